@@ -1,0 +1,1 @@
+"""One module a framework: its own arguments to specs, and back."""

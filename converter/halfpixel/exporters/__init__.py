@@ -1,0 +1,1 @@
+"""Out to other frameworks."""

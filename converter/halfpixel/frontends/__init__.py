@@ -1,0 +1,1 @@
+"""Source files and objects to graphs."""
