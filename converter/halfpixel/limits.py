@@ -1,0 +1,27 @@
+"""Bounds on what a source may declare. They sit above real models, and are checked before allocating."""
+
+import math
+from collections.abc import Iterable
+
+from halfpixel.errors import LimitError
+
+MAX_FILE_BYTES = 16 << 30
+MAX_TENSOR_BYTES = 4 << 30
+MAX_NODES = 200_000
+MAX_NESTING = 32
+MAX_RANK = 8
+# Past 2**24, float32 cannot tell neighbouring pixels apart.
+MAX_SIDE = 1 << 24
+# Sides past this get their tables at run time, so that a small file cannot make us build huge ones.
+MAX_STORED_TABLE_SIDE = 1 << 16
+
+
+def check_limit(what: str, amount: int, limit: int) -> None:
+    if amount > limit:
+        raise LimitError(f"{what} is {amount:,}, past halfpixel's limit of {limit:,}.")
+
+
+def check_tensor_size(name: str, shape: Iterable[int | None], item_bytes: int) -> None:
+    """Refuse a tensor whose known dimensions alone are too large."""
+    size = math.prod(side for side in shape if side is not None) * item_bytes
+    check_limit(f"the size in bytes of tensor {name!r}", size, MAX_TENSOR_BYTES)

@@ -1,0 +1,100 @@
+"""What a conversion did with each image op."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from halfpixel.sampling.ops import ImageOp
+
+
+class Level(StrEnum):
+    EQUIVALENT = "equivalent"
+    EXACT = "exact"
+
+
+@dataclass(frozen=True)
+class OpReport:
+    """One image op: the source's settings, what was emitted and why, and the promise that it keeps."""
+
+    name: str
+    source: ImageOp[object]
+    # Shapes and dtypes are the source's, in its layout. None is a dimension, or a rank, left open.
+    input_shape: tuple[int | None, ...] | None
+    input_dtype: str
+    output_shape: tuple[int | None, ...] | None
+    output_dtype: str
+    emitted: str
+    level: Level
+    attributes: dict[str, object] = field(default_factory=dict)
+    why_not_resize: str | None = None
+    needs_library: bool = False
+    notes: tuple[str, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "framework": self.source.framework,
+            "op": self.source.op_type,
+            "settings": dict(self.source.settings),
+            "input": {"shape": _listed(self.input_shape), "dtype": self.input_dtype},
+            "output": {"shape": _listed(self.output_shape), "dtype": self.output_dtype},
+            "emitted": self.emitted,
+            "attributes": self.attributes,
+            "why_not_resize": self.why_not_resize,
+            "level": str(self.level),
+            "evidence": str(self.source.evidence),
+            "needs_library": self.needs_library,
+            "notes": [*self.source.notes, *self.notes],
+        }
+
+    def __str__(self) -> str:
+        lines = [
+            f"{self.name!r}: {self.source.framework} {self.source.op_type}({_keywords(self.source.settings)}), "
+            f"{self.input_dtype} {shape_text(self.input_shape)} to {shape_text(self.output_shape)}",
+            f"emitted: {self.emitted}({_keywords(self.attributes)})",
+            *([f"not Resize: {self.why_not_resize}"] if self.why_not_resize else []),
+            f"level: {self.level}; evidence: {self.source.evidence}",
+            *(f"note: {note}" for note in (*self.source.notes, *self.notes)),
+        ]
+        return "\n  ".join(lines)
+
+
+LOAD_LINE = "options.register_custom_ops_library(halfpixel_ops.get_library_path())"
+
+
+@dataclass(frozen=True)
+class Report:
+    """The report on a whole conversion. `str` gives it as text, and `to_dict` as data for JSON."""
+
+    ops: tuple[OpReport, ...]
+
+    @property
+    def needs_library(self) -> bool:
+        return any(op.needs_library for op in self.ops)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "ops": [op.to_dict() for op in self.ops],
+            "needs_library": self.needs_library,
+            "load_library_with": LOAD_LINE if self.needs_library else None,
+        }
+
+    def __str__(self) -> str:
+        parts = [str(op) for op in self.ops] or ["The model holds no resize, crop or decode op."]
+        if self.needs_library:
+            parts.append(f"This model needs halfpixel's native library: {LOAD_LINE}")
+        return "\n".join(parts)
+
+
+def shape_text(shape: tuple[int | None, ...] | None) -> str:
+    if shape is None:
+        return "any shape"
+    return "x".join("?" if side is None else str(side) for side in shape) or "scalar"
+
+
+def _listed(shape: tuple[int | None, ...] | None) -> list[int | None] | None:
+    return None if shape is None else list(shape)
+
+
+def _keywords(values: Any) -> str:
+    return ", ".join(f"{key}={value}" for key, value in values.items())

@@ -1,0 +1,32 @@
+"""One image op of a source model: what it computes, and how its framework says so."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Generic, TypeVar
+
+Spec = TypeVar("Spec", covariant=True)
+
+
+class Evidence(StrEnum):
+    """What our description of an op has been checked against."""
+
+    LIVE = "live runtime"
+    RECORDED = "recorded vectors"
+    DOCUMENTS = "documents only"
+
+
+@dataclass(frozen=True)
+class ImageOp(Generic[Spec]):
+    """What a dialect makes of a framework's op or call."""
+
+    framework: str
+    op_type: str
+    # The source's own arguments, under its own names, as values that JSON can hold.
+    settings: Mapping[str, object]
+    spec: Spec
+    evidence: Evidence = Evidence.LIVE
+    # Facts that a user of the converted model should know.
+    notes: tuple[str, ...] = ()
+    # Why `spec` is only equivalent to the source, where it does not follow every rounding.
+    inexact_because: str | None = None
