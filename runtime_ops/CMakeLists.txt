@@ -1,0 +1,66 @@
+cmake_minimum_required(VERSION 3.20)
+project(halfpixel_ops LANGUAGES NONE)
+
+include(CheckLanguage)
+check_language(CXX)
+if(NOT CMAKE_CXX_COMPILER)
+  unset(CMAKE_CXX_COMPILER CACHE)  # Look again once it is installed.
+  message(FATAL_ERROR
+    "halfpixel needs a C++17 compiler (GCC or Clang), and found none that works. Install one:\n"
+    "  Debian, Ubuntu: sudo apt install g++\n"
+    "  Fedora:         sudo dnf install gcc-c++\n"
+    "  macOS:          xcode-select --install\n")
+endif()
+enable_language(CXX)
+
+option(HALFPIXEL_WERROR "Treat compiler warnings as errors" OFF)
+option(HALFPIXEL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(HALFPIXEL_CODECS "Build the image decoders" ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+# A multiply-add that the compiler fuses on its own changes the result's bits.
+add_compile_options(-ffp-contract=off -Wall -Wextra -Wshadow)
+if(HALFPIXEL_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(HALFPIXEL_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  add_compile_options(${sanitizers} -fno-omit-frame-pointer -g1)
+  add_link_options(${sanitizers})
+endif()
+
+# The kernels and the op layer, which every binding and test program links.
+find_package(Threads REQUIRED)
+file(GLOB core_sources CONFIGURE_DEPENDS src/kernels/*.cc src/ops/*.cc)
+add_library(halfpixel_core STATIC ${core_sources})
+target_include_directories(halfpixel_core PUBLIC src)
+target_link_libraries(halfpixel_core PUBLIC Threads::Threads)
+
+# halfpixel_add_binding(<name> SOURCES <files> EXPORTS <symbols>)
+# A library in the Python package that a runtime loads, and that exports nothing but <symbols>.
+function(halfpixel_add_binding name)
+  cmake_parse_arguments(PARSE_ARGV 1 binding "" "" "SOURCES;EXPORTS")
+  add_library(${name} SHARED ${binding_SOURCES})
+  target_link_libraries(${name} PRIVATE halfpixel_core)
+  if(APPLE)
+    list(TRANSFORM binding_EXPORTS PREPEND "LINKER:-exported_symbol,_")
+    target_link_options(${name} PRIVATE ${binding_EXPORTS})
+  else()
+    set(script ${CMAKE_CURRENT_BINARY_DIR}/${name}.map)
+    file(GENERATE OUTPUT ${script} CONTENT "{ global: ${binding_EXPORTS}; local: *; };\n")
+    # nodelete: a session may outlive the options that loaded the library.
+    target_link_options(${name} PRIVATE LINKER:--version-script=${script} LINKER:-z,nodelete)
+  endif()
+  install(TARGETS ${name} LIBRARY DESTINATION halfpixel_ops)
+endfunction()
+
+halfpixel_add_binding(halfpixel_ops SOURCES src/onnxruntime/binding.cc EXPORTS RegisterCustomOps)

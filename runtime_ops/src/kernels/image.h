@@ -1,0 +1,28 @@
+// A batch of images in memory.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/element.h"
+
+namespace halfpixel {
+
+// Dense, with the channels innermost. A channels-first tensor is a batch of one-channel images.
+// The op layer makes sure that width * channels fits in an int32_t.
+struct Images {
+  const void* data;
+  ElementType type;
+  int64_t count;
+  int64_t height;
+  int64_t width;
+  int64_t channels;
+
+  int64_t RowLength() const { return width * channels; }
+  int64_t RowBytes() const { return RowLength() * static_cast<int64_t>(ElementSize(type)); }
+  const std::byte* Row(int64_t image, int64_t y) const {
+    return static_cast<const std::byte*>(data) + (image * height + y) * RowBytes();
+  }
+};
+
+}  // namespace halfpixel

@@ -1,0 +1,53 @@
+#include "kernels/parallel.h"
+
+#include <algorithm>
+#include <exception>
+#include <mutex>
+#include <thread>
+
+namespace halfpixel {
+namespace {
+
+// Below this, waking another thread takes about as long as the work.
+constexpr int64_t kCostPerWorker = 192 * 1024;
+constexpr int64_t kSmallestBandCost = 64 * 1024;
+
+}  // namespace
+
+bool RowQueue::Take(int64_t& begin, int64_t& end) {
+  begin = next_.load(std::memory_order_relaxed);
+  do {
+    if (begin >= rows_) return false;
+    end = std::min(rows_, begin + std::max(smallest_band_, (rows_ - begin) / (2 * workers_)));
+  } while (!next_.compare_exchange_weak(begin, end, std::memory_order_relaxed));
+  return true;
+}
+
+void ShareRows(ThreadPool& pool, int64_t rows, int64_t row_cost,
+               const std::function<void(RowQueue&)>& worker) {
+  // The pool does not tell its size. Workers beyond it find the queue empty.
+  static const int64_t processors = std::max(1u, std::thread::hardware_concurrency());
+  if (rows == 0) return;
+  row_cost = std::max<int64_t>(row_cost, 1);
+  const int64_t workers = std::min(processors, rows / ((kCostPerWorker + row_cost - 1) / row_cost));
+  if (workers <= 1) {
+    RowQueue queue(rows, 1, rows);
+    worker(queue);
+    return;
+  }
+
+  RowQueue queue(rows, workers, (kSmallestBandCost + row_cost - 1) / row_cost);
+  std::mutex mutex;
+  std::exception_ptr failure;
+  pool.ParallelFor(workers, [&](int64_t) {
+    try {
+      if (!queue.Empty()) worker(queue);
+    } catch (...) {
+      const std::lock_guard<std::mutex> lock(mutex);
+      failure = std::current_exception();
+    }
+  });
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace halfpixel

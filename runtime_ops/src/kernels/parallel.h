@@ -1,0 +1,60 @@
+// Sharing rows of work between the host runtime's threads.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+
+namespace halfpixel {
+
+class ThreadPool {
+ public:
+  // Calls task(0) to task(count - 1), on any threads, and returns when all are done. Tasks do not throw.
+  virtual void ParallelFor(int64_t count, const std::function<void(int64_t)>& task) = 0;
+
+ protected:
+  ~ThreadPool() = default;
+};
+
+// Hands out bands of consecutive rows, large ones first, so that all threads end together.
+class RowQueue {
+ public:
+  RowQueue(int64_t rows, int64_t workers, int64_t smallest_band)
+      : rows_(rows), workers_(workers), smallest_band_(smallest_band) {}
+
+  // Calls visit(begin, end) for each band that the calling thread wins.
+  template <typename Visit>
+  void ForEachBand(Visit&& visit) {
+    for (int64_t begin, end; Take(begin, end);) visit(begin, end);
+  }
+
+  // Calls visit(image, y) for each row that the calling thread wins, of images that are `height` rows high.
+  template <typename Visit>
+  void ForEachRow(int64_t height, Visit&& visit) {
+    ForEachBand([&](int64_t begin, int64_t end) {
+      int64_t image = begin / height, y = begin % height;
+      for (int64_t row = begin; row < end; ++row) {
+        visit(image, y);
+        if (++y == height) y = 0, ++image;
+      }
+    });
+  }
+
+  bool Empty() const { return next_.load(std::memory_order_relaxed) >= rows_; }
+
+ private:
+  bool Take(int64_t& begin, int64_t& end);
+
+  const int64_t rows_;
+  const int64_t workers_;
+  const int64_t smallest_band_;
+  std::atomic<int64_t> next_{0};
+};
+
+// Runs `worker` on as many threads as the work is worth. A worker sets up its scratch memory once, then
+// drains the queue; alone, it gets every row in order. `row_cost` is about the number of bytes that a row
+// reads and writes. What a worker throws is thrown again here.
+void ShareRows(ThreadPool& pool, int64_t rows, int64_t row_cost,
+               const std::function<void(RowQueue&)>& worker);
+
+}  // namespace halfpixel

@@ -1,0 +1,60 @@
+#include "ops/checks.h"
+
+#include <algorithm>
+
+namespace halfpixel {
+
+std::string ShapeText(const Shape& shape) {
+  std::string text;
+  for (const int64_t size : shape) {
+    text += (text.empty() ? "" : ", ") + (size == kAnySize ? "?" : std::to_string(size));
+  }
+  return "[" + text + "]";
+}
+
+int64_t ElementCount(const Shape& shape) {
+  // The other sizes of an empty tensor can be large enough to overflow.
+  if (std::count(shape.begin(), shape.end(), 0) != 0) return 0;
+  int64_t count = 1;
+  for (const int64_t size : shape) count *= size;
+  return count;
+}
+
+void CheckShape(const Tensor& tensor, std::initializer_list<int64_t> expected) {
+  const auto matches = [](int64_t size, int64_t wanted) { return wanted == kAnySize || size == wanted; };
+  if (!std::equal(tensor.shape.begin(), tensor.shape.end(), expected.begin(), expected.end(), matches)) {
+    Fail(tensor.name, " must have shape ", ShapeText(expected), ", not ", ShapeText(tensor.shape));
+  }
+}
+
+void CheckType(const Tensor& tensor, std::initializer_list<ElementType> allowed) {
+  if (std::count(allowed.begin(), allowed.end(), tensor.type) != 0) return;
+  std::string names;
+  for (const ElementType type : allowed)
+    names += (names.empty() ? "" : " or ") + std::string(ElementName(type));
+  Fail(tensor.name, " must be ", names, ", not ", ElementName(tensor.type));
+}
+
+void CheckCastsToFloat(const Tensor& tensor) {
+  using Type = ElementType;
+  CheckType(tensor, {Type::kFloat32, Type::kFloat16, Type::kBfloat16, Type::kFloat64, Type::kUint8,
+                     Type::kInt8, Type::kUint16, Type::kInt16, Type::kUint32, Type::kInt32, Type::kInt64});
+}
+
+void CheckIndices(const Tensor& indices, int64_t lowest, int64_t highest) {
+  const int32_t* values = indices.As<int32_t>();
+  const int64_t count = ElementCount(indices.shape);
+  if (count == 0) return;
+  // No early exit, so that this vectorises.
+  int32_t least = values[0], greatest = values[0];
+  for (int64_t i = 0; i < count; ++i) {
+    least = std::min(least, values[i]);
+    greatest = std::max(greatest, values[i]);
+  }
+  if (least < lowest || greatest > highest) {
+    Fail(indices.name, " holds ", least < lowest ? least : greatest, ", which is out of range [", lowest,
+         ", ", highest, "]");
+  }
+}
+
+}  // namespace halfpixel

@@ -1,0 +1,26 @@
+// Where a rank-4 tensor keeps its height, width and channels.
+#pragma once
+
+#include "kernels/image.h"
+#include "ops/op.h"
+
+namespace halfpixel {
+
+class Layout {
+ public:
+  // Channels last.
+  Layout() = default;
+
+  // From `height_axis` and `width_axis`.
+  explicit Layout(const Attributes& attributes);
+
+  // Checks the tensor's rank and sizes.
+  Images View(const Tensor& tensor) const;
+
+  Shape ResizedShape(const Tensor& tensor, int64_t height, int64_t width) const;
+
+ private:
+  bool channels_first_ = false;
+};
+
+}  // namespace halfpixel

@@ -1,0 +1,38 @@
+#include "ops/op.h"
+
+#include "ops/checks.h"
+
+namespace halfpixel {
+
+void* Context::AllocateOutput(const Shape& shape) {
+  // Empty axes count as one, so that no product of sizes overflows, here or in the runtime.
+  int64_t elements = 1;
+  for (const int64_t size : shape) {
+    if (size < 0 || __builtin_mul_overflow(elements, size == 0 ? 1 : size, &elements) ||
+        elements > kMaxElements) {
+      Fail("an output of shape ", ShapeText(shape), " is past the limit of ", kMaxElements, " elements");
+    }
+  }
+  return Allocate(shape);
+}
+
+Node::Node(const OpDefinition& definition, const Attributes& attributes)
+    : definition_(definition), op_(definition.create(attributes)) {}
+
+void Node::Run(std::vector<Tensor> inputs, Context& context) const {
+  if (inputs.size() != definition_.inputs.size()) {
+    Fail("expected ", definition_.inputs.size(), " inputs, got ", inputs.size());
+  }
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const auto& [name, type] = definition_.inputs[i];
+    inputs[i].name = name;
+    if (type != ElementType::kAny) {
+      CheckType(inputs[i], {type});
+    } else if (ElementSize(inputs[i].type) == 0) {
+      Fail(name, " must hold numbers or booleans, not ", ElementName(inputs[i].type));
+    }
+  }
+  op_->Run(inputs, context);
+}
+
+}  // namespace halfpixel
