@@ -1,5 +1,20 @@
 """Convert vision models between frameworks without changing their pixels."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from halfpixel.errors import HalfpixelError
 
-__all__ = ["HalfpixelError"]
+if TYPE_CHECKING:
+    from halfpixel.running import session
+
+__all__ = ["HalfpixelError", "session"]
+
+# Each name's module is imported on first use, which keeps start-up quick.
+_MODULES = {"session": "halfpixel.running"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name]), name)

@@ -1,0 +1,180 @@
+"""Run an ONNX model in onnxruntime, with our kernels."""
+
+import os
+import re
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+import onnx
+import onnxruntime
+from google.protobuf.message import DecodeError, EncodeError
+
+from halfpixel import feeding
+from halfpixel.errors import InvalidInputError, InvalidModelError, MissingDependencyError, RunError
+from halfpixel.feeding import TensorInfo
+from halfpixel.graph import encoded
+
+_FATAL_ONLY = 4
+_OMITTED: Any = object()
+
+
+class HasModel(Protocol):
+    @property
+    def model(self) -> onnx.ModelProto: ...
+
+
+ModelLike = str | os.PathLike[str] | bytes | onnx.ModelProto | HasModel
+
+
+class Session:
+    """A loaded model. `inputs` and `outputs` describe it, and `run` may be called from several threads."""
+
+    def __init__(self, model: ModelLike, *, native: bool, optimize: bool, threads: int | None) -> None:
+        path = Path(model) if isinstance(model, str | os.PathLike) else None
+        proto = _read(model)
+        files = encoded.encoded_inputs(proto)
+        self._defaults = {tensor.name for tensor in proto.graph.initializer}
+        self.inputs = tuple(
+            TensorInfo.of(value, value.name in files)
+            for value in proto.graph.input
+            if value.name not in self._defaults
+        )
+        self.outputs = tuple(TensorInfo.of(value) for value in proto.graph.output)
+
+        options = _options(native, optimize, threads)
+        self._split: dict[str, tuple[str, str]] = {}
+        if encoded.decodes(proto):
+            if not native:
+                raise RunError("the model decodes images, which needs the native library: pass native=True")
+            if path:
+                options.add_session_config_entry(
+                    "session.model_external_initializers_file_folder_path", str(path.resolve().parent)
+                )
+            if adapted := self._adapted(proto):
+                proto, path = adapted, None
+        try:
+            self._session = _load(str(path), options) if path else _load_proto(proto, options)
+        except Exception as error:  # onnxruntime's errors share no narrower base
+            raise RunError(f"onnxruntime cannot load the model: {_cause(error)}") from error
+
+    def run(self, inputs: Any, feed: Any = _OMITTED, /) -> list[Any]:
+        """Return the outputs in the model's order.
+
+        `inputs` is a dict by name, a list in order, or the only input itself. An encoded image is `bytes`,
+        and a batch of them a list. onnxruntime's form, `run(output_names or None, feed)`, works too.
+        """
+        names, given = (None, inputs) if feed is _OMITTED else (inputs, feed)
+        known = [info.name for info in self.outputs]
+        if unknown := [name for name in names or () if name not in known]:
+            raise InvalidInputError(f"the model has no output {unknown[0]!r}; its outputs are {known}")
+        values = self._feed(given)
+        try:
+            return list(self._session.run(names, values))
+        except Exception as error:
+            raise RunError(f"onnxruntime failed: {_cause(error)}") from error
+
+    def get_inputs(self) -> Sequence[TensorInfo]:
+        """`inputs`, under onnxruntime's name."""
+        return self.inputs
+
+    def get_outputs(self) -> Sequence[TensorInfo]:
+        """`outputs`, under onnxruntime's name."""
+        return self.outputs
+
+    def _adapted(self, original: onnx.ModelProto) -> onnx.ModelProto | None:
+        """A copy that onnxruntime can load and be fed exactly, or None when the original will do."""
+        model = onnx.ModelProto()
+        model.CopyFrom(original)
+        for info in self.inputs:
+            if info.encoded_image and info.dtype == np.object_:
+                self._split[info.name] = encoded.split_string_input(model, info.name)
+        return model if encoded.adopt_image_decoders(model) or self._split else None
+
+    def _feed(self, given: object) -> dict[str, Any]:
+        values = feeding.by_name(self.inputs, given)
+        known = [info.name for info in self.inputs]
+        if unknown := [name for name in values if name not in known and name not in self._defaults]:
+            raise InvalidInputError(f"the model has no input {unknown[0]!r}; its inputs are {known}")
+        values.update({info.name: feeding.as_tensor(info, values[info.name]) for info in self.inputs})
+        for name, (elements, shape) in self._split.items():
+            files = values.pop(name)
+            values[elements] = feeding.string_elements(files)
+            values[shape] = np.array(files.shape, np.int64)
+        return values
+
+
+def session(
+    model: ModelLike, *, native: bool = True, optimize: bool = True, threads: int | None = None
+) -> Session:
+    """Load a model into onnxruntime: a path, a model's bytes, a ModelProto or a conversion result.
+
+    `native=False` leaves our library out, so that our ops run as their function bodies. `optimize=False`
+    turns onnxruntime's graph optimiser off. `threads` defaults to onnxruntime's choice.
+    """
+    return Session(model, native=native, optimize=optimize, threads=threads)
+
+
+def _read(model: ModelLike) -> onnx.ModelProto:
+    """The model without its external data, which onnxruntime reads itself."""
+    if not isinstance(model, str | os.PathLike | bytes):
+        proto = getattr(model, "model", model)
+        if not isinstance(proto, onnx.ModelProto):
+            raise InvalidInputError(f"expected an ONNX model or a path to one, not {type(model).__name__}")
+        return proto
+    label = "the data" if isinstance(model, bytes) else repr(os.fspath(model))
+    try:
+        proto = onnx.ModelProto.FromString(model if isinstance(model, bytes) else Path(model).read_bytes())
+    except OSError as error:
+        raise InvalidInputError(f"cannot read {label}: {error.strerror}") from error
+    except DecodeError as error:
+        raise InvalidModelError(f"{label} is not an ONNX model, or is damaged") from error
+    if not proto.HasField("graph"):
+        raise InvalidModelError(f"{label} is not an ONNX model: it holds no graph")
+    return proto
+
+
+def _options(native: bool, optimize: bool, threads: int | None) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = _FATAL_ONLY
+    if not optimize:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    if threads is not None:
+        if threads < 1:
+            raise InvalidInputError(f"threads must be at least 1, not {threads}")
+        options.intra_op_num_threads = threads
+    if native:
+        try:
+            import halfpixel_ops
+
+            options.register_custom_ops_library(halfpixel_ops.get_library_path())
+        except Exception as error:
+            raise MissingDependencyError(f"cannot load the native library: {_cause(error)}") from error
+    return options
+
+
+def _load(model: str | bytes, options: Any) -> Any:
+    # The fallback would print to stdout and then try the same provider again.
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"], enable_fallback=False)
+
+
+def _load_proto(model: onnx.ModelProto, options: Any) -> Any:
+    try:
+        serialized = model.SerializeToString()
+    except (EncodeError, ValueError):  # past protobuf's 2 GB
+        import onnx_ir
+
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            path = Path(folder, "model.onnx")
+            onnx_ir.save(onnx_ir.from_proto(model), path, external_data="model.data")
+            return _load(str(path), options)
+    return _load(serialized, options)
+
+
+def _cause(error: Exception) -> str:
+    """onnxruntime's message on one line, without its status code and the nodes around the one that failed."""
+    text = re.sub(r"^\[ONNXRuntimeError\] : \d+ : \w+ : ", "", " ".join(str(error).split()))
+    failures = r"(?:Non-zero status code returned while running (\S+) node\. Name:'(.*?)' Status Message: )+"
+    return re.sub(failures, r"\1 node '\2': ", text)
