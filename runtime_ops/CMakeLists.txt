@@ -44,6 +44,9 @@ file(GLOB core_sources CONFIGURE_DEPENDS src/kernels/*.cc src/ops/*.cc)
 add_library(halfpixel_core STATIC ${core_sources})
 target_include_directories(halfpixel_core PUBLIC src)
 target_link_libraries(halfpixel_core PUBLIC Threads::Threads)
+if(HALFPIXEL_CODECS)
+  add_subdirectory(src/codecs)
+endif()
 
 # halfpixel_add_binding(<name> SOURCES <files> EXPORTS <symbols>)
 # A library in the Python package that a runtime loads, and that exports nothing but <symbols>.

@@ -14,6 +14,10 @@ MAX_RANK = 8
 MAX_SIDE = 1 << 24
 # Sides past this get their tables at run time, so that a small file cannot make us build huge ones.
 MAX_STORED_TABLE_SIDE = 1 << 16
+# Written into each decode op, which checks them against an image file's header when the model runs.
+MAX_DECODED_PIXELS = 1 << 28
+MAX_DECODED_FRAMES = 10_000
+MAX_DECODED_BYTES = 4 << 30
 
 
 def check_limit(what: str, amount: int, limit: int) -> None:

@@ -5,8 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import onnx
 from onnx import TensorProto, helper
 
+from halfpixel.sampling.decoding import CHANNELS
+
 DOMAIN = "ai.halfpixel"
 DECODE_OPS = {"uint8": "DecodeUint8", "uint16": "DecodeUint16", "float32": "DecodeFloat32"}
+WINDOW_OP = "DecodeWindow"
 IMAGE_DECODER = "ImageDecoder"
 
 _Functions = Mapping[tuple[str, str], onnx.FunctionProto]
@@ -14,7 +17,18 @@ _Functions = Mapping[tuple[str, str], onnx.FunctionProto]
 
 def decodes(model: onnx.ModelProto) -> bool:
     """Whether any node, at any depth, decodes an image."""
-    return any(_is_decoder(node) for owner in (model.graph, *model.functions) for node in _walk(owner.node))
+    return bool(_decoders(model))
+
+
+def accepted_formats(model: onnx.ModelProto) -> set[str]:
+    """Which of "png", "jpeg", "gif" and "bmp" every decoder in the model takes, at its number of channels."""
+    accepted = set(CHANNELS)
+    for node in _decoders(model):
+        attributes = {attribute.name: attribute for attribute in node.attribute}
+        if "formats" in attributes and "channels" in attributes:
+            listed = attributes["formats"].s.decode().split(",")
+            accepted &= {name for name in listed if attributes["channels"].i in CHANNELS.get(name, ())}
+    return accepted
 
 
 def encoded_inputs(model: onnx.ModelProto) -> set[str]:
@@ -31,6 +45,8 @@ def adopt_image_decoders(model: onnx.ModelProto) -> bool:
         decoders = [node for node in _walk(nodes) if _is_decoder(node) and node.domain != DOMAIN]
         for node in decoders:
             node.domain = DOMAIN
+            if not node.attribute:
+                node.attribute.append(helper.make_attribute("pixel_format", "RGB"))
         for importer in (owner, model) if decoders else ():
             found = True
             if all(opset.domain != DOMAIN for opset in importer.opset_import):
@@ -54,10 +70,15 @@ def split_string_input(model: onnx.ModelProto, name: str) -> tuple[str, str]:
     return elements, shape
 
 
+def _decoders(model: onnx.ModelProto) -> list[onnx.NodeProto]:
+    owners = (model.graph, *model.functions)
+    return [node for owner in owners for node in _walk(owner.node) if _is_decoder(node)]
+
+
 def _is_decoder(node: onnx.NodeProto) -> bool:
     if node.op_type == IMAGE_DECODER:
         return node.domain in ("", "ai.onnx", DOMAIN)
-    return node.domain == DOMAIN and node.op_type in DECODE_OPS.values()
+    return node.domain == DOMAIN and node.op_type in (*DECODE_OPS.values(), WINDOW_OP)
 
 
 def _can_hold_file(value: onnx.ValueInfoProto) -> bool:

@@ -1,10 +1,12 @@
 // Offers every op of the registry to onnxruntime.
 #include <cstdio>
 #include <deque>
+#include <forward_list>
 #include <map>
 #include <mutex>
 
 #include "onnxruntime/c_api.h"
+#include "ops/checks.h"
 #include "ops/registry.h"
 
 namespace halfpixel::ort {
@@ -73,7 +75,7 @@ class RunContext final : public Context {
  public:
   RunContext(const Api& api, KernelContext* context) : api_(api), context_(context) {}
 
-  std::vector<Tensor> Inputs() const {
+  std::vector<Tensor> Inputs() {
     size_t count = 0;
     Check(api_, api_.KernelContext_GetInputCount(context_, &count));
     std::vector<Tensor> inputs;
@@ -89,7 +91,7 @@ class RunContext final : public Context {
   }
 
  private:
-  Tensor Input(size_t index) const {
+  Tensor Input(size_t index) {
     Value* value = nullptr;
     Check(api_, api_.KernelContext_GetInput(context_, index, &value));
     if (value == nullptr) Fail("input ", index, " is missing");
@@ -104,8 +106,17 @@ class RunContext final : public Context {
     Check(api_, api_.GetDimensionsCount(info, &rank));
     tensor.shape.resize(rank);
     Check(api_, api_.GetDimensions(info, tensor.shape.data(), rank));
-    tensor.data = Data(value);
+    tensor.data = tensor.type == ElementType::kString ? JoinStrings(value, tensor.shape) : Data(value);
     return tensor;
+  }
+
+  const void* JoinStrings(const Value* value, const Shape& shape) {
+    size_t size = 0;
+    Check(api_, api_.GetStringTensorDataLength(value, &size));
+    std::string& joined = strings_.emplace_front(size, '\0');
+    std::vector<size_t> offsets(ElementCount(shape));
+    Check(api_, api_.GetStringTensorContent(value, joined.data(), size, offsets.data(), offsets.size()));
+    return &joined;
   }
 
   void* Allocate(const Shape& shape) override {
@@ -123,6 +134,7 @@ class RunContext final : public Context {
 
   const Api& api_;
   KernelContext* context_;
+  std::forward_list<std::string> strings_;
 };
 
 struct Kernel {

@@ -35,7 +35,10 @@ struct Api {
   Status* (*AddCustomOpDomain)(SessionOptions*, CustomOpDomain*);
   Skip<29, 51> skip_29;
   Status* (*GetTensorMutableData)(Value*, void**);
-  Skip<52, 60> skip_52;
+  Skip<52, 53> skip_52;
+  Status* (*GetStringTensorDataLength)(const Value*, size_t*);
+  Status* (*GetStringTensorContent)(const Value*, void* joined, size_t size, size_t* offsets, size_t count);
+  Skip<55, 60> skip_55;
   Status* (*GetTensorElementType)(const TypeAndShape*, ElementType*);
   Status* (*GetDimensionsCount)(const TypeAndShape*, size_t*);
   Status* (*GetDimensions)(const TypeAndShape*, int64_t* sizes, size_t rank);

@@ -24,11 +24,12 @@ void Node::Run(std::vector<Tensor> inputs, Context& context) const {
     Fail("expected ", definition_.inputs.size(), " inputs, got ", inputs.size());
   }
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const auto& [name, type] = definition_.inputs[i];
+    const auto& [name, type, takes_string] = definition_.inputs[i];
     inputs[i].name = name;
     if (type != ElementType::kAny) {
       CheckType(inputs[i], {type});
-    } else if (ElementSize(inputs[i].type) == 0) {
+    } else if (ElementSize(inputs[i].type) == 0 &&
+               !(takes_string && inputs[i].type == ElementType::kString)) {
       Fail(name, " must hold numbers or booleans, not ", ElementName(inputs[i].type));
     }
   }

@@ -32,7 +32,7 @@ using Shape = std::vector<int64_t>;
 struct Tensor {
   ElementType type;
   Shape shape;
-  const void* data;
+  const void* data;       // For strings: one std::string that joins them all.
   const char* name = "";  // For messages. Set by Node::Run.
 
   template <typename T>
@@ -81,6 +81,7 @@ struct OpDefinition {
   struct Input {
     const char* name;
     ElementType type;  // Only the first input may be kAny.
+    bool takes_string = false;
   };
 
   const char* name;

@@ -7,7 +7,12 @@
 
 // The ops that need the image libraries.
 #if HALFPIXEL_CODECS
-#define HALFPIXEL_FOR_EACH_CODEC_OP(OP)
+#define HALFPIXEL_FOR_EACH_CODEC_OP(OP) \
+  OP(DecodeUint8) \
+  OP(DecodeUint16) \
+  OP(DecodeFloat32) \
+  OP(DecodeWindow) \
+  OP(ImageDecoder)
 #else
 #define HALFPIXEL_FOR_EACH_CODEC_OP(OP)
 #endif

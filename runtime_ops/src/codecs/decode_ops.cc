@@ -1,0 +1,194 @@
+// The ops that decode. docs/decoding.md specifies them.
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+#include <cstring>
+
+#include "codecs/decode.h"
+#include "ops/checks.h"
+
+namespace halfpixel {
+namespace {
+
+using codecs::Frames;
+using codecs::Sample;
+
+constexpr OpDefinition::Input kFileInput{"encoded", ElementType::kAny, /*takes_string=*/true};
+
+codecs::Bytes FileIn(const Tensor& tensor) {
+  if (tensor.type == ElementType::kString) {
+    if (ElementCount(tensor.shape) != 1) {
+      Fail(tensor.name, " must hold one string, but has shape ", ShapeText(tensor.shape));
+    }
+    // A client that builds a batch from NumPy has to pad its files to one length.
+    const std::string& text = *tensor.As<std::string>();
+    return codecs::WithoutPadding({reinterpret_cast<const uint8_t*>(text.data()), text.size()});
+  }
+  CheckType(tensor, {ElementType::kUint8, ElementType::kString});
+  CheckShape(tensor, {kAnySize});
+  return {tensor.As<uint8_t>(), static_cast<size_t>(tensor.shape[0])};
+}
+
+int64_t LimitFromEnvironment(const char* variable, int64_t limit) {
+  const char* text = std::getenv(variable);
+  if (text == nullptr || *text == '\0') return limit;
+  const char* end = text + std::strlen(text);
+  const auto [stop, error] = std::from_chars(text, end, limit);
+  if (error != std::errc() || stop != end || limit < 1) {
+    Fail(variable, " must be a positive whole number; got \"", text, "\"");
+  }
+  return limit;
+}
+
+codecs::Limits WithOverrides(const codecs::Limits& limits) {
+  return {LimitFromEnvironment("HALFPIXEL_MAX_PIXELS", limits.pixels),
+          LimitFromEnvironment("HALFPIXEL_MAX_FRAMES", limits.frames),
+          LimitFromEnvironment("HALFPIXEL_MAX_DECODED_BYTES", limits.bytes)};
+}
+
+int ReadOneOf(const Attributes& attributes, const char* name, std::initializer_list<int> allowed) {
+  const int64_t given = attributes.Int(name);
+  std::string known;
+  for (const int value : allowed) {
+    if (given == value) return value;
+    known += (known.empty() ? "" : ", ") + std::to_string(value);
+  }
+  Fail(name, " must be one of ", known, "; got ", given);
+}
+
+unsigned ReadFormats(const Attributes& attributes) {
+  unsigned formats = 0;
+  std::istringstream list(attributes.String("formats"));
+  for (std::string name; std::getline(list, name, ',');) {
+    const unsigned format = name == "png"    ? codecs::kPng
+                            : name == "jpeg" ? codecs::kJpeg
+                            : name == "gif"  ? codecs::kGif
+                            : name == "bmp"  ? codecs::kBmp
+                                             : 0u;
+    if (!format) Fail("formats may list png, jpeg, gif and bmp; got \"", name, "\"");
+    formats |= format;
+  }
+  if (!formats) Fail("formats is empty");
+  return formats;
+}
+
+codecs::DecodeOptions ReadOptions(const Attributes& attributes, Sample sample) {
+  codecs::DecodeOptions options;
+  options.sample = sample;
+  options.formats = ReadFormats(attributes);
+  options.channels = ReadOneOf(attributes, "channels", {0, 1, 3, 4});
+  options.frames = ReadChoice<Frames>(attributes, "frames",
+                                      {{"single", Frames::kSingle},
+                                       {"first", Frames::kFirst},
+                                       {"all", Frames::kAll},
+                                       {"by_format", Frames::kByFormat}});
+  options.jpeg.accurate_dct = ReadChoice<bool>(attributes, "jpeg_dct", {{"fast", false}, {"accurate", true}});
+  options.jpeg.fancy_upsampling = ReadOneOf(attributes, "jpeg_fancy_upsampling", {0, 1});
+  options.jpeg.shrink = ReadOneOf(attributes, "jpeg_shrink", {1, 2, 4, 8});
+  options.jpeg.recover_truncated = ReadOneOf(attributes, "jpeg_recover_truncated", {0, 1});
+  options.jpeg.min_fraction = attributes.Float("jpeg_min_fraction");
+  options.limits = WithOverrides(
+      {attributes.Int("max_pixels"), attributes.Int("max_frames"), attributes.Int("max_bytes")});
+  return options;
+}
+
+void* AllocateImage(Context& context, const Shape& shape) {
+  try {
+    return context.AllocateOutput(shape);
+  } catch (const std::exception& error) {
+    Fail("no memory for an image of shape ", ShapeText(shape), ": ", error.what());
+  }
+}
+
+class DecodeOp : public Op {
+ public:
+  DecodeOp(const Attributes& attributes, Sample sample) : options_(ReadOptions(attributes, sample)) {}
+
+  void Run(const std::vector<Tensor>& inputs, Context& context) const override {
+    codecs::DecodeOptions options = options_;
+    if (inputs.size() > 1) {
+      CheckShape(inputs[1], {4});
+      const int32_t* window = inputs[1].As<int32_t>();
+      options.jpeg.window = {window[0], window[1], window[2], window[3]};
+    }
+    codecs::Decode(FileIn(inputs[0]), options,
+                   [&](const Shape& shape) { return AllocateImage(context, shape); });
+  }
+
+ private:
+  codecs::DecodeOptions options_;
+};
+
+// ONNX's own op, with the pixels of its reference implementation.
+class ImageDecoderOp : public Op {
+ public:
+  explicit ImageDecoderOp(const Attributes& attributes)
+      : order_(ReadChoice<Order>(attributes, "pixel_format",
+                                 {{"RGB", Order::kRgb}, {"BGR", Order::kBgr}, {"Grayscale", Order::kGray}})) {
+    options_.channels = 3;
+    options_.frames = Frames::kFirst;
+    options_.bmp_full_header = true;
+    options_.jpeg.accurate_dct = true;
+    options_.limits = WithOverrides(options_.limits);
+  }
+
+  void Run(const std::vector<Tensor>& inputs, Context& context) const override {
+    Shape shape;
+    std::unique_ptr<uint8_t[]> rgb;
+    try {
+      codecs::Decode(FileIn(inputs[0]), options_, [&](const Shape& decoded) {
+        shape = decoded;
+        rgb.reset(new uint8_t[ElementCount(shape)]);
+        return rgb.get();
+      });
+    } catch (const codecs::DamagedFile&) {
+      shape = {0, 0, 3};  // As the standard asks.
+    }
+    if (order_ == Order::kGray) shape[2] = 1;
+    Convert(rgb.get(), shape[0] * shape[1], static_cast<uint8_t*>(AllocateImage(context, shape)));
+  }
+
+ private:
+  enum class Order { kRgb, kBgr, kGray };
+
+  void Convert(const uint8_t* rgb, int64_t pixels, uint8_t* out) const {
+    const uint8_t* end = rgb + 3 * pixels;
+    if (order_ == Order::kRgb) {
+      std::copy(rgb, end, out);
+    } else if (order_ == Order::kBgr) {
+      for (; rgb < end; rgb += 3) out = std::reverse_copy(rgb, rgb + 3, out);
+    } else {
+      for (; rgb < end; rgb += 3) *out++ = (19595 * rgb[0] + 38470 * rgb[1] + 7471 * rgb[2] + 32768) >> 16;
+    }
+  }
+
+  Order order_;
+  codecs::DecodeOptions options_;
+};
+
+}  // namespace
+
+OpDefinition DefineDecodeUint8() {
+  return {"DecodeUint8", {kFileInput}, ElementType::kUint8, Create<DecodeOp, Sample::kUint8>};
+}
+
+OpDefinition DefineDecodeUint16() {
+  return {"DecodeUint16", {kFileInput}, ElementType::kUint16, Create<DecodeOp, Sample::kUint16>};
+}
+
+OpDefinition DefineDecodeFloat32() {
+  return {"DecodeFloat32", {kFileInput}, ElementType::kFloat32, Create<DecodeOp, Sample::kFloat32>};
+}
+
+OpDefinition DefineDecodeWindow() {
+  return {"DecodeWindow",
+          {kFileInput, {"window", ElementType::kInt32}},
+          ElementType::kUint8,
+          Create<DecodeOp, Sample::kUint8>};
+}
+
+OpDefinition DefineImageDecoder() {
+  return {"ImageDecoder", {kFileInput}, ElementType::kUint8, Create<ImageDecoderOp>};
+}
+
+}  // namespace halfpixel

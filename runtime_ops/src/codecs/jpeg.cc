@@ -1,0 +1,222 @@
+// JPEG, through libjpeg-turbo.
+#include <algorithm>
+#include <csetjmp>
+#include <cstdio>
+#include <cstring>
+#include <new>
+
+// jerror.h depends on the configuration that jpeglib.h brings in.
+#include <jpeglib.h>
+//
+#include <jerror.h>
+
+#include "codecs/formats.h"
+
+namespace halfpixel::codecs {
+namespace {
+
+// Each scan of a progressive file visits every block, however few bytes it has. Encoders write about ten.
+constexpr int kMaxScans = 500;
+// Recovery rereads the file's tail, which never ends on some files. No marker or block needs this many.
+constexpr int kMaxRereads = 1 << 20;
+constexpr JOCTET kEndMarker[] = {0xff, JPEG_EOI};
+
+[[noreturn]] void Damaged(const std::string& cause) { throw DamagedFile("invalid JPEG: " + cause); }
+
+class Decompressor {
+ public:
+  Decompressor(Bytes file, bool recover_truncated) : recover_(recover_truncated) {
+    info.err = jpeg_std_error(&errors_);
+    info.client_data = this;
+    errors_.error_exit = [](j_common_ptr state) { Of(state).Fail(nullptr); };
+    errors_.output_message = [](j_common_ptr) {};
+    progress_.progress_monitor = [](j_common_ptr state) {
+      if (Of(state).info.input_scan_number > kMaxScans) Of(state).Fail("it has more than 500 scans");
+    };
+    source_.next_input_byte = file.data;
+    source_.bytes_in_buffer = file.size;
+    source_.init_source = source_.term_source = [](j_decompress_ptr) {};
+    source_.fill_input_buffer = [](j_decompress_ptr state) { return Of(state).PastTheEnd(); };
+    source_.skip_input_data = [](j_decompress_ptr state, long count) { Of(state).Skip(count); };
+    source_.resync_to_restart = jpeg_resync_to_restart;
+  }
+  Decompressor(const Decompressor&) = delete;
+  ~Decompressor() { jpeg_destroy_decompress(&info); }
+
+  // Turns libjpeg's errors into exceptions. They jump out of `calls`, which must own nothing.
+  template <typename Calls>
+  auto Guarded(Calls calls) {
+    if (setjmp(jump_)) ThrowFailure();
+    return calls();
+  }
+
+  void ReadHeader() {
+    const int status = Guarded([&] {
+      jpeg_create_decompress(&info);
+      info.src = &source_;
+      info.progress = &progress_;
+      return jpeg_read_header(&info, TRUE);
+    });
+    if (status == JPEG_SUSPENDED) Damaged(kTruncated);
+  }
+
+  static constexpr const char* kTruncated = "the file is truncated";
+  jpeg_decompress_struct info{};
+
+ private:
+  template <typename State>
+  static Decompressor& Of(State* state) {
+    return *static_cast<Decompressor*>(state->client_data);
+  }
+
+  [[noreturn]] void Fail(const char* cause) {
+    cause_ = cause;
+    std::longjmp(jump_, 1);
+  }
+
+  [[noreturn]] void ThrowFailure() {
+    if (cause_) Damaged(cause_);
+    if (errors_.msg_code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
+    char message[JMSG_LENGTH_MAX];
+    errors_.format_message(reinterpret_cast<j_common_ptr>(&info), message);
+    Damaged(message);
+  }
+
+  // libjpeg commits its position only after a whole marker or block, so bytes may still seem to be left.
+  // Then it is told to suspend or, when recovering, reads those bytes again.
+  boolean PastTheEnd() {
+    if (source_.bytes_in_buffer > 0) {
+      if (++rereads_ > kMaxRereads) Fail(kTruncated);
+      return recover_ ? TRUE : FALSE;
+    }
+    if (!recover_ || source_.next_input_byte == kEndMarker) Fail(kTruncated);
+    source_.next_input_byte = kEndMarker;
+    source_.bytes_in_buffer = sizeof kEndMarker;
+    return TRUE;
+  }
+
+  void Skip(long count) {
+    if (count <= 0) return;
+    if (static_cast<size_t>(count) > source_.bytes_in_buffer) {
+      source_.bytes_in_buffer = 0;
+      PastTheEnd();
+    } else {
+      source_.next_input_byte += count;
+      source_.bytes_in_buffer -= count;
+    }
+  }
+
+  const bool recover_;
+  int rereads_ = 0;
+  const char* cause_ = nullptr;
+  jpeg_error_mgr errors_{};
+  jpeg_source_mgr source_{};
+  jpeg_progress_mgr progress_{};
+  std::jmp_buf jump_;
+};
+
+// Returns the number of channels that the caller gets.
+int Configure(Decompressor& jpeg, const DecodeOptions& options) {
+  jpeg_decompress_struct& info = jpeg.info;
+  const int channels = options.channels ? options.channels : std::min(info.num_components, 3);
+  const bool is_cmyk = info.jpeg_color_space == JCS_CMYK || info.jpeg_color_space == JCS_YCCK;
+  if (channels == 2) Damaged("it has two components");
+  if (channels == 1 && is_cmyk) throw DecodeError("a CMYK JPEG decodes to 0 or 3 channels, not 1");
+  info.out_color_space = channels == 1 ? JCS_GRAYSCALE : is_cmyk ? JCS_CMYK : JCS_RGB;
+  info.dct_method = options.jpeg.accurate_dct ? JDCT_ISLOW : JDCT_IFAST;
+  info.do_fancy_upsampling = options.jpeg.fancy_upsampling ? TRUE : FALSE;
+  info.scale_num = 1;
+  info.scale_denom = options.jpeg.shrink;
+  jpeg.Guarded([&] { jpeg_calc_output_dimensions(&info); });
+  return channels;
+}
+
+Window CheckedWindow(const JpegOptions& options, int64_t height, int64_t width) {
+  const Window w = options.window.value_or(Window{0, 0, height, width});
+  if (w.top < 0 || w.left < 0 || w.height <= 0 || w.width <= 0 || w.height > height - w.top ||
+      w.width > width - w.left) {
+    throw DecodeError("the crop window [" + std::to_string(w.top) + ", " + std::to_string(w.left) + ", " +
+                      std::to_string(w.height) + ", " + std::to_string(w.width) +
+                      "] is empty or outside the image, of height " + std::to_string(height) + " and width " +
+                      std::to_string(width));
+  }
+  return w;
+}
+
+// Spares the allocation of a large image that is sure to be refused.
+void RefuseLargeIfTruncated(Decompressor& jpeg, const JpegOptions& options) {
+  const jpeg_decompress_struct& info = jpeg.info;
+  if (options.recover_truncated || options.min_fraction < 1 || options.window) return;
+  if (int64_t{info.image_height} * info.image_width < 1 << 24) return;
+  const JOCTET* scans = info.src->next_input_byte;
+  const JOCTET* end = scans + info.src->bytes_in_buffer;
+  if (std::search(scans, end, std::begin(kEndMarker), std::end(kEndMarker)) == end) Damaged(jpeg.kTruncated);
+}
+
+void CmykToRgb(const uint8_t* in, int64_t width, bool stored_inverted, uint8_t* out) {
+  const int flip = stored_inverted ? 0 : 255;
+  for (int64_t x = 0; x < width; ++x, in += 4, out += 3) {
+    for (int c = 0; c < 3; ++c) out[c] = (in[c] ^ flip) * (in[3] ^ flip) / 255;
+  }
+}
+
+// Returns how many of the window's rows were there.
+int64_t ReadRows(Decompressor& jpeg, const Window& window, int channels, uint8_t* out) {
+  jpeg_decompress_struct& info = jpeg.info;
+  // libjpeg moves a window's left edge back to a block boundary.
+  const int64_t margin = (info.output_width - window.width) * info.output_components;
+  const bool is_cmyk = info.out_color_space == JCS_CMYK;
+  std::vector<uint8_t> scratch(margin || is_cmyk ? info.output_width * info.output_components : 0);
+  const int64_t stride = window.width * channels;
+  return jpeg.Guarded([&] {
+    for (int64_t y = 0; y < window.height; ++y) {
+      uint8_t* row = out + y * stride;
+      JSAMPROW target = scratch.empty() ? row : scratch.data();
+      if (jpeg_read_scanlines(&info, &target, 1) == 0) return y;
+      if (is_cmyk) {
+        CmykToRgb(target + margin, window.width, info.saw_Adobe_marker, row);
+      } else if (margin) {
+        std::memcpy(row, target + margin, stride);
+      }
+    }
+    return window.height;
+  });
+}
+
+}  // namespace
+
+void DecodeJpeg(Bytes file, const DecodeOptions& options, Output& output) {
+  if (options.channels == 4) throw DecodeError("a JPEG decodes to 0, 1 or 3 channels, not 4");
+  Decompressor jpeg(file, options.jpeg.recover_truncated);
+  jpeg_decompress_struct& info = jpeg.info;
+  jpeg.ReadHeader();
+  output.CheckPixels(info.image_height, info.image_width);
+  const int channels = Configure(jpeg, options);
+  const Window window = CheckedWindow(options.jpeg, info.output_height, info.output_width);
+  RefuseLargeIfTruncated(jpeg, options.jpeg);
+  uint8_t* out = output.Image(window.height, window.width, channels);
+
+  if (!jpeg.Guarded([&] { return jpeg_start_decompress(&info); })) Damaged(jpeg.kTruncated);
+  if (options.jpeg.window) {
+    jpeg.Guarded([&] {
+      JDIMENSION left = window.left, width = window.width;
+      jpeg_crop_scanline(&info, &left, &width);
+      jpeg_skip_scanlines(&info, window.top);
+    });
+  }
+  const int64_t rows = ReadRows(jpeg, window, channels, out);
+  jpeg.Guarded([&] {
+    if (options.jpeg.window && info.output_scanline < info.output_height) {
+      jpeg_skip_scanlines(&info, info.output_height - window.top - window.height);
+    }
+    if (rows == window.height) jpeg_finish_decompress(&info);
+  });
+  if (static_cast<float>(rows) / window.height < std::min(1.0f, options.jpeg.min_fraction)) {
+    Damaged(jpeg.kTruncated);
+  }
+  const int64_t stride = window.width * channels;
+  std::memset(out + rows * stride, 0, (window.height - rows) * stride);
+  output.WidenByShifting();
+}
+
+}  // namespace halfpixel::codecs
