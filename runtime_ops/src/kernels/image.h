@@ -1,6 +1,7 @@
 // A batch of images in memory.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -19,7 +20,10 @@ struct Images {
   int64_t channels;
 
   int64_t RowLength() const { return width * channels; }
-  int64_t RowBytes() const { return RowLength() * static_cast<int64_t>(ElementSize(type)); }
+  int64_t PixelBytes() const { return channels * static_cast<int64_t>(ElementSize(type)); }
+  int64_t RowBytes() const { return width * PixelBytes(); }
+  // About how much of a row comes into the cache when this many of its pixels are read.
+  int64_t BytesTouched(int64_t pixels) const { return std::min(RowBytes(), pixels * (PixelBytes() + 64)); }
   const std::byte* Row(int64_t image, int64_t y) const {
     return static_cast<const std::byte*>(data) + (image * height + y) * RowBytes();
   }

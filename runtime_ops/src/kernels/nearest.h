@@ -3,12 +3,34 @@
 
 #include "kernels/image.h"
 #include "kernels/parallel.h"
+#include "kernels/shuffle_plan.h"
 
 namespace halfpixel {
 
 struct NearestAxis {
   const int32_t* indices;  // [size]
   int64_t size;
+};
+
+// Makes output rows one by one. Each thread has its own.
+class NearestRows {
+ public:
+  explicit NearestRows(const Images& input);
+
+  // At least one column. The table must outlive the calls of Pick.
+  void SetColumns(NearestAxis columns);
+
+  void Pick(int64_t image, int64_t y, void* output);
+
+ private:
+  const RowKernels& kernels_ = ActiveRowKernels();
+  const Images input_;
+  const int64_t pixel_bytes_;
+  NearestAxis columns_{};
+  ShufflePlan plan_;
+  Scratch<int32_t> offsets_;
+  Scratch<std::byte> picked_;
+  const std::byte* picked_from_ = nullptr;
 };
 
 void ResizeNearest(const Images& input, NearestAxis rows, NearestAxis columns, void* output,

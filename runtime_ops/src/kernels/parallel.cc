@@ -10,7 +10,8 @@ namespace {
 
 // Below this, waking another thread takes about as long as the work.
 constexpr int64_t kCostPerWorker = 192 * 1024;
-constexpr int64_t kSmallestBandCost = 64 * 1024;
+// A thread starts each band with no rows cached, so bands must not get too thin.
+constexpr int64_t kMostBandsPerWorker = 12;
 
 }  // namespace
 
@@ -36,7 +37,7 @@ void ShareRows(ThreadPool& pool, int64_t rows, int64_t row_cost,
     return;
   }
 
-  RowQueue queue(rows, workers, (kSmallestBandCost + row_cost - 1) / row_cost);
+  RowQueue queue(rows, workers, 1 + rows / (workers * kMostBandsPerWorker));
   std::mutex mutex;
   std::exception_ptr failure;
   pool.ParallelFor(workers, [&](int64_t) {

@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 
+#include "kernels/vector_path.h"
 #include "onnxruntime/c_api.h"
 #include "ops/checks.h"
 #include "ops/registry.h"
@@ -214,7 +215,10 @@ extern "C" __attribute__((visibility("default"))) Status* RegisterCustomOps(Sess
   if (api == nullptr) {
     return base->GetApi(1)->CreateStatus(kInvalidArgument, "halfpixel needs onnxruntime 1.18 or later");
   }
-  return Guard(*api, "halfpixel", [&] { Check(*api, api->AddCustomOpDomain(options, SharedDomain(*api))); });
+  return Guard(*api, "halfpixel", [&] {
+    ActiveVectorPath();  // Refuses a bad HALFPIXEL_VECTOR_PATH now, not in the middle of a run.
+    Check(*api, api->AddCustomOpDomain(options, SharedDomain(*api)));
+  });
 }
 
 }  // namespace halfpixel::ort

@@ -3,7 +3,16 @@
 // To add an op, write `OpDefinition Define<Name>()` in a file of this folder and name it here.
 // clang-format off
 #define HALFPIXEL_FOR_EACH_OP(OP) \
-  OP(ResizeNearest)
+  OP(CastHalfAway) \
+  OP(CropAndResizeBilinear) \
+  OP(CropAndResizeNearest) \
+  OP(CropWindows) \
+  OP(ResizeBilinear) \
+  OP(ResizeBilinearBordered) \
+  OP(ResizeBilinearInteger) \
+  OP(ResizeBilinearIntegerBordered) \
+  OP(ResizeNearest) \
+  OP(ResizeSeparable)
 
 // The ops that need the image libraries.
 #if HALFPIXEL_CODECS

@@ -1,0 +1,23 @@
+// One vector path's table of loops. The build sets its name, its lanes and its instruction set.
+#include "kernels/vector/bilinear_rows.h"
+#include "kernels/vector/nearest_rows.h"
+#include "kernels/vector/separable_rows.h"
+
+namespace halfpixel {
+
+extern const RowKernels HALFPIXEL_ROW_KERNELS;
+const RowKernels HALFPIXEL_ROW_KERNELS = {
+    ToFloat,
+    Quantize,
+    Shuffle,
+    CopyPixels,
+    // In the order of Arithmetic.
+    {kBilinear<Lerp>, kBilinear<Blend>, kBilinear<Corners>, kBilinear<FusedCorners>, kBilinear<FixedPoint>,
+     kBilinear<FixedPoint32>},
+    SumRows,
+    SumColumns,
+    Interleave,
+    Deinterleave,
+};
+
+}  // namespace halfpixel

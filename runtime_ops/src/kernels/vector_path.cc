@@ -1,0 +1,64 @@
+#include "kernels/vector_path.h"
+
+#include <cstdlib>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "kernels/row_kernels.h"
+
+namespace halfpixel {
+
+// One for each build of vector/row_kernels.cc.
+extern const RowKernels kBaselineRowKernels, kAvx2RowKernels, kAvx512RowKernels;
+
+namespace {
+
+struct Target {
+  const char* name;
+  VectorPath path;
+  const RowKernels* kernels;
+};
+
+// Narrowest first.
+std::vector<Target> AvailableTargets() {
+  std::vector<Target> targets{{"baseline", VectorPath::kBaseline, &kBaselineRowKernels}};
+#if defined(__aarch64__)
+  targets.push_back({"neon", VectorPath::kBaseline, &kBaselineRowKernels});
+#elif HALFPIXEL_X86_TARGETS
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return targets;
+  targets.push_back({"avx2", VectorPath::kAvx2, &kAvx2RowKernels});
+  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
+    targets.push_back({"avx512", VectorPath::kAvx512, &kAvx512RowKernels});
+  }
+#endif
+  return targets;
+}
+
+Target ChooseTarget() {
+  const std::vector<Target> targets = AvailableTargets();
+  const char* variable = std::getenv("HALFPIXEL_VECTOR_PATH");
+  const std::string wanted = variable == nullptr ? "" : variable;
+  if (wanted.empty()) return targets.back();
+  std::string names;
+  for (const Target& target : targets) {
+    if (wanted == target.name) return target;
+    names += (names.empty() ? "" : ", ") + std::string(target.name);
+  }
+  throw std::invalid_argument("HALFPIXEL_VECTOR_PATH is \"" + wanted +
+                              "\", but this processor has only: " + names);
+}
+
+const Target& ActiveTarget() {
+  static const Target target = ChooseTarget();
+  return target;
+}
+
+}  // namespace
+
+VectorPath ActiveVectorPath() { return ActiveTarget().path; }
+
+const RowKernels& ActiveRowKernels() { return *ActiveTarget().kernels; }
+
+}  // namespace halfpixel

@@ -1,0 +1,55 @@
+#include "kernels/separable.h"
+#include "ops/checks.h"
+#include "ops/layout.h"
+
+namespace halfpixel {
+namespace {
+
+FilterAxis ReadAxis(const Tensor& indices, const Tensor& weights, int64_t input_size) {
+  CheckShape(indices, {kAnySize, kAnySize});
+  CheckShape(weights, {indices.shape[0], indices.shape[1]});
+  CheckIndices(indices, 0, input_size - 1);
+  if (indices.shape[0] != 0 && indices.shape[1] == 0) Fail(indices.name, " must have at least one tap");
+  return {indices.As<int32_t>(), weights.As<float>(), indices.shape[0], indices.shape[1]};
+}
+
+class ResizeSeparableOp : public Op {
+ public:
+  explicit ResizeSeparableOp(const Attributes& attributes)
+      : layout_(attributes),
+        first_pass_(ReadChoice<FirstPass>(
+            attributes, "first_pass",
+            {{"vertical", FirstPass::kVertical}, {"horizontal", FirstPass::kHorizontal}})) {}
+
+  void Run(const std::vector<Tensor>& inputs, Context& context) const override {
+    CheckCastsToFloat(inputs[0]);
+    const Images images = layout_.View(inputs[0]);
+    const FilterAxis rows = ReadAxis(inputs[1], inputs[2], images.height);
+    const FilterAxis columns = ReadAxis(inputs[3], inputs[4], images.width);
+    CheckShape(inputs[5], {});
+    const float gain = *inputs[5].As<float>();
+    const Shape shape = layout_.ResizedShape(inputs[0], rows.size, columns.size);
+    auto* output = static_cast<float*>(context.AllocateOutput(shape));
+    if (ElementCount(shape) != 0) ResizeSeparable(images, rows, columns, first_pass_, gain, output, context);
+  }
+
+ private:
+  Layout layout_;
+  FirstPass first_pass_;
+};
+
+}  // namespace
+
+OpDefinition DefineResizeSeparable() {
+  return {"ResizeSeparable",
+          {{"X", ElementType::kAny},
+           {"row_indices", ElementType::kInt32},
+           {"row_weights", ElementType::kFloat32},
+           {"column_indices", ElementType::kInt32},
+           {"column_weights", ElementType::kFloat32},
+           {"gain", ElementType::kFloat32}},
+          ElementType::kFloat32,
+          Create<ResizeSeparableOp>};
+}
+
+}  // namespace halfpixel
