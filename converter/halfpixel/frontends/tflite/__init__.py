@@ -1,0 +1,5 @@
+"""Whole TFLite models. To add an op, write one function under ops/ and mark it with `converts`."""
+
+from halfpixel.frontends.tflite.translation import build
+
+__all__ = ["build"]

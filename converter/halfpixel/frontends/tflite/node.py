@@ -1,0 +1,225 @@
+"""One TFLite op as its handler sees it: checked inputs and options, and a place for its results."""
+
+import math
+from typing import Any
+
+import numpy as np
+import onnx_ir as ir
+from numpy.typing import NDArray
+
+from halfpixel import limits
+from halfpixel.errors import InvalidModelError, UnsupportedError
+from halfpixel.frontends.tflite.model import Operator, Tensor
+from halfpixel.frontends.tflite.scope import Scope
+from halfpixel.graph.extents import Extent, entries
+from halfpixel.graph.quantized import UNBOUNDED, Bounds, Coded, Target, deliver, dequantize
+from halfpixel.graph.values import Shape, constant_of, dtype_of, shape_of
+
+ACTIVATION_BOUNDS: dict[str, Bounds] = {
+    "NONE": UNBOUNDED,
+    "RELU": (0, math.inf),
+    "RELU_N1_TO_1": (-1, 1),
+    "RELU6": (0, 6),
+}
+# These repeat what the tensors say, or choose among integer kernels that differ only in rounding.
+_IDLE_OPTIONS = frozenset(
+    {"asymmetric_quantize_inputs", "depth_multiplier", "in_data_type", "out_data_type"}
+    | {"pot_scale_int16", "quantized_bias_type", "values_count"}
+)
+_MAX_SIZES = 2 * limits.MAX_RANK
+
+
+class Refusal(UnsupportedError):
+    """A node that cannot be converted. The frontend gathers these into one error."""
+
+    def __init__(self, cause: str, remedy: str) -> None:
+        super().__init__(f"{cause}. {remedy}.")
+        self.cause, self.remedy = cause, remedy
+
+
+class Node:
+    """Inputs go by position, and come in three forms.
+
+    `real` is what the numbers mean, for arithmetic. `codes` suits ops that only move or order elements.
+    `stored` has the file's own dtype. A handler ends by calling `put_real`, or `put` for the other two.
+    """
+
+    def __init__(self, scope: Scope, operator: Operator, name: str) -> None:
+        self.builder = scope.builder
+        self.op = scope.builder.op
+        self.operator = operator
+        self.name = name
+        self.results: dict[int, ir.Value] = {}
+        self._scope = scope
+        self._read_options: set[str] = set()
+
+    def invalid(self, cause: str) -> InvalidModelError:
+        return InvalidModelError(f"node {self.name!r} ({self.operator.kind}) is not valid: {cause}.")
+
+    def require(self, condition: object, cause: str) -> None:
+        if not condition:
+            raise self.invalid(cause)
+
+    def option(self, name: str) -> Any:
+        """LiteRT zeroes the options of a node that has none."""
+        self._read_options.add(name)
+        return self.operator.options.get(name, 0)
+
+    def unread_options(self) -> list[str]:
+        return sorted(self.operator.changed_options - self._read_options - _IDLE_OPTIONS)
+
+    def fused_bounds(self) -> Bounds:
+        code = self.option("fused_activation_function")
+        if not 0 <= code < len(ACTIVATION_BOUNDS):
+            name = {4: "TANH", 5: "SIGN_BIT"}.get(code, code)
+            raise Refusal(f"has the fused activation {name}", "Export the activation as an op of its own")
+        return list(ACTIVATION_BOUNDS.values())[int(code)]
+
+    def axis(self, axis: int, rank: int) -> int:
+        self.require(-rank <= axis < rank, f"axis {axis} lies outside {rank} dimensions")
+        return axis % rank
+
+    @property
+    def positions(self) -> range:
+        self.require(self.operator.inputs, "it has no inputs")
+        return range(len(self.operator.inputs))
+
+    def has(self, position: int) -> bool:
+        return position < len(self.operator.inputs) and self.operator.inputs[position] is not None
+
+    def tensor(self, position: int) -> Tensor:
+        return self._scope.tensors[self._input(position)]
+
+    def dtype(self, position: int) -> np.dtype[Any]:
+        return self._scope.dtype(self._input(position))
+
+    def shape(self, position: int, rank: int | None = None) -> Shape:
+        shape = shape_of(self._scope.any_form(self._input(position)))
+        if shape is None:
+            raise Refusal("has an input of unknown rank", "Fix the model's input shapes with --shape")
+        self.require(rank in (None, len(shape)), f"input {position} has {len(shape)} dimensions, not {rank}")
+        return shape
+
+    def fixed_shape(self, position: int, rank: int | None = None) -> list[int]:
+        shape = self.shape(position, rank)
+        if None in shape:
+            raise Refusal(
+                f"needs a known shape for input {position}", "Fix the model's input shapes with --shape"
+            )
+        return [side or 0 for side in shape]
+
+    def rank(self, position: int) -> int:
+        return len(self.shape(position))
+
+    def stored(self, position: int) -> ir.Value:
+        return self._scope.stored(self._input(position))
+
+    def codes(self, position: int) -> ir.Value:
+        return self._scope.codes(self._input(position))
+
+    def coded(self, position: int) -> Coded:
+        quantization = self._scope.quantization(self._input(position))
+        if quantization is None:
+            return Coded(self.widened(self.stored(position)))
+        if quantization.scale.ndim:
+            sides = self.shape(position)[quantization.axis : quantization.axis + 1]
+            self.require(sides in (quantization.scale.shape, (None,)), "its scales do not fit its input")
+        return Coded(self.codes(position), quantization)
+
+    def real(self, position: int) -> ir.Value:
+        return dequantize(self.builder, self.coded(position))
+
+    def widened(self, value: ir.Value) -> ir.Value:
+        """The same numbers in a type for which onnxruntime has all its arithmetic."""
+        dtype = dtype_of(value)
+        if dtype.kind == "b" or (dtype.itemsize >= 4 and dtype.kind != "u"):
+            return value
+        wide = np.float32 if dtype.kind == "f" else np.int32 if dtype.itemsize < 4 else np.int64
+        array = constant_of(value)
+        return self.builder.cast(value, wide) if array is None else self.builder.constant(array, wide)
+
+    def numeric_codes(self, position: int) -> ir.Value:
+        """Codes that onnxruntime can select among, pad and reduce. Hand the result to `put_widened`."""
+        codes = self.codes(position)
+        if dtype_of(codes) == np.bool_:
+            return self.builder.cast(codes, np.uint8)
+        return codes if dtype_of(codes) == np.uint8 else self.widened(codes)
+
+    def indices(self, position: int) -> ir.Value:
+        self.require(self.dtype(position).kind in "iu", f"input {position} does not hold integers")
+        value = self.stored(position)
+        array = constant_of(value)
+        return self.builder.cast(value, np.int64) if array is None else self.builder.constant(array, np.int64)
+
+    def constant(self, position: int) -> NDArray[Any]:
+        array = constant_of(self.stored(position))
+        if array is None:
+            raise Refusal(
+                f"computes input {position} at run time",
+                "Export it as a constant, or fix the model's input shapes with --shape",
+            )
+        return array
+
+    def scalar(self, position: int) -> Any:
+        array = self.constant(position)
+        self.require(array.size == 1, f"input {position} is not a single number")
+        return array.item()
+
+    def integers(self, position: int, count: int | None = None) -> list[int]:
+        """The entries of a short constant input."""
+        self.constant(position)
+        return [size for size in self.sizes(position, count) if isinstance(size, int)]
+
+    def sizes(self, position: int, count: int | None = None) -> list[Extent]:
+        """The entries of a short input, as numbers where they are known."""
+        size = math.prod(self.fixed_shape(position))
+        most = max(_MAX_SIZES, len(self.operator.outputs))
+        self.require(size <= most and count in (None, size), f"input {position} cannot have {size} entries")
+        sizes = entries(self.builder, self.indices(position), size)
+        self.require(
+            all(abs(n) <= 2**31 for n in sizes if isinstance(n, int)), f"input {position} is out of range"
+        )
+        return sizes
+
+    def output_tensor(self, position: int = 0) -> Tensor:
+        return self._scope.tensors[self._output(position)]
+
+    def output_dtype(self, position: int = 0) -> np.dtype[Any]:
+        return self._scope.dtype(self._output(position))
+
+    def target(self, bounds: Bounds = UNBOUNDED, position: int = 0) -> Target:
+        return Target(self._scope.quantization(self._output(position)), bounds)
+
+    def put_real(self, real: ir.Value, bounds: Bounds = UNBOUNDED, position: int = 0) -> None:
+        target = self.target(bounds, position)
+        self.require(
+            target.quantization is None or dtype_of(real) == np.float32, "only its output is quantized"
+        )
+        result = deliver(self.builder, real, target)
+        self.put(
+            result if target.quantization else self.builder.cast(result, self.output_dtype(position)),
+            position,
+        )
+
+    def put_widened(self, codes: ir.Value, position: int = 0) -> None:
+        """Hand over codes that were widened for the op's sake."""
+        dtype = self.output_dtype(position)
+        self.put(self.builder.cast(codes, np.uint8 if dtype == np.int8 else dtype), position)
+
+    def put(self, value: ir.Value, position: int = 0) -> None:
+        """Hand over a result, as stored or as codes."""
+        dtype, declared = dtype_of(value), self.output_dtype(position)
+        self.require(
+            dtype == declared or (dtype, declared) == (np.uint8, np.int8), f"it gives {dtype}, not {declared}"
+        )
+        self.results[position] = value
+
+    def _input(self, position: int) -> int:
+        index = self.operator.inputs[position] if self.has(position) else None
+        if index is None:
+            raise self.invalid(f"input {position} is missing")
+        return index
+
+    def _output(self, position: int) -> int:
+        self.require(position < len(self.operator.outputs), f"output {position} is missing")
+        return self.operator.outputs[position]

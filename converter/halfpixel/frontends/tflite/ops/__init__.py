@@ -1,0 +1,17 @@
+"""The handlers, by family. Importing this package registers them."""
+
+from halfpixel.frontends.tflite.ops import (  # noqa: F401
+    activations,
+    arithmetic,
+    blocks,
+    conversions,
+    convolutions,
+    detection,
+    indexing,
+    logic,
+    padding,
+    reductions,
+    resize,
+    shapes,
+    slicing,
+)

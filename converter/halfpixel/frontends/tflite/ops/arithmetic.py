@@ -1,0 +1,108 @@
+"""Elementwise arithmetic."""
+
+import math
+
+import onnx_ir as ir
+
+from halfpixel.frontends.tflite.node import Node
+from halfpixel.frontends.tflite.registry import converts
+from halfpixel.graph.values import dtype_of
+
+_UNARY = {
+    "ABS": "Abs",
+    "CEIL": "Ceil",
+    "COS": "Cos",
+    "EXP": "Exp",
+    "FLOOR": "Floor",
+    "LOG": "Log",
+    "NEG": "Neg",
+    "ROUND": "Round",
+    "SIGN": "Sign",
+    "SIN": "Sin",
+    "SQRT": "Sqrt",
+}
+_BINARY = {"ADD": "Add", "SUB": "Sub", "MUL": "Mul", "DIV": "Div", "POW": "Pow"}
+_EXTREMES = {"MAXIMUM": "Max", "MINIMUM": "Min"}
+
+
+@converts(*_UNARY)
+def unary(node: Node) -> None:
+    node.put_real(node.op(_UNARY[node.operator.kind], node.real(0)))
+
+
+@converts(*_BINARY)
+def binary(node: Node) -> None:
+    node.put_real(node.op(_BINARY[node.operator.kind], node.real(0), node.real(1)), node.fused_bounds())
+
+
+@converts(*_EXTREMES)
+def extreme(node: Node) -> None:
+    """LiteRT compares the codes, whatever their scales."""
+    operands = [node.widened(node.codes(position)) for position in (0, 1)]
+    node.put_widened(node.op(_EXTREMES[node.operator.kind], *operands))
+
+
+@converts("ADD_N")
+def add_n(node: Node) -> None:
+    total, *terms = (node.real(position) for position in node.positions)
+    for term in terms:
+        total = node.op("Add", total, term)
+    node.put_real(total)
+
+
+@converts("RSQRT")
+def rsqrt(node: Node) -> None:
+    node.put_real(node.op("Reciprocal", node.op("Sqrt", node.real(0))))
+
+
+@converts("SQUARE")
+def square(node: Node) -> None:
+    value = node.real(0)
+    node.put_real(node.op("Mul", value, value))
+
+
+@converts("SQUARED_DIFFERENCE")
+def squared_difference(node: Node) -> None:
+    difference = node.op("Sub", node.real(0), node.real(1))
+    node.put_real(node.op("Mul", difference, difference))
+
+
+@converts("FLOOR_DIV")
+def floor_div(node: Node) -> None:
+    op, dividend, divisor = node.op, node.real(0), node.real(1)
+    if dtype_of(dividend).kind == "f":
+        node.put_real(op("Floor", op("Div", dividend, divisor)))
+        return
+    # Div rounds towards zero, which is one too high where the remainder's sign opposes the divisor's.
+    quotient = op("Div", dividend, divisor)
+    remainder = op("Sub", dividend, op("Mul", quotient, divisor))
+    node.put_real(
+        op("Sub", quotient, node.builder.cast(_opposes(node, remainder, divisor), dtype_of(quotient)))
+    )
+
+
+@converts("FLOOR_MOD")
+def floor_mod(node: Node) -> None:
+    op, dividend, divisor = node.op, node.real(0), node.real(1)
+    if dtype_of(dividend).kind != "f":
+        node.put_real(op("Mod", dividend, divisor))
+        return
+    remainder = op("Mod", dividend, divisor, fmod=1)
+    node.put_real(op("Where", _opposes(node, remainder, divisor), op("Add", remainder, divisor), remainder))
+
+
+def _opposes(node: Node, remainder: ir.Value, divisor: ir.Value) -> ir.Value:
+    return node.op("Less", node.op("Mul", node.op("Sign", remainder), node.op("Sign", divisor)), 0)
+
+
+@converts("ATAN2")
+def atan2(node: Node) -> None:
+    op, y, x = node.op, node.real(0), node.real(1)
+
+    def is_negative(value: ir.Value) -> ir.Value:
+        """True for -0.0 too."""
+        return op("Less", op("Add", value, op("Reciprocal", value)), 0)
+
+    angle = op("Where", op("Equal", y, 0), 0, op("Atan", op("Abs", op("Div", y, x))))
+    angle = op("Where", is_negative(x), op("Sub", math.pi, angle), angle)
+    node.put_real(op("Where", is_negative(y), op("Neg", angle), angle))

@@ -1,0 +1,236 @@
+"""Ops with a sliding window or a weight matrix: convolutions, pools and matrix products."""
+
+import math
+import struct
+from dataclasses import replace
+
+import onnx_ir as ir
+
+from halfpixel.frontends.tflite.node import Node, Refusal
+from halfpixel.frontends.tflite.registry import converts
+from halfpixel.graph import layers
+from halfpixel.graph.extents import Extent, compute, extents, reshape
+from halfpixel.graph.quantized import Coded, Target, dequantize, dequantize_weights
+from halfpixel.graph.sizes import ScaledSide, trace_entries
+
+_SAME, _VALID = 0, 1
+# Wider than any real kernel, stride or dilation, and narrow enough for their products.
+_MAX_STEP = 1 << 20
+
+
+@converts("CONV_2D", "CONV_3D")
+def convolution(node: Node) -> None:
+    perm = [0, 3, 1, 2] if node.operator.kind == "CONV_2D" else [4, 3, 0, 1, 2]
+    _convolve(node, perm)
+
+
+@converts("DEPTHWISE_CONV_2D")
+def depthwise_convolution(node: Node) -> None:
+    node.require(node.shape(1, 4)[0] == 1, "its weights do not start with a side of 1")
+    _convolve(node, [3, 0, 1, 2])
+
+
+def _convolve(node: Node, weight_perm: list[int]) -> None:
+    stored_shape = node.fixed_shape(1, len(weight_perm))
+    outputs, inputs, *kernel = (stored_shape[axis] for axis in weight_perm)
+    channels = node.shape(0, len(weight_perm))[-1]
+    if channels is None:
+        channels = node.tensor(0).shape[-1] if node.tensor(0).shape else None
+    groups = (channels or inputs) // max(inputs, 1)
+    fits = groups and channels in (None, groups * inputs) and outputs and outputs % groups == 0
+    node.require(fits, f"its weights do not fit {channels} channels")
+    letters = "dhw"[-len(kernel) :]
+    window = _window(node, kernel, [node.option(f"dilation_{letter}_factor") for letter in letters])
+    weights = _weights(node, 1, weight_perm, output_axis=0)
+    bias, target = _bias(node, 2, outputs), node.target(node.fused_bounds())
+
+    def layer(image: Coded) -> ir.Value:
+        return layers.convolution(node.builder, image, weights, bias, window, target, groups)
+
+    node.put_widened(layers.channels_first(node.builder, _activations(node, 0), layer))
+
+
+@converts("TRANSPOSE_CONV")
+def transposed_convolution(node: Node) -> None:
+    """The output size is an input. The padding is that of the convolution which this one undoes."""
+    builder, kernel, strides = node.builder, node.fixed_shape(1, 4)[1:3], _strides(node, 2)
+    node.shape(2, 4)
+    sizes, traced = node.sizes(0, 4), trace_entries(node.stored(0)) or [None] * 4
+    sides, same = extents(builder, node.codes(2)), _is_same(node)
+    crops = []
+    for axis, span, stride in zip((1, 2), kernel, strides, strict=True):
+        side, size = sides[axis], sizes[axis]
+        node.require(not isinstance(size, int) or size > 0, "its output size is not positive")
+        if traced[axis] == ScaledSide(node.codes(2), axis, stride):
+            # Whatever the side, such an output is cropped alike.
+            side, size = 1, stride
+        crops.append(_crops(node, side, size, span, stride, same))
+    _transpose_convolve(node, 2, 3, strides, crops, node.target(node.fused_bounds()))
+
+
+@converts("Convolution2DTransposeBias", custom=True)
+def mediapipe_transposed_convolution(node: Node) -> None:
+    """MediaPipe's op. Its only kernel in LiteRT, XNNPACK's, takes the padding from the stored shapes."""
+    options = node.operator.custom_options
+    node.require(len(options) >= 12, "its options are cut short")
+    padding, stride_w, stride_h = struct.unpack_from("<3i", options)
+    node.require(padding in (1, 2), "its padding is neither SAME nor VALID")
+    # Newer writers append a fused activation and a bias type, which the kernel does not read.
+    if any(options[12:16]):
+        raise Refusal("has a fused activation", "Export the activation as an op of its own")
+    strides, kernel = _steps(node, [stride_h, stride_w]), node.fixed_shape(1, 4)[1:3]
+    stored_in, stored_out = node.tensor(0).shape, node.output_tensor().shape
+    crops = []
+    for axis, span, stride in zip((1, 2), kernel, strides, strict=True):
+        side, size = 1, stride if padding == 1 else span
+        if len(stored_in) == len(stored_out) == 4:
+            side, size = stored_in[axis] or side, stored_out[axis] or size
+        crops.append(_crops(node, side, size, span, stride, padding == 1))
+    _transpose_convolve(node, 0, 2, strides, crops, node.target())
+
+
+def _crops(
+    node: Node, side: Extent, size: Extent, span: int, stride: int, same: bool
+) -> tuple[Extent, Extent]:
+    builder = node.builder
+    before = layers.same_pads(builder, size, span, stride)[0] if same else 0
+    full = compute(builder, "Add", compute(builder, "Mul", side, stride), span - stride)
+    return before, compute(builder, "Sub", compute(builder, "Sub", full, before), size)
+
+
+def _transpose_convolve(
+    node: Node, image_at: int, bias_at: int, strides: list[int], crops: layers.Pads, target: Target
+) -> None:
+    outputs, *kernel, inputs = node.fixed_shape(1, 4)
+    _steps(node, kernel)
+    node.require(node.shape(image_at, 4)[3] in (None, inputs), "its weights do not fit its input")
+    weights, bias = _weights(node, 1, [3, 0, 1, 2], output_axis=1), _bias(node, bias_at, outputs)
+
+    def layer(image: Coded) -> ir.Value:
+        return layers.transposed_convolution(node.builder, image, weights, bias, strides, crops, target)
+
+    node.put_widened(layers.channels_first(node.builder, _activations(node, image_at), layer))
+
+
+@converts("MAX_POOL_2D")
+def max_pool(node: Node) -> None:
+    window, target = _pool_window(node), node.target(node.fused_bounds())
+    pooled = node.builder.channels_first(
+        node.codes(0), lambda codes: layers.max_pool(node.builder, codes, window, target)
+    )
+    node.put(pooled)
+
+
+@converts("AVERAGE_POOL_2D")
+def average_pool(node: Node) -> None:
+    window, target = _pool_window(node), node.target(node.fused_bounds())
+    # LiteRT averages the codes and does not rescale them.
+    image = _activations(node, 0)
+    image = replace(image, quantization=image.quantization and target.quantization)
+    pooled = layers.channels_first(
+        node.builder, image, lambda x: layers.average_pool(node.builder, x, window, target)
+    )
+    node.put_widened(pooled)
+
+
+@converts("L2_POOL_2D")
+def l2_pool(node: Node) -> None:
+    window, image = _pool_window(node), node.real(0)
+    squares = Coded(node.op("Mul", image, image))
+    mean = layers.channels_first(
+        node.builder, squares, lambda x: layers.average_pool(node.builder, x, window, Target())
+    )
+    node.put_real(node.op("Sqrt", mean), node.fused_bounds())
+
+
+@converts("FULLY_CONNECTED")
+def fully_connected(node: Node) -> None:
+    builder, source = node.builder, _activations(node, 0)
+    outputs, inputs = node.fixed_shape(1, 2)
+    shape, keeps_sides = node.shape(0), node.option("keep_num_dims")
+    fits = inputs and (None in shape or math.prod(node.fixed_shape(0)) % inputs == 0)
+    node.require(
+        fits and (not keeps_sides or shape[-1:] in ((None,), (inputs,))), "its weights do not fit its input"
+    )
+    rows = source.value if shape[1:] == (inputs,) else reshape(builder, source.value, [-1, inputs])
+    weights, bias = _weights(node, 1, [0, 1], output_axis=0), _bias(node, 2, outputs)
+    result = layers.fully_connected(
+        builder, replace(source, value=rows), weights, bias, node.target(node.fused_bounds())
+    )
+    if keeps_sides and len(shape) != 2:
+        result = reshape(builder, result, [*extents(builder, source.value)[:-1], outputs])
+    node.put_widened(result)
+
+
+@converts("BATCH_MATMUL")
+def batch_matmul(node: Node) -> None:
+    operands = []
+    for position, option in enumerate(["adj_x", "adj_y"]):
+        rank, operand = node.rank(position), node.coded(position)
+        node.require(rank >= 2, f"input {position} is not a matrix")
+        if node.option(option):
+            operand = operand.transposed(node.builder, [*range(rank - 2), rank - 1, rank - 2])
+        operands.append(operand)
+    left, right = operands
+    product = node.op("MatMul", dequantize(node.builder, left), dequantize_weights(node.builder, right, left))
+    node.put_real(product)
+
+
+def _activations(node: Node, position: int) -> Coded:
+    coded = node.coded(position)
+    is_quantized = coded.quantization is not None
+    node.require(is_quantized or node.dtype(position).kind == "f", "its input is neither float nor quantized")
+    node.require(
+        is_quantized == (node.target().quantization is not None) or node.output_dtype().kind == "f",
+        "its output is not quantized as its input is",
+    )
+    if coded.quantization is not None and coded.quantization.scale.ndim:
+        raise Refusal("has an input with one scale a channel", "Quantize activations per tensor")
+    return coded
+
+
+def _weights(node: Node, position: int, perm: list[int], output_axis: int) -> Coded:
+    weights = node.coded(position).transposed(node.builder, perm)
+    quantization = weights.quantization
+    if quantization is not None and quantization.scale.ndim and quantization.axis != output_axis:
+        raise Refusal(
+            "has weights quantized along their inputs", "Quantize them per tensor or per output channel"
+        )
+    return weights
+
+
+def _bias(node: Node, position: int, outputs: int) -> ir.Value | None:
+    if not node.has(position):
+        return None
+    node.require(math.prod(node.fixed_shape(position)) == outputs, "its bias does not fit its weights")
+    return reshape(node.builder, node.widened(node.stored(position)), [outputs])
+
+
+def _pool_window(node: Node) -> layers.Window:
+    node.shape(0, 4)
+    return _window(node, [node.option("filter_height"), node.option("filter_width")], None)
+
+
+def _window(node: Node, kernel: list[int], dilations: list[int] | None) -> layers.Window:
+    strides, same = _strides(node, len(kernel)), _is_same(node)
+    _steps(node, [*kernel, *(dilations or [])])
+    window = layers.Window(kernel, strides, "same" if same else [(0, 0)] * len(kernel), dilations)
+    for side, span in zip(node.shape(0)[1:], window.spans, strict=False):
+        node.require(side is None or side >= (1 if same else span), "its window is larger than its input")
+    return window
+
+
+def _strides(node: Node, count: int) -> list[int]:
+    return _steps(node, [node.option(f"stride_{letter}") for letter in "dhw"[-count:]])
+
+
+def _steps(node: Node, steps: list[int]) -> list[int]:
+    node.require(
+        all(0 < step <= _MAX_STEP for step in steps), "a kernel side, stride or dilation is out of range"
+    )
+    return steps
+
+
+def _is_same(node: Node) -> bool:
+    node.require(node.option("padding") in (_SAME, _VALID), "its padding is neither SAME nor VALID")
+    return bool(node.option("padding") == _SAME)

@@ -1,0 +1,73 @@
+"""Ops that read or write at given indices."""
+
+import numpy as np
+
+from halfpixel.frontends.tflite.node import Node
+from halfpixel.frontends.tflite.registry import converts
+from halfpixel.graph.extents import declare_shape, reshape, vector
+from halfpixel.graph.quantized import dequantize_now
+from halfpixel.graph.values import dtype_of
+
+
+@converts("GATHER")
+def gather(node: Node) -> None:
+    builder, rank, index_rank = node.builder, node.rank(0), node.rank(1)
+    axis, batch = node.axis(node.option("axis"), rank), node.option("batch_dims")
+    batch += index_rank if batch < 0 else 0
+    node.require(0 <= batch <= min(axis, index_rank), "batch_dims does not fit its inputs")
+    if batch == 0:
+        node.put(node.op("Gather", node.codes(0), node.indices(1), axis=axis))
+        return
+    # GatherND indexes the axis that follows the batch, so bring ours there and take the result back.
+    source = builder.transpose(
+        node.codes(0), [*range(batch), axis, *range(batch, axis), *range(axis + 1, rank)]
+    )
+    picked = node.op("GatherND", source, node.op("Unsqueeze", node.indices(1), [-1]), batch_dims=batch)
+    passed = index_rank + axis - batch
+    perm = [
+        *range(batch),
+        *range(index_rank, passed),
+        *range(batch, index_rank),
+        *range(passed, passed + rank - axis - 1),
+    ]
+    node.put(builder.transpose(picked, perm))
+
+
+@converts("GATHER_ND")
+def gather_nd(node: Node) -> None:
+    node.put(node.op("GatherND", node.codes(0), node.indices(1)))
+
+
+@converts("EMBEDDING_LOOKUP")
+def embedding_lookup(node: Node) -> None:
+    table = (
+        dequantize_now(node.builder, node.coded(1)) if node.output_dtype() == np.float32 else node.codes(1)
+    )
+    node.put(node.op("Gather", table, node.indices(0), axis=0))
+
+
+@converts("SCATTER_ND")
+def scatter_nd(node: Node) -> None:
+    """Updates at the same index add up."""
+    sides, updates = node.sizes(2), node.widened(node.stored(1))
+    node.require(
+        sides and all(side >= 0 for side in sides if isinstance(side, int)), "its shape is not usable"
+    )
+    zeros = declare_shape(
+        node.op("Expand", np.zeros((), dtype_of(updates)), vector(node.builder, sides)), sides
+    )
+    scattered = node.op("ScatterND", zeros, node.indices(0), updates, reduction="add")
+    node.put(node.builder.cast(scattered, node.output_dtype()))
+
+
+@converts("ONE_HOT")
+def one_hot(node: Node) -> None:
+    """An index outside the depth, negative ones too, is off everywhere. ONNX's OneHot would wrap it."""
+    rank, (depth,) = node.rank(0), node.sizes(1, 1)
+    axis = node.axis(node.option("axis"), rank + 1)
+    classes = declare_shape(node.op("Range", 0, depth, 1), [depth])
+    if axis < rank:
+        classes = node.op("Unsqueeze", classes, list(range(1, rank - axis + 1)))
+    matches = node.op("Equal", node.op("Unsqueeze", node.indices(0), [axis]), classes)
+    on, off = (reshape(node.builder, node.numeric_codes(position), []) for position in (2, 3))
+    node.put_widened(node.op("Where", matches, on, off))

@@ -1,0 +1,27 @@
+"""The two resize builtins."""
+
+from halfpixel.dialects import tflite as dialect
+from halfpixel.frontends.tflite.node import Node, Refusal
+from halfpixel.frontends.tflite.registry import converts
+from halfpixel.graph.images import emit_resize
+
+
+@converts(dialect.BILINEAR, dialect.NEAREST)
+def resize(node: Node) -> None:
+    dtype, sizes = node.dtype(0), node.sizes(1, 2)
+    if dtype.name not in dialect.DTYPES:
+        raise Refusal(f"resizes {dtype.name}", f"Resize one of {', '.join(dialect.DTYPES)}")
+    # XNNPACK leaves run-time sizes, and integers without a scale, to the other kernels.
+    suits_xnnpack = node.tensor(1).data is not None and (dtype.kind == "f" or len(node.tensor(0).scales) > 0)
+    op = dialect.resize_op(
+        node.name,
+        node.operator.kind,
+        dtype,
+        align_corners=bool(node.option("align_corners")),
+        half_pixel_centers=bool(node.option("half_pixel_centers")),
+        exact=node.builder.exact,
+        constant_size=suits_xnnpack,
+        input_size=node.shape(0, 4)[1:3],
+        output_size=[size if isinstance(size, int) else None for size in sizes],
+    )
+    node.put(emit_resize(node.builder, node.name, op, node.stored(0), node.stored(1)))

@@ -1,0 +1,155 @@
+"""Walks a TFLite graph, calls each op's handler, and checks the result against the source."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import onnx_ir as ir
+
+from halfpixel import limits
+from halfpixel.errors import HalfpixelError, InvalidInputError, InvalidModelError, UnsupportedError
+from halfpixel.frontends.options import Options
+from halfpixel.frontends.tflite import ops  # noqa: F401 (importing registers the handlers)
+from halfpixel.frontends.tflite.edges import edge_names, input_shapes
+from halfpixel.frontends.tflite.model import ELEMENT_TYPES, Operator, Subgraph, Tensor
+from halfpixel.frontends.tflite.node import Node, Refusal
+from halfpixel.frontends.tflite.reader import read
+from halfpixel.frontends.tflite.registry import BUILTINS, CUSTOM_OPS
+from halfpixel.frontends.tflite.scope import Scope
+from halfpixel.graph.builder import Builder
+from halfpixel.graph.extents import declare_shape
+from halfpixel.graph.quantized import INT16_OPSET
+from halfpixel.graph.values import dtype_of, fresh_name, new_value, shape_of
+from halfpixel.report import shape_text
+
+_REPLACE = "Export the model without these ops, or with builtins that docs/tflite.md lists in their place"
+_RETYPE = "Export the model with plain float or integer tensors"
+
+
+def build(data: bytes, builder: Builder, options: Options) -> None:
+    """Write the model in `data` into `builder`, or raise one error that names all that is unsupported."""
+    if options.inputs or options.outputs:
+        raise InvalidInputError("a TFLite model names its own inputs and outputs, so none can be chosen.")
+    graph = read(data, options.signature)
+    if not graph.outputs:
+        raise InvalidModelError("the TFLite model has no outputs.")
+    if any(tensor.type == "INT16" and len(tensor.scales) for tensor in graph.tensors):
+        builder.opset = max(builder.opset, INT16_OPSET)
+    _Translation(graph, Scope(builder, graph.tensors, len(data)), options).run()
+
+
+class _Translation:
+    def __init__(self, graph: Subgraph, scope: Scope, options: Options) -> None:
+        self._graph, self._scope, self._builder = graph, scope, scope.builder
+        self._requested_shapes = options.shapes
+        # (op, cause, remedy) to the names of the nodes refused for it.
+        self._refusals: dict[tuple[str, str, str], list[str]] = {}
+
+    def run(self) -> None:
+        graph = self._graph
+        input_names, output_names = edge_names(graph)
+        shapes = input_shapes(graph, input_names, self._requested_shapes)
+        for index, name in zip((*graph.inputs, *graph.outputs), (*input_names, *output_names), strict=True):
+            for cause in _obstacles(graph.tensors[index]):
+                self._refusals.setdefault(("an input or output", cause, _RETYPE), []).append(name)
+        for index, name, shape in zip(graph.inputs, input_names, shapes, strict=True):
+            if graph.tensors[index].type in ELEMENT_TYPES:
+                limits.check_tensor_size(name, shape, self._scope.dtype(index).itemsize)
+                sides = [f"{name}_{axis}" if side is None else side for axis, side in enumerate(shape)]
+                self._scope.put(index, self._builder.input(name, self._scope.dtype(index), sides))
+        for position, operator in enumerate(graph.operators):
+            own_name = graph.tensors[operator.outputs[0]].name if operator.outputs else ""
+            self._attempt(operator, own_name or f"{operator.kind}_{position}")
+        if self._refusals:
+            raise UnsupportedError(self._refusal_message())
+        for index, name in zip(graph.outputs, output_names, strict=True):
+            self._scope.count_use(index)
+            self._builder.output(name, self._scope.stored(index))
+
+    def _attempt(self, operator: Operator, name: str) -> None:
+        """Convert one node. If it is refused, stand in for its results, to learn of the later refusals."""
+        label = f"the custom op {operator.kind!r}" if operator.is_custom else operator.kind
+        try:
+            with self._builder.converting(name):
+                self._convert(operator, name)
+            return
+        except Refusal as refusal:
+            self._refusals.setdefault((label, refusal.cause, refusal.remedy), []).append(name)
+        except UnsupportedError as error:
+            self._refusals.setdefault((label, "is refused", str(error).rstrip(".")), []).append(name)
+        except HalfpixelError as error:
+            # What follows a refused node may fail only because of the stand-in.
+            if not self._refusals:
+                if self._requested_shapes and isinstance(error, InvalidModelError):
+                    raise InvalidInputError(
+                        f"the model does not work with the shapes given: {error}"
+                    ) from error
+                raise
+        for index in operator.outputs:
+            tensor = self._graph.tensors[index]
+            if tensor.type in ELEMENT_TYPES:
+                shape = tensor.signature or tensor.shape
+                self._scope.put(index, new_value(self._scope.dtype(index), shape, fresh_name("refused")))
+
+    def _convert(self, operator: Operator, name: str) -> None:
+        handler = (CUSTOM_OPS if operator.is_custom else BUILTINS).get(operator.kind)
+        if handler is None:
+            raise Refusal("is not supported", _REPLACE)
+        inputs = [index for index in operator.inputs if index is not None]
+        for index in (*inputs, *operator.outputs):
+            for cause in _obstacles(self._graph.tensors[index]):
+                raise Refusal(f"uses a tensor that {cause}", _RETYPE)
+        for index in inputs:
+            self._scope.count_use(index)
+        node = Node(self._scope, operator, name)
+        handler(node)
+        if unread := node.unread_options():
+            raise Refusal(
+                f"sets the option {', '.join(unread)}", "Export the model with that option's default"
+            )
+        node.require(len(node.results) == len(operator.outputs), "it has too many outputs")
+        for position, index in enumerate(operator.outputs):
+            self._check_shape(node, node.results[position], self._graph.tensors[index])
+            self._scope.put(index, node.results[position])
+
+    def _check_shape(self, node: Node, value: ir.Value, tensor: Tensor) -> None:
+        """Compare a result with the shape that the file stores for it, and learn from that what we lack."""
+        shape = shape_of(value)
+        if shape is not None:
+            node.require(
+                value.shape is None or all(_is_side(side) for side in value.shape),
+                "its output has a negative side",
+            )
+            limits.check_limit(f"the rank of tensor {tensor.name!r}", len(shape), limits.MAX_RANK)
+            limits.check_tensor_size(tensor.name, shape, np.dtype(dtype_of(value)).itemsize)
+        stored = tensor.signature or tensor.shape
+        # The stored shapes hold only for the stored inputs, and an empty one may just mean "unknown".
+        if self._requested_shapes or not stored or shape is None:
+            return
+        if len(shape) != len(stored) or any(
+            None not in pair and pair[0] != pair[1] for pair in zip(shape, stored, strict=True)
+        ):
+            raise Refusal(
+                f"gives {shape_text(shape)} where the file stores {shape_text(stored)}",
+                "If the stored shapes are stale, state an input's shape with --shape to have them worked out anew",
+            )
+        if tensor.signature:
+            declare_shape(value, tensor.signature)
+
+    def _refusal_message(self) -> str:
+        faults = [
+            f"{label} {cause} (at {names[0]!r}{f' and {len(names) - 1} more' if len(names) > 1 else ''})"
+            for (label, cause, _), names in self._refusals.items()
+        ]
+        remedies = dict.fromkeys(remedy for _, _, remedy in self._refusals)
+        return f"cannot convert this model: {'; '.join(faults)}. {'. '.join(remedies)}."
+
+
+def _is_side(side: int | ir.SymbolicDim) -> bool:
+    return not isinstance(side, int) or side >= 0
+
+
+def _obstacles(tensor: Tensor) -> Iterator[str]:
+    if tensor.type not in ELEMENT_TYPES or (tensor.type == "INT4" and tensor.data is None):
+        yield f"holds {tensor.type}"
+    if tensor.obstacle:
+        yield tensor.obstacle

@@ -1,0 +1,186 @@
+"""Convolutions, pools and dense layers, float or quantized, for any frontend.
+
+Images are channels first, and weights in ONNX's order. For a channels-last source, call these through
+`channels_first`, which keeps the Transposes outside the QDQ pattern.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import onnx_ir as ir
+
+from halfpixel.graph.builder import Builder
+from halfpixel.graph.extents import Extent, compute, declare_shape, extents, pad
+from halfpixel.graph.quantized import (
+    Coded,
+    Target,
+    clamp_codes,
+    deliver,
+    dequantize,
+    dequantize_bias,
+    dequantize_weights,
+)
+from halfpixel.graph.values import dtype_of, shape_of
+
+# (before, after) for each spatial axis.
+Pads = Sequence[tuple[Extent, Extent]]
+
+
+@dataclass(frozen=True)
+class Window:
+    """How a kernel slides. "same" pads so that n inputs give ceil(n / stride) outputs, more at the end."""
+
+    kernel: Sequence[int]
+    strides: Sequence[int]
+    pads: Pads | Literal["same"]
+    dilations: Sequence[int] | None = None
+
+    @property
+    def spans(self) -> list[int]:
+        dilations = self.dilations or [1] * len(self.kernel)
+        return [(side - 1) * dilation + 1 for side, dilation in zip(self.kernel, dilations, strict=True)]
+
+
+def channels_first(builder: Builder, image: Coded, layer: Callable[[Coded], ir.Value]) -> ir.Value:
+    """Apply a layer to a channels-last tensor of any rank."""
+    spatial = range(1, len(shape_of(image.value) or ()) - 1)
+    result = layer(image.transposed(builder, [0, spatial.stop, *spatial]))
+    return builder.transpose(result, [0, *(axis + 1 for axis in spatial), 1])
+
+
+def same_pads(builder: Builder, side: Extent, span: int, stride: int) -> tuple[Extent, Extent]:
+    if stride == 1 or span == 1:
+        return (span - 1) // 2, span // 2
+    last_start = compute(
+        builder, "Mul", compute(builder, "Div", compute(builder, "Sub", side, 1), stride), stride
+    )
+    total = compute(
+        builder, "Max", compute(builder, "Sub", compute(builder, "Add", last_start, span), side), 0
+    )
+    before = compute(builder, "Div", total, 2)
+    return before, compute(builder, "Sub", total, before)
+
+
+def convolution(
+    builder: Builder,
+    image: Coded,
+    weights: Coded,
+    bias: ir.Value | None,
+    window: Window,
+    target: Target,
+    groups: int = 1,
+) -> ir.Value:
+    """Weights are [outputs, inputs / groups, *kernel]."""
+    attributes, late_pads = _sliding(builder, image.value, window)
+    depthwise = (shape_of(weights.value) or ())[:2] == (groups, 1)
+    operands = [
+        pad(builder, dequantize(builder, image), late_pads),
+        dequantize_weights(builder, weights, image, depthwise=depthwise and groups > 1),
+        *_bias(builder, bias, image, weights),
+    ]
+    result = builder.op("Conv", *operands, group=groups, dilations=window.dilations, **attributes)
+    return deliver(builder, result, target)
+
+
+def transposed_convolution(
+    builder: Builder,
+    image: Coded,
+    weights: Coded,
+    bias: ir.Value | None,
+    strides: Sequence[int],
+    crops: Pads,
+    target: Target,
+) -> ir.Value:
+    """Weights are [inputs, outputs, *kernel]. `crops` trim the full result; a negative one extends it."""
+    operands = [dequantize(builder, image), dequantize_weights(builder, weights, image)]
+    offsets = _bias(builder, bias, image, weights)
+    known = [(a, b) for a, b in crops if isinstance(a, int) and isinstance(b, int) and a >= 0]
+    if len(known) == len(crops) and all(-b < stride for (_, b), stride in zip(known, strides, strict=True)):
+        result = builder.op(
+            "ConvTranspose",
+            *operands,
+            *offsets,
+            strides=list(strides),
+            pads=[max(pair[end], 0) for end in (0, 1) for pair in known],
+            output_padding=[max(-after, 0) for _, after in known],
+        )
+        return deliver(builder, result, target)
+    amounts = [(compute(builder, "Sub", 0, a), compute(builder, "Sub", 0, b)) for a, b in crops]
+    full = builder.op("ConvTranspose", *operands, strides=list(strides))
+    result = pad(builder, full, [(0, 0), (0, 0), *amounts])
+    for offset in offsets:
+        result = builder.op("Add", result, builder.op("Reshape", offset, [-1, *[1] * len(crops)]))
+    return deliver(builder, result, target)
+
+
+def fully_connected(
+    builder: Builder, rows: Coded, weights: Coded, bias: ir.Value | None, target: Target
+) -> ir.Value:
+    """Rows are [batch, inputs], and weights [outputs, inputs]."""
+    operands = [dequantize(builder, rows), dequantize_weights(builder, weights, rows)]
+    return deliver(
+        builder, builder.op("Gemm", *operands, *_bias(builder, bias, rows, weights), transB=1), target
+    )
+
+
+def max_pool(builder: Builder, codes: ir.Value, window: Window, target: Target) -> ir.Value:
+    """Works on the codes, so the target must be quantized as they are."""
+    dtype = dtype_of(codes)
+    attributes, late_pads = _sliding(builder, codes, window)
+    # ONNX pools no 16-bit integers. Repeating the edge changes no maximum.
+    image = pad(
+        builder, codes if dtype == np.uint8 else builder.cast(codes, np.float32), late_pads, mode="edge"
+    )
+    return builder.cast(clamp_codes(builder, builder.op("MaxPool", image, **attributes), target), dtype)
+
+
+def average_pool(
+    builder: Builder, image: Coded, window: Window | None, target: Target, count_padding: bool = False
+) -> ir.Value:
+    """With no window, the mean of each whole channel."""
+    real = dequantize(builder, image)
+    if window is None or _covers(window, real):
+        return deliver(builder, builder.op("GlobalAveragePool", real), target)
+    attributes, late_pads = _sliding(builder, real, window)
+
+    def mean(value: ir.Value) -> ir.Value:
+        padded = pad(builder, value, late_pads)
+        return builder.op("AveragePool", padded, count_include_pad=int(count_padding), **attributes)
+
+    result = mean(real)
+    if late_pads and not count_padding:
+        ones = builder.op(
+            "Expand",
+            np.ones([1, 1, *[1] * len(window.kernel)], np.float32),
+            builder.op("Shape", real, start=2),
+        )
+        result = declare_shape(builder.op("Div", result, mean(ones)), shape_of(result) or ())
+    return deliver(builder, result, target)
+
+
+def _covers(window: Window, image: ir.Value) -> bool:
+    unpadded = window.pads != "same" and all(pair == (0, 0) for pair in window.pads)
+    return unpadded and tuple(window.kernel) == (shape_of(image) or ())[2:]
+
+
+def _bias(builder: Builder, bias: ir.Value | None, source: Coded, weights: Coded) -> list[ir.Value]:
+    return [] if bias is None else [dequantize_bias(builder, bias, source, weights)]
+
+
+def _sliding(builder: Builder, image: ir.Value, window: Window) -> tuple[dict[str, Any], Pads]:
+    """A Conv's or a pool's attributes, and the padding of every axis that they cannot express."""
+    attributes: dict[str, Any] = {"kernel_shape": list(window.kernel), "strides": list(window.strides)}
+    pads = window.pads
+    if pads == "same":
+        axes = zip(extents(builder, image)[2:], window.spans, window.strides, strict=True)
+        pads = [same_pads(builder, *axis) for axis in axes]
+    flat = [pair[end] for end in (0, 1) for pair in pads]
+    if all(isinstance(amount, int) for amount in flat):
+        return attributes | {"pads": flat}, []
+    # onnxruntime refuses auto_pad with dilation, and pads negatively where the stride outruns the kernel.
+    overlaps = all(side >= stride for side, stride in zip(window.kernel, window.strides, strict=True))
+    if window.pads == "same" and overlaps and window.spans == list(window.kernel):
+        return attributes | {"auto_pad": "SAME_UPPER"}, []
+    return attributes, [(0, 0), (0, 0), *pads]

@@ -1,0 +1,195 @@
+"""Quantized tensors as QDQ, in the patterns that onnxruntime fuses into its integer kernels.
+
+A quantized tensor travels through the graph as its integer *codes*. int8 codes travel as uint8, 128 higher:
+on x86, onnxruntime fuses every uint8 pattern and only some int8 ones.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import onnx_ir as ir
+from numpy.typing import NDArray
+
+from halfpixel.graph.builder import Builder
+from halfpixel.graph.values import constant_of, dtype_of
+
+INT16_OPSET = 21
+_SIGN_BIT = np.uint8(128)
+
+# The lowest and highest value that a fused activation lets through.
+Bounds = tuple[float, float]
+UNBOUNDED: Bounds = (-math.inf, math.inf)
+
+
+@dataclass(frozen=True, eq=False)
+class Quantization:
+    """real = scale * (stored - zero_point). Both are scalars, or both vectors along `axis`."""
+
+    scale: NDArray[np.float32]
+    # Has the dtype of the stored integers.
+    zero_point: NDArray[Any]
+    axis: int = 0
+
+    @property
+    def zero_code(self) -> NDArray[Any]:
+        return _unsigned(self.zero_point)
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A float tensor, or codes with their meaning."""
+
+    value: ir.Value
+    quantization: Quantization | None = None
+
+    def transposed(self, builder: Builder, perm: Sequence[int]) -> "Coded":
+        """Constant weights are rearranged now, without a node."""
+        array = constant_of(self.value)
+        value = (
+            builder.transpose(self.value, perm) if array is None else builder.constant(array.transpose(perm))
+        )
+        if self.quantization is None:
+            return Coded(value)
+        return Coded(value, replace(self.quantization, axis=list(perm).index(self.quantization.axis)))
+
+
+@dataclass(frozen=True)
+class Target:
+    """What becomes of an op's real result: it is clamped, and quantized if there is a quantization."""
+
+    quantization: Quantization | None = None
+    bounds: Bounds = UNBOUNDED
+
+
+def to_codes(builder: Builder, stored: ir.Value) -> ir.Value:
+    """A tensor as it travels through the graph. Only int8 changes."""
+    if dtype_of(stored) != np.int8:
+        return stored
+    if (array := constant_of(stored)) is not None:
+        return builder.constant(_unsigned(array))
+    return builder.op("BitwiseXor", builder.cast(stored, np.uint8), _SIGN_BIT)
+
+
+def to_stored(builder: Builder, codes: ir.Value, dtype: np.dtype[Any]) -> ir.Value:
+    """The inverse of `to_codes`, for a tensor of `dtype`."""
+    if dtype_of(codes) == dtype:
+        return codes
+    if (array := constant_of(codes)) is not None:
+        return builder.constant(_signed(array))
+    return builder.cast(builder.op("BitwiseXor", codes, _SIGN_BIT), np.int8)
+
+
+def dequantize(builder: Builder, coded: Coded) -> ir.Value:
+    if coded.quantization is None:
+        return coded.value
+    return _dequantize_linear(builder, coded.value, coded.quantization, coded.quantization.zero_code)
+
+
+def dequantize_now(builder: Builder, coded: Coded) -> ir.Value:
+    """As `dequantize`, but a constant becomes a float constant, which runtimes can lay out ahead of time."""
+    array, quantization = constant_of(coded.value), coded.quantization
+    if array is None or quantization is None:
+        return dequantize(builder, coded)
+    shape = [-1 if axis == quantization.axis else 1 for axis in range(array.ndim)]
+    real = array.astype(np.float32)
+    real -= quantization.zero_code.reshape(shape)
+    with np.errstate(over="ignore"):
+        real *= quantization.scale.reshape(shape)
+    return builder.constant(real)
+
+
+def dequantize_weights(
+    builder: Builder, weights: Coded, source: Coded, *, depthwise: bool = False
+) -> ir.Value:
+    """Weights that multiply `source`.
+
+    Without VNNI, x86 sums pairs of uint8 x int8 products in 16 bits, which saturate. So weights stay uint8,
+    except in depthwise kernels: those widen first, and are faster with int8.
+    """
+    if weights.quantization is None or source.quantization is None:
+        return dequantize_now(builder, weights)
+    array = constant_of(weights.value)
+    if depthwise and array is not None and array.dtype == np.uint8:
+        zero_point = _signed(weights.quantization.zero_code)
+        return _dequantize_linear(builder, builder.constant(_signed(array)), weights.quantization, zero_point)
+    return dequantize(builder, weights)
+
+
+def dequantize_bias(builder: Builder, bias: ir.Value, source: Coded, weights: Coded) -> ir.Value:
+    """An integer bias counts in steps of the products that it is added to."""
+    if source.quantization is None or weights.quantization is None or dtype_of(bias).kind == "f":
+        return bias
+    with np.errstate(over="ignore"):
+        scale = np.asarray(source.quantization.scale * weights.quantization.scale)
+    if dtype_of(bias) != np.int32:
+        return builder.op("Mul", builder.cast(bias, np.float32), scale)
+    zero_point = np.zeros(scale.shape, np.int32)
+    return _dequantize_linear(builder, bias, Quantization(scale, zero_point), zero_point)
+
+
+def deliver(builder: Builder, real: ir.Value, target: Target) -> ir.Value:
+    """Clamp a result, and turn it into codes if the target is quantized."""
+    quantization = target.quantization
+    if quantization is None:
+        return _clamp(builder, real, target.bounds)
+    if quantization.zero_point.itemsize > 1 or quantization.scale.ndim:
+        return _quantize(builder, _clamp(builder, real, target.bounds), quantization)
+    return clamp_codes(builder, _quantize(builder, real, quantization), target)
+
+
+def clamp_codes(builder: Builder, codes: ir.Value, target: Target) -> ir.Value:
+    """Apply the target's bounds to its codes, unless their type's range does so already."""
+    if target.quantization is None:
+        return _clamp(builder, codes, target.bounds)
+    scale, zero = float(target.quantization.scale), target.quantization.zero_code
+    info = np.iinfo(zero.dtype)
+    steps = np.array(target.bounds) / scale
+    low, high = np.clip(int(zero) + np.trunc(steps + np.copysign(0.5, steps)), info.min, info.max).tolist()
+    return codes if (low, high) == (info.min, info.max) else builder.op("Clip", codes, low, high)
+
+
+def _clamp(builder: Builder, value: ir.Value, bounds: Bounds) -> ir.Value:
+    if bounds == UNBOUNDED:
+        return value
+    if bounds[1] != math.inf:
+        return builder.op("Clip", value, *bounds)
+    if bounds[0] == 0 and dtype_of(value).kind == "f":
+        return builder.op("Relu", value)
+    return builder.op("Max", value, bounds[0])
+
+
+def _quantize(builder: Builder, real: ir.Value, quantization: Quantization) -> ir.Value:
+    scale, zero = quantization.scale, quantization.zero_code
+    source = real.producer()
+    if source is not None and source.op_type == "DequantizeLinear":
+        codes, (old_scale, old_zero) = source.inputs[0], map(constant_of, source.inputs[1:])
+        assert codes is not None and old_scale is not None and old_zero is not None
+        if old_scale.ndim == scale.ndim == 0:
+            if (old_scale, old_zero, old_zero.dtype) == (scale, zero, zero.dtype):
+                return codes
+            # onnxruntime would merge Q, DQ, Q, DQ into one pair with a scale of its own choosing.
+            real = builder.op(
+                "Mul", builder.op("DequantizeLinear", codes, np.float32(1), old_zero), old_scale
+            )
+    return builder.op("QuantizeLinear", real, scale, zero, axis=_axis(quantization))
+
+
+def _dequantize_linear(
+    builder: Builder, codes: ir.Value, quantization: Quantization, zero: NDArray[Any]
+) -> ir.Value:
+    return builder.op("DequantizeLinear", codes, quantization.scale, zero, axis=_axis(quantization))
+
+
+def _axis(quantization: Quantization) -> int | None:
+    return quantization.axis if quantization.scale.ndim else None
+
+
+def _unsigned(array: NDArray[Any]) -> NDArray[Any]:
+    return np.asarray(array.view(np.uint8) ^ _SIGN_BIT) if array.dtype == np.int8 else array
+
+
+def _signed(codes: NDArray[Any]) -> NDArray[np.int8]:
+    return np.asarray(codes ^ _SIGN_BIT).view(np.int8)
