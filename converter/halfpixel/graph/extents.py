@@ -1,7 +1,7 @@
 """Arithmetic on sides that may be known now or only at run time. Known sides cost no nodes."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import onnx_ir as ir
@@ -12,7 +12,7 @@ from halfpixel.graph.values import constant_of, shape_of
 # A number, or an int64 scalar.
 Extent = int | ir.Value
 
-_KNOWN = {
+_KNOWN: dict[str, Callable[[int, int], int]] = {
     "Add": operator.add,
     "Sub": operator.sub,
     "Mul": operator.mul,
@@ -42,7 +42,7 @@ def entries(builder: Builder, integers: ir.Value, count: int) -> list[Extent]:
 def compute(builder: Builder, op_type: str, left: Extent, right: Extent) -> Extent:
     """Add, Sub, Mul, Max, or Div of numbers that are not negative."""
     if isinstance(left, int) and isinstance(right, int):
-        return int(_KNOWN[op_type](left, right))
+        return _KNOWN[op_type](left, right)
     return builder.op(op_type, left, right)
 
 

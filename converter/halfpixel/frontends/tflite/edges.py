@@ -23,7 +23,7 @@ def edge_names(graph: Subgraph) -> tuple[list[str], list[str]]:
     inputs = [claim(index, "input", position) for position, index in enumerate(graph.inputs)]
     handed_on = dict(zip(graph.inputs, inputs, strict=True))
     outputs = [
-        handed_on.pop(index, None) or claim(index, "output", position)
+        handed_on.pop(index, "") or claim(index, "output", position)
         for position, index in enumerate(graph.outputs)
     ]
     return inputs, outputs

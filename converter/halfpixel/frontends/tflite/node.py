@@ -210,7 +210,7 @@ class Node:
         """Hand over a result, as stored or as codes."""
         dtype, declared = dtype_of(value), self.output_dtype(position)
         self.require(
-            dtype == declared or (dtype, declared) == (np.uint8, np.int8), f"it gives {dtype}, not {declared}"
+            dtype == declared or (dtype == np.uint8 and declared == np.int8), f"it gives {dtype}, not {declared}"
         )
         self.results[position] = value
 

@@ -70,7 +70,7 @@ def densify(name: str, values: NDArray[Any], shape: tuple[int, ...], sparsity: S
             if level.segments is None or level.indices is None:
                 offsets = np.add.outer(offsets, np.arange(level.size) * strides[axis]).ravel()
             else:
-                children = np.diff(level.segments.astype(np.int64))
+                children = np.diff(level.segments).astype(np.int64)
                 offsets = np.repeat(offsets, children) + level.indices.astype(np.int64) * strides[axis]
         dense[offsets] = values
     return dense.reshape(shape)

@@ -130,7 +130,7 @@ class _Translation:
         ):
             raise Refusal(
                 f"gives {shape_text(shape)} where the file stores {shape_text(stored)}",
-                "If the stored shapes are stale, state an input's shape with --shape to have them worked out anew",
+                "If the stored shapes are stale, give an input's shape with --shape to recompute them",
             )
         if tensor.signature:
             declare_shape(value, tensor.signature)

@@ -32,7 +32,7 @@ class _Settings:
 
 @converts("TFLite_Detection_PostProcess", custom=True)
 def detection_postprocess(node: Node) -> None:
-    """Box offsets, class scores and anchors to boxes, classes, scores and their count. Spare rows are zero."""
+    """Offsets, scores and anchors to boxes, classes, scores and their count. Spare rows are zero."""
     builder, settings = node.builder, _settings(node)
     (batch, anchors, width), (_, rows, columns) = node.shape(0, 3), node.shape(1, 3)
     background = (columns or 0) - settings.num_classes

@@ -1,0 +1,93 @@
+"""Convert a .tflite model, and judge the result against live LiteRT."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import onnxruntime
+
+from halfpixel.frontends import tflite
+from halfpixel.frontends.options import Options
+from halfpixel.graph.builder import Builder
+from halfpixel.graph.finish import finish
+from tests.support.tflite_models import ModelWriter, run_litert
+
+LEVELS = onnxruntime.GraphOptimizationLevel
+
+
+def convert(data, exact=False, **options):
+    builder = Builder(exact=exact)
+    tflite.build(data, builder, Options(**options))
+    return finish(builder)
+
+
+def run_onnx(model, inputs, optimise=True):
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    options.graph_optimization_level = LEVELS.ORT_ENABLE_ALL if optimise else LEVELS.ORT_DISABLE_ALL
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    return session.run(None, {info.name: x for info, x in zip(model.graph.input, inputs, strict=True)})
+
+
+def assert_close(actual, expected, steps=0, fraction=1e-5):
+    """Floats within a fraction of the largest expected value, and integers within some steps."""
+    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+    if expected.dtype.kind == "f":
+        largest = np.abs(expected[np.isfinite(expected)]).max(initial=0)
+        np.testing.assert_allclose(actual, expected, rtol=0, atol=fraction * float(largest))
+    elif steps:
+        assert np.abs(actual.astype(int) - expected).max(initial=0) <= steps
+    else:
+        np.testing.assert_array_equal(actual, expected)
+
+
+def assert_matches_litert(data, inputs, kernels="reference", steps=0, fraction=1e-5, **options):
+    """Check the conversion with onnxruntime's optimiser on and off, and return it."""
+    expected = run_litert(data, inputs, kernels)
+    model = convert(data, **options)
+    for optimise in (True, False):
+        for actual, wanted in zip(run_onnx(model, inputs, optimise), expected, strict=True):
+            assert_close(actual, wanted, steps, fraction)
+    return model
+
+
+def op_types(model):
+    return [node.op_type for node in model.graph.node]
+
+
+def declared_shape(info):
+    return [side.dim_value if side.HasField("dim_value") else None for side in info.type.tensor_type.shape.dim]
+
+
+@dataclass(frozen=True)
+class Fed:
+    """An op's operand that is an input of the model."""
+
+    array: np.ndarray
+    quantization: tuple | None = None
+
+
+@dataclass(frozen=True)
+class Stored:
+    """An op's operand that is a quantized constant."""
+
+    array: np.ndarray
+    quantization: tuple
+
+
+def single_op(op, operands, results, options, dynamic=False):
+    """A model of one op, and its inputs. Each result is a (dtype, quantization).
+
+    If `dynamic`, fed tensors of two or more dimensions leave all but the last open.
+    """
+    model, tensors = ModelWriter(), []
+    for operand in operands:
+        if isinstance(operand, Fed):
+            shape = operand.array.shape
+            shape = [None] * (len(shape) - 1) + list(shape[-1:]) if dynamic else shape
+            operand = model.input(shape, operand.array.dtype, operand.quantization)
+        elif isinstance(operand, Stored):
+            operand = model.constant(operand.array, operand.quantization)
+        tensors.append(operand)
+    model.output(*model.op(op, tensors, [model.tensor((), *result) for result in results], **options))
+    return model, [operand.array for operand in operands if isinstance(operand, Fed)]
