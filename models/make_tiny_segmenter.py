@@ -37,7 +37,9 @@ def tiny_segmenter() -> bytes:
     half = [1, SIDE // 2, SIDE // 2]
     image = model.input([1, SIDE, SIDE, 3], name="image")
     colours = convolve("CONV_2D", image, contrast, np.zeros(3), [*half, 3], "colours", 2, "RELU")
-    smooth = convolve("DEPTHWISE_CONV_2D", colours, np.dstack([blur] * 3)[None], np.zeros(3), [*half, 3], "smooth")
+    smooth = convolve(
+        "DEPTHWISE_CONV_2D", colours, np.dstack([blur] * 3)[None], np.zeros(3), [*half, 3], "smooth"
+    )
     larger = model.op(
         "RESIZE_BILINEAR",
         [smooth, np.int32([SIDE, SIDE])],

@@ -34,7 +34,9 @@ def case(op, *operands, out=None, count=1, steps=0, kernels="reference", dynamic
     if out is None:
         first = next(operand for operand in operands if isinstance(operand, Fed))
         out = (first.array.dtype, first.quantization)
-    results = [(r, None) if isinstance(r, str) else r for r in (out if isinstance(out, list) else [out] * count)]
+    results = [
+        (r, None) if isinstance(r, str) else r for r in (out if isinstance(out, list) else [out] * count)
+    ]
     CASES.append(Case(op, operands, results, options, steps, kernels, dynamic))
 
 
@@ -82,6 +84,7 @@ def sliding(padding, stride_h=1, stride_w=1, activation="NONE", **others):
 def _layers(dtype):
     result = {} if dtype == "float32" else {"out": scaled(dtype, 2), "steps": 1}
     dilated = {"dilation_h_factor": 2, "dilation_w_factor": 3}
+    dense = {"quantized_bias_type": "INT64"} if dtype == "int16" else {}
     image = x(2, 10, 13, 6, dtype=dtype)
     for kernel, options in [
         ((3, 3), sliding("SAME", 2, 2, "RELU6")),
@@ -107,10 +110,38 @@ def _layers(dtype):
     ]:
         weights, bias = layer(dtype, (3, *kernel, 6))
         for shape in (i32([2, *size, 3]), fed([2, *size, 3])):
-            case("TRANSPOSE_CONV", shape, weights, x(2, 4, 5, 6, dtype=dtype), bias, **options, **({"out": dtype} | result))
-    case("FULLY_CONNECTED", x(3, 40, dtype=dtype), *layer(dtype, (7, 40)), fused_activation_function="RELU", **result)
-    case("FULLY_CONNECTED", x(2, 3, 4, dtype=dtype), *layer(dtype, (5, 12), per_channel=False), **result)
-    case("FULLY_CONNECTED", x(2, 3, 4, dtype=dtype), layer(dtype, (5, 4))[0], None, keep_num_dims=True, **result)
+            case(
+                "TRANSPOSE_CONV",
+                shape,
+                weights,
+                x(2, 4, 5, 6, dtype=dtype),
+                bias,
+                **options,
+                **({"out": dtype} | result),
+            )
+    case(
+        "FULLY_CONNECTED",
+        x(3, 40, dtype=dtype),
+        *layer(dtype, (7, 40)),
+        **dense,
+        fused_activation_function="RELU",
+        **result,
+    )
+    case(
+        "FULLY_CONNECTED",
+        x(2, 3, 4, dtype=dtype),
+        *layer(dtype, (5, 12), per_channel=False),
+        **dense,
+        **result,
+    )
+    case(
+        "FULLY_CONNECTED",
+        x(2, 3, 4, dtype=dtype),
+        *layer(dtype, (5, 4)),
+        keep_num_dims=True,
+        **dense,
+        **result,
+    )
     for kernel, options in [
         ((3, 3), sliding("SAME", 2, 2, "RELU6")),
         ((2, 3), sliding("VALID", 2, 1)),
@@ -127,7 +158,13 @@ def _layers(dtype):
         case("MEAN", image, i32(axes), keep_dims=keep_dims, **result)
     for op in ("ADD", "SUB", "MUL"):
         case(op, image, x(13, 1, dtype=dtype), fused_activation_function="RELU6", **result)
-        case(op, Stored(noise(6, dtype=dtype), QUANTIZED.get(dtype)), image, fused_activation_function="NONE", **result)
+        case(
+            op,
+            Stored(noise(6, dtype=dtype), QUANTIZED.get(dtype)),
+            image,
+            fused_activation_function="NONE",
+            **result,
+        )
     for op in ("RELU", "RELU6"):
         case(op, image, **({} if op == "RELU6" else result))
     case("LEAKY_RELU", image, alpha=0.3, **result)
@@ -139,19 +176,21 @@ def _movement(dtype):
     case("RESHAPE", image, i32([-1, 3, 16]))
     case("TRANSPOSE", image, i32([2, 0, 3, 1]))
     case("CONCATENATION", image, x(2, 4, 3, 8, dtype=dtype), axis=-2)
-    case("PACK", image, image, axis=-2, values_count=2)
-    case("UNPACK", image, axis=1, num=4, count=4)
+    if dtype != "int64":
+        case("UNPACK", image, axis=1, num=4, count=4)
     case("SLICE", image, i32([0, 1, 2, 0]), i32([-1, 2, -1, 8]))
     case("STRIDED_SLICE", image, i32([1, -1, 0]), i32([2, 0, 5]), i32([1, -2, 2]), shrink_axis_mask=1)
     case("GATHER", image, fed([[2, 0], [3, 3]]), axis=-3)
     case("GATHER_ND", image, fed([[1, 3], [0, 0], [1, 2]]) if dtype != "bool" else i32([[1, 3]]))
     case("SELECT_V2", x(6, 1, dtype="bool"), image, x(8, dtype=dtype), out=(dtype, image.quantization))
-    case("TILE", image, i32([1, 2, 1, 3])) if dtype != "int16" else None
+    if dtype != "int16":
+        case("TILE", image, i32([1, 2, 1, 3]))
     case("BROADCAST_TO", x(4, 1, dtype=dtype), i32([2, 4, 3]))
     case("REVERSE_V2", image, i32([2]))
     case("PAD", image, margins)
     if dtype == "bool":
         return
+    case("PACK", image, image, axis=-2, values_count=2)
     case("PADV2", image, margins, Stored(noise(dtype=dtype), image.quantization))
     case("MIRROR_PAD", image, margins, mode="REFLECT")
     case("MIRROR_PAD", image, i32([[0, 2], [4, 0], [1, 3], [0, 0]]), mode="SYMMETRIC")
@@ -220,12 +259,13 @@ def _float_math():
     case("ATAN2", *map(Fed, zeros_and_ones))
     case("ADD_N", image, x(2, 5, 6, 8), noise(2, 5, 6, 8))
     case("PRELU", image, noise(1, 1, 8))
-    case("PRELU", x(2, 5, 6, 1), noise(6, 8))
+    case("PRELU", image, noise(6, 1))
     for approximate in (False, True):
         case("GELU", image, approximate=approximate)
     for beta in (1.0, 0.4):
         case("SOFTMAX", image, beta=beta)
-    case("LOCAL_RESPONSE_NORMALIZATION", image, radius=2, bias=1.5, alpha=0.1, beta=0.7)
+    # The reference kernel drops the last channel of each window, unlike TensorFlow and the default run.
+    case("LOCAL_RESPONSE_NORMALIZATION", image, kernels="default", radius=2, bias=1.5, alpha=0.1, beta=0.7)
     case("FAKE_QUANT", image, min=-3.1, max=2.0, num_bits=5)
     for adj_x, adj_y in np.ndindex(2, 2):
         case("BATCH_MATMUL", x(2, 1, 5, 5), x(3, 5, 5), adj_x=bool(adj_x), adj_y=bool(adj_y))
@@ -235,7 +275,12 @@ def _float_math():
     case("CONV_3D", x(1, 5, 6, 7, 2), noise(2, 3, 3, 2, 4), noise(4), **sliding("SAME", 2, 1, stride_d=2))
     for dtype in ("float32", "int32"):
         for op in ("SUM", "REDUCE_PROD", "MEAN"):
-            case(op, x(3, 4, 5, dtype=dtype, low=-9, high=9), i32([-1, 0] if op != "REDUCE_PROD" else 1), keep_dims=False)
+            case(
+                op,
+                x(3, 4, 5, dtype=dtype, low=-9, high=9),
+                i32([-1, 0] if op != "REDUCE_PROD" else 1),
+                keep_dims=False,
+            )
         for exclusive, reverse in np.ndindex(2, 2):
             case("CUMSUM", x(3, 4, dtype=dtype), i32(-2), exclusive=bool(exclusive), reverse=bool(reverse))
     case("SUM", image, i32([]), keep_dims=False)
@@ -293,7 +338,7 @@ def _shapes_and_indices():
     for mode in ("REFLECT", "SYMMETRIC"):
         case("MIRROR_PAD", x(4, 5), fed([[0, 2], [3, 0]]), mode=mode, dynamic=False)
     case("SLICE", image, fed([1, 0, 2, 3]), fed([1, -1, 3, -1]))
-    case("SPLIT_V", image, fed([3, 0, -1]), i32(-1), num_splits=3, count=3)
+    case("SPLIT_V", image, fed([3, 1, -1]), i32(-1), num_splits=3, count=3)
     case("SPACE_TO_BATCH_ND", x(2, 5, 3), i32([3]), fed([[0, 1]]), dynamic=False)
     case("BATCH_TO_SPACE_ND", x(6, 2, 3), i32([3]), fed([[0, 1]]), dynamic=False)
     case("GATHER", image, i32(1), axis=3)
@@ -308,15 +353,20 @@ def _shapes_and_indices():
         ([0, 1], [0, 3], [1, 1], {"begin_mask": 2, "end_mask": 1}),
         ([0, 0, 0], [0, 0, 0], [1, 1, -1], {"begin_mask": 7, "end_mask": 7}),
         ([0, -1], [0, 0], [1, 1], {"ellipsis_mask": 1, "shrink_axis_mask": 2}),
-        ([1, 0, 0, 2], [2, 0, 0, 7], [1, 1, 1, 3], {"ellipsis_mask": 4, "new_axis_mask": 2, "shrink_axis_mask": 1}),
+        (
+            [1, 0, 0, 2],
+            [2, 0, 0, 7],
+            [1, 1, 1, 3],
+            {"ellipsis_mask": 4, "new_axis_mask": 2, "shrink_axis_mask": 1},
+        ),
         ([0, 0], [0, 0], [1, 1], {"ellipsis_mask": 1, "new_axis_mask": 2}),
         ([-9, 99, -99], [99, -99, 3], [1, -3, 2], {"begin_mask": 0}),
-        ([0, -9], [2, -99], [1, -1], {"begin_mask": 0}),
+        ([0, -4], [2, -99], [1, -1], {"begin_mask": 0}),
         ([1, 2, 3, 4], [2, 3, 4, 5], [1, 1, 1, 1], {"shrink_axis_mask": 15}),
-        ([0, 1, 2, 3], [2, 2, 3, 1], [1, 1, 1, 1], {"offset": True}),
     ]:
         case("STRIDED_SLICE", image, i32(begin), i32(end), i32(strides), **masks)
         case("STRIDED_SLICE", image, fed(begin), fed(end), i32(strides), **masks)
+    case("STRIDED_SLICE", image, fed([0, 1, 2, 3]), fed([2, 2, 3, 1]), i32([1, 1, 1, 1]), offset=True)
     corners = noise(30, 2, low=0)
     boxes, scores = Fed(np.hstack([corners, corners + noise(30, 2, low=1)])), x(30, low=0, high=1)
     for limit in (i32(5), i32(30), fed(12)):

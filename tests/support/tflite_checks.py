@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+import onnx_ir as ir
 import onnxruntime
+from halfpixel.graph.finish import finish
 
 from halfpixel.frontends import tflite
 from halfpixel.frontends.options import Options
 from halfpixel.graph.builder import Builder
-from halfpixel.graph.finish import finish
 from tests.support.tflite_models import ModelWriter, run_litert
 
 LEVELS = onnxruntime.GraphOptimizationLevel
@@ -17,7 +18,7 @@ LEVELS = onnxruntime.GraphOptimizationLevel
 def convert(data, exact=False, **options):
     builder = Builder(exact=exact)
     tflite.build(data, builder, Options(**options))
-    return finish(builder)
+    return ir.to_proto(finish(builder))
 
 
 def run_onnx(model, inputs, optimise=True):
@@ -36,7 +37,7 @@ def assert_close(actual, expected, steps=0, fraction=1e-5):
         largest = np.abs(expected[np.isfinite(expected)]).max(initial=0)
         np.testing.assert_allclose(actual, expected, rtol=0, atol=fraction * float(largest))
     elif steps:
-        assert np.abs(actual.astype(int) - expected).max(initial=0) <= steps
+        np.testing.assert_allclose(actual.astype(int), expected, rtol=0, atol=steps)
     else:
         np.testing.assert_array_equal(actual, expected)
 
@@ -56,7 +57,9 @@ def op_types(model):
 
 
 def declared_shape(info):
-    return [side.dim_value if side.HasField("dim_value") else None for side in info.type.tensor_type.shape.dim]
+    return [
+        side.dim_value if side.HasField("dim_value") else None for side in info.type.tensor_type.shape.dim
+    ]
 
 
 @dataclass(frozen=True)

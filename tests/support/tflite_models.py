@@ -34,6 +34,7 @@ _ENUMS = {
     "mode": schema.MirrorPadMode,
     "output_type": schema.TensorType,
     "out_type": schema.TensorType,
+    "quantized_bias_type": schema.TensorType,
 }
 _INHERIT = object()
 
@@ -132,6 +133,8 @@ class ModelWriter:
         for builtin, custom in self.codes:
             code = schema.OperatorCodeT()
             code.builtinCode, code.deprecatedBuiltinCode, code.customCode = builtin, min(builtin, 127), custom
+            # LiteRT has no first version of this op.
+            code.version = 2 if builtin == schema.BuiltinOperator.BROADCAST_TO else 1
             model.operatorCodes.append(code)
         return model
 
@@ -174,3 +177,18 @@ def run_litert(data, inputs, kernels="default", delegates=None):
         interpreter.set_tensor(detail["index"], array)
     interpreter.invoke()
     return [interpreter.get_tensor(detail["index"]) for detail in interpreter.get_output_details()]
+
+
+def smooth_inputs(data, seed=0):
+    """Blotches with a little grain for each of a model's inputs: nearer to a photograph than noise is."""
+    rng, graph = np.random.default_rng(seed), schema.Model.GetRootAs(data).Subgraphs(0)
+    arrays = []
+    for index in graph.InputsAsNumpy():
+        batch, height, width, channels = graph.Tensors(index).ShapeAsNumpy()
+        blotches = (
+            rng.random((batch, height // 16 + 1, width // 16 + 1, channels)).repeat(16, 1).repeat(16, 2)
+        )
+        image = 0.9 * blotches[:, :height, :width] + 0.1 * rng.random((batch, height, width, channels))
+        is_float = graph.Tensors(index).Type() == schema.TensorType.FLOAT32
+        arrays.append(np.float32(image) if is_float else np.uint8(255 * image))
+    return arrays

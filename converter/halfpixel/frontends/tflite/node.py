@@ -210,7 +210,8 @@ class Node:
         """Hand over a result, as stored or as codes."""
         dtype, declared = dtype_of(value), self.output_dtype(position)
         self.require(
-            dtype == declared or (dtype == np.uint8 and declared == np.int8), f"it gives {dtype}, not {declared}"
+            dtype == declared or (dtype == np.uint8 and declared == np.int8),
+            f"it gives {dtype}, not {declared}",
         )
         self.results[position] = value
 

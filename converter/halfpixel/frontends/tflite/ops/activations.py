@@ -36,15 +36,10 @@ def leaky_relu(node: Node) -> None:
 
 @converts("PRELU")
 def prelu(node: Node) -> None:
-    value, slope = node.real(0), dequantize_now(node.builder, node.coded(1))
-    sides = list(zip(node.shape(0)[::-1], node.shape(1)[::-1], strict=False))
-    # ONNX's PRelu cannot broadcast its input.
-    if node.rank(1) <= node.rank(0) and all(
-        (own != 1 and other in (1, own)) or other == 1 for own, other in sides
-    ):
-        node.put_real(node.op("PRelu", value, slope))
-    else:
-        node.put_real(node.op("Where", node.op("Less", value, 0), node.op("Mul", value, slope), value))
+    sides = zip(node.shape(0)[::-1], node.shape(1)[::-1], strict=False)
+    fits = node.rank(1) <= node.rank(0) and all(None in pair or pair[1] in (1, pair[0]) for pair in sides)
+    node.require(fits, "its slopes do not fit its input")
+    node.put_real(node.op("PRelu", node.real(0), dequantize_now(node.builder, node.coded(1))))
 
 
 @converts("GELU")
