@@ -15,6 +15,7 @@ enable_language(CXX)
 
 option(HALFPIXEL_WERROR "Treat compiler warnings as errors" OFF)
 option(HALFPIXEL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(HALFPIXEL_FUZZ "Add the target `fuzzers`, with the sanitizers (needs Clang)" OFF)
 option(HALFPIXEL_CODECS "Build the image decoders" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -32,7 +33,11 @@ add_compile_options(-ffp-contract=off -Wall -Wextra -Wshadow)
 if(HALFPIXEL_WERROR)
   add_compile_options(-Werror)
 endif()
-if(HALFPIXEL_SANITIZE)
+if(HALFPIXEL_FUZZ)
+  # Tracing comparisons would make the pixel loops several times slower.
+  add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp)
+endif()
+if(HALFPIXEL_SANITIZE OR HALFPIXEL_FUZZ)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
   add_compile_options(${sanitizers} -fno-omit-frame-pointer -g1)
   add_link_options(${sanitizers})
@@ -88,3 +93,5 @@ function(halfpixel_add_binding name)
 endfunction()
 
 halfpixel_add_binding(halfpixel_ops SOURCES src/onnxruntime/binding.cc EXPORTS RegisterCustomOps)
+
+add_subdirectory(fuzz EXCLUDE_FROM_ALL)

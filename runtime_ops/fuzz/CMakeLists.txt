@@ -1,0 +1,20 @@
+add_library(arbitrary_call STATIC arbitrary_call.cc)
+target_link_libraries(arbitrary_call PUBLIC halfpixel_core)
+
+# The codecs have tests and a fuzzer of their own.
+if(NOT HALFPIXEL_CODECS)
+  add_executable(digests digests.cc)
+  target_link_libraries(digests PRIVATE arbitrary_call)
+endif()
+
+if(HALFPIXEL_FUZZ)
+  add_custom_target(fuzzers)
+  file(GLOB sources CONFIGURE_DEPENDS *_fuzzer.cc)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source STEM name)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE arbitrary_call)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+    add_dependencies(fuzzers ${name})
+  endforeach()
+endif()

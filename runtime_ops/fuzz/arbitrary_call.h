@@ -1,0 +1,14 @@
+// Calls an op with shapes, tables and attributes made up from a string of bytes, with no runtime around it.
+#pragma once
+
+#include <optional>
+
+#include "ops/op.h"
+
+namespace halfpixel::fuzz {
+
+// Returns a digest of the output, or nothing if the op refused the call. Most bytes make a valid call, and
+// the same bytes make the same call on every processor. All NaNs have the same digest.
+std::optional<uint64_t> RunArbitraryCall(const OpDefinition& definition, const uint8_t* bytes, size_t size);
+
+}  // namespace halfpixel::fuzz
