@@ -56,6 +56,8 @@ def as_tensor(info: TensorInfo, value: Any) -> Any:
     """Check a value against its input. Python numbers and bytes are converted; an array is never cast."""
     if info.dtype is None:
         return value
+    if info.encoded_image and info.dtype == np.uint8 and isinstance(value, list | tuple) and len(value) == 1:
+        value = value[0]
     if info.encoded_image and info.dtype.kind == "O":
         array = _files(info, value)
     elif isinstance(value, _BYTES) and info.dtype == np.uint8:
@@ -89,13 +91,9 @@ def _wraps_only_input(info: TensorInfo, given: object) -> bool:
         return False
     if info.dtype is None:
         return isinstance(given[0], list | dict)
-    if (
-        isinstance(given[0], np.ndarray)
-        or info.shape is None
-        or (info.dtype == np.uint8 and info.encoded_image)
-    ):
+    if isinstance(given[0], np.ndarray) or info.shape is None:
         return True
-    return np.array(given, object).ndim > len(info.shape)
+    return np.array(_frozen(given), object).ndim > len(info.shape)
 
 
 def _fits(shape: tuple[int, ...], declared: tuple[int | str | None, ...]) -> bool:
@@ -112,13 +110,20 @@ def _from_python(info: TensorInfo, value: object) -> NDArray[Any]:
 
 
 def _files(info: TensorInfo, value: object) -> NDArray[np.object_]:
-    if isinstance(value, _BYTES):
-        return np.array(bytes(value), object).reshape([1] * len(info.shape or ()))
-    files = np.array(value, object)
+    files = np.array(_frozen(value), object)
+    if files.size == 1 and info.shape is not None:
+        files = files.reshape([1] * len(info.shape))
     for file in files.flat:
         if not isinstance(file, bytes):
             raise _not_a_file(info, file)
     return files
+
+
+def _frozen(value: object) -> object:
+    """With each buffer as `bytes`, which NumPy does not take apart."""
+    if isinstance(value, list | tuple):
+        return [_frozen(item) for item in value]
+    return bytes(value) if isinstance(value, _BYTES) else value
 
 
 def _not_a_file(info: TensorInfo, value: object) -> InvalidInputError:

@@ -177,4 +177,4 @@ def _cause(error: Exception) -> str:
     """onnxruntime's message on one line, without its status code and the nodes around the one that failed."""
     text = re.sub(r"^\[ONNXRuntimeError\] : \d+ : \w+ : ", "", " ".join(str(error).split()))
     failures = r"(?:Non-zero status code returned while running (\S+) node\. Name:'(.*?)' Status Message: )+"
-    return re.sub(failures, r"\1 node '\2': ", text)
+    return re.sub(failures + r"(?:\1: )?", r"\1 node '\2': ", text)

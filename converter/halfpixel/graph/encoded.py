@@ -10,7 +10,11 @@ from halfpixel.sampling.decoding import CHANNELS
 DOMAIN = "ai.halfpixel"
 DECODE_OPS = {"uint8": "DecodeUint8", "uint16": "DecodeUint16", "float32": "DecodeFloat32"}
 WINDOW_OP = "DecodeWindow"
+SHAPE_OP = "JpegShape"
+HEAD_OP = "FileHead"
 IMAGE_DECODER = "ImageDecoder"
+# Each takes a file as its first input.
+FILE_OPS = frozenset({*DECODE_OPS.values(), WINDOW_OP, SHAPE_OP, HEAD_OP})
 
 _Functions = Mapping[tuple[str, str], onnx.FunctionProto]
 
@@ -25,7 +29,9 @@ def accepted_formats(model: onnx.ModelProto) -> set[str]:
     accepted = set(CHANNELS)
     for node in _decoders(model):
         attributes = {attribute.name: attribute for attribute in node.attribute}
-        if "formats" in attributes and "channels" in attributes:
+        if node.op_type == SHAPE_OP:
+            accepted &= {"jpeg"}
+        elif "formats" in attributes and "channels" in attributes:
             listed = attributes["formats"].s.decode().split(",")
             accepted &= {name for name in listed if attributes["channels"].i in CHANNELS.get(name, ())}
     return accepted
@@ -78,7 +84,7 @@ def _decoders(model: onnx.ModelProto) -> list[onnx.NodeProto]:
 def _is_decoder(node: onnx.NodeProto) -> bool:
     if node.op_type == IMAGE_DECODER:
         return node.domain in ("", "ai.onnx", DOMAIN)
-    return node.domain == DOMAIN and node.op_type in (*DECODE_OPS.values(), WINDOW_OP)
+    return node.domain == DOMAIN and node.op_type in FILE_OPS
 
 
 def _can_hold_file(value: onnx.ValueInfoProto) -> bool:

@@ -1,6 +1,7 @@
 // Decodes PNG, JPEG, GIF and BMP files held in memory. Thread-safe, and writes to no stream.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -74,6 +75,9 @@ using Allocate = std::function<void*(const std::vector<int64_t>& shape)>;
 
 // Calls `allocate` once, after the header has passed the limits. Throws DecodeError.
 void Decode(Bytes file, const DecodeOptions& options, const Allocate& allocate);
+
+// The height, width and number of stored components of a JPEG, from its header. Throws DecodeError.
+std::array<int32_t, 3> ReadJpegShape(Bytes file);
 
 // Drops the zeros that pad a BMP past its declared length. The other formats ignore them anyway.
 Bytes WithoutPadding(Bytes file);

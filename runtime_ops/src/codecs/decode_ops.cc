@@ -166,7 +166,40 @@ class ImageDecoderOp : public Op {
   codecs::DecodeOptions options_;
 };
 
+class JpegShapeOp : public Op {
+ public:
+  explicit JpegShapeOp(const Attributes&) {}
+
+  void Run(const std::vector<Tensor>& inputs, Context& context) const override {
+    const std::array<int32_t, 3> shape = codecs::ReadJpegShape(FileIn(inputs[0]));
+    std::copy(shape.begin(), shape.end(), static_cast<int32_t*>(context.AllocateOutput({3})));
+  }
+};
+
+class FileHeadOp : public Op {
+ public:
+  explicit FileHeadOp(const Attributes& attributes) : length_(attributes.Int("length")) {
+    if (length_ < 1 || length_ > 4096) Fail("length must be from 1 to 4096; got ", length_);
+  }
+
+  void Run(const std::vector<Tensor>& inputs, Context& context) const override {
+    const codecs::Bytes file = FileIn(inputs[0]);
+    auto* head = static_cast<int32_t*>(context.AllocateOutput({length_}));
+    std::fill_n(head, length_, -1);
+    std::copy_n(file.data, std::min<size_t>(length_, file.size), head);
+  }
+
+ private:
+  int64_t length_;
+};
+
 }  // namespace
+
+OpDefinition DefineJpegShape() {
+  return {"JpegShape", {kFileInput}, ElementType::kInt32, Create<JpegShapeOp>};
+}
+
+OpDefinition DefineFileHead() { return {"FileHead", {kFileInput}, ElementType::kInt32, Create<FileHeadOp>}; }
 
 OpDefinition DefineDecodeUint8() {
   return {"DecodeUint8", {kFileInput}, ElementType::kUint8, Create<DecodeOp, Sample::kUint8>};

@@ -166,9 +166,9 @@ class Parser {
   void ReadExtension() {
     const bool is_control = reader_.Byte() == 0xf9;
     const Bytes first = reader_.Block();
-    if (!first.size) return;
-    if (is_control && !transparent_) transparent_ = first.size == 4 && first.data[0] & 1 ? first.data[3] : -1;
-    reader_.SkipBlocks();
+    if (is_control && first.size && !transparent_)
+      transparent_ = first.size == 4 && first.data[0] & 1 ? first.data[3] : -1;
+    reader_.SkipBlocks();  // Even after an empty first block, as giflib does.
   }
 
   Frame ReadFrame() {

@@ -185,6 +185,14 @@ int64_t ReadRows(Decompressor& jpeg, const Window& window, int channels, uint8_t
 
 }  // namespace
 
+std::array<int32_t, 3> ReadJpegShape(Bytes file) {
+  Decompressor jpeg(file, false);
+  jpeg.ReadHeader();
+  const jpeg_decompress_struct& info = jpeg.info;
+  return {static_cast<int32_t>(info.image_height), static_cast<int32_t>(info.image_width),
+          info.num_components};
+}
+
 void DecodeJpeg(Bytes file, const DecodeOptions& options, Output& output) {
   if (options.channels == 4) throw DecodeError("a JPEG decodes to 0, 1 or 3 channels, not 4");
   Decompressor jpeg(file, options.jpeg.recover_truncated);

@@ -21,6 +21,8 @@
   OP(DecodeUint16) \
   OP(DecodeFloat32) \
   OP(DecodeWindow) \
+  OP(FileHead) \
+  OP(JpegShape) \
   OP(ImageDecoder)
 #else
 #define HALFPIXEL_FOR_EACH_CODEC_OP(OP)

@@ -1,0 +1,24 @@
+"""Write the first inputs of codecs_fuzzer.cc into the folder named on the command line."""
+
+import sys
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from tests.support import image_files
+
+folder = Path(sys.argv[1])
+rng = np.random.default_rng(0)
+for name, file in image_files.every_file().items():
+    (folder / name).write_bytes(file + bytes([8, 0, 3, 4, 5, 6, 0, 0]))
+    (folder / f"{name}-options").write_bytes(file + rng.bytes(2) + bytes([3, 4, 5, 6, 0, 0]))
+
+# Skewed bytes give long codes, and repeating them gives enough output to slide the window.
+skewed = np.minimum(rng.geometric(0.3, 3000), 255).astype(np.uint8).tobytes() + bytes(range(200))
+for strategy in (zlib.Z_DEFAULT_STRATEGY, zlib.Z_FIXED, zlib.Z_RLE, zlib.Z_HUFFMAN_ONLY):
+    for level, data in ((0, skewed[:200]), (6, skewed), (9, skewed[:200] * 1000)):
+        packer = zlib.compressobj(level, zlib.DEFLATED, -15, 8, strategy)
+        stream = packer.compress(data) + packer.flush()
+        if len(stream) < 8000:
+            (folder / f"deflate-{strategy}-{level}").write_bytes(stream + bytes([100, 0, 0, 0, 0, 0, 0, 1]))
