@@ -1,7 +1,7 @@
 """Write tiny_segmenter.tflite: a float network that labels each pixel as red, green, blue or background.
 
-Its weights are set here, not trained. It holds a 2x bilinear resize, which ONNX's Resize matches, and a nearest
-resize to an awkward size, which Resize does not. Run it from the repository's root; it needs no TensorFlow:
+Its weights are set here, not trained. It holds a 2x bilinear resize, which ONNX's Resize matches, and a
+nearest resize to an awkward size, which Resize does not. It needs no TensorFlow. From the repository's root:
 
     python -m models.make_tiny_segmenter
 """

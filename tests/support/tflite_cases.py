@@ -30,7 +30,7 @@ CASES = []
 
 
 def case(op, *operands, out=None, count=1, steps=0, kernels="reference", dynamic=True, **options):
-    """`out` is a dtype, a (dtype, quantization), or a list of those. By default it is as the first fed input."""
+    """`out` is a dtype, a (dtype, quantization), or a list of those. It defaults to the first input's."""
     if out is None:
         first = next(operand for operand in operands if isinstance(operand, Fed))
         out = (first.array.dtype, first.quantization)
@@ -366,7 +366,7 @@ def _shapes_and_indices():
     ]:
         case("STRIDED_SLICE", image, i32(begin), i32(end), i32(strides), **masks)
         case("STRIDED_SLICE", image, fed(begin), fed(end), i32(strides), **masks)
-    case("STRIDED_SLICE", image, fed([0, 1, 2, 3]), fed([2, 2, 3, 1]), i32([1, 1, 1, 1]), offset=True)
+    case("STRIDED_SLICE", image, i32([0, 1, 2, 3]), i32([2, 2, 3, 1]), i32([1, 1, 1, 1]), offset=True)
     corners = noise(30, 2, low=0)
     boxes, scores = Fed(np.hstack([corners, corners + noise(30, 2, low=1)])), x(30, low=0, high=1)
     for limit in (i32(5), i32(30), fed(12)):

@@ -93,14 +93,16 @@ def _decode_boxes(node: Node, settings: _Settings) -> ir.Value:
             return [node.builder.constant(array[:, start : start + 2]) for start in (0, 2)]
         return [op("Slice", value, [start], [start + 2], [1]) for start in (0, 2)]
 
+    def unscaled(value: ir.Value, rows: float, columns: float) -> ir.Value:
+        # onnxruntime divides by a scalar several times faster than by a pair.
+        return op("Div", value, rows if rows == columns else [rows, columns])
+
     shift, growth = halves(op("Squeeze", node.real(0), [0]))
     anchor_centre, anchor_size = halves(dequantize_now(node.builder, node.coded(2)))
-    centre = op(
-        "Add", op("Mul", op("Div", shift, [settings.y_scale, settings.x_scale]), anchor_size), anchor_centre
-    )
-    half = op(
-        "Mul", op("Mul", op("Exp", op("Div", growth, [settings.h_scale, settings.w_scale])), 0.5), anchor_size
-    )
+    shift = unscaled(shift, settings.y_scale, settings.x_scale)
+    growth = unscaled(growth, settings.h_scale, settings.w_scale)
+    centre = op("Add", op("Mul", shift, anchor_size), anchor_centre)
+    half = op("Mul", op("Mul", op("Exp", growth), 0.5), anchor_size)
     return op("Concat", op("Sub", centre, half), op("Add", centre, half), axis=1)
 
 

@@ -1,0 +1,101 @@
+"""TFLite models that take more than one call to write: custom ops and sparse weights."""
+
+import struct
+
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+from flatbuffers import flexbuffers
+
+from tests.support.tflite_models import ModelWriter
+
+DETECTION_SETTINGS = {
+    "max_detections": 10,
+    "max_classes_per_detection": 1,
+    "num_classes": 4,
+    "nms_score_threshold": 0.3,
+    "nms_iou_threshold": 0.4,
+    "y_scale": 10.0,
+    "x_scale": 8.0,
+    "h_scale": 5.0,
+    "w_scale": 5.0,
+}
+
+
+def detection_model(quantized=False, anchors=60, columns=5, box_width=4, **settings):
+    """TFLite_Detection_PostProcess alone, and inputs for it."""
+    rng, model = np.random.default_rng(1), ModelWriter()
+    arrays = [
+        rng.uniform(-3, 3, (1, anchors, box_width)),
+        rng.random((1, anchors, columns)),
+        rng.uniform(0.2, 0.6, (anchors, 4)),
+    ]
+    scales = [(0.025, 128), (1 / 256, 0), (1 / 255, 0)] if quantized else [None] * 3
+    offsets, scores, priors = (
+        np.uint8(array / scale[0] + scale[1]) if scale else np.float32(array)
+        for array, scale in zip(arrays, scales, strict=True)
+    )
+    inputs = [
+        model.input(offsets.shape, offsets.dtype, scales[0]),
+        model.input(scores.shape, scores.dtype, scales[1]),
+        model.constant(priors, scales[2]),
+    ]
+    options = flexbuffers.Dumps(DETECTION_SETTINGS | settings)
+    model.output(
+        *model.custom("TFLite_Detection_PostProcess", inputs, [model.tensor(()) for _ in range(4)], options)
+    )
+    return model, [offsets, scores]
+
+
+def mediapipe_model(same, kernel, strides, size):
+    """Convolution2DTransposeBias alone, from 4x5 to `size`, and an input for it."""
+    rng, model = np.random.default_rng(2), ModelWriter()
+    image, weights, bias = (
+        np.float32(rng.normal(size=shape)) for shape in [(1, 4, 5, 3), (2, *kernel, 3), 2]
+    )
+    options = struct.pack("<3i", 1 if same else 2, *strides[::-1])
+    inputs, result = [model.input(image.shape), weights, bias], model.tensor([1, *size, 2])
+    model.output(*model.custom("Convolution2DTransposeBias", inputs, [result], options))
+    return model, [image]
+
+
+def sparse_constant(model, dense, block=None):
+    """Store a matrix by its compressed rows, of single values or of blocks with the shape `block`."""
+    height, width = block or (1, 1)
+    tiles = dense.reshape(len(dense) // height, height, -1, width).swapaxes(1, 2)
+    kept = tiles.any(axis=(2, 3))
+    index = model.constant(tiles[kept].ravel())
+
+    def level(size=0, segments=None, indices=None):
+        entry = schema.DimensionMetadataT()
+        entry.denseSize = size
+        if segments is not None:
+            entry.format = schema.DimensionType.SPARSE_CSR
+            entry.arraySegmentsType, entry.arraySegments = (
+                schema.SparseIndexVector.Int32Vector,
+                schema.Int32VectorT(),
+            )
+            entry.arrayIndicesType, entry.arrayIndices = (
+                schema.SparseIndexVector.Uint8Vector,
+                schema.Uint8VectorT(),
+            )
+            entry.arraySegments.values, entry.arrayIndices.values = np.int32(segments), np.uint8(indices)
+        return entry
+
+    sparsity = schema.SparsityParametersT()
+    sparsity.dimMetadata = [level(len(kept)), level(0, np.cumsum([0, *kept.sum(axis=1)]), kept.nonzero()[1])]
+    sparsity.dimMetadata += [level(side) for side in block or ()]
+    sparsity.traversalOrder, sparsity.blockMap = (
+        list(range(len(sparsity.dimMetadata))),
+        [0, 1] if block else [],
+    )
+    model.tensors[index].shape, model.tensors[index].sparsity = list(dense.shape), sparsity
+    return index
+
+
+def sparse_model(block=None):
+    """DENSIFY and FULLY_CONNECTED, and an input for them."""
+    rng, model = np.random.default_rng(3), ModelWriter()
+    weights = np.float32(rng.normal(size=(6, 12)) * (rng.random((6, 12)) < 0.15))
+    dense = model.op("DENSIFY", [sparse_constant(model, weights, block)], shape=weights.shape)
+    model.output(model.op("FULLY_CONNECTED", [model.input([2, 12]), dense, None], shape=[2, 6]))
+    return model, [np.float32(rng.normal(size=(2, 12)))]
