@@ -70,8 +70,9 @@ def _settings(node: Node) -> _Settings:
     try:
         options = flexbuffers.GetRoot(node.operator.custom_options).AsMap
         for name, kind in _Settings.__annotations__.items():
-            with contextlib.suppress(KeyError):
-                stated[name] = kind(getattr(options[name], readers[kind]))
+            with contextlib.suppress(KeyError), np.errstate(over="ignore"):
+                value = getattr(options[name], readers[kind])
+                stated[name] = kind(np.float32(value) if kind is float else value)
         settings = _Settings(**stated)
     except Exception as error:
         # flexbuffers checks nothing, so damage surfaces as any error at all.

@@ -1,9 +1,14 @@
 """The two resize builtins."""
 
+import numpy as np
+import onnx_ir as ir
+
 from halfpixel.dialects import tflite as dialect
 from halfpixel.frontends.tflite.node import Node, Refusal
 from halfpixel.frontends.tflite.registry import converts
+from halfpixel.graph.extents import vector
 from halfpixel.graph.images import emit_resize
+from halfpixel.graph.sizes import ScaledSide, trace_entries
 
 
 @converts(dialect.BILINEAR, dialect.NEAREST)
@@ -24,4 +29,19 @@ def resize(node: Node) -> None:
         input_size=node.shape(0, 4)[1:3],
         output_size=[size if isinstance(size, int) else None for size in sizes],
     )
-    node.put(emit_resize(node.builder, node.name, op, node.stored(0), node.stored(1)))
+    node.put(emit_resize(node.builder, node.name, op, node.stored(0), _size(node)))
+
+
+def _size(node: Node) -> ir.Value:
+    """The output size. A multiple of an int8 image's is restated in terms of the stored image."""
+    size, image = node.indices(1), node.stored(0)
+    multiples = [entry for entry in trace_entries(size) or () if isinstance(entry, ScaledSide)]
+    if (
+        node.dtype(0) != np.int8
+        or len(multiples) != 2
+        or any(entry.tensor is not node.codes(0) for entry in multiples)
+    ):
+        return size
+    return vector(
+        node.builder, [node.op("Mul", node.builder.dimension(image, x.axis), x.factor) for x in multiples]
+    )
