@@ -347,6 +347,9 @@ def _shapes_and_indices():
     case("EMBEDDING_LOOKUP", fed([2, 0, 2]), noise(3, 5), out="float32")
     case("SCATTER_ND", fed([[1], [3], [1]]), x(3, 2), i32([5, 2]), out="float32")
     case("TOPK_V2", fed([[1, 3, 3, 0, 3]], "float32"), fed(2), out=["float32", "int32"])
+    for kind, dtype in [("SUM", "float32"), ("PROD", "int32"), ("MAX", "int32"), ("MIN", "float32")]:
+        case(f"UNSORTED_SEGMENT_{kind}", x(5, 3, dtype=dtype), fed([2, 0, -3, 2, 0]), i32(4))
+    case("UNSORTED_SEGMENT_PROD", fed([2, 5, 7]), i32([0, 1, 0]), i32(2))
     for axis in (-1, 0, 1):
         case("ONE_HOT", fed([[0, 2, -1], [5, 1, 3]]), i32(4), f32(2), f32(-1), axis=axis, out="float32")
     for begin, end, strides, masks in [

@@ -19,7 +19,7 @@ from models.make_tiny_segmenter import tiny_segmenter
 from tests.support.tflite_cases import CASES
 from tests.support.tflite_checks import convert
 from tests.support.tflite_models import pack
-from tests.support.tflite_special import detection_model, mediapipe_model, sparse_model
+from tests.support.tflite_special import detection_model, mediapipe_model, sparse_model, spelled_out_dilation
 
 _INTEGERS = [0, 0, 1, 1, 2, 3, 4, 5, 7, 9, -1, -1, -2, -5, 127, 255, 65536, 2**24 + 1, 2**31 - 1, -(2**31)]
 _FLOATS = [0.0, -1.0, 1.0, 1e-42, 3e38, float("inf"), float("nan")]
@@ -29,6 +29,7 @@ _SPECIAL = [
     lambda: mediapipe_model(True, (3, 3), (2, 2), (8, 10))[0].to_bytes(),
     lambda: sparse_model()[0].to_bytes(),
     lambda: sparse_model((2, 4))[0].to_bytes(),
+    lambda: spelled_out_dilation()[0].to_bytes(),
     tiny_segmenter,
 ]
 _CASES_BY_OP = {op: [case for case in CASES if case.op == op] for op in sorted({case.op for case in CASES})}

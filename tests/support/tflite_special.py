@@ -58,6 +58,18 @@ def mediapipe_model(same, kernel, strides, size):
     return model, [image]
 
 
+def spelled_out_dilation(side=None, stride=1):
+    """A convolution between SPACE_TO_BATCH_ND and BATCH_TO_SPACE_ND, and an input for them."""
+    rng, model, blocks = np.random.default_rng(4), ModelWriter(), np.int32([2, 3])
+    image, weights, bias = (np.float32(rng.normal(size=shape)) for shape in [(2, 9, 7, 3), (4, 3, 3, 3), 4])
+    split = model.op(
+        "SPACE_TO_BATCH_ND", [model.input([None, side, 7, 3]), blocks, np.int32([[2, 3], [3, 5]])]
+    )
+    convolved = model.op("CONV_2D", [split, weights, bias], padding="VALID", stride_h=stride, stride_w=1)
+    model.output(model.op("BATCH_TO_SPACE_ND", [convolved, blocks, np.int32([[0, 1], [0, 2]])]))
+    return model, [image]
+
+
 def sparse_constant(model, dense, block=None):
     """Store a matrix by its compressed rows, of single values or of blocks with the shape `block`."""
     height, width = block or (1, 1)

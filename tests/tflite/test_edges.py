@@ -11,6 +11,7 @@ from models.make_tiny_segmenter import tiny_segmenter
 from tests.support.tflite_cases import layer, noise, sliding
 from tests.support.tflite_checks import assert_matches_litert, convert, declared_shape, op_types, run_onnx
 from tests.support.tflite_models import ModelWriter, pack
+from tests.support.tflite_special import spelled_out_dilation
 
 i32 = np.int32
 
@@ -98,6 +99,14 @@ def test_a_size_computed_from_an_open_shape_is_still_a_plain_resize(dtype):
         )
     )
     assert "Resize" in op_types(assert_matches_litert(model.to_bytes(), [noise(2, 5, 3, 3, dtype=dtype)]))
+
+
+@pytest.mark.parametrize("side", [9, None])
+@pytest.mark.parametrize("stride", [1, 2])
+def test_a_spelled_out_dilation_becomes_one_convolution(side, stride):
+    model, inputs = spelled_out_dilation(side, stride)
+    converted = assert_matches_litert(model.to_bytes(), inputs)
+    assert ("Reshape" in op_types(converted)) == (stride != 1)
 
 
 def test_a_backward_slice_from_before_the_start_is_empty():

@@ -192,19 +192,16 @@ class Node:
 
     def put_real(self, real: ir.Value, bounds: Bounds = UNBOUNDED, position: int = 0) -> None:
         target = self.target(bounds, position)
-        self.require(
-            target.quantization is None or dtype_of(real) == np.float32, "only its output is quantized"
-        )
-        result = deliver(self.builder, real, target)
-        self.put(
-            result if target.quantization else self.builder.cast(result, self.output_dtype(position)),
-            position,
-        )
+        if target.quantization is None:
+            self._put_as(deliver(self.builder, real, target), self.output_dtype(position), position)
+            return
+        self.require(dtype_of(real) == np.float32, "only its output is quantized")
+        self.put(deliver(self.builder, real, target), position)
 
     def put_widened(self, codes: ir.Value, position: int = 0) -> None:
-        """Hand over codes that were widened for the op's sake."""
+        """Hand over codes that may have been widened for the op's sake."""
         dtype = self.output_dtype(position)
-        self.put(self.builder.cast(codes, np.uint8 if dtype == np.int8 else dtype), position)
+        self._put_as(codes, np.dtype(np.uint8) if dtype == np.int8 else dtype, position)
 
     def put(self, value: ir.Value, position: int = 0) -> None:
         """Hand over a result, as stored or as codes."""
@@ -214,6 +211,11 @@ class Node:
             f"it gives {dtype}, not {declared}",
         )
         self.results[position] = value
+
+    def _put_as(self, value: ir.Value, dtype: np.dtype[Any], position: int) -> None:
+        """Casts among floats or among integers. Any other mismatch is for `put` to report."""
+        alike = (dtype_of(value).kind == "f") == (dtype.kind == "f")
+        self.put(self.builder.cast(value, dtype) if alike else value, position)
 
     def _input(self, position: int) -> int:
         index = self.operator.inputs[position] if self.has(position) else None

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import onnx_ir as ir
 
 from halfpixel import limits
 from halfpixel.errors import HalfpixelError, InvalidInputError, InvalidModelError, UnsupportedError
 from halfpixel.frontends.options import Options
 from halfpixel.frontends.tflite import ops  # noqa: F401 (importing registers the handlers)
+from halfpixel.frontends.tflite.dilation import restore_dilation
 from halfpixel.frontends.tflite.edges import edge_names, input_shapes
 from halfpixel.frontends.tflite.model import ELEMENT_TYPES, Operator, Subgraph, Tensor
 from halfpixel.frontends.tflite.node import Node, Refusal
@@ -29,7 +29,7 @@ def build(data: bytes, builder: Builder, options: Options) -> None:
     """Write the model in `data` into `builder`, or raise one error that names all that is unsupported."""
     if options.inputs or options.outputs:
         raise InvalidInputError("a TFLite model names its own inputs and outputs, so none can be chosen.")
-    graph = read(data, options.signature)
+    graph = restore_dilation(read(data, options.signature))
     if not graph.outputs:
         raise InvalidModelError("the TFLite model has no outputs.")
     if any(tensor.type == "INT16" and len(tensor.scales) for tensor in graph.tensors):
@@ -114,13 +114,10 @@ class _Translation:
     def _check_shape(self, node: Node, value: ir.Value, tensor: Tensor) -> None:
         """Compare a result with the shape that the file stores for it, and learn from that what we lack."""
         shape = shape_of(value)
-        if shape is not None:
-            node.require(
-                value.shape is None or all(_is_side(side) for side in value.shape),
-                "its output has a negative side",
-            )
-            limits.check_limit(f"the rank of tensor {tensor.name!r}", len(shape), limits.MAX_RANK)
-            limits.check_tensor_size(tensor.name, shape, np.dtype(dtype_of(value)).itemsize)
+        if value.shape is not None:
+            node.require(all(map(_is_side, value.shape)), "its output has a negative side")
+            limits.check_limit(f"the rank of tensor {tensor.name!r}", len(value.shape), limits.MAX_RANK)
+            limits.check_tensor_size(tensor.name, shape or (), dtype_of(value).itemsize)
         stored = tensor.signature or tensor.shape
         # The stored shapes hold only for the stored inputs, and an empty one may just mean "unknown".
         if self._requested_shapes or not stored or shape is None:

@@ -57,6 +57,9 @@ def space_to_depth(node: Node) -> None:
 def space_to_batch(node: Node) -> None:
     blocks = _block_shape(node)
     padded = pad_with_zero(node, [(0, 0), *pad_amounts(node, 2, len(blocks)), (0, 0)])
+    if set(blocks) == {1}:
+        node.put_widened(padded)
+        return
     batch, *sides, channels = extents(node.builder, padded)
     counts = [_divided(node, side, block) for side, block in zip(sides, blocks, strict=True)]
     last = 2 * len(blocks) + 1
@@ -69,14 +72,14 @@ def space_to_batch(node: Node) -> None:
 @converts("BATCH_TO_SPACE_ND")
 def batch_to_space(node: Node) -> None:
     builder, blocks = node.builder, _block_shape(node)
-    stacked, *counts, channels = extents(builder, node.codes(0))
-    batch, axes = _divided(node, stacked, math.prod(blocks)), len(blocks)
-    sides = [compute(builder, "Mul", count, block) for count, block in zip(counts, blocks, strict=True)]
-    perm = [axes, *(axis for i in range(axes) for axis in (axes + 1 + i, i)), 2 * axes + 1]
-    whole = _shuffle(
-        node, node.codes(0), [*blocks, batch, *counts, channels], perm, [batch, *sides, channels]
-    )
-    crops = enumerate(zip(sides, pad_amounts(node, 2, axes), strict=True), 1)
+    whole, axes = node.codes(0), len(blocks)
+    if set(blocks) != {1}:
+        stacked, *counts, channels = extents(builder, whole)
+        batch = _divided(node, stacked, math.prod(blocks))
+        sides = [compute(builder, "Mul", count, block) for count, block in zip(counts, blocks, strict=True)]
+        perm = [axes, *(axis for i in range(axes) for axis in (axes + 1 + i, i)), 2 * axes + 1]
+        whole = _shuffle(node, whole, [*blocks, batch, *counts, channels], perm, [batch, *sides, channels])
+    crops = enumerate(zip(extents(builder, whole)[1:-1], pad_amounts(node, 2, axes), strict=True), 1)
     cuts = {
         axis: (before, compute(builder, "Sub", side, after), 1) for axis, (side, (before, after)) in crops
     }

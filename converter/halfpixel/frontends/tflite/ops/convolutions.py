@@ -178,12 +178,8 @@ def batch_matmul(node: Node) -> None:
 
 def _activations(node: Node, position: int) -> Coded:
     coded = node.coded(position)
-    is_quantized = coded.quantization is not None
-    node.require(is_quantized or node.dtype(position).kind == "f", "its input is neither float nor quantized")
-    node.require(
-        is_quantized == (node.target().quantization is not None) or node.output_dtype().kind == "f",
-        "its output is not quantized as its input is",
-    )
+    is_real = coded.quantization is not None or node.dtype(position).kind == "f"
+    node.require(is_real, "its input is neither float nor quantized")
     if coded.quantization is not None and coded.quantization.scale.ndim:
         raise Refusal("has an input with one scale a channel", "Quantize activations per tensor")
     return coded

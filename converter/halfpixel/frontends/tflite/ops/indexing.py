@@ -4,9 +4,16 @@ import numpy as np
 
 from halfpixel.frontends.tflite.node import Node
 from halfpixel.frontends.tflite.registry import converts
-from halfpixel.graph.extents import declare_shape, reshape, vector
+from halfpixel.graph.extents import compute, declare_shape, extents, reshape, vector
 from halfpixel.graph.quantized import dequantize_now
 from halfpixel.graph.values import dtype_of
+
+_SEGMENT_REDUCTIONS = {
+    "UNSORTED_SEGMENT_SUM": "add",
+    "UNSORTED_SEGMENT_PROD": "mul",
+    "UNSORTED_SEGMENT_MAX": "max",
+    "UNSORTED_SEGMENT_MIN": "min",
+}
 
 
 @converts("GATHER")
@@ -58,6 +65,23 @@ def scatter_nd(node: Node) -> None:
     )
     scattered = node.op("ScatterND", zeros, node.indices(0), updates, reduction="add")
     node.put(node.builder.cast(scattered, node.output_dtype()))
+
+
+@converts(*_SEGMENT_REDUCTIONS)
+def unsorted_segments(node: Node) -> None:
+    """Reduces the rows that share an id. Rows with a negative id are dropped."""
+    op, reduction = node.op, _SEGMENT_REDUCTIONS[node.operator.kind]
+    rows, ids, (count,) = node.real(0), node.indices(1), node.sizes(2, 1)
+    node.require(not isinstance(count, int) or count >= 0, "its number of segments is negative")
+    dtype = dtype_of(rows)
+    node.require(dtype.kind != "b" and node.rank(1) <= node.rank(0), "its ids do not fit its input")
+    info = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
+    neutral = np.array({"add": 0, "mul": 1, "max": info.min, "min": info.max}[reduction], dtype)
+    # One spare row at the end, index -1, takes what is dropped.
+    sides = [compute(node.builder, "Add", count, 1), *extents(node.builder, rows)[node.rank(1) :]]
+    start = declare_shape(op("Expand", neutral, vector(node.builder, sides)), sides)
+    targets = op("Unsqueeze", op("Max", ids, -1), [-1])
+    node.put_real(op("Slice", op("ScatterND", start, targets, rows, reduction=reduction), [0], [-1], [0]))
 
 
 @converts("ONE_HOT")
