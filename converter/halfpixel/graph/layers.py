@@ -95,13 +95,12 @@ def transposed_convolution(
 ) -> ir.Value:
     """Weights are [inputs, outputs, *kernel]. `crops` trim the full result; a negative one extends it."""
     operands = [dequantize(builder, image), dequantize_weights(builder, weights, image)]
-    offsets = _bias(builder, bias, image, weights)
     known = [(a, b) for a, b in crops if isinstance(a, int) and isinstance(b, int) and a >= 0]
     if len(known) == len(crops) and all(-b < stride for (_, b), stride in zip(known, strides, strict=True)):
         result = builder.op(
             "ConvTranspose",
             *operands,
-            *offsets,
+            *_bias(builder, bias, image, weights),
             strides=list(strides),
             pads=[max(pair[end], 0) for end in (0, 1) for pair in known],
             output_padding=[max(-after, 0) for _, after in known],
@@ -110,7 +109,10 @@ def transposed_convolution(
     amounts = [(compute(builder, "Sub", 0, a), compute(builder, "Sub", 0, b)) for a, b in crops]
     full = builder.op("ConvTranspose", *operands, strides=list(strides))
     result = pad(builder, full, [(0, 0), (0, 0), *amounts])
-    for offset in offsets:
+    if bias is not None:
+        # Not int32: onnxruntime 1.18 would try to quantize to that type after the Reshape.
+        wide = builder.cast(bias, np.int64) if dtype_of(bias) == np.int32 else bias
+        offset = dequantize_bias(builder, wide, image, weights)
         result = builder.op("Add", result, builder.op("Reshape", offset, [-1, *[1] * len(crops)]))
     return deliver(builder, result, target)
 
@@ -128,6 +130,7 @@ def fully_connected(
 def max_pool(builder: Builder, codes: ir.Value, window: Window, target: Target) -> ir.Value:
     """Works on the codes, so the target must be quantized as they are."""
     dtype = dtype_of(codes)
+    _keep_padding_apart(builder, codes)
     attributes, late_pads = _sliding(builder, codes, window)
     # ONNX pools no 16-bit integers. Repeating the edge changes no maximum.
     image = pad(
@@ -158,6 +161,19 @@ def average_pool(
         )
         result = declare_shape(builder.op("Div", result, mean(ones)), shape_of(result) or ())
     return deliver(builder, result, target)
+
+
+def _keep_padding_apart(builder: Builder, image: ir.Value) -> None:
+    """onnxruntime 1.18 folds a Pad into the MaxPool after it, which then ignores the zeros.
+
+    It leaves alone a Pad that names its axes.
+    """
+    node = image.producer()
+    while node is not None and node.op_type == "Transpose" and node.inputs[0] is not None:
+        node = node.inputs[0].producer()
+    if node is not None and node.op_type == "Pad" and len(node.inputs) < 4:
+        node.resize_inputs(4)
+        node.replace_input_with(3, builder.constant(range(len(shape_of(image) or ())), np.int64))
 
 
 def _covers(window: Window, image: ir.Value) -> bool:

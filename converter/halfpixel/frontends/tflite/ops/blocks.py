@@ -20,7 +20,7 @@ def depth_to_space(node: Node) -> None:
     builder, block, image = node.builder, _block_size(node), node.codes(0)
     batch, height, width, channels = extents(builder, image)
     depth = _divided(node, channels, block * block)
-    if dtype_of(image) in (np.float32, np.uint8):
+    if dtype_of(image) == np.float32:
         node.put(
             builder.channels_first(image, lambda x: node.op("DepthToSpace", x, blocksize=block, mode="DCR"))
         )

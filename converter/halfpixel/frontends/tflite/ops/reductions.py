@@ -60,8 +60,11 @@ def arg_extreme(node: Node) -> None:
         TYPE_NAMES.get(node.option("output_type")) == node.output_tensor().type, "its two output types differ"
     )
     axis, codes = node.axis(node.integers(1, 1)[0], node.rank(0)), node.numeric_codes(0)
-    op_type = "ArgMax" if node.operator.kind == "ARG_MAX" else "ArgMin"
-    node.put_real(node.op(op_type, codes, axis=axis, keepdims=0))
+    if node.operator.kind == "ARG_MAX":
+        node.put_real(node.op("ArgMax", codes, axis=axis, keepdims=0))
+    else:
+        # onnxruntime 1.18 has no 8-bit ArgMin.
+        node.put_real(node.op("ArgMin", node.widened(codes), axis=axis, keepdims=0))
 
 
 @converts("TOPK_V2")
