@@ -232,6 +232,15 @@ def _quantized(dtype):
         case("ABS", image, out=scaled(dtype, 1.3), steps=1)
         case("BATCH_MATMUL", image, x(5, 3, 8, dtype=dtype), adj_y=True, out=scaled(dtype, 9), steps=1)
     if not wide:
+        case(
+            "FULLY_CONNECTED",
+            x(3, 8, dtype=dtype),
+            x(4, 8, dtype=dtype),
+            None,
+            out=scaled(dtype, 9),
+            steps=1,
+            dynamic=False,
+        )
         case("HARD_SWISH", image, out=scaled(dtype, 0.8), steps=1)
         case("PRELU", image, Stored(noise(1, 1, 8, dtype=dtype), (0.005, low + 128)), steps=1)
         case("L2_NORMALIZATION", image, out=signed_unit, steps=1)

@@ -79,6 +79,13 @@ def test_unusable_shapes(shapes, message):
         convert(_network([1, 8, 8, 3]).to_bytes(), shapes=shapes)
 
 
+@pytest.mark.parametrize("placeholder", [[], [1], [1, 1, 1, 4]])
+def test_a_stored_side_of_one_may_mean_unknown(placeholder):
+    model = _network([1, 8, 8, 3])
+    model.tensors[-1].shape = placeholder
+    assert_matches_litert(model.to_bytes(), [noise(1, 8, 8, 3)])
+
+
 def test_a_stored_shape_that_disagrees_is_reported_with_a_remedy_that_works():
     model = _network([1, 8, 8, 3])
     model.tensors[-1].shape = [1, 5, 5, 4]

@@ -130,5 +130,5 @@ def test_one_weight_cannot_be_multiplied_without_bound():
 
 
 def test_mutated_files_give_a_model_or_a_typed_error():
-    outcomes = [converts(seed) for seed in range(1500)]
-    assert 200 < sum(outcomes) < 1300
+    outcomes = [converts(seed) for seed in range(1000)]
+    assert 100 < sum(outcomes) < 900

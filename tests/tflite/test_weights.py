@@ -59,6 +59,16 @@ def test_dynamic_range_weights(op, shape, axis, options):
     assert_close(ours, run_litert(model_with(weights), [image])[0], fraction=1e-2)
 
 
+def test_early_dynamic_range_weights_are_int8_whatever_their_label():
+    operands = [
+        Fed(noise(2, 32)),
+        Stored(noise(4, 32, dtype="int8").clip(-127).view(np.uint8), (0.01, 0)),
+        noise(4),
+    ]
+    model, inputs = single_op("FULLY_CONNECTED", operands, [("float32",)], {})
+    assert_matches_litert(model.to_bytes(), inputs, fraction=2e-2)
+
+
 def test_int4_weights():
     nibbles = noise(3, 6, dtype="int32", low=-7, high=8)
     operands = [Fed(noise(2, 6, dtype="int8"), (0.1, 3)), Stored(np.int8(nibbles), (0.2, 0)), None]

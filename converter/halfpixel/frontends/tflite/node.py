@@ -1,6 +1,7 @@
 """One TFLite op as its handler sees it: checked inputs and options, and a place for its results."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from halfpixel.errors import InvalidModelError, UnsupportedError
 from halfpixel.frontends.tflite.model import Operator, Tensor
 from halfpixel.frontends.tflite.scope import Scope
 from halfpixel.graph.extents import Extent, entries
-from halfpixel.graph.quantized import UNBOUNDED, Bounds, Coded, Target, deliver, dequantize
+from halfpixel.graph.quantized import UNBOUNDED, Bounds, Coded, Target, deliver, dequantize, to_codes
 from halfpixel.graph.values import Shape, constant_of, dtype_of, shape_of
 
 ACTIVATION_BOUNDS: dict[str, Bounds] = {
@@ -125,6 +126,15 @@ class Node:
             sides = self.shape(position)[quantization.axis : quantization.axis + 1]
             self.require(sides in (quantization.scale.shape, (None,)), "its scales do not fit its input")
         return Coded(self.codes(position), quantization)
+
+    def weights(self, position: int) -> Coded:
+        """As `coded`. Early dynamic-range models label int8 weights uint8, and LiteRT reads them as int8."""
+        coded = self.coded(position)
+        if coded.quantization is None or self.dtype(position) != np.uint8 or self.output_dtype().kind != "f":
+            return coded
+        signed = self.builder.constant(self.constant(position).view(np.int8))
+        zero_point = np.zeros(coded.quantization.scale.shape, np.int8)
+        return Coded(to_codes(self.builder, signed), replace(coded.quantization, zero_point=zero_point))
 
     def real(self, position: int) -> ir.Value:
         return dequantize(self.builder, self.coded(position))

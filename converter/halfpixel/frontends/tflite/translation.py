@@ -118,15 +118,16 @@ class _Translation:
             node.require(all(map(_is_side, value.shape)), "its output has a negative side")
             limits.check_limit(f"the rank of tensor {tensor.name!r}", len(value.shape), limits.MAX_RANK)
             limits.check_tensor_size(tensor.name, shape or (), dtype_of(value).itemsize)
-        stored = tensor.signature or tensor.shape
-        # The stored shapes hold only for the stored inputs, and an empty one may just mean "unknown".
-        if self._requested_shapes or not stored or shape is None:
+        whole = tensor.signature or tensor.shape
+        # Without a signature, writers put 1 for a side that they do not know, and nothing for such a rank.
+        stored = tensor.signature or tuple(None if side == 1 else side for side in tensor.shape)
+        if self._requested_shapes or shape is None or not (tensor.signature or any(stored)):
             return
         if len(shape) != len(stored) or any(
             None not in pair and pair[0] != pair[1] for pair in zip(shape, stored, strict=True)
         ):
             raise Refusal(
-                f"gives {shape_text(shape)} where the file stores {shape_text(stored)}",
+                f"gives {shape_text(shape)} where the file stores {shape_text(whole)}",
                 "If the stored shapes are stale, give an input's shape with --shape to recompute them",
             )
         if tensor.signature:

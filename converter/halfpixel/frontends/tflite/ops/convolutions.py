@@ -4,6 +4,7 @@ import math
 import struct
 from dataclasses import replace
 
+import numpy as np
 import onnx_ir as ir
 
 from halfpixel.frontends.tflite.node import Node, Refusal
@@ -34,8 +35,8 @@ def _convolve(node: Node, weight_perm: list[int]) -> None:
     stored_shape = node.fixed_shape(1, len(weight_perm))
     outputs, inputs, *kernel = (stored_shape[axis] for axis in weight_perm)
     channels = node.shape(0, len(weight_perm))[-1]
-    if channels is None:
-        channels = node.tensor(0).shape[-1] if node.tensor(0).shape else None
+    if channels is None and node.operator.kind == "DEPTHWISE_CONV_2D":
+        channels = outputs // max(node.option("depth_multiplier"), 1)
     groups = (channels or inputs) // max(inputs, 1)
     fits = groups and channels in (None, groups * inputs) and outputs and outputs % groups == 0
     node.require(fits, f"its weights do not fit {channels} channels")
@@ -75,7 +76,7 @@ def mediapipe_transposed_convolution(node: Node) -> None:
     node.require(len(options) >= 12, "its options are cut short")
     padding, stride_w, stride_h = struct.unpack_from("<3i", options)
     node.require(padding in (1, 2), "its padding is neither SAME nor VALID")
-    # Newer writers append a fused activation and a bias type, which the kernel does not read.
+    # Newer writers append a fused activation, which the kernel does not read.
     if any(options[12:16]):
         raise Refusal("has a fused activation", "Export the activation as an op of its own")
     strides, kernel = _steps(node, [stride_h, stride_w]), node.fixed_shape(1, 4)[1:3]
@@ -186,12 +187,20 @@ def _activations(node: Node, position: int) -> Coded:
 
 
 def _weights(node: Node, position: int, perm: list[int], output_axis: int) -> Coded:
-    weights = node.coded(position).transposed(node.builder, perm)
+    weights = node.weights(position).transposed(node.builder, perm)
     quantization = weights.quantization
-    if quantization is not None and quantization.scale.ndim and quantization.axis != output_axis:
+    if quantization is None:
+        return weights
+    if quantization.scale.ndim and quantization.axis != output_axis:
         raise Refusal(
             "has weights quantized along their inputs", "Quantize them per tensor or per output channel"
         )
+    # Of LiteRT's int8 kernels, only this one reads the weights' zero point.
+    reads_zero = (
+        node.operator.kind == "FULLY_CONNECTED" and node.dtype(0) == np.int8 and not quantization.scale.ndim
+    )
+    if node.dtype(position) == np.int8 and quantization.zero_point.any() and not reads_zero:
+        raise Refusal("has int8 weights with a zero point", "Quantize them symmetrically")
     return weights
 
 

@@ -48,7 +48,7 @@ def gather_nd(node: Node) -> None:
 @converts("EMBEDDING_LOOKUP")
 def embedding_lookup(node: Node) -> None:
     table = (
-        dequantize_now(node.builder, node.coded(1)) if node.output_dtype() == np.float32 else node.codes(1)
+        dequantize_now(node.builder, node.weights(1)) if node.output_dtype() == np.float32 else node.codes(1)
     )
     node.put(node.op("Gather", table, node.indices(0), axis=0))
 
