@@ -1,0 +1,89 @@
+"""TensorFlow's resize ops, as its CPU kernels compute them."""
+
+import math
+from collections.abc import Sequence
+
+from halfpixel.errors import InvalidModelError
+from halfpixel.sampling import kernels
+from halfpixel.sampling.grids import Alignment, RatioGrid, TranslatedGrid
+from halfpixel.sampling.ops import ImageOp
+from halfpixel.sampling.rounding import Rounding
+from halfpixel.sampling.samplers import Area, Edge, Filtered, Linear, Nearest, TableCubic
+from halfpixel.sampling.specs import Arithmetic, ResizeSpec
+
+FRAMEWORK = "tensorflow"
+RESIZE_OPS = ("ResizeBilinear", "ResizeNearestNeighbor", "ResizeBicubic", "ResizeArea")
+KERNELS: dict[str, kernels.Kernel] = {
+    "lanczos1": kernels.Lanczos(1),
+    "lanczos3": kernels.Lanczos(3),
+    "lanczos5": kernels.Lanczos(5),
+    "gaussian": kernels.Gaussian(),
+    "box": kernels.Box(),
+    "triangle": kernels.Triangle(),
+    "keyscubic": kernels.Cubic(-0.5),
+    "mitchellcubic": kernels.Mitchell(),
+}
+_BICUBIC_TABLE_STEPS = 1024
+
+
+def resize_op(
+    name: str, op_type: str, *, align_corners: bool = False, half_pixel_centers: bool = False
+) -> ImageOp[ResizeSpec]:
+    """One of RESIZE_OPS. All but nearest give float32."""
+    if align_corners and half_pixel_centers:
+        raise InvalidModelError(
+            f"node {name!r} sets both align_corners and half_pixel_centers, which TensorFlow refuses. Set one at most."
+        )
+    settings = {"align_corners": align_corners, "half_pixel_centers": half_pixel_centers}
+    grid = RatioGrid(Alignment.from_flags(align_corners, half_pixel_centers))
+    if op_type == "ResizeNearestNeighbor":
+        spec = ResizeSpec.of(
+            Nearest(grid, Rounding.HALF_UP if align_corners or half_pixel_centers else Rounding.FLOOR)
+        )
+    elif op_type == "ResizeBilinear":
+        spec = ResizeSpec.of(Linear(grid), arithmetic=Arithmetic.LERP, to_float32=True)
+    elif op_type == "ResizeBicubic":
+        # The flag also changes the kernel and the edges.
+        a, edge = (-0.5, Edge.EXCLUDE) if half_pixel_centers else (-0.75, Edge.CLAMP)
+        sampler = TableCubic(grid, kernels.Cubic(a), edge, _BICUBIC_TABLE_STEPS)
+        spec = ResizeSpec.of(sampler, arithmetic=Arithmetic.VERTICAL_FIRST, to_float32=True)
+    else:
+        del settings["half_pixel_centers"]
+        spec = ResizeSpec.of(Area(grid), arithmetic=Arithmetic.HORIZONTAL_FIRST, to_float32=True)
+    return ImageOp(FRAMEWORK, op_type, settings, spec)
+
+
+def scale_and_translate_op(
+    name: str,
+    *,
+    kernel_type: str,
+    antialias: bool,
+    scale: Sequence[float] | None,
+    translation: Sequence[float] | None,
+) -> ImageOp[ResizeSpec]:
+    """`scale` and `translation` are (rows, columns), or None where they are computed at run time."""
+    if kernel_type.lower() not in KERNELS:
+        raise InvalidModelError(
+            f"node {name!r} has the kernel_type {kernel_type!r}. Use one of {', '.join(KERNELS)}."
+        )
+    if scale is not None and not (len(scale) == 2 and all(0 < factor < math.inf for factor in scale)):
+        raise InvalidModelError(f"node {name!r} has the scale {list(scale)}. Give two positive numbers.")
+    if translation is not None and not (len(translation) == 2 and all(map(math.isfinite, translation))):
+        raise InvalidModelError(
+            f"node {name!r} has the translation {list(translation)}. Give two finite numbers."
+        )
+    factors, shifts = (
+        [None, None] if pair is None else list(map(float, pair)) for pair in (scale, translation)
+    )
+    rows, columns = (
+        Filtered(TranslatedGrid(factor, shift), KERNELS[kernel_type.lower()], antialias, blank_outside=True)
+        for factor, shift in zip(factors, shifts, strict=True)
+    )
+    settings = {
+        "kernel_type": kernel_type,
+        "antialias": antialias,
+        "scale": None if scale is None else factors,
+        "translation": None if translation is None else shifts,
+    }
+    spec = ResizeSpec(rows, columns, Arithmetic.VERTICAL_FIRST, to_float32=True)
+    return ImageOp(FRAMEWORK, "ScaleAndTranslate", settings, spec)

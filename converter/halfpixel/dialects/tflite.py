@@ -1,0 +1,90 @@
+"""TFLite's RESIZE_BILINEAR and RESIZE_NEAREST_NEIGHBOR.
+
+LiteRT has three kernel sets, and they disagree. The equivalent level follows its default run: XNNPACK where that
+takes the op, and the optimized kernels elsewhere. The exact level follows the reference kernels.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from halfpixel.errors import InvalidModelError, UnsupportedError
+from halfpixel.limits import MAX_SIDE, MAX_STORED_TABLE_SIDE
+from halfpixel.sampling.grids import Alignment, Axis, Evaluation, FixedPointGrid, Grid, RatioGrid
+from halfpixel.sampling.ops import ImageOp
+from halfpixel.sampling.rounding import Rounding
+from halfpixel.sampling.samplers import Linear, Nearest
+from halfpixel.sampling.specs import Arithmetic, ResizeSpec
+
+FRAMEWORK = "tflite"
+BILINEAR = "RESIZE_BILINEAR"
+NEAREST = "RESIZE_NEAREST_NEIGHBOR"
+DTYPES = ("float32", "uint8", "int8", "int16")
+
+Sides = Sequence[int | None]
+
+_READS_PAST_THE_END = (
+    "LiteRT's fixed-point positions {verb} past the last pixel, where it reads other memory and its result is not "
+    "repeatable. halfpixel clamps to the last pixel."
+)
+
+
+def resize_op(
+    name: str,
+    op_type: str,
+    dtype: np.dtype,
+    *,
+    align_corners: bool = False,
+    half_pixel_centers: bool = False,
+    exact: bool = False,
+    constant_size: bool = True,
+    input_size: Sides = (None, None),
+    output_size: Sides = (None, None),
+) -> ImageOp[ResizeSpec]:
+    """`constant_size` says that the file stores the size tensor: XNNPACK takes the op only then.
+
+    Quantization plays no part: the kernels interpolate the stored integers.
+    """
+    if dtype.name not in DTYPES:
+        raise UnsupportedError.at(
+            name, f"TFLite has no {op_type} for {dtype.name}", f"Resize one of {', '.join(DTYPES)}"
+        )
+    settings = {"align_corners": align_corners, "half_pixel_centers": half_pixel_centers}
+    alignment = Alignment.from_flags(align_corners, half_pixel_centers)
+    if op_type == NEAREST:
+        return ImageOp(FRAMEWORK, op_type, settings, ResizeSpec.of(_nearest(alignment, dtype, exact)))
+    if align_corners and half_pixel_centers:
+        raise InvalidModelError(
+            f"node {name!r} sets both align_corners and half_pixel_centers, which LiteRT refuses. Set one at most."
+        )
+    in_xnnpack = constant_size and not exact and dtype != np.int16
+    if dtype.kind == "i" and not in_xnnpack:
+        grid = FixedPointGrid(alignment, bits=10)
+        spec = ResizeSpec.of(Linear(grid), arithmetic=Arithmetic.FIXED_POINT, rounding=Rounding.HALF_AWAY)
+        return ImageOp(
+            FRAMEWORK, op_type, settings, spec, notes=_overrun_notes(grid, input_size, output_size)
+        )
+    evaluation = Evaluation.FOLDED if in_xnnpack else Evaluation.PRODUCT
+    sampler = Linear(RatioGrid(alignment, evaluation), fraction_from_first_pixel=True)
+    rounding = Rounding.ADD_HALF if dtype == np.uint8 else Rounding.HALF_AWAY
+    return ImageOp(
+        FRAMEWORK, op_type, settings, ResizeSpec.of(sampler, arithmetic=Arithmetic.CORNERS, rounding=rounding)
+    )
+
+
+def _nearest(alignment: Alignment, dtype: np.dtype, exact: bool) -> Nearest:
+    if alignment is not Alignment.ORIGIN:
+        return Nearest(RatioGrid(alignment), Rounding.HALF_UP)
+    if dtype.itemsize == 1 and not exact:
+        return Nearest(FixedPointGrid(alignment, bits=16, oversteps=True), Rounding.FLOOR)
+    return Nearest(RatioGrid(alignment), Rounding.FLOOR)
+
+
+def _overrun_notes(grid: Grid, input_size: Sides, output_size: Sides) -> tuple[str, ...]:
+    may_overrun = False
+    for source, target in zip(input_size, output_size, strict=True):
+        if not source or not target or not 0 < target <= MAX_STORED_TABLE_SIDE or not 0 < source <= MAX_SIDE:
+            may_overrun = True
+        elif grid.positions(Axis.of(source, target)).numpy()[-1] >= source:
+            return (_READS_PAST_THE_END.format(verb="run"),)
+    return (_READS_PAST_THE_END.format(verb="can, in a large enlargement, run"),) if may_overrun else ()

@@ -1,0 +1,220 @@
+"""Where each output pixel samples the input, along one axis.
+
+Throughout, n is the input's length, m the output's and k an output index. Input pixel i lies at position i.
+The order of the float operations is part of a rule: it decides which way a tie falls.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from enum import Enum, StrEnum
+
+import numpy as np
+
+from halfpixel.sampling.arrays import Array, arange, fused_multiply_add, known, where
+
+
+@dataclass(frozen=True)
+class Axis:
+    """The int32 lengths of one axis, and the float32 scale and offset that some ops take as inputs."""
+
+    source: Array
+    target: Array
+    scale: Array | None = None
+    offset: Array | None = None
+
+    @classmethod
+    def of(cls, source: int, target: int) -> "Axis":
+        return cls(known(source, np.int32), known(target, np.int32))
+
+    @property
+    def is_known(self) -> bool:
+        return all(
+            part is None or part.is_known for part in (self.source, self.target, self.scale, self.offset)
+        )
+
+    def outputs(self, dtype: str = "float32") -> Array:
+        return arange(self.target).astype(dtype)
+
+
+class Alignment(Enum):
+    """position = (k + before) * step - after. For 2 to 4 pixels, the positions are as noted."""
+
+    ORIGIN = ("first pixels aligned", 0.0, 0.0, False)  # 0, 0.5, 1, 1.5
+    CENTERS = ("half-pixel centres", 0.5, 0.5, False)  # -0.25, 0.25, 0.75, 1.25
+    CORNERS = ("corner pixels aligned", 0.0, 0.0, True)  # 0, 1/3, 2/3, 1
+    SHIFTED_ORIGIN = ("first pixels aligned, half an output pixel on", 0.5, 0.0, False)
+    SHIFTED_CORNERS = ("corner pixels aligned, half an output pixel on", 0.5, 0.0, True)
+
+    def __init__(self, words: str, before: float, after: float, spans_corners: bool) -> None:
+        self.words = words
+        self.before = before
+        self.after = after
+        self.spans_corners = spans_corners
+
+    @classmethod
+    def from_flags(cls, align_corners: bool, half_pixel_centers: bool) -> "Alignment":
+        if align_corners:
+            return cls.SHIFTED_CORNERS if half_pixel_centers else cls.CORNERS
+        return cls.CENTERS if half_pixel_centers else cls.ORIGIN
+
+    def lengths(self, axis: Axis) -> tuple[Array, Array]:
+        """The input and output lengths whose ratio is the step. A single output pixel has no corners."""
+        if not self.spans_corners:
+            return axis.source, axis.target
+        ends = (axis.target > 1).astype(np.int32)
+        return axis.source - ends, axis.target - ends
+
+
+class Grid(ABC):
+    @abstractmethod
+    def positions(self, axis: Axis) -> Array:
+        """The m positions, as floats."""
+
+    @abstractmethod
+    def step(self, axis: Axis) -> Array:
+        """Input pixels per output pixel, in the dtype of the positions."""
+
+    @abstractmethod
+    def describe(self) -> str:
+        """The rule in a few plain words."""
+
+    def centers(self, axis: Axis) -> Array:
+        """The positions measured from the image's edge, where pixel i covers i to i + 1."""
+        return self.positions(axis) + 0.5
+
+    @property
+    def plain_alignment(self) -> Alignment | None:
+        """The textbook rule that this grid follows at every size, but for float rounding."""
+        return None
+
+
+class Evaluation(StrEnum):
+    PRODUCT = "product"  # (k + before) * (n / m) - after
+    FUSED = "fused"  # the same, with the product unrounded
+    FOLDED = "folded"  # k * (n / m) + (before * (n / m) - after)
+    QUOTIENT = "quotient"  # (k + before) / (m / n) - after
+    ONE_DIVISION = "one_division"  # (k + before) * n / m - after: in float64, ties are exact
+
+
+@dataclass(frozen=True)
+class RatioGrid(Grid):
+    """Positions from the two lengths, in floating point."""
+
+    alignment: Alignment
+    evaluation: Evaluation = Evaluation.PRODUCT
+    dtype: str = "float32"
+
+    def positions(self, axis: Axis) -> Array:
+        before, after = self.alignment.before, self.alignment.after
+        source, target = (length.astype(self.dtype) for length in self.alignment.lengths(axis))
+        outputs = axis.outputs(self.dtype)
+        match self.evaluation:
+            case Evaluation.PRODUCT:
+                return (outputs + before) * self.step(axis) - after
+            case Evaluation.FUSED:
+                return fused_multiply_add(outputs + before, self.step(axis), -after)
+            case Evaluation.FOLDED:
+                step = self.step(axis)
+                return outputs * step + (step * before - after)
+            case Evaluation.QUOTIENT:
+                return (outputs + before) / (target / source) - after
+            case Evaluation.ONE_DIVISION:
+                return (outputs + before) * source / target - after
+
+    def step(self, axis: Axis) -> Array:
+        source, target = (length.astype(self.dtype) for length in self.alignment.lengths(axis))
+        return 1 / (target / source) if self.evaluation is Evaluation.QUOTIENT else source / target
+
+    def describe(self) -> str:
+        return self.alignment.words
+
+    @property
+    def plain_alignment(self) -> Alignment:
+        return self.alignment
+
+
+@dataclass(frozen=True)
+class FixedPointGrid(Grid):
+    """Positions from a step with few fractional bits, so that they drift along the axis.
+
+    With 10 bits, 33 to 513 steps by 66/1024 where 65.87/1024 is due, and ends at 33.0, past the last pixel.
+    """
+
+    alignment: Alignment
+    bits: int
+    # One unit above the truncated step, instead of the nearest one.
+    oversteps: bool = False
+
+    def positions(self, axis: Axis) -> Array:
+        step, one = self._units(axis), 1 << self.bits
+        units = arange(axis.target).astype(np.int64) * step
+        if self.alignment.before:
+            units = units + (step // 2 - int(self.alignment.after * one))
+        return units.astype(np.float64) / one
+
+    def step(self, axis: Axis) -> Array:
+        return self._units(axis).astype(np.float64) / (1 << self.bits)
+
+    def describe(self) -> str:
+        return f"{self.alignment.words}, in {self.bits}-bit fixed point"
+
+    def _units(self, axis: Axis) -> Array:
+        source, target = (length.astype(np.int64) for length in self.alignment.lengths(axis))
+        scaled = source * (1 << self.bits)
+        return scaled // target + 1 if self.oversteps else (scaled + target // 2) // target
+
+
+@dataclass(frozen=True)
+class TranslatedGrid(Grid):
+    """The input's edge lands at `translation`, and each of its pixels covers `scale` output pixels.
+
+    A field that is None comes from the axis, at run time.
+    """
+
+    scale: float | None
+    translation: float | None
+
+    def centers(self, axis: Axis) -> Array:
+        step = self.step(axis)
+        return (axis.outputs() + 0.5) * step + -step * stated_or_given(self.translation, axis.offset)
+
+    def positions(self, axis: Axis) -> Array:
+        return self.centers(axis) - 0.5
+
+    def step(self, axis: Axis) -> Array:
+        return 1 / stated_or_given(self.scale, axis.scale)
+
+    def describe(self) -> str:
+        if self.scale is None or self.translation is None:
+            return "half-pixel centres, scaled and translated at run time"
+        return f"half-pixel centres, scaled by {self.scale:.6g} and translated by {self.translation:.6g}"
+
+
+@dataclass(frozen=True)
+class RegionGrid(Grid):
+    """Corner pixels aligned to `start` and `end`, where 0 is the first pixel and 1 the last."""
+
+    start: float
+    end: float
+    dtype: str = "float32"
+
+    def positions(self, axis: Axis) -> Array:
+        start, end = known(self.start, self.dtype), known(self.end, self.dtype)
+        last, gaps = (axis.source - 1).astype(self.dtype), (axis.target - 1).astype(self.dtype)
+        outputs = axis.outputs(self.dtype)
+        spread = start * last + outputs * (end - start) * last / gaps.at_least(1)
+        return where(gaps > 0, spread, outputs + (start + end) * 0.5 * last)
+
+    def step(self, axis: Axis) -> Array:
+        return axis.source.astype(self.dtype) / axis.target.astype(self.dtype)
+
+    def describe(self) -> str:
+        return f"corner pixels aligned to the region {self.start:.6g} to {self.end:.6g}"
+
+
+def stated_or_given(stated: float | None, given: Array | None) -> Array:
+    """A grid's own constant, or else the op's run-time input."""
+    if stated is not None:
+        return known(stated, np.float32)
+    assert given is not None, "this grid takes a run-time input"
+    return given

@@ -1,0 +1,208 @@
+"""Sampling rules along one axis. Each yields a tap table: the input pixels and weights of every output pixel."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from halfpixel.limits import check_limit
+from halfpixel.sampling.arrays import Array, arange, known, stack, where
+from halfpixel.sampling.grids import Axis, Grid
+from halfpixel.sampling.kernels import Cubic, Kernel
+from halfpixel.sampling.rounding import Rounding
+
+_MAX_TABLE_ENTRIES = 1 << 24
+
+
+@dataclass(frozen=True)
+class Taps:
+    """Output k is the sum over j of input[indices[k, j]] * weights[k, j], over `divisor`.
+
+    The indices -1 and n stand for the border value. A weight of 0 is padding.
+    """
+
+    indices: Array  # int32 [m, taps]
+    weights: Array  # float32 [m, taps]
+    divisor: Array | None = None
+
+    def gain_with(self, other: "Taps") -> Array:
+        """The factor that applies both axes' divisors at once."""
+        if self.divisor is None or other.divisor is None:
+            return known(1, np.float32)
+        return 1 / (self.divisor * other.divisor)
+
+
+class Edge(StrEnum):
+    """What a tap outside the image does."""
+
+    CLAMP = "the edge pixel repeats"
+    BORDER = "a constant lies past the edge"
+    EXCLUDE = "taps outside are dropped"
+
+
+@dataclass(frozen=True)
+class Sampler(ABC):
+    grid: Grid
+
+    @abstractmethod
+    def taps(self, axis: Axis) -> Taps: ...
+
+    @abstractmethod
+    def method(self) -> str:
+        """The interpolation in a few plain words."""
+
+    def describe(self) -> str:
+        return f"{self.method()}; {self.grid.describe()}"
+
+
+@dataclass(frozen=True)
+class Nearest(Sampler):
+    rounding: Rounding
+
+    def indices(self, axis: Axis) -> Array:
+        return clamped(self.rounding.apply(self.grid.positions(axis)), axis)
+
+    def taps(self, axis: Axis) -> Taps:
+        indices = self.indices(axis).column()
+        return Taps(indices, (indices >= 0).astype(np.float32))
+
+    def method(self) -> str:
+        return f"nearest, rounding {self.rounding.replace('_', ' ')}"
+
+
+@dataclass(frozen=True)
+class Linear(Sampler):
+    edge: Edge = Edge.CLAMP
+    # Left of pixel 0 both taps are that pixel. This makes the fraction negative there, which changes a last bit.
+    fraction_from_first_pixel: bool = False
+
+    def pairs(self, axis: Axis) -> tuple[Array, Array]:
+        """The two pixels of each output, int32 [m, 2], and the second one's share, float32 [m]."""
+        positions = self.grid.positions(axis)
+        below = positions.floor()
+        fractions = positions - (below.at_least(0) if self.fraction_from_first_pixel else below)
+        indices = clamped(stack([below, positions.ceil()]), axis, margin=int(self.edge is Edge.BORDER))
+        return indices, fractions.astype(np.float32)
+
+    def taps(self, axis: Axis) -> Taps:
+        indices, fractions = self.pairs(axis)
+        return Taps(indices, stack([1 - fractions, fractions]))
+
+    def method(self) -> str:
+        return "linear" if self.edge is Edge.CLAMP else f"linear, {self.edge}"
+
+
+@dataclass(frozen=True)
+class TableCubic(Sampler):
+    """Four cubic taps, with the position snapped to one of `steps` places between two pixels."""
+
+    kernel: Cubic
+    edge: Edge
+    steps: int
+
+    def taps(self, axis: Axis) -> Taps:
+        positions = self.grid.positions(axis)
+        below = positions.floor()
+        snapped = ((positions - below) * self.steps).round_even() / self.steps
+        offsets = known([-1, 0, 1, 2], positions.dtype)
+        distances = (offsets - snapped.column()).astype(np.float64)
+        weights = self.kernel.weights(distances).astype(np.float32)
+        pixels = below.column() + offsets
+        if self.edge is Edge.EXCLUDE:
+            inside = (pixels >= 0) & (pixels < axis.source.astype(pixels.dtype))
+            weights = _normalized(where(inside, weights, 0))
+        return Taps(clamped(pixels, axis), weights)
+
+    def method(self) -> str:
+        return f"{self.kernel.describe()} at {self.steps} places a pixel, {self.edge}"
+
+
+@dataclass(frozen=True)
+class Filtered(Sampler):
+    """Every pixel under a kernel, with the weights scaled to sum to one."""
+
+    kernel: Kernel
+    # Widens the kernel by the step when shrinking.
+    antialias: bool
+    edge: Edge = Edge.EXCLUDE
+    # An output pixel whose centre is outside the image is 0.
+    blank_outside: bool = False
+
+    def taps(self, axis: Axis) -> Taps:
+        centers = self.grid.centers(axis).column()
+        length = axis.source.astype(centers.dtype)
+        widening = self.grid.step(axis).at_least(1) if self.antialias else known(1, centers.dtype)
+        reach = widening * self.kernel.radius
+        first, last = (centers - reach - 0.5).ceil(), (centers + reach - 0.5).floor()
+        if self.edge is Edge.EXCLUDE:
+            first, last = first.clip(0, length - 1), last.clip(0, length - 1)
+        pixels = _windows(first, last, axis)
+        counted = pixels <= last
+        if self.blank_outside:
+            counted = counted & ((centers >= 0) & (centers <= length))
+        weights = where(counted, self.kernel.weights((pixels + 0.5 - centers) * (1 / widening)), 0)
+        return Taps(clamped(pixels.at_most(last), axis), _normalized(weights).astype(np.float32))
+
+    def method(self) -> str:
+        return f"{'antialiased ' if self.antialias else ''}{self.kernel.describe()}, {self.edge}"
+
+
+@dataclass(frozen=True)
+class Area(Sampler):
+    """The mean of the input from k * step to (k + 1) * step, with partly covered pixels weighted by their part."""
+
+    def taps(self, axis: Axis) -> Taps:
+        step = self.grid.step(axis)
+        outputs = axis.outputs(str(step.dtype)).column()
+        start, end = outputs * step, (outputs + 1) * step
+        last = end.ceil() - 1
+        pixels = _windows(start.floor(), last, axis)
+        cut_short = pixels + 1 > end
+        covered = where(
+            pixels < start, where(cut_short, step, pixels + 1 - start), where(cut_short, end - pixels, 1)
+        )
+        weights = where(pixels <= last, covered, 0).astype(np.float32)
+        return Taps(clamped(pixels.at_most(last), axis), weights, step.astype(np.float32))
+
+    def method(self) -> str:
+        return "area average"
+
+
+@dataclass(frozen=True)
+class Extrapolated(Sampler):
+    """Another sampler, except that a position outside the first and last pixel gives the border value alone."""
+
+    inside: Sampler
+
+    @classmethod
+    def around(cls, inside: Sampler) -> "Extrapolated":
+        return cls(inside.grid, inside)
+
+    def taps(self, axis: Axis) -> Taps:
+        taps, positions = self.inside.taps(axis), self.grid.positions(axis).column()
+        within = (positions >= 0) & (positions <= (axis.source - 1).astype(positions.dtype))
+        return Taps(where(within, taps.indices, -1), taps.weights, taps.divisor)
+
+    def method(self) -> str:
+        return f"{self.inside.method()}, a constant outside the image"
+
+
+def clamped(pixels: Array, axis: Axis, margin: int = 0) -> Array:
+    """Whole float positions as int32 indices, at most `margin` outside the image."""
+    return pixels.clip(-margin, (axis.source + (margin - 1)).astype(pixels.dtype)).astype(np.int32)
+
+
+def _windows(first: Array, last: Array, axis: Axis) -> Array:
+    """first, first + 1, ... for each output, as many as the widest window needs."""
+    width = ((last - first).largest() + 1).at_least(1).astype(np.int32)
+    if width.is_known and axis.target.is_known:
+        entries = int(width.numpy()) * int(axis.target.numpy())
+        check_limit("the number of filter taps along one axis", entries, _MAX_TABLE_ENTRIES)
+    return first + arange(width).astype(first.dtype)
+
+
+def _normalized(weights: Array) -> Array:
+    totals = weights.row_sums()
+    usable = abs(totals) >= 1000 * float(np.finfo(np.float32).tiny)
+    return weights * where(usable, 1 / totals, 0)
