@@ -6,12 +6,20 @@ from typing import TYPE_CHECKING, Any
 from halfpixel.errors import HalfpixelError
 
 if TYPE_CHECKING:
+    from halfpixel.conversion import convert
     from halfpixel.running import session
 
-__all__ = ["HalfpixelError", "session"]
+__all__ = [
+    "HalfpixelError",
+    "convert",
+    "session",
+]
 
 # Each name's module is imported on first use, which keeps start-up quick.
-_MODULES = {"session": "halfpixel.running"}
+_MODULES = {
+    "convert": "halfpixel.conversion",
+    "session": "halfpixel.running",
+}
 
 
 def __getattr__(name: str) -> Any:

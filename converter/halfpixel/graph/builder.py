@@ -157,12 +157,12 @@ class Builder:
             name: dtype_of(x) for name, x in zip(type_names, typed, strict=True) if isinstance(x, ir.Value)
         }
         return [
-            x if x is None or isinstance(x, ir.Value) else new_constant(x, bound.get(name, _plain_dtype(x)))
+            x if x is None or isinstance(x, ir.Value) else new_constant(x, bound.get(name, plain_dtype(x)))
             for name, x in zip(type_names, typed, strict=True)
         ]
 
 
-def _plain_dtype(literal: float | Sequence[float]) -> npt.DTypeLike:
+def plain_dtype(literal: float | Sequence[float]) -> npt.DTypeLike:
     array = np.asarray(literal)
     if array.dtype.kind == "b":
         return np.bool_

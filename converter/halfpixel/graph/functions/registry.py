@@ -1,0 +1,81 @@
+"""The table of function bodies, and the builder that they are written with.
+
+Each op name has one body for all types and attributes: onnxruntime 1.18 ignores a function's `overload`.
+"""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import onnx_ir as ir
+
+from halfpixel.graph.builder import Builder, Operand, plain_dtype
+from halfpixel.graph.values import fresh_name, new_constant
+
+DOMAIN = "ai.halfpixel"
+DOMAIN_VERSION = 1
+
+INT, FLOAT, STRING = ir.AttributeType.INT, ir.AttributeType.FLOAT, ir.AttributeType.STRING
+
+
+class Body(Builder):
+    """Builds a function body, whose values have no types. A Python number is a float32 or an int64."""
+
+    def __init__(self, attributes: Mapping[str, ir.AttributeType], opset: int) -> None:
+        super().__init__(opset=opset)
+        self._attribute_types = attributes
+
+    def ops(self, op_type: str, count: int, /, *operands: Operand, **attributes: Any) -> list[ir.Value]:
+        inputs = [self._operand(operand) for operand in operands]
+        outputs = [ir.val(fresh_name(op_type)) for _ in range(count)]
+        references = {
+            key: ir.RefAttr(key, value[1:], self._attribute_types[value[1:]])
+            for key, value in attributes.items()
+            if isinstance(value, str) and value.startswith("@")
+        }
+        self.nodes.append(self._node(op_type, inputs, attributes | references, outputs))
+        return outputs
+
+    def attribute(self, name: str) -> ir.Value:
+        """The calling node's int or float attribute, as a scalar. To hand one on to an op, write "@name"."""
+        key = "value_int" if self._attribute_types[name] == INT else "value_float"
+        return self.op("Constant", **{key: f"@{name}"})
+
+    def _operand(self, operand: Operand) -> ir.Value | None:
+        if operand is None or (isinstance(operand, ir.Value) and operand.const_value is None):
+            return operand
+        if not isinstance(operand, ir.Value):
+            is_typed = isinstance(operand, np.ndarray | np.generic)
+            operand = new_constant(operand, None if is_typed else plain_dtype(operand))  # type: ignore[arg-type]
+        # A function has no initializers.
+        return self.op("Constant", value=operand.const_value)
+
+
+Writer = Callable[..., ir.Value]
+_WRITERS: dict[str, tuple[Writer, Mapping[str, ir.AttributeType]]] = {}
+
+
+def function(name: str, **attributes: ir.AttributeType) -> Callable[[Writer], Writer]:
+    """Register a body. The writer takes a Body, then one parameter for each of the op's inputs."""
+
+    def register(writer: Writer) -> Writer:
+        assert name not in _WRITERS, f"{name} has two bodies"
+        _WRITERS[name] = (writer, attributes)
+        return writer
+
+    return register
+
+
+def has_function(name: str) -> bool:
+    return name in _WRITERS
+
+
+def build_function(name: str, opset: int) -> ir.Function:
+    writer, attributes = _WRITERS[name]
+    body = Body(attributes, opset)
+    inputs = [ir.val(parameter) for parameter in list(inspect.signature(writer).parameters)[1:]]
+    output = writer(body, *inputs)
+    graph = ir.Graph(inputs, [output], nodes=body.nodes, opset_imports={"": opset}, name=name)
+    declared = [ir.Attr(key, kind, None) for key, kind in attributes.items()]
+    return ir.Function(DOMAIN, name, graph=graph, attributes=declared)

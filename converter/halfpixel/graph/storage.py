@@ -1,0 +1,59 @@
+"""Saves a model, with its weights beside it where one protobuf cannot hold them."""
+
+import glob
+import secrets
+from pathlib import Path
+
+import onnx
+import onnx_ir as ir
+
+from halfpixel.files import replacing
+
+# Protobuf stops at 2 GiB, which must also hold the nodes.
+MAX_EMBEDDED_BYTES = 2_000_000_000
+_SMALLEST_EXTERNAL_BYTES = 1024
+_ALIGNMENT = 4096
+
+
+def needs_external_data(model: ir.Model) -> bool:
+    return sum(tensor.nbytes for _, tensor in _weights(model)) > MAX_EMBEDDED_BYTES
+
+
+def save_model(proto: onnx.ModelProto, path: Path) -> None:
+    # The weights' file gets a new name each time, so that the earlier model stays whole until the last step.
+    data_path = path.with_name(f"{path.name}.{secrets.token_hex(4)}.data")
+    earlier = list(path.parent.glob(f"{glob.escape(path.name)}.{'[0-9a-f]' * 8}.data"))
+    model = ir.from_proto(proto)
+    is_split = needs_external_data(model)
+    try:
+        if is_split:
+            _move_weights(model, data_path)
+        with replacing(path) as file:
+            file.write((ir.to_proto(model) if is_split else proto).SerializeToString())
+    except BaseException:
+        if is_split:
+            data_path.unlink(missing_ok=True)
+        raise
+    for stale in earlier:
+        stale.unlink(missing_ok=True)
+
+
+def _weights(model: ir.Model) -> list[tuple[ir.Value, ir.TensorProtocol]]:
+    values = (value for graph in model.graphs() for value in graph.initializers.values())
+    return [(v, v.const_value) for v in values if v.const_value is not None and v.dtype != ir.DataType.STRING]
+
+
+def _move_weights(model: ir.Model, data_path: Path) -> None:
+    with replacing(data_path) as file:
+        for value, tensor in _weights(model):
+            if tensor.nbytes >= _SMALLEST_EXTERNAL_BYTES:
+                file.write(bytes(-file.tell() % _ALIGNMENT))
+                value.const_value = ir.ExternalTensor(
+                    data_path.name,
+                    file.tell(),
+                    tensor.nbytes,
+                    tensor.dtype,
+                    shape=ir.Shape(tensor.shape.numpy()),
+                    name=str(value.name),
+                )
+                file.write(tensor.tobytes())

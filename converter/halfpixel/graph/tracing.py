@@ -1,0 +1,70 @@
+"""Writes sampling rules as ONNX nodes, for sizes that are known only at run time."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import numpy.typing as npt
+import onnx_ir as ir
+
+from halfpixel.graph.builder import Builder
+from halfpixel.graph.values import constant_of, dtype_of
+from halfpixel.sampling.arrays import Array, known
+
+_SAME_OPERANDS = {
+    "add": "Add",
+    "subtract": "Sub",
+    "multiply": "Mul",
+    "divide": "Div",
+    "quotient": "Div",
+    "minimum": "Min",
+    "maximum": "Max",
+    "less": "Less",
+    "less_equal": "LessOrEqual",
+    "equal": "Equal",
+    "and": "And",
+    "or": "Or",
+    "abs": "Abs",
+    "floor": "Floor",
+    "ceil": "Ceil",
+    "round_even": "Round",
+    "sin": "Sin",
+    "exp": "Exp",
+    "where": "Where",
+    "take": "Gather",
+}
+
+
+class OnnxTracer:
+    def __init__(self, builder: Builder) -> None:
+        self._builder = builder
+
+    def array(self, value: ir.Value, dtype: npt.DTypeLike | None = None) -> Array:
+        """`value` for use in a rule. `dtype` states its type where the value has none, as in a function body."""
+        if (constant := constant_of(value)) is not None:
+            return known(constant)
+        return Array(value, dtype_of(value) if dtype is None else np.dtype(dtype), self)
+
+    def value(self, array: Array) -> ir.Value:
+        value: ir.Value = self._builder.constant(array.numpy()) if array.is_known else array.data
+        return value
+
+    def apply(self, primitive: str, operands: Sequence[Array], dtype: np.dtype) -> ir.Value:
+        op = self._builder.op
+        values = [self.value(operand) for operand in operands]
+        match primitive:
+            case "divide" if operands[0].is_known and operands[0].numpy().tolist() == 1:
+                # onnxruntime would fuse Div(1, s) with a following Mul, which rounds otherwise and flips ties.
+                return op("Reciprocal", values[1])
+            case "cast":
+                return self._builder.cast(values[0], dtype)
+            case "arange":
+                return op("Range", np.zeros((), dtype), values[0], np.ones((), dtype))
+            case "column":
+                return op("Unsqueeze", values[0], [-1])
+            case "join":
+                return op("Concat", *values, axis=-1)
+            case "largest":
+                return op("ReduceMax", values[0], keepdims=0)
+            case "row_sums":
+                return op("Gather", op("CumSum", values[0], np.int64(-1)), [-1], axis=-1)
+        return op(_SAME_OPERANDS[primitive], *values)
