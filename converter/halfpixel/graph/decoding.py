@@ -6,13 +6,17 @@ import onnx_ir as ir
 from halfpixel import limits
 from halfpixel.errors import InvalidModelError
 from halfpixel.graph.builder import Builder
-from halfpixel.graph.encoded import DECODE_OPS, DOMAIN, WINDOW_OP
+from halfpixel.graph.encoded import DECODE_OPS, DOMAIN, FILE_OPS, HEAD_OP, SHAPE_OP, WINDOW_OP
 from halfpixel.graph.values import constant_of, dtype_of, shape_of
 from halfpixel.report import LOAD_LINE, Level, OpReport
 from halfpixel.sampling.decoding import DecodeSpec
 from halfpixel.sampling.ops import ImageOp
 
 LIBRARY_METADATA = {"halfpixel.needs_library": "true", "halfpixel.load_library_with": LOAD_LINE}
+
+# These keep every element of their first input, and those after them keep some.
+_RESHAPES = frozenset({"Identity", "Reshape", "Squeeze", "Unsqueeze", "Flatten", "Transpose", "Cast"})
+_SELECTIONS = frozenset({"Gather", "Slice"})
 
 
 def decode_call(spec: DecodeSpec) -> tuple[str, dict[str, int | float | str]]:
@@ -56,6 +60,53 @@ def decode(
         )
     )
     return image
+
+
+def jpeg_shape(builder: Builder, encoded: ir.Value) -> ir.Value:
+    """A JPEG's height, width and number of stored components, as int32[3]."""
+    builder.metadata.update(LIBRARY_METADATA)
+    return builder.declared_op(SHAPE_OP, [encoded], {}, [(np.int32, (3,))], DOMAIN)[0]
+
+
+def starts_with(builder: Builder, encoded: ir.Value, prefix: bytes) -> ir.Value:
+    """Whether the file begins with `prefix`, as a boolean scalar."""
+    builder.metadata.update(LIBRARY_METADATA)
+    result = (np.int32, (len(prefix),))
+    (head,) = builder.declared_op(HEAD_OP, [encoded], {"length": len(prefix)}, [result], DOMAIN)
+    matches = builder.cast(builder.op("Equal", head, list(prefix)), np.int32)
+    return builder.cast(builder.op("ReduceMin", matches, keepdims=0), np.bool_)
+
+
+def take_files_as_bytes(graph: ir.Graph) -> None:
+    """Turn each scalar string input that is only read as a file into `uint8[n]`, which any client can feed."""
+    for file in graph.inputs:
+        if file.dtype != ir.DataType.STRING or shape_of(file) not in ((), None):
+            continue
+        # An input of unknown rank may be a batch, if elements are picked from it.
+        carriers = _RESHAPES if file.shape is None else _RESHAPES | _SELECTIONS
+        if not (nodes := _nodes_reading(file, carriers)):
+            continue
+        for node in reversed(nodes):
+            if node.domain == DOMAIN:
+                node.replace_input_with(0, file)
+            elif node.graph is not None:
+                node.graph.remove(node, safe=True)
+        file.dtype, file.shape = ir.DataType.UINT8, ir.Shape([f"{file.name}_length"])
+
+
+def _nodes_reading(file: ir.Value, carriers: frozenset[str]) -> list[ir.Node]:
+    """The file ops that `file` reaches, each after the nodes that carry it there. Empty if it has other uses."""
+    nodes, values = [], [file]
+    for value in values:
+        if value.is_graph_output():
+            return []
+        for node, index in value.uses():
+            if index == 0 and node.domain == "" and node.op_type in carriers:
+                values.append(node.outputs[0])
+            elif not (node.domain == DOMAIN and node.op_type in FILE_OPS):
+                return []
+            nodes.append(node)
+    return nodes if any(node.domain == DOMAIN for node in nodes) else []
 
 
 def _window_size(name: str, window: ir.Value | None) -> tuple[int | None, int | None]:
