@@ -77,7 +77,7 @@ def as_tensor(info: TensorInfo, value: Any) -> Any:
     return array
 
 
-def string_elements(files: NDArray[np.object_]) -> list[NDArray[Any]]:
+def string_elements(files: NDArray[Any]) -> list[NDArray[Any]]:
     """One array a file. Void is the only item type whose bytes onnxruntime copies untouched."""
     elements = [
         np.frombuffer(file, f"V{len(file)}") if file else np.array([""], object) for file in files.flat

@@ -120,13 +120,13 @@ def session(
 def _read(model: ModelLike) -> onnx.ModelProto:
     """The model without its external data, which onnxruntime reads itself."""
     if not isinstance(model, str | os.PathLike | bytes):
-        proto = getattr(model, "model", model)
-        if not isinstance(proto, onnx.ModelProto):
+        held = getattr(model, "model", model)
+        if not isinstance(held, onnx.ModelProto):
             raise InvalidInputError(f"expected an ONNX model or a path to one, not {type(model).__name__}")
-        return proto
+        return held
     label = "the data" if isinstance(model, bytes) else repr(os.fspath(model))
     try:
-        proto = onnx.ModelProto.FromString(model if isinstance(model, bytes) else Path(model).read_bytes())
+        proto = onnx.load_model_from_string(model if isinstance(model, bytes) else Path(model).read_bytes())
     except OSError as error:
         raise InvalidInputError(f"cannot read {label}: {error.strerror}") from error
     except DecodeError as error:

@@ -34,7 +34,7 @@ def declaring(kind, side, progressive=False):
 
 
 def in_plain_onnxruntime(folder, inputs, code):
-    """Run `code` in a fresh process, where `run(file)` gives a shape or an error, and return what it prints."""
+    """What `code` prints in a fresh process, where `run(file)` gives a shape or an error."""
     onnx.save(decoder_model(), folder / "model.onnx")
     for index, file in enumerate(inputs):
         (folder / f"{index:02}.image").write_bytes(file)

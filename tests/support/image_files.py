@@ -176,7 +176,7 @@ def every_file():
 
 
 def mutated(file, rng):
-    """A few changed, dropped or added bytes. A PNG mostly gets its checksums back, so that the damage is read."""
+    """A few changed, dropped or added bytes. Most PNGs get valid checksums, so that the damage is read."""
     data = bytearray(file)
     for _ in range(rng.integers(1, 4)):
         at, kind = int(rng.integers(max(len(data), 1))), rng.random()

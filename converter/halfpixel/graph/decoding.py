@@ -78,7 +78,7 @@ def starts_with(builder: Builder, encoded: ir.Value, prefix: bytes) -> ir.Value:
 
 
 def take_files_as_bytes(graph: ir.Graph) -> None:
-    """Turn each scalar string input that is only read as a file into `uint8[n]`, which any client can feed."""
+    """Make each scalar string input that is only read as a file `uint8[n]`, which any client can feed."""
     for file in graph.inputs:
         if file.dtype != ir.DataType.STRING or shape_of(file) not in ((), None):
             continue
@@ -95,7 +95,7 @@ def take_files_as_bytes(graph: ir.Graph) -> None:
 
 
 def _nodes_reading(file: ir.Value, carriers: frozenset[str]) -> list[ir.Node]:
-    """The file ops that `file` reaches, each after the nodes that carry it there. Empty if it has other uses."""
+    """The file ops that `file` reaches, each after its carriers. Empty if the file has other uses."""
     nodes, values = [], [file]
     for value in values:
         if value.is_graph_output():
