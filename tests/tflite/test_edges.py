@@ -8,9 +8,9 @@ from ai_edge_litert import schema_py_generated as schema
 
 from halfpixel.errors import InvalidInputError, UnsupportedError
 from models.make_tiny_segmenter import tiny_segmenter
-from tests.support.tflite_cases import layer, noise, sliding
 from tests.support.tflite_checks import assert_matches_litert, convert, declared_shape, op_types, run_onnx
 from tests.support.tflite_models import ModelWriter, pack
+from tests.support.tflite_operands import layer, noise, sliding
 from tests.support.tflite_special import spelled_out_dilation
 
 i32 = np.int32
@@ -114,6 +114,31 @@ def test_a_spelled_out_dilation_becomes_one_convolution(side, stride):
     model, inputs = spelled_out_dilation(side, stride)
     converted = assert_matches_litert(model.to_bytes(), inputs)
     assert ("Reshape" in op_types(converted)) == (stride != 1)
+
+
+def _doubling(model, image, size):
+    weights, bias = layer("float32", (2, 3, 3, 3))
+    model.output(
+        model.op("TRANSPOSE_CONV", [size, weights, image, bias], dtype="float32", **sliding("SAME", 2, 2))
+    )
+    return model.to_bytes()
+
+
+def test_a_transposed_convolution_that_doubles_open_sides_needs_no_size_arithmetic():
+    model = ModelWriter()
+    image = model.input([None, None, None, 3])
+    shape = model.op("SHAPE", [image], dtype="int32", out_type="INT32")
+    leading = model.op("MUL", [model.op("SLICE", [shape, i32([0]), i32([3])]), i32([1, 2, 2])])
+    data = _doubling(model, image, model.op("CONCATENATION", [leading, i32([2])], axis=0))
+    converted = assert_matches_litert(data, [noise(2, 5, 4, 3)])
+    assert not {"Shape", "Pad"} & set(op_types(converted))
+
+
+def test_a_built_in_size_that_no_longer_fits_is_refused():
+    model = ModelWriter()
+    data = _doubling(model, model.input([1, 4, 4, 3], name="image"), i32([1, 8, 8, 2]))
+    with pytest.raises(InvalidInputError, match=r"TRANSPOSE_CONV.*side of 6 does not fit"):
+        convert(data, shapes={"image": (1, 6, 6, 3)})
 
 
 def test_a_backward_slice_from_before_the_start_is_empty():

@@ -21,7 +21,7 @@ FLOAT_MODELS = {
 QUANTIZED_MODELS = {
     "deeplabv3_mnv2_dm05_pascal_quant": 1,
     "mobilenet_v1_0.25_128_quant": 1,
-    "movenet_single_pose_lightning_ptq": 5,
+    "movenet_single_pose_lightning_ptq": 4,
     "traffic_model": 11,
 }
 

@@ -9,10 +9,10 @@ from ai_edge_litert import schema_py_generated as schema
 
 from halfpixel.errors import HalfpixelError, InvalidModelError, LimitError, UnsupportedError
 from models.make_tiny_segmenter import tiny_segmenter
-from tests.support.tflite_cases import noise
 from tests.support.tflite_checks import convert
 from tests.support.tflite_models import ModelWriter, pack
 from tests.support.tflite_mutations import converts
+from tests.support.tflite_operands import noise
 from tests.support.tflite_special import sparse_constant, sparse_model
 
 

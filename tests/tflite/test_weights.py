@@ -7,7 +7,6 @@ import pytest
 from ai_edge_litert import schema_py_generated as schema
 
 from halfpixel.frontends.tflite.reader import read
-from tests.support.tflite_cases import layer, noise, sliding
 from tests.support.tflite_checks import (
     Fed,
     Stored,
@@ -19,6 +18,7 @@ from tests.support.tflite_checks import (
     single_op,
 )
 from tests.support.tflite_models import ModelWriter, pack, run_litert
+from tests.support.tflite_operands import layer, noise, sliding
 from tests.support.tflite_special import sparse_model
 
 

@@ -12,7 +12,7 @@ from halfpixel import limits
 from halfpixel.errors import InvalidModelError, UnsupportedError
 from halfpixel.frontends.tflite.model import Operator, Tensor
 from halfpixel.frontends.tflite.scope import Scope
-from halfpixel.graph.extents import Extent, entries
+from halfpixel.graph.extents import Extent, entries, reshape
 from halfpixel.graph.quantized import UNBOUNDED, Bounds, Coded, Target, deliver, dequantize, to_codes
 from halfpixel.graph.values import Shape, constant_of, dtype_of, shape_of
 
@@ -170,10 +170,14 @@ class Node:
             )
         return array
 
+    def single(self, value: ir.Value) -> ir.Value:
+        """A tensor of one element, as a scalar."""
+        self.require(set(shape_of(value) or ()) <= {1, None}, "an input is not a single number")
+        return reshape(self.builder, value, [])
+
     def scalar(self, position: int) -> Any:
-        array = self.constant(position)
-        self.require(array.size == 1, f"input {position} is not a single number")
-        return array.item()
+        self.single(self.stored(position))
+        return self.constant(position).item()
 
     def integers(self, position: int, count: int | None = None) -> list[int]:
         """The entries of a short constant input."""

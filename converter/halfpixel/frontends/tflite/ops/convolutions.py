@@ -61,7 +61,11 @@ def transposed_convolution(node: Node) -> None:
     crops = []
     for axis, span, stride in zip((1, 2), kernel, strides, strict=True):
         side, size = sides[axis], sizes[axis]
-        node.require(not isinstance(size, int) or size > 0, "its output size is not positive")
+        if isinstance(side, int) and isinstance(size, int):
+            undone = (size - (1 if same else span)) // stride + 1
+            node.require(
+                size > 0 and undone == side, f"an input side of {side} does not fit its output's {size}"
+            )
         if traced[axis] == ScaledSide(node.codes(2), axis, stride):
             # Whatever the side, such an output is cropped alike.
             side, size = 1, stride
@@ -80,12 +84,12 @@ def mediapipe_transposed_convolution(node: Node) -> None:
     if any(options[12:16]):
         raise Refusal("has a fused activation", "Export the activation as an op of its own")
     strides, kernel = _steps(node, [stride_h, stride_w]), node.fixed_shape(1, 4)[1:3]
-    stored_in, stored_out = node.tensor(0).shape, node.output_tensor().shape
+    stored = [tensor.signature or tensor.shape for tensor in (node.tensor(0), node.output_tensor())]
     crops = []
     for axis, span, stride in zip((1, 2), kernel, strides, strict=True):
-        side, size = 1, stride if padding == 1 else span
-        if len(stored_in) == len(stored_out) == 4:
-            side, size = stored_in[axis] or side, stored_out[axis] or size
+        side, size = (shape[axis] if len(shape) == 4 else None for shape in stored)
+        if not side or not size:
+            side, size = 1, stride if padding == 1 else span
         crops.append(_crops(node, side, size, span, stride, padding == 1))
     _transpose_convolve(node, 0, 2, strides, crops, node.target())
 

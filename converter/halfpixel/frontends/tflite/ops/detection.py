@@ -148,7 +148,7 @@ def non_max_suppression(node: Node) -> None:
     node.require(not isinstance(limit, int) or limit >= 0, "its output size is negative")
     if not 0 < overlap <= 1:
         raise Refusal("has an IoU threshold outside (0, 1]", "Export it with a threshold in that range")
-    scores, threshold = node.real(1), reshape(builder, node.real(4), [1])
+    scores, threshold = node.real(1), node.op("Unsqueeze", node.single(node.real(4)), [0])
     # LiteRT suppresses at the threshold, and ONNX only above it.
     _, chosen = _suppress(
         node, node.real(0), node.op("Unsqueeze", scores, [0]), limit, _just_below(overlap), threshold

@@ -4,7 +4,7 @@ import numpy as np
 
 from halfpixel.frontends.tflite.node import Node
 from halfpixel.frontends.tflite.registry import converts
-from halfpixel.graph.extents import compute, declare_shape, extents, reshape, vector
+from halfpixel.graph.extents import compute, declare_shape, extents, vector
 from halfpixel.graph.quantized import dequantize_now
 from halfpixel.graph.values import dtype_of
 
@@ -93,5 +93,5 @@ def one_hot(node: Node) -> None:
     if axis < rank:
         classes = node.op("Unsqueeze", classes, list(range(1, rank - axis + 1)))
     matches = node.op("Equal", node.op("Unsqueeze", node.indices(0), [axis]), classes)
-    on, off = (reshape(node.builder, node.numeric_codes(position), []) for position in (2, 3))
+    on, off = (node.single(node.numeric_codes(position)) for position in (2, 3))
     node.put_widened(node.op("Where", matches, on, off))

@@ -1,14 +1,12 @@
 """Ops that pad."""
 
-import math
-
 import numpy as np
 import onnx_ir as ir
 
 from halfpixel.frontends.tflite.node import Node
 from halfpixel.frontends.tflite.ops.slicing import cut
 from halfpixel.frontends.tflite.registry import converts
-from halfpixel.graph.extents import Extent, compute, pad, reshape
+from halfpixel.graph.extents import Extent, compute, pad
 from halfpixel.graph.values import dtype_of
 
 _REFLECT, _SYMMETRIC = 0, 1
@@ -37,8 +35,7 @@ def pad_op(node: Node) -> None:
     if not node.has(2):
         node.put_widened(pad_with_zero(node, amounts))
         return
-    node.require(math.prod(node.fixed_shape(2)) == 1, "its fill is not a single number")
-    fill = reshape(node.builder, node.numeric_codes(2), [])
+    fill = node.single(node.numeric_codes(2))
     node.put_widened(pad(node.builder, node.numeric_codes(0), amounts, fill))
 
 

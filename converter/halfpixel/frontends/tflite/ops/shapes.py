@@ -105,7 +105,7 @@ def broadcast_args(node: Node) -> None:
 
 @converts("RANGE")
 def range_op(node: Node) -> None:
-    start, limit, delta = (reshape(node.builder, node.real(position), []) for position in range(3))
+    start, limit, delta = (node.single(node.real(position)) for position in range(3))
     known = [constant_of(value) for value in (start, limit, delta)]
     node.require(
         all(array is None or np.isfinite(array) for array in known) and known[2] != 0, "it has no end"
