@@ -21,8 +21,8 @@ ELEMENTWISE = frozenset(
     Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Tan Tanh ThresholdedRelu""".split()  # noqa: SIM905
 )
 BROADCASTING = frozenset(
-    """Add And Div Equal Greater GreaterOrEqual Less LessOrEqual Max Mean Min Mod Mul Or Pow PRelu Sub Sum Where
-    Xor""".split()  # noqa: SIM905
+    """Add And BitwiseXor Div Equal Greater GreaterOrEqual Less LessOrEqual Max Mean Min Mod Mul Or Pow PRelu
+    Sub Sum Where Xor""".split()  # noqa: SIM905
 )
 _DEFAULT_AXIS = {"Concat": 0, "Split": 0, "Softmax": -1, "LogSoftmax": -1, "LpNormalization": -1, "TopK": -1}
 
