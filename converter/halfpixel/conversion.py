@@ -26,7 +26,7 @@ class Conversion:
     report: Report
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model. A failure leaves an earlier file whole. Weights past 2 GB go to a file beside it."""
+        """Write the model. A failure leaves an earlier file whole. Weights past 2 GB go beside it."""
         if Path(path).suffix.lower() == ".tflite":
             raise InvalidInputError(f"cannot write an ONNX model to {str(path)!r}. Name an .onnx file.")
         save_model(self.model, Path(path))

@@ -48,13 +48,14 @@ class OpReport:
         }
 
     def __str__(self) -> str:
+        source = self.source
         lines = [
-            f"{self.name!r}: {self.source.framework} {self.source.op_type}({_keywords(self.source.settings)}), "
+            f"{self.name!r}: {source.framework} {source.op_type}({_keywords(source.settings)}), "
             f"{self.input_dtype} {shape_text(self.input_shape)} to {shape_text(self.output_shape)}",
             f"emitted: {self.emitted}({_keywords(self.attributes)})",
             *([f"not Resize: {self.why_not_resize}"] if self.why_not_resize else []),
-            f"level: {self.level}; evidence: {self.source.evidence}",
-            *(f"note: {note}" for note in (*self.source.notes, *self.notes)),
+            f"level: {self.level}; evidence: {source.evidence}",
+            *(f"note: {note}" for note in (*source.notes, *self.notes)),
         ]
         return "\n  ".join(lines)
 

@@ -32,7 +32,8 @@ def resize_op(
     """One of RESIZE_OPS. All but nearest give float32."""
     if align_corners and half_pixel_centers:
         raise InvalidModelError(
-            f"node {name!r} sets both align_corners and half_pixel_centers, which TensorFlow refuses. Set one at most."
+            f"node {name!r} sets both align_corners and half_pixel_centers, which TensorFlow refuses. "
+            "Set one at most."
         )
     settings = {"align_corners": align_corners, "half_pixel_centers": half_pixel_centers}
     grid = RatioGrid(Alignment.from_flags(align_corners, half_pixel_centers))

@@ -1,7 +1,7 @@
 """TFLite's RESIZE_BILINEAR and RESIZE_NEAREST_NEIGHBOR.
 
-LiteRT has three kernel sets, and they disagree. The equivalent level follows its default run: XNNPACK where that
-takes the op, and the optimized kernels elsewhere. The exact level follows the reference kernels.
+LiteRT has three kernel sets, and they disagree. The equivalent level follows its default run: XNNPACK where
+that takes the op, and the optimized kernels elsewhere. The exact level follows the reference kernels.
 """
 
 from collections.abc import Sequence
@@ -24,8 +24,8 @@ DTYPES = ("float32", "uint8", "int8", "int16")
 Sides = Sequence[int | None]
 
 _READS_PAST_THE_END = (
-    "LiteRT's fixed-point positions {verb} past the last pixel, where it reads other memory and its result is not "
-    "repeatable. halfpixel clamps to the last pixel."
+    "LiteRT's fixed-point positions {verb} past the last pixel, where it reads other memory and its "
+    "result is not repeatable. halfpixel clamps to the last pixel."
 )
 
 
@@ -55,7 +55,8 @@ def resize_op(
         return ImageOp(FRAMEWORK, op_type, settings, ResizeSpec.of(_nearest(alignment, dtype, exact)))
     if align_corners and half_pixel_centers:
         raise InvalidModelError(
-            f"node {name!r} sets both align_corners and half_pixel_centers, which LiteRT refuses. Set one at most."
+            f"node {name!r} sets both align_corners and half_pixel_centers, which LiteRT refuses. "
+            "Set one at most."
         )
     in_xnnpack = constant_size and not exact and dtype != np.int16
     if dtype.kind == "i" and not in_xnnpack:

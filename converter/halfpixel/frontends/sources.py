@@ -70,8 +70,8 @@ def open_source(source: object) -> Source:
     if type(source).__name__ == "ModelProto":
         return Source(Kind.ONNX, content=source)
     raise InvalidInputError(
-        f"a {type(source).__name__} is not a model. Give the path of {_FORMATS}; or a dict of calls, a tf.function "
-        "or a Keras model."
+        f"a {type(source).__name__} is not a model. Give the path of {_FORMATS}; or a dict of calls, "
+        "a tf.function or a Keras model."
     )
 
 
@@ -90,8 +90,9 @@ def _open_path(path: Path) -> Source:
     shown = repr(str(path))
     if path.suffix.lower() in (".mpsgraphpackage", ".mtlpackage"):
         raise UnsupportedError(
-            f"{shown} is in Apple's unpublished MPSGraph format, which cannot be read faithfully. Convert the model "
-            "that it was made from, or list its resize calls in a call description (docs/calls.md)."
+            f"{shown} is in Apple's unpublished MPSGraph format, which cannot be read faithfully. "
+            "Convert the model that it was made from, or list its resize calls in a call description "
+            "(docs/calls.md)."
         )
     if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises on a name that is too long
         if not any((path / name).is_file() for name in ("saved_model.pb", "saved_model.pbtxt")):

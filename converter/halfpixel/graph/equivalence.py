@@ -109,11 +109,11 @@ class _Side:
     def _border_differs(self, theirs: Sampler) -> bool:
         assert self.taps is not None
         length = int(self.axis.source.numpy())
-        shares = [
+        ours, other = [
             ((taps.indices.numpy() % (length + 1) == length) * taps.weights.numpy()).sum(axis=1)
             for taps in (self.taps, theirs.taps(self.axis))
         ]
-        return not np.allclose(*shares, rtol=0, atol=1e-6)
+        return not np.allclose(ours, other, rtol=0, atol=1e-6)
 
 
 def _picks_pixels(sampler: Sampler) -> bool:

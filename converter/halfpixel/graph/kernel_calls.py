@@ -1,4 +1,4 @@
-"""Which of our ops computes a resize, with which tables and attributes. The same for ONNX and TFLite output."""
+"""Which of our ops computes a resize, with which tables and attributes, in ONNX and TFLite alike."""
 
 from dataclasses import asdict, dataclass
 
@@ -49,8 +49,8 @@ def resize_call(spec: ResizeSpec, rows: Axis, columns: Axis, dtype: np.dtype) ->
             "ResizeNearest", (spec.rows.indices(rows), spec.columns.indices(columns)), attributes, False
         )
     if isinstance(spec.rows, Linear) and isinstance(spec.columns, Linear):
-        tables = (*spec.rows.pairs(rows), *spec.columns.pairs(columns))
-        return _bilinear_call(spec, tables, attributes, spec.rows.edge is Edge.BORDER, dtype)
+        pairs = (*spec.rows.pairs(rows), *spec.columns.pairs(columns))
+        return _bilinear_call(spec, pairs, attributes, spec.rows.edge is Edge.BORDER, dtype)
     down, across = spec.rows.taps(rows), spec.columns.taps(columns)
     first = spec.arithmetic if spec.arithmetic is Arithmetic.HORIZONTAL_FIRST else Arithmetic.VERTICAL_FIRST
     tables = (down.indices, down.weights, across.indices, across.weights, down.gain_with(across))

@@ -39,7 +39,7 @@ class OnnxTracer:
         self._builder = builder
 
     def array(self, value: ir.Value, dtype: npt.DTypeLike | None = None) -> Array:
-        """`value` for use in a rule. `dtype` states its type where the value has none, as in a function body."""
+        """`value` for use in a rule. `dtype` is its type where it has none, as in a function body."""
         if (constant := constant_of(value)) is not None:
             return known(constant)
         return Array(value, dtype_of(value) if dtype is None else np.dtype(dtype), self)
@@ -53,7 +53,7 @@ class OnnxTracer:
         values = [self.value(operand) for operand in operands]
         match primitive:
             case "divide" if operands[0].is_known and operands[0].numpy().tolist() == 1:
-                # onnxruntime would fuse Div(1, s) with a following Mul, which rounds otherwise and flips ties.
+                # onnxruntime would fuse Div(1, s) with a following Mul, which flips ties.
                 return op("Reciprocal", values[1])
             case "cast":
                 return self._builder.cast(values[0], dtype)

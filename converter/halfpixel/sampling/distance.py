@@ -41,7 +41,7 @@ def weight_error(first: Taps, second: Taps, length: int) -> float:
 
 
 def amplification(taps: Taps) -> float:
-    """How much an error along the other axis can grow in this one: above 1 for kernels with negative lobes."""
+    """How much an error along the other axis can grow in this one: above 1 with negative lobes."""
     return float(np.abs(effective_weights(taps)).sum(axis=1).max())
 
 

@@ -1,4 +1,4 @@
-"""A resize in NumPy, with the roundings of each arithmetic: the readable definition of what our ops compute."""
+"""A resize in NumPy, with the roundings of each arithmetic: what our ops compute, readably."""
 
 from collections.abc import Callable
 

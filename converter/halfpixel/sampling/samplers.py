@@ -1,4 +1,4 @@
-"""Sampling rules along one axis. Each yields a tap table: the input pixels and weights of every output pixel."""
+"""Sampling rules along one axis. Each yields a tap table: every output's input pixels and weights."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -74,7 +74,7 @@ class Nearest(Sampler):
 @dataclass(frozen=True)
 class Linear(Sampler):
     edge: Edge = Edge.CLAMP
-    # Left of pixel 0 both taps are that pixel. This makes the fraction negative there, which changes a last bit.
+    # Left of pixel 0 both taps are that pixel. This makes the fraction negative there: a last bit moves.
     fraction_from_first_pixel: bool = False
 
     def pairs(self, axis: Axis) -> tuple[Array, Array]:
@@ -150,7 +150,7 @@ class Filtered(Sampler):
 
 @dataclass(frozen=True)
 class Area(Sampler):
-    """The mean of the input from k * step to (k + 1) * step, with partly covered pixels weighted by their part."""
+    """The mean of the input from k * step to (k + 1) * step, with each pixel weighted by its overlap."""
 
     def taps(self, axis: Axis) -> Taps:
         step = self.grid.step(axis)
@@ -171,7 +171,7 @@ class Area(Sampler):
 
 @dataclass(frozen=True)
 class Extrapolated(Sampler):
-    """Another sampler, except that a position outside the first and last pixel gives the border value alone."""
+    """Another sampler, except that a position beyond the first or last pixel gives the border value."""
 
     inside: Sampler
 

@@ -43,7 +43,7 @@ class Requantization:
         return (stored.astype(np.float32) - self.input_zero_point) * self.input_scale
 
     def stored(self, real: Array, rounding: Rounding, dtype: npt.DTypeLike) -> Array:
-        limits = np.iinfo(np.dtype(dtype))
+        limits = np.iinfo(np.dtype(dtype).name)
         # Rounded to float32, the top of a wide integer type lies just past it.
         top = np.float32(limits.max)
         top = np.nextafter(top, np.float32(0)) if int(top) > limits.max else top

@@ -147,10 +147,10 @@ class _Region:
         for value in self.values:
             self._transpose_result(value, perm)
         for node, slot in self.entries:
-            value = node.inputs[slot]
-            assert value is not None
-            node.replace_input_with(slot, transposes.transposed(value, perm, self.graph))
-            transposes.remove_if_unused(value.producer())
+            entry = node.inputs[slot]
+            assert entry is not None
+            node.replace_input_with(slot, transposes.transposed(entry, perm, self.graph))
+            transposes.remove_if_unused(entry.producer())
         for rule in self.members.values():
             rule.rewrite(perm)
 
@@ -163,10 +163,7 @@ class _Region:
         restored.shape = old_shape
         for user, slot in uses:
             user.replace_input_with(slot, restored)
-        if value.is_graph_output():
-            for index, output in enumerate(self.graph.outputs):
-                if output is value:
-                    self.graph.outputs[index] = restored
+        transposes.replace_output(value, restored, self.graph)
         for user, _ in uses:
             if user.graph is self.graph:
                 transposes.simplify(user)

@@ -15,15 +15,12 @@ from halfpixel.graph.values import constant_of, new_constant, shape_of
 
 RANK = 4
 
-ELEMENTWISE = frozenset(
-    """Abs Acos Acosh Asin Asinh Atan Atanh Cast Ceil Celu Clip Cos Cosh DequantizeLinear Elu Erf Exp Floor Gelu
-    HardSigmoid HardSwish Identity IsInf IsNaN LeakyRelu Log Mish Neg Not QuantizeLinear Reciprocal Relu Round Selu
-    Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Tan Tanh ThresholdedRelu""".split()  # noqa: SIM905
-)
-BROADCASTING = frozenset(
-    """Add And BitwiseXor Div Equal Greater GreaterOrEqual Less LessOrEqual Max Mean Min Mod Mul Or Pow PRelu
-    Sub Sum Where Xor""".split()  # noqa: SIM905
-)
+_UNARY = """Abs Acos Acosh Asin Asinh Atan Atanh BitwiseNot Cast Ceil Celu Clip Cos Cosh DequantizeLinear Elu
+Erf Exp Floor Gelu HardSigmoid HardSwish Identity IsInf IsNaN LeakyRelu Log Mish Neg Not QuantizeLinear
+Reciprocal Relu Round Selu Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Tan Tanh ThresholdedRelu"""
+_N_ARY = """Add And BitwiseAnd BitwiseOr BitwiseXor Div Equal Greater GreaterOrEqual Less LessOrEqual Max Mean
+Min Mod Mul Or Pow PRelu Sub Sum Where Xor"""
+ELEMENTWISE, BROADCASTING = frozenset(_UNARY.split()), frozenset(_N_ARY.split())
 _DEFAULT_AXIS = {"Concat": 0, "Split": 0, "Softmax": -1, "LogSoftmax": -1, "LpNormalization": -1, "TopK": -1}
 
 
@@ -66,7 +63,8 @@ def _broadcasting(node: ir.Node) -> Rule | None:
 
 def _along_axis(node: ir.Node, default: int) -> Rule:
     def rewrite(perm: Perm) -> None:
-        _set_int(node, "axis", inverse(perm)[node.attributes.get_int("axis", default)])
+        axis: int = node.attributes.get_int("axis", default)
+        _set_int(node, "axis", inverse(perm)[axis])
 
     return Rule(tuple(range(len(node.inputs))) if node.op_type == "Concat" else (0,), rewrite)
 

@@ -61,7 +61,7 @@ def moved_bytes(value: ir.Value, perm: Perm) -> int:
     sides = (1,) * (len(perm) - len(shape)) + shape if value.shape is not None else (None,) * len(perm)
     if is_identity(tuple(axis for axis in perm if sides[axis] != 1)):
         return 0
-    item_bytes = 4 if value.dtype in (None, ir.DataType.STRING) else max(int(value.dtype.itemsize), 1)  # type: ignore[union-attr]
+    item_bytes = 4 if value.dtype in (None, ir.DataType.STRING) else max(int(value.dtype.itemsize), 1)
     return math.prod(side or _TYPICAL_SIDE for side in sides) * item_bytes
 
 
@@ -107,6 +107,13 @@ def transposed(value: ir.Value, perm: Perm, graph: ir.Graph) -> ir.Value:
     return result
 
 
+def replace_output(old: ir.Value, new: ir.Value, graph: ir.Graph) -> None:
+    if old.is_graph_output():
+        for index, output in enumerate(graph.outputs):
+            if output is old:
+                graph.outputs[index] = new
+
+
 def remove_if_unused(node: ir.Node | None) -> None:
     if node is None or node.graph is None or perm_of(node) is None:
         return
@@ -122,8 +129,11 @@ def simplify(node: ir.Node) -> None:
     # Detached, so that it is not found as its own twin.
     node.replace_input_with(0, None)
     result, output = transposed(source, perm, graph), node.outputs[0]
+    maker = result.producer()
+    if maker is not None and maker.graph is graph and not result.is_graph_output():
+        replace_output(output, result, graph)
     if output.is_graph_output():
-        # A subgraph must make its own outputs, so they keep a node.
+        # A graph must make each of its outputs itself.
         node.op_type = "Identity"
         node.attributes.clear()
         node.replace_input_with(0, result)

@@ -16,8 +16,6 @@ def resize(node: Node) -> None:
     dtype, sizes = node.dtype(0), node.sizes(1, 2)
     if dtype.name not in dialect.DTYPES:
         raise Refusal(f"resizes {dtype.name}", f"Resize one of {', '.join(dialect.DTYPES)}")
-    # XNNPACK leaves run-time sizes, and integers without a scale, to the other kernels.
-    suits_xnnpack = node.tensor(1).data is not None and (dtype.kind == "f" or len(node.tensor(0).scales) > 0)
     op = dialect.resize_op(
         node.name,
         node.operator.kind,
@@ -25,11 +23,19 @@ def resize(node: Node) -> None:
         align_corners=bool(node.option("align_corners")),
         half_pixel_centers=bool(node.option("half_pixel_centers")),
         exact=node.builder.exact,
-        constant_size=suits_xnnpack,
+        constant_size=_suits_xnnpack(node),
         input_size=node.shape(0, 4)[1:3],
         output_size=[size if isinstance(size, int) else None for size in sizes],
     )
     node.put(emit_resize(node.builder, node.name, op, node.stored(0), _size(node)))
+
+
+def _suits_xnnpack(node: Node) -> bool:
+    """XNNPACK leaves run-time sizes, undeclared ranks and integers without a scale to the other kernels."""
+    images = (node.tensor(0), node.output_tensor())
+    return node.tensor(1).data is not None and all(
+        len(image.shape) == 4 and (image.type == "FLOAT32" or len(image.scales) > 0) for image in images
+    )
 
 
 def _size(node: Node) -> ir.Value:
