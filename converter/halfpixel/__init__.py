@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from halfpixel.conversion import convert
     from halfpixel.running import session
 
+__version__ = "0.1.0"
 __all__ = [
     "HalfpixelError",
     "convert",

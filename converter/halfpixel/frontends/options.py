@@ -7,6 +7,9 @@ from numbers import Integral
 from halfpixel.errors import InvalidInputError
 from halfpixel.limits import MAX_RANK, check_limit, check_tensor_size
 
+# In place of a name in `shapes`, for a model with one input.
+ONLY_INPUT = ""
+
 
 @dataclass(frozen=True)
 class Options:
@@ -31,6 +34,14 @@ class Options:
             )
         fixed = {name: _checked_shape(name, shape) for name, shape in (shapes or {}).items()}
         return cls(fixed, signature, _names(inputs), _names(outputs))
+
+    def shapes_for(self, input_names: Sequence[str]) -> dict[str, tuple[int | None, ...]]:
+        """`shapes`, with the name filled in where it was left out."""
+        if ONLY_INPUT in self.shapes and (len(input_names) != 1 or len(self.shapes) > 1):
+            raise InvalidInputError(
+                f"say which input each shape is for, as NAME=SHAPE. The inputs are {list(input_names)}."
+            )
+        return {input_names[0] if name == ONLY_INPUT else name: shape for name, shape in self.shapes.items()}
 
 
 def _names(names: Sequence[str] | None) -> tuple[str, ...]:

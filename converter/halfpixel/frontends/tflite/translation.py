@@ -40,7 +40,7 @@ def build(data: bytes, builder: Builder, options: Options) -> None:
 class _Translation:
     def __init__(self, graph: Subgraph, scope: Scope, options: Options) -> None:
         self._graph, self._scope, self._builder = graph, scope, scope.builder
-        self._requested_shapes = options.shapes
+        self._requested_shapes = options.shapes_for(edge_names(graph)[0])
         # (op, cause, remedy) to the names of the nodes refused for it.
         self._refusals: dict[tuple[str, str, str], list[str]] = {}
 

@@ -1,0 +1,3 @@
+from halfpixel.cli import main
+
+main()

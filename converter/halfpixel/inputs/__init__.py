@@ -1,0 +1,1 @@
+"""Users' files as a model's inputs."""
