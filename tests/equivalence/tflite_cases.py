@@ -45,8 +45,9 @@ def run_live(source, inputs, exact):
 def resize_case(op, flags, dtype, source_size, size, left_open=None, channels=3):
     shape = [2, *source_size, channels]
     declared = [None, None, None, channels] if left_open else shape
+    sizes = "{}x{}-{}x{}".format(*source_size, *size)
     return Case(
-        name=f"{op}-{flags}-{dtype}-{source_size[0]}x{source_size[1]}-{size[0]}x{size[1]}-{left_open or 'known'}",
+        name=f"{op}-{flags}-{dtype}-{sizes}-{left_open or 'known'}",
         source=lambda: resize_model(op, flags, dtype, declared, None if left_open == "size" else size),
         inputs=lambda: [noise(shape, dtype), *([np.int32(size)] if left_open == "size" else [])],
         live=run_live,

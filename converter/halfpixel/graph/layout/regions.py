@@ -70,10 +70,14 @@ def _connected(rules: Rules) -> Iterable[Rules]:
             node = parents[node]
         return node
 
+    # Readers of one Transpose go together too, since it stays as long as any of them needs it.
+    first_readers: dict[ir.Node, ir.Node] = {}
     for node, rule in rules.items():
         for feeder in _feeders(node, rule):
             if feeder in rules and rules[feeder].transposes_outputs:
                 parents[root(node)] = root(feeder)
+            elif perm_of(feeder):
+                parents[root(node)] = root(first_readers.setdefault(feeder, node))
     regions: dict[ir.Node, Rules] = {}
     for node, rule in rules.items():
         regions.setdefault(root(node), {})[node] = rule
