@@ -6,24 +6,31 @@ from typing import TYPE_CHECKING, Any
 from halfpixel.errors import HalfpixelError
 
 if TYPE_CHECKING:
+    from halfpixel import mpsgraph
     from halfpixel.conversion import convert
+    from halfpixel.describing import describe
     from halfpixel.running import session
 
 __version__ = "0.1.0"
 __all__ = [
     "HalfpixelError",
     "convert",
+    "describe",
+    "mpsgraph",
     "session",
 ]
 
 # Each name's module is imported on first use, which keeps start-up quick.
 _MODULES = {
     "convert": "halfpixel.conversion",
+    "describe": "halfpixel.describing",
     "session": "halfpixel.running",
 }
 
 
 def __getattr__(name: str) -> Any:
+    if name in __all__ and name not in _MODULES:  # one framework's calls
+        return import_module(f"{__name__}.{name}")
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(_MODULES[name]), name)

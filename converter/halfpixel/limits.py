@@ -8,6 +8,8 @@ from halfpixel.errors import LimitError
 MAX_FILE_BYTES = 16 << 30
 MAX_TENSOR_BYTES = 4 << 30
 MAX_NODES = 200_000
+MAX_DESCRIPTION_BYTES = 16 << 20
+MAX_CALLS = 10_000
 MAX_NESTING = 32
 MAX_RANK = 8
 # Past 2**24, float32 cannot tell neighbouring pixels apart.

@@ -47,11 +47,11 @@ class Source:
     def __str__(self) -> str:
         return f"the {self.kind}" if self.path is None else repr(str(self.path))
 
-    def read(self) -> bytes:
+    def read(self, limit: int = MAX_FILE_BYTES) -> bytes:
         if self.path is None:
             assert isinstance(self.content, bytes)
             return self.content
-        return _read(self.path)
+        return _read(self.path, limit=limit)
 
 
 def open_source(source: object) -> Source:
@@ -82,6 +82,10 @@ def build(source: Source, builder: Builder, options: Options) -> None:
             from halfpixel.frontends import tflite
 
             tflite.build(source.read(), builder, options)
+        case Kind.CALLS:
+            from halfpixel.frontends import calls
+
+            calls.build(source, builder, options)
         case _:
             raise UnsupportedError(f"{source} is an ONNX model already. Give {_FORMATS}.")
 
@@ -111,12 +115,12 @@ def _open_path(path: Path) -> Source:
     return Source(kind, path)
 
 
-def _read(path: Path, count: int = -1) -> bytes:
+def _read(path: Path, count: int = -1, limit: int = MAX_FILE_BYTES) -> bytes:
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             raise InvalidInputError(f"cannot read {str(path)!r}: it is not a regular file.")
-        check_limit(f"the size in bytes of {str(path)!r}", status.st_size, MAX_FILE_BYTES)
+        check_limit(f"the size in bytes of {str(path)!r}", status.st_size, limit)
         with path.open("rb") as file:
             return file.read(count)
     except OSError as error:

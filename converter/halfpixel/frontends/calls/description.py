@@ -1,0 +1,203 @@
+"""Reads a whole call description, and writes its calls into a graph."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import onnx_ir as ir
+
+from halfpixel.errors import InvalidInputError, InvalidModelError
+from halfpixel.frontends.calls import json_text, registry
+from halfpixel.frontends.calls.call import Call, Framework, Site, find_tensor
+from halfpixel.frontends.calls.parameters import Between, Spelled, plain, read_object, read_value
+from halfpixel.frontends.calls.spelling import choose, folded, nearest_hint, shown
+from halfpixel.frontends.options import Options
+from halfpixel.frontends.sources import Source
+from halfpixel.graph.builder import Builder
+from halfpixel.graph.values import Shape
+from halfpixel.limits import (
+    MAX_CALLS,
+    MAX_DESCRIPTION_BYTES,
+    MAX_RANK,
+    MAX_SIDE,
+    check_limit,
+    check_tensor_size,
+)
+
+_WHOLE = "the description"
+_TOP_KEYS = ("framework", "inputs", "calls", "outputs")
+DType = Annotated[
+    Literal[
+        "float32",
+        "float16",
+        "float64",
+        "uint8",
+        "int8",
+        "uint16",
+        "int16",
+        "uint32",
+        "int32",
+        "int64",
+        "bool",
+    ],
+    Spelled(
+        {
+            "float": "float32",
+            "half": "float16",
+            "double": "float64",
+            **{f"F{bits}": f"float{bits}" for bits in (16, 32, 64)},
+            **{f"U{bits}": f"uint{bits}" for bits in (8, 16, 32)},
+            **{f"S{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
+        },
+        prefix="MPSDataType",
+    ),
+]
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    dtype: DType
+    # None or -1 leaves a side open.
+    shape: Sequence[Annotated[int, Between(-1, MAX_SIDE)] | None]
+
+    @property
+    def sides(self) -> Shape:
+        return tuple(None if side == -1 else side for side in self.shape)
+
+
+@dataclass(frozen=True)
+class Description:
+    framework: str
+    settings: Any
+    inputs: tuple[Input, ...]
+    calls: tuple[Call, ...]
+    outputs: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "framework": self.framework,
+            **plain(self.settings),
+            "inputs": plain(self.inputs),
+            "calls": [call.to_dict() for call in self.calls],
+            "outputs": list(self.outputs),
+        }
+
+
+def read(source: Source) -> Description:
+    if source.path is None:
+        return read_mapping(source.content)
+    return read_mapping(json_text.parse(source.read(MAX_DESCRIPTION_BYTES), str(source)))
+
+
+def read_mapping(data: object) -> Description:
+    if not isinstance(data, Mapping):
+        raise InvalidModelError(
+            f"a call description is an object with the keys {', '.join(_TOP_KEYS)}, not {shown(data)}."
+        )
+    aliases = {alias: name for name, spellings in registry.FRAMEWORKS.items() for alias in spellings}
+    name = _chosen(data, "framework", {name: name for name in registry.FRAMEWORKS}, aliases, _WHOLE)
+    framework = registry.load(name)
+    settings: object = read_object(framework.settings, data, _WHOLE, beside=_TOP_KEYS)
+    inputs = tuple(_input(entry, number) for number, entry in enumerate(_entries(data, "inputs"), 1))
+    calls = tuple(_call(framework, entry, number) for number, entry in enumerate(_entries(data, "calls"), 1))
+    outputs = [calls[-1].output] if _entry(data, "outputs") is None else _entries(data, "outputs")
+    return Description(name, settings, inputs, calls, read_value(Sequence[str], outputs, "'outputs'"))
+
+
+def build(source: Source, builder: Builder, options: Options) -> None:
+    description = read(source)
+    if options.signature or options.inputs or options.outputs:
+        raise InvalidInputError(
+            "a call description states its own inputs and outputs, and has no signatures."
+        )
+    shapes = _input_shapes(description.inputs, options.shapes)
+    tensors: dict[str, ir.Value] = {}
+    for each in description.inputs:
+        if each.name in tensors:
+            raise InvalidModelError(f"two inputs are named {each.name!r}. Rename one.")
+        check_tensor_size(each.name, shapes[each.name], np.dtype(each.dtype).itemsize)
+        tensors[each.name] = builder.input(each.name, each.dtype, shapes[each.name])
+    for number, call in enumerate(description.calls, 1):
+        site = Site(builder, call.output, _where(number, type(call)), description.settings, tensors)
+        if call.output in tensors:
+            raise site.invalid(f"its output {call.output!r} is the name of an earlier tensor. Rename one")
+        if len(call.inputs) != len(call.operands):
+            raise site.invalid(
+                f"'inputs' must name {', '.join(call.operands)}, not {shown(list(call.inputs))}"
+            )
+        with builder.converting(call.output):
+            tensors[call.output] = call.emit(site, [site.tensor("inputs", name) for name in call.inputs])
+    if len(set(description.outputs)) != len(description.outputs):
+        raise InvalidModelError(f"'outputs' names a tensor twice: {shown(list(description.outputs))}.")
+    for name in description.outputs:
+        builder.output(name, find_tensor(tensors, name, "'outputs'"))
+
+
+def _entry(data: Mapping[Any, object], key: str) -> object:
+    return next(
+        (value for word, value in data.items() if isinstance(word, str) and folded(word) == key), None
+    )
+
+
+def _entries(data: Mapping[Any, object], key: str) -> Sequence[object]:
+    entries = _entry(data, key)
+    if isinstance(entries, str | Mapping | Call):
+        return [entries]
+    if not isinstance(entries, list | tuple) or not entries:
+        raise InvalidModelError(f"{_WHOLE} needs {key!r}, a list of one entry or more, not {shown(entries)}.")
+    check_limit(f"the number of {key} in {_WHOLE}", len(entries), MAX_CALLS)
+    return entries
+
+
+def _chosen(
+    data: Mapping[Any, object], key: str, choices: Mapping[str, Any], aliases: Mapping[str, str], where: str
+) -> Any:
+    """The value of the key that decides which other keys there are."""
+    word = _entry(data, key)
+    if word is None:
+        near = [each for each in data if isinstance(each, str) and nearest_hint(each, {key: key})]
+        hint = f" Is {shown(near[0])} meant to be that key?" if near and folded(near[0]) != key else ""
+        raise InvalidModelError(f"{where} lacks the key {key!r}: give one of {', '.join(choices)}.{hint}")
+    return choose(word, choices, f"{where}: {key!r} cannot be", aliases)
+
+
+def _input(entry: object, number: int) -> Input:
+    declared = read_object(Input, entry, f"input {number}")
+    check_limit(f"the rank of input {declared.name!r}", len(declared.shape), MAX_RANK)
+    if 0 in declared.shape:
+        raise InvalidModelError(f"input {declared.name!r} has a side of 0. Write null for an open side.")
+    return declared
+
+
+def _call(framework: Framework, entry: object, number: int) -> Call:
+    if isinstance(entry, Call):
+        if type(entry) not in framework.calls:
+            raise InvalidModelError(f"{_where(number, type(entry))} belongs to another framework.")
+        return entry
+    if not isinstance(entry, Mapping):
+        raise InvalidModelError(f"call {number} must be an object with the key 'op', not {shown(entry)}.")
+    aliases = {alias: call.__name__ for call in framework.calls for alias in call.aliases}
+    declaration = _chosen(
+        entry, "op", {call.__name__: call for call in framework.calls}, aliases, f"call {number}"
+    )
+    call: Call = read_object(declaration, entry, _where(number, declaration), beside=["op"])
+    return call
+
+
+def _where(number: int, declaration: type) -> str:
+    return f"call {number} ({declaration.__name__})"
+
+
+def _input_shapes(inputs: Sequence[Input], requested: Mapping[str, Shape]) -> dict[str, Shape]:
+    shapes = {each.name: each.sides for each in inputs}
+    for name, shape in requested.items():
+        if name not in shapes:
+            raise InvalidInputError(f"{_WHOLE} has no input {name!r}. It has: {shown(list(shapes))}.")
+        if len(shape) != len(shapes[name]):
+            raise InvalidInputError(
+                f"input {name!r} has {len(shapes[name])} dimensions, but the shape given has {len(shape)}."
+            )
+        shapes[name] = shape
+    return shapes

@@ -1,0 +1,15 @@
+"""The frameworks that a description may name. Each has a module here, with a `FRAMEWORK`."""
+
+from importlib import import_module
+
+from halfpixel.frontends.calls.call import Framework
+
+# Name, and its further spellings.
+FRAMEWORKS: dict[str, tuple[str, ...]] = {
+    "mpsgraph": ("mps",),
+}
+
+
+def load(name: str) -> Framework:
+    framework: Framework = import_module(f"{__package__}.{name}").FRAMEWORK
+    return framework
