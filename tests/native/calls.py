@@ -82,8 +82,8 @@ def bilinear_integer(rng, dtype="u1", largest=40, arithmetic="lerp", bordered=Fa
         output_scale=1.0 if plain else rng.uniform(0.01, 0.02),
         input_zero_point=0 if plain else int(rng.integers(-100, 100)),
         output_zero_point=0 if plain else int(rng.integers(-100, 100)),
-        output_min=int(np.iinfo(dtype).min + rng.choice([0, 9])),
-        output_max=int(np.iinfo(dtype).max - rng.choice([0, 9])),
+        output_min=int(np.iinfo(dtype).min + rng.choice([0, 0, 0, 9])),
+        output_max=int(np.iinfo(dtype).max - rng.choice([0, 0, 0, 9])),
         rounding="half_away" if arithmetic == "fixed_point" else rounding,
     )
 

@@ -1,5 +1,7 @@
 """Each kernel gives the bits of its specification, for every type and for arbitrary tables."""
 
+import math
+
 import numpy as np
 import pytest
 
@@ -53,6 +55,23 @@ def test_separable(dtype, first_pass):
 )
 def test_threads_share_large_images(make_call):
     check_random_calls(make_call, 12, "u1", threads=3, largest=160)
+
+
+@pytest.mark.parametrize(("side", "channels"), [(300, 3), (40, 21), (70, 256), (150, 32)])
+@pytest.mark.parametrize("op", ["ResizeNearest", "lerp", "corners"])
+def test_outputs_large_enough_to_stream(op, side, channels):
+    size = math.isqrt(13 * 2**20 // (4 * channels)) | 1
+    positions = np.linspace(0, side - 1, size, dtype="f4")
+    pairs = np.stack([np.floor(positions), np.ceil(positions)], 1).astype("i4")
+    tables = (
+        {"indices": pairs[:, 0]} if op == "ResizeNearest" else {"indices": pairs, "fractions": positions % 1}
+    )
+    inputs = {"X": np.random.default_rng(0).random((1, side, side, channels), "f4")}
+    inputs |= {f"{axis}_{name}": table for axis in ("row", "column") for name, table in tables.items()}
+    call = Call(op, inputs, {"height_axis": 1, "width_axis": 2})
+    if op != "ResizeNearest":
+        call = Call("ResizeBilinear", inputs, call.attributes | {"arithmetic": op})
+    assert call.run(threads=2).tobytes() == evaluate(call).tobytes()
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f2", "f8", "u1", "i1", "u2", "i2", "i4", "i8"])

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <vector>
 
-#include "kernels/bilinear.h"
+#include "kernels/bilinear_rows.h"
 #include "kernels/nearest.h"
 
 namespace halfpixel {
@@ -26,6 +26,8 @@ class BoxAxis {
 
   float Position(int64_t k) const { return origin_ + static_cast<float>(k) * step_; }
 
+  float step() const { return step_; }
+
   // False for NaN, which a huge box can produce.
   bool Inside(float position) const { return position >= 0 && position <= static_cast<float>(last_); }
 
@@ -42,9 +44,9 @@ class BoxAxis {
 
 class BilinearSampler {
  public:
-  explicit BilinearSampler(const Images& input) : rows_(input, {}) {}
+  BilinearSampler(const Images& input, bool stream) : rows_(input, {}, stream) {}
 
-  void SetColumns(const BoxAxis& axis, int64_t begin, int64_t end) {
+  void SetColumns(const BoxAxis& axis, int64_t begin, int64_t end, float row_step) {
     indices_.clear();
     fractions_.clear();
     for (int64_t x = begin; x < end; ++x) {
@@ -53,12 +55,12 @@ class BilinearSampler {
       indices_.push_back(axis.Index(std::ceil(position)));
       fractions_.push_back(position - left);
     }
-    rows_.SetColumns({indices_.data(), fractions_.data(), end - begin});
+    rows_.SetColumns({indices_.data(), fractions_.data(), end - begin}, std::abs(row_step));
   }
 
   void SampleRow(int64_t image, const BoxAxis& axis, float position, float* output) {
     const float top = std::floor(position);
-    rows_.Interpolate(image, axis.Index(top), axis.Index(std::ceil(position)), position - top, output);
+    rows_.Interpolate(image, axis.Index(top), axis.Index(std::ceil(position)), position - top, output, 0);
   }
 
  private:
@@ -69,9 +71,10 @@ class BilinearSampler {
 
 class NearestSampler {
  public:
-  explicit NearestSampler(const Images& input) : input_(input), rows_(input) {}
+  NearestSampler(const Images& input, bool stream)
+      : input_(input), rows_(input, stream && input.type == ElementType::kFloat32) {}
 
-  void SetColumns(const BoxAxis& axis, int64_t begin, int64_t end) {
+  void SetColumns(const BoxAxis& axis, int64_t begin, int64_t end, float /*row_step*/) {
     indices_.clear();
     for (int64_t x = begin; x < end; ++x) indices_.push_back(axis.Index(std::round(axis.Position(x))));
     rows_.SetColumns({indices_.data(), end - begin});
@@ -80,8 +83,8 @@ class NearestSampler {
 
   void SampleRow(int64_t image, const BoxAxis& axis, float position, float* output) {
     const int64_t y = axis.Index(std::round(position));
-    if (input_.type == ElementType::kFloat32) return rows_.Pick(image, y, output);
-    rows_.Pick(image, y, picked_.data());
+    if (input_.type == ElementType::kFloat32) return rows_.Pick(image, y, output, 0);
+    rows_.Pick(image, y, picked_.data(), 0);
     ActiveRowKernels().to_float(picked_.data(), input_.type, {}, indices_.size() * input_.channels, output);
   }
 
@@ -95,11 +98,12 @@ class NearestSampler {
 template <typename Sampler>
 void SampleBoxes(const Images& input, Boxes boxes, CropSize size, float extrapolation_value, float* output,
                  RowQueue& queue) {
-  Sampler sampler(input);
   const int64_t length = size.width * input.channels;
+  Sampler sampler(input, WorthStreaming(boxes.count * size.height * length * sizeof(float)));
   int64_t current_box = -1, begin = 0, end = 0;
   queue.ForEachRow(size.height, [&](int64_t box, int64_t y) {
     const float* corners = boxes.corners + 4 * box;
+    const BoxAxis rows(corners[0], corners[2], input.height, size.height);
     if (box != current_box) {
       current_box = box;
       // Positions are monotonic, so the columns inside the image are one run.
@@ -107,10 +111,9 @@ void SampleBoxes(const Images& input, Boxes boxes, CropSize size, float extrapol
       begin = 0, end = size.width;
       while (begin < end && !columns.Inside(columns.Position(begin))) ++begin;
       while (begin < end && !columns.Inside(columns.Position(end - 1))) --end;
-      if (begin < end) sampler.SetColumns(columns, begin, end);
+      if (begin < end) sampler.SetColumns(columns, begin, end, rows.step());
     }
     float* const row = output + (box * size.height + y) * length;
-    const BoxAxis rows(corners[0], corners[2], input.height, size.height);
     const float position = rows.Position(y);
     if (begin == end || !rows.Inside(position)) return std::fill(row, row + length, extrapolation_value);
     std::fill(row, row + begin * input.channels, extrapolation_value);

@@ -5,7 +5,8 @@
 
 namespace halfpixel {
 
-NearestRows::NearestRows(const Images& input) : input_(input), pixel_bytes_(input.PixelBytes()) {}
+NearestRows::NearestRows(const Images& input, bool stream)
+    : input_(input), pixel_bytes_(input.PixelBytes()), stream_(stream) {}
 
 void NearestRows::SetColumns(NearestAxis columns) {
   columns_ = columns;
@@ -15,27 +16,28 @@ void NearestRows::SetColumns(NearestAxis columns) {
   const int element_bytes = ElementSize(input_.type);
   plan_.Build<1>(offsets, columns.size, input_.channels, element_bytes, element_bytes,
                  std::max<int64_t>(input_.RowBytes(), kShuffleBytes));
-  picked_.Reserve(columns.size * pixel_bytes_ + kShuffleBytes);
+  picked_.Reserve(columns.size * pixel_bytes_ + kShuffleSlack);
   picked_from_ = nullptr;
 }
 
-void NearestRows::Pick(int64_t image, int64_t y, void* output) {
+void NearestRows::Pick(int64_t image, int64_t y, void* output, int64_t spare_bytes) {
   const std::byte* source = input_.Row(image, y);
+  auto* const target = static_cast<std::byte*>(output);
   if (pixel_bytes_ >= kShuffleBytes) {
-    kernels_.copy_pixels(source, columns_.indices, columns_.size, pixel_bytes_,
-                         static_cast<std::byte*>(output));
-    return;
+    return kernels_.copy_pixels(source, columns_.indices, columns_.size, pixel_bytes_, stream_, target);
   }
   if (source != picked_from_) {
-    picked_from_ = source;
+    const bool in_place = spare_bytes >= kShuffleSlack;
+    if (!in_place) picked_from_ = source;
     std::byte short_row[kShuffleBytes] = {};
     if (input_.RowBytes() < kShuffleBytes) {
       std::memcpy(short_row, source, input_.RowBytes());
       source = short_row;
     }
-    kernels_.shuffle(source, plan_.shuffles(), picked_.data());
+    kernels_.shuffle(source, plan_.shuffles(), in_place ? target : picked_.data());
+    if (in_place) return;
   }
-  std::memcpy(output, picked_.data(), columns_.size * pixel_bytes_);
+  kernels_.copy(picked_.data(), columns_.size * pixel_bytes_, stream_, target);
 }
 
 void ResizeNearest(const Images& input, NearestAxis rows, NearestAxis columns, void* output,
@@ -43,11 +45,16 @@ void ResizeNearest(const Images& input, NearestAxis rows, NearestAxis columns, v
   const int64_t row_bytes = columns.size * input.PixelBytes();
   const int64_t row_cost = row_bytes + input.BytesTouched(columns.size);
   ShareRows(pool, input.count * rows.size, row_cost, [&](RowQueue& queue) {
-    NearestRows picker(input);
+    NearestRows picker(input, WorthStreaming(input.count * rows.size * row_bytes));
     picker.SetColumns(columns);
-    queue.ForEachRow(rows.size, [&](int64_t image, int64_t y) {
-      picker.Pick(image, rows.indices[y],
-                  static_cast<std::byte*>(output) + (image * rows.size + y) * row_bytes);
+    queue.ForEachBand([&](int64_t begin, int64_t end) {
+      ForEachRowIn(begin, end, rows.size, [&](int64_t image, int64_t y) {
+        const int64_t row = image * rows.size + y;
+        // A row that comes again is better picked once, and copied.
+        const bool repeats = y + 1 < rows.size && rows.indices[y + 1] == rows.indices[y];
+        picker.Pick(image, rows.indices[y], static_cast<std::byte*>(output) + row * row_bytes,
+                    repeats ? 0 : (end - 1 - row) * row_bytes);
+      });
     });
   });
 }

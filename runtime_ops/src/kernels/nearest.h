@@ -15,17 +15,19 @@ struct NearestAxis {
 // Makes output rows one by one. Each thread has its own.
 class NearestRows {
  public:
-  explicit NearestRows(const Images& input);
+  NearestRows(const Images& input, bool stream);
 
   // At least one column. The table must outlive the calls of Pick.
   void SetColumns(NearestAxis columns);
 
-  void Pick(int64_t image, int64_t y, void* output);
+  // `spare_bytes` after the output's end may be overwritten, which can save a copy.
+  void Pick(int64_t image, int64_t y, void* output, int64_t spare_bytes);
 
  private:
   const RowKernels& kernels_ = ActiveRowKernels();
   const Images input_;
   const int64_t pixel_bytes_;
+  const bool stream_;
   NearestAxis columns_{};
   ShufflePlan plan_;
   Scratch<int32_t> offsets_;

@@ -13,6 +13,14 @@ constexpr int64_t kCostPerWorker = 192 * 1024;
 // A thread starts each band with no rows cached, so bands must not get too thin.
 constexpr int64_t kMostBandsPerWorker = 12;
 
+void Drain(RowQueue& queue, const std::function<void(RowQueue&)>& worker) {
+  worker(queue);
+#if defined(__x86_64__)
+  __builtin_ia32_sfence();  // Streamed stores are not ordered with the ones that tell other threads we are
+                            // done.
+#endif
+}
+
 }  // namespace
 
 bool RowQueue::Take(int64_t& begin, int64_t& end) {
@@ -33,8 +41,7 @@ void ShareRows(ThreadPool& pool, int64_t rows, int64_t row_cost,
   const int64_t workers = std::min(processors, rows / ((kCostPerWorker + row_cost - 1) / row_cost));
   if (workers <= 1) {
     RowQueue queue(rows, 1, rows);
-    worker(queue);
-    return;
+    return Drain(queue, worker);
   }
 
   RowQueue queue(rows, workers, 1 + rows / (workers * kMostBandsPerWorker));
@@ -42,7 +49,7 @@ void ShareRows(ThreadPool& pool, int64_t rows, int64_t row_cost,
   std::exception_ptr failure;
   pool.ParallelFor(workers, [&](int64_t) {
     try {
-      if (!queue.Empty()) worker(queue);
+      if (!queue.Empty()) Drain(queue, worker);
     } catch (...) {
       const std::lock_guard<std::mutex> lock(mutex);
       failure = std::current_exception();

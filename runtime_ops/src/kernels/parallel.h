@@ -16,6 +16,16 @@ class ThreadPool {
   ~ThreadPool() = default;
 };
 
+// Calls visit(image, y) for rows begin..end of a batch of images that are `height` rows high.
+template <typename Visit>
+void ForEachRowIn(int64_t begin, int64_t end, int64_t height, Visit&& visit) {
+  int64_t image = begin / height, y = begin % height;
+  for (int64_t row = begin; row < end; ++row) {
+    visit(image, y);
+    if (++y == height) y = 0, ++image;
+  }
+}
+
 // Hands out bands of consecutive rows, large ones first, so that all threads end together.
 class RowQueue {
  public:
@@ -28,16 +38,10 @@ class RowQueue {
     for (int64_t begin, end; Take(begin, end);) visit(begin, end);
   }
 
-  // Calls visit(image, y) for each row that the calling thread wins, of images that are `height` rows high.
+  // ForEachRowIn, over each band that the calling thread wins.
   template <typename Visit>
   void ForEachRow(int64_t height, Visit&& visit) {
-    ForEachBand([&](int64_t begin, int64_t end) {
-      int64_t image = begin / height, y = begin % height;
-      for (int64_t row = begin; row < end; ++row) {
-        visit(image, y);
-        if (++y == height) y = 0, ++image;
-      }
-    });
+    ForEachBand([&](int64_t begin, int64_t end) { ForEachRowIn(begin, end, height, visit); });
   }
 
   bool Empty() const { return next_.load(std::memory_order_relaxed) >= rows_; }
@@ -50,6 +54,10 @@ class RowQueue {
   const int64_t smallest_band_;
   std::atomic<int64_t> next_{0};
 };
+
+// An output this large would not stay in the cache for its reader, so it is quicker to write it past the
+// cache.
+inline bool WorthStreaming(int64_t output_bytes) { return output_bytes >= 12 << 20; }
 
 // Runs `worker` on as many threads as the work is worth. A worker sets up its scratch memory once, then
 // drains the queue; alone, it gets every row in order. `row_cost` is about the number of bytes that a row

@@ -15,6 +15,8 @@ constexpr int kWideChannels = 8;
 // How many rows of narrow pixels a separable filter interleaves.
 constexpr int kInterleavedRows = 8;
 constexpr int kShuffleBytes = 16;
+// How many bytes a row of shuffles may write past its end.
+constexpr int kShuffleSlack = 2 * kShuffleBytes;
 
 // How four samples and two fractions become one value. docs/ops.md has the formulas.
 enum class Arithmetic {
@@ -45,33 +47,50 @@ struct Quantizer {
 
 // Picks samples out of a row, in groups. A group loads kShuffleBytes at `sources[tap][group]`, rearranges
 // them by its mask, and stores all kShuffleBytes at `targets[group]`. The next group overwrites the excess,
-// so the target row needs that much slack. Offsets are in bytes.
+// and the last ones need kShuffleSlack. Offsets are in bytes.
 struct Shuffles {
   int64_t groups;  // Even.
+  bool dense;      // No group has any excess, but for the last two.
+  bool shared;     // Both taps have the same sources.
   const int32_t* targets;
   const int32_t* sources[2];
   const uint8_t* masks[2];
 };
 
-// A source row of a bilinear resize: float32, or 8-bit with its quantization.
-struct SourceRow {
-  const void* data;
-  ElementType type;
-  Quantization quantization;
+// How to read the source rows of a bilinear resize, and which of their pixels to mix.
+struct BilinearColumns {
+  ElementType type;           // float32, or 8-bit if pixels are narrow.
+  Quantization quantization;  // Of the 8-bit types.
+  int64_t pixels;
+  int64_t channels;
+  const float* fractions;  // One for each pixel.
+
+  // For wide pixels: where the left and the right one start, in elements.
+  const int32_t* offsets;
+  // For narrow ones: a left and a right shuffle, and four fractions for each group.
+  Shuffles shuffles;
+  const float* group_fractions;
+
+  // For `sample` and `combine`, if the arithmetic cannot mix left and right first: the distance from the left
+  // samples to the right ones, and a fraction for each element.
+  int64_t stride;
+  const float* element_fractions;
 };
 
+// In all loops, `stream` asks for stores that bypass the cache.
 struct BilinearKernels {
-  // Narrow pixels go in two steps. `sample` reads a source row, given four fractions for each group. It
-  // fills one row if the arithmetic can mix left and right at once, and a second, `stride` floats on, if not.
-  void (*sample)(const SourceRow& source, const Shuffles& shuffles, const float* group_fractions,
-                 float* samples, int64_t stride);
-  // `combine` mixes the samples of two source rows, given a column fraction for each element.
-  void (*combine)(const float* top, const float* bottom, int64_t stride, const float* column_fractions,
-                  float row_fraction, int64_t length, float* output);
-  // Wide pixels go in one. `offsets` has a left and a right one for each pixel, in elements.
-  void (*interpolate)(const float* top, const float* bottom, const int32_t* offsets,
-                      const float* column_fractions, float row_fraction, int64_t pixels, int64_t channels,
-                      float* output);
+  // Makes an output row in one step. For narrow pixels, it needs kShuffleSlack and does not stream.
+  void (*interpolate)(const void* top, const void* bottom, const BilinearColumns& columns, float row_fraction,
+                      bool stream, float* output);
+  // Or in two, when a source row serves several output rows. `samples` needs kShuffleSlack.
+  void (*sample)(const void* row, const BilinearColumns& columns, float* samples);
+  void (*combine)(const float* top_samples, const float* bottom_samples, const BilinearColumns& columns,
+                  float row_fraction, bool stream, float* output);
+  // `combine` and `quantize` at once, for 8 bits and a scale of 1.
+  void (*combine_to_bytes)(const float* top_samples, const float* bottom_samples,
+                           const BilinearColumns& columns, float row_fraction, const Quantizer& quantizer,
+                           void* output);
+  bool separable;  // `sample` mixes left and right.
 };
 
 // A term of a weighted sum.
@@ -86,10 +105,12 @@ struct RowKernels {
   void (*quantize)(const float* input, const Quantizer& quantizer, ElementType type, int64_t length,
                    void* output);
 
+  void (*copy)(const void* input, int64_t bytes, bool stream, void* output);
+
   // Nearest, for pixels under kShuffleBytes and for the others.
   void (*shuffle)(const std::byte* input, const Shuffles& shuffles, std::byte* output);
   void (*copy_pixels)(const std::byte* input, const int32_t* indices, int64_t pixels, int64_t pixel_bytes,
-                      std::byte* output);
+                      bool stream, std::byte* output);
 
   BilinearKernels bilinear[kArithmeticCount];
 

@@ -31,6 +31,6 @@ class Scratch {
 };
 
 // The distance between scratch rows of `length` floats: whole cache lines, with room for a shuffle's excess.
-inline int64_t PaddedLength(int64_t length) { return (length + 4 + 15) / 16 * 16; }
+inline int64_t PaddedLength(int64_t length) { return (length + 8 + 15) / 16 * 16; }
 
 }  // namespace halfpixel

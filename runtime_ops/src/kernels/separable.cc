@@ -9,8 +9,9 @@
 namespace halfpixel {
 namespace {
 
-// Elements in a strip. The source rows of a batch stay in the first-level cache over this width.
-constexpr int64_t kStrip = 128;
+// Elements in a strip. Over this width, a batch's source rows stay in the second-level cache, and the
+// processor's prefetcher still gets going.
+constexpr int64_t kStrip = 1024 + 64;
 
 // An axis's taps, without the padding.
 class Filter {

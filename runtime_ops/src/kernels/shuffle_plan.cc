@@ -8,18 +8,21 @@ namespace {
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "masks are written as little-endian integers");
 
-// Writes the mask that moves the elements at `offsets` to consecutive lanes. Lanes past `count` repeat the
-// last.
+// Writes the masks of one tap. A group's lanes past its own elements pick anything.
 template <typename Lane>
-void WriteMask(const int32_t* offsets, int stride, int count, int32_t window, int element_bytes,
-               uint8_t* mask) {
+void WriteMasks(const int32_t* elements, const int32_t* windows, const int32_t* targets, int64_t groups,
+                int element_bytes, uint8_t* masks) {
+  constexpr int kLanes = kShuffleBytes / sizeof(Lane);
   const uint64_t used = ~uint64_t{0} >> (64 - 8 * element_bytes);
-  const uint64_t pattern = (0x0706050403020100 & used) | (0x8080808080808080 & ~used);
-  const uint64_t step = 0x0101010101010101 & used;
-  for (int lane = 0; lane < kShuffleBytes / static_cast<int>(sizeof(Lane)); ++lane) {
-    const auto bytes =
-        static_cast<Lane>(pattern + step * (offsets[std::min(lane, count - 1) * stride] - window));
-    std::memcpy(mask + lane * sizeof(Lane), &bytes, sizeof(Lane));
+  const auto pattern = static_cast<Lane>((0x0706050403020100 & used) | (0x8080808080808080 & ~used));
+  const auto step = static_cast<Lane>(0x0101010101010101 & used);
+  for (int64_t group = 0; group < groups; ++group) {
+    const int32_t* wanted = elements + targets[group] / sizeof(Lane);
+    Lane mask[kLanes];
+    for (int lane = 0; lane < kLanes; ++lane) {
+      mask[lane] = pattern + step * static_cast<Lane>((wanted[lane] - windows[group]) & (kShuffleBytes - 1));
+    }
+    std::memcpy(masks + group * kShuffleBytes, mask, sizeof mask);
   }
 }
 
@@ -28,59 +31,58 @@ void WriteMask(const int32_t* offsets, int stride, int count, int32_t window, in
 template <int kTaps>
 void ShufflePlan::Build(const int32_t* offsets, int64_t pixels, int channels, int element_bytes,
                         int lane_bytes, int64_t row_bytes) {
-  const int64_t length = pixels * channels;
-  int32_t* const elements = element_offsets_.Reserve(length * kTaps);
-  for (int64_t x = 0, i = 0; x < pixels; ++x) {
-    for (int c = 0; c < channels; ++c) {
-      for (int tap = 0; tap < kTaps; ++tap) elements[i++] = (offsets[x * kTaps + tap] + c) * element_bytes;
-    }
-  }
-
-  // A pixel takes at most this many groups, and one more group makes their count even.
   const int lanes = kShuffleBytes / lane_bytes;
+  const int64_t length = pixels * channels;
+  // A pixel takes at most this many groups, and one more group makes their count even.
   const int64_t capacity = pixels * ((channels + lanes - 1) / lanes) + 1;
   int32_t* const targets = targets_.Reserve(capacity);
-  shuffles_.targets = targets;
+  int32_t *elements[kTaps], *windows[kTaps];
   for (int tap = 0; tap < kTaps; ++tap) {
-    shuffles_.sources[tap] = sources_[tap].Reserve(capacity);
-    shuffles_.masks[tap] = masks_[tap].Reserve(capacity * kShuffleBytes);
+    windows[tap] = sources_[tap].Reserve(capacity);
+    int32_t* element = elements[tap] = element_offsets_[tap].Reserve(length + kShuffleBytes);
+    for (int64_t x = 0; x < pixels; ++x) {
+      for (int c = 0; c < channels; ++c) *element++ = (offsets[x * kTaps + tap] + c) * element_bytes;
+    }
+    std::fill_n(element, kShuffleBytes, 0);
   }
-  const auto write_mask = lane_bytes == 1   ? WriteMask<uint8_t>
-                          : lane_bytes == 2 ? WriteMask<uint16_t>
-                          : lane_bytes == 4 ? WriteMask<uint32_t>
-                                            : WriteMask<uint64_t>;
 
-  int64_t group = 0;
-  for (int64_t next = 0; next < length || group % 2 != 0; ++group) {
-    // The group that evens the count picks the last element again.
-    const int64_t first = std::min(next, length - 1);
-    const int32_t* const wanted = elements + first * kTaps;
-    const int most = std::min<int64_t>(lanes, length - first);
+  bool dense = true, shared = true;
+  int64_t groups = 0;
+  for (int64_t next = 0; next < length || groups % 2 != 0; ++groups) {
+    // A group takes elements while they fit in each tap's window. The one that evens the count takes the last
+    // element again.
+    const int64_t first = std::min(next, length - 1), end = std::min(first + lanes, length);
     int32_t low[kTaps], high[kTaps];
-    for (int tap = 0; tap < kTaps; ++tap) low[tap] = high[tap] = wanted[tap];
-    int count = 1;
-    for (; count < most; ++count) {
-      const int32_t* const element = wanted + count * kTaps;
+    for (int tap = 0; tap < kTaps; ++tap) low[tap] = high[tap] = elements[tap][first];
+    for (next = first + 1; next < end; ++next) {
       bool fits = true;
       for (int tap = 0; tap < kTaps; ++tap) {
-        fits &= std::max(high[tap], element[tap]) - std::min(low[tap], element[tap]) < kShuffleBytes;
+        fits &=
+            elements[tap][next] - low[tap] < kShuffleBytes && high[tap] - elements[tap][next] < kShuffleBytes;
       }
       if (!fits) break;
       for (int tap = 0; tap < kTaps; ++tap) {
-        low[tap] = std::min(low[tap], element[tap]);
-        high[tap] = std::max(high[tap], element[tap]);
+        low[tap] = std::min(low[tap], elements[tap][next]);
+        high[tap] = std::max(high[tap], elements[tap][next]);
       }
     }
-    targets[group] = first * lane_bytes;
-    for (int tap = 0; tap < kTaps; ++tap) {
-      const int32_t window = std::min<int64_t>(low[tap], row_bytes - kShuffleBytes);
-      sources_[tap].data()[group] = window;
-      write_mask(wanted + tap, kTaps, count, window, element_bytes,
-                 masks_[tap].data() + group * kShuffleBytes);
-    }
-    next = first + count;
+    targets[groups] = first * lane_bytes;
+    for (int tap = 0; tap < kTaps; ++tap)
+      windows[tap][groups] = std::min<int64_t>(low[tap], row_bytes - kShuffleBytes);
+    dense &= next == end;
+    shared &= low[kTaps - 1] >= low[0] && high[kTaps - 1] - low[0] < kShuffleBytes;
   }
-  shuffles_.groups = group;
+
+  shuffles_ = {groups, dense, shared, targets, {}, {}};
+  const auto write_masks = lane_bytes == 1   ? WriteMasks<uint8_t>
+                           : lane_bytes == 2 ? WriteMasks<uint16_t>
+                           : lane_bytes == 4 ? WriteMasks<uint32_t>
+                                             : WriteMasks<uint64_t>;
+  for (int tap = 0; tap < kTaps; ++tap) {
+    shuffles_.sources[tap] = windows[shared ? 0 : tap];
+    shuffles_.masks[tap] = masks_[tap].Reserve(groups * kShuffleBytes);
+    write_masks(elements[tap], shuffles_.sources[tap], targets, groups, element_bytes, masks_[tap].data());
+  }
 }
 
 template void ShufflePlan::Build<1>(const int32_t*, int64_t, int, int, int, int64_t);

@@ -18,7 +18,7 @@ class ShufflePlan {
   const Shuffles& shuffles() const { return shuffles_; }
 
  private:
-  Scratch<int32_t> element_offsets_;
+  Scratch<int32_t> element_offsets_[2];
   Scratch<int32_t> targets_;
   Scratch<int32_t> sources_[2];
   Scratch<uint8_t> masks_[2];

@@ -65,8 +65,7 @@ void CheckFixedPoint(const Tensor& fractions) {
 
 class ResizeBilinearOp : public Op {
  public:
-  ResizeBilinearOp(const Attributes& attributes, Output output, Border border)
-      : layout_(attributes), border_(border) {
+  ResizeBilinearOp(const Attributes& attributes, Output output, Border border) : layout_(attributes) {
     options_.arithmetic = ReadChoice<Arithmetic>(attributes, "arithmetic",
                                                  {{"lerp", Arithmetic::kLerp},
                                                   {"blend", Arithmetic::kBlend},
@@ -76,10 +75,11 @@ class ResizeBilinearOp : public Op {
     if (border == Border::kConstant) options_.border_value = attributes.Float("border_value");
     if (output == Output::kInteger) {
       options_.input_quantization = ReadQuantization(attributes, "input_scale", "input_zero_point");
-      quantizer_ = ReadQuantizer(attributes);
+      options_.quantizer = ReadQuantizer(attributes);
     }
-    if (FixedPoint() && !(quantizer_ && quantizer_->rounding == Rounding::kHalfAway &&
-                          IsIdentity(quantizer_->quantization) && IsIdentity(options_.input_quantization))) {
+    if (FixedPoint() &&
+        !(options_.quantizer && options_.quantizer->rounding == Rounding::kHalfAway &&
+          IsIdentity(options_.quantizer->quantization) && IsIdentity(options_.input_quantization))) {
       Fail("fixed_point needs an integer output, scales of 1, zero points of 0 and half_away rounding");
     }
   }
@@ -91,20 +91,19 @@ class ResizeBilinearOp : public Op {
     const LinearAxis columns = ReadAxis(inputs[3], inputs[4], images.width);
     const Shape shape = layout_.ResizedShape(inputs[0], rows.size, columns.size);
     void* output = context.AllocateOutput(shape);
-    if (ElementCount(shape) != 0)
-      ResizeBilinear(images, rows, columns, options_, quantizer_, output, context);
+    if (ElementCount(shape) != 0) ResizeBilinear(images, rows, columns, options_, output, context);
   }
 
  private:
   bool FixedPoint() const { return options_.arithmetic == Arithmetic::kFixedPoint; }
 
   void CheckElements(const Tensor& input) const {
-    if (!quantizer_) return CheckCastsToFloat(input);
+    if (!options_.quantizer) return CheckCastsToFloat(input);
     CheckType(input, {ElementType::kUint8, ElementType::kInt8, ElementType::kInt16});
-    if (!Holds(input.type, quantizer_->lowest) || !Holds(input.type, quantizer_->highest)) {
+    if (!Holds(input.type, options_.quantizer->lowest) || !Holds(input.type, options_.quantizer->highest)) {
       Fail("output_min and output_max must fit in ", ElementName(input.type));
     }
-    if (FixedPoint() && !Holds(input.type, options_.border_value)) {
+    if (FixedPoint() && !Holds(input.type, options_.border_value.value_or(0))) {
       Fail("fixed_point needs a border_value that fits in ", ElementName(input.type));
     }
   }
@@ -112,16 +111,14 @@ class ResizeBilinearOp : public Op {
   LinearAxis ReadAxis(const Tensor& indices, const Tensor& fractions, int64_t input_size) const {
     CheckShape(indices, {kAnySize, 2});
     CheckShape(fractions, {indices.shape[0]});
-    const int margin = border_ == Border::kConstant ? 1 : 0;
+    const int margin = options_.border_value ? 1 : 0;
     CheckIndices(indices, -margin, input_size - 1 + margin);
     if (FixedPoint()) CheckFixedPoint(fractions);
     return {indices.As<int32_t>(), fractions.As<float>(), indices.shape[0]};
   }
 
   Layout layout_;
-  Border border_;
   BilinearOptions options_;
-  std::optional<Quantizer> quantizer_;
 };
 
 template <Output kOutput, Border kBorder>

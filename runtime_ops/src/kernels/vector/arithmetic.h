@@ -15,7 +15,8 @@ struct Separable : Passes {
 
   template <typename F>
   static HALFPIXEL_INLINE F Mix(F a00, F a01, F a10, F a11, F fx, F fy) {
-    return Passes::Vertical(Passes::Horizontal(a00, a01, fx), Passes::Horizontal(a10, a11, fx), fy);
+    return Convert<F>(
+        Passes::Vertical(Passes::Horizontal(a00, a01, fx), Passes::Horizontal(a10, a11, fx), fy));
   }
 };
 
@@ -86,11 +87,11 @@ struct FixedPoint32Passes {
     return BitCast<F>(Convert<Like<int32_t, F>>(Lerp::Horizontal(a, b, fraction) * 1024.0f));
   }
   template <typename F>
-  static HALFPIXEL_INLINE F Vertical(F a, F b, F fraction) {
+  static HALFPIXEL_INLINE Like<int32_t, F> Vertical(F a, F b, F fraction) {
     using I = Like<int32_t, F>;
     const I top = BitCast<I>(a), bottom = BitCast<I>(b);
     const I sum = top * 1024 + (bottom - top) * Convert<I>(fraction * 1024.0f);
-    return Convert<F>((sum + (1 << 19) + (sum >> 31)) >> 20);
+    return (sum + (1 << 19) + (sum >> 31)) >> 20;
   }
 };
 using FixedPoint32 = Separable<FixedPoint32Passes>;

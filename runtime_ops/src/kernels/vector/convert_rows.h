@@ -80,50 +80,5 @@ void ToFloat(const void* input, ElementType type, Quantization quantization, int
   });
 }
 
-// Keeps the low bits of each lane, so it serves the signed types too.
-template <typename T, typename I>
-HALFPIXEL_INLINE void StoreNarrowed(T* target, I values) {
-#if defined(__AVX2__)
-  if constexpr (sizeof(I) == 32 && sizeof(T) == 1) {
-    const __m256i low = _mm256_shuffle_epi8(BitCast<__m256i>(values), _mm256_set1_epi32(0x0c080400));
-    const __m128i bytes = _mm_unpacklo_epi32(_mm256_castsi256_si128(low), _mm256_extracti128_si256(low, 1));
-    return Store(target, _mm_cvtsi128_si64(bytes));
-  }
-#endif
-  Store(target, Convert<Like<T, I>>(Convert<Like<uint16_t, I>>(values)));
-}
-
-template <bool kDivide, typename T>
-void QuantizeTo(const float* input, const Quantizer& quantizer, int64_t length, T* output) {
-  const float scale = quantizer.quantization.scale;
-  const int32_t zero_point = quantizer.quantization.zero_point;
-  const float lowest = quantizer.lowest - zero_point, highest = quantizer.highest - zero_point;
-  // Each rounding adds a bias and truncates. Just under a half, away from zero, is right for every float.
-  const bool away = quantizer.rounding == Rounding::kHalfAway;
-  const int32_t sign = away ? INT32_MIN : 0;
-  const auto bias = BitCast<int32_t>(away                                       ? 0x1.fffffep-2f
-                                     : quantizer.rounding == Rounding::kAddHalf ? 0.5f
-                                                                                : 0.0f);
-  Sweep(length, [=](auto lanes, int64_t i) HALFPIXEL_INLINE_LAMBDA {
-    using F = decltype(lanes);
-    using I = Like<int32_t, F>;
-    F value = Load<F>(input + i);
-    if constexpr (kDivide) value /= scale;
-    value += BitCast<F>((BitCast<I>(value) & sign) | bias);
-    StoreNarrowed(output + i,
-                  Convert<I>(AtMost(AtLeast(value, Splat<F>(lowest)), Splat<F>(highest))) + zero_point);
-  });
-}
-
-void Quantize(const float* input, const Quantizer& quantizer, ElementType type, int64_t length,
-              void* output) {
-  const auto run = [&](auto* elements) {
-    if (quantizer.quantization.scale == 1) return QuantizeTo<false>(input, quantizer, length, elements);
-    QuantizeTo<true>(input, quantizer, length, elements);
-  };
-  if (type == ElementType::kInt16) return run(static_cast<uint16_t*>(output));
-  run(static_cast<uint8_t*>(output));
-}
-
 }  // namespace
 }  // namespace halfpixel

@@ -7,13 +7,29 @@
 namespace halfpixel {
 namespace {
 
+void Copy(const void* input, int64_t bytes, bool stream, void* output) {
+  const auto* source = static_cast<const std::byte*>(input);
+  auto* target = static_cast<std::byte*>(output);
+  int64_t done = 0;
+  if (stream) {
+    done = AtMost(bytes, ElementsBeforeLine(target));
+    if (done != 0) __builtin_memcpy(target, source, done);
+    for (const int64_t end = bytes - (bytes - done) % kCacheLine; done < end;
+         done += sizeof(Floats<kLanes>)) {
+      Stream(target + done, Load<Floats<kLanes>>(source + done));
+    }
+  }
+  if (done != bytes) __builtin_memcpy(target + done, source + done, bytes - done);
+}
+
 void Shuffle(const std::byte* input, const Shuffles& shuffles, std::byte* output) {
   using Bytes = Vector<uint8_t, kShuffleBytes>;
   const Shuffles plan = shuffles;  // A copy, which the stores cannot alias.
 #pragma GCC unroll 2
   for (int64_t group = 0; group < plan.groups; ++group) {
+    const std::byte* window = input + plan.sources[0][group];
     const Bytes mask = Load<Bytes>(plan.masks[0] + group * kShuffleBytes);
-    Store(output + plan.targets[group], ShuffleBytes(Load<Bytes>(input + plan.sources[0][group]), mask));
+    Store(output + plan.targets[group], ShuffleBytes(Load<Bytes>(window), mask));
   }
 }
 
@@ -30,11 +46,17 @@ void CopyPixelsBy(const std::byte* input, const int32_t* indices, int64_t pixels
 }
 
 void CopyPixels(const std::byte* input, const int32_t* indices, int64_t pixels, int64_t pixel_bytes,
-                std::byte* output) {
+                bool stream, std::byte* output) {
   constexpr int kRegisterBytes = kLanes * sizeof(float);
-  const auto copy =
-      pixel_bytes >= kRegisterBytes ? CopyPixelsBy<kRegisterBytes> : CopyPixelsBy<kShuffleBytes>;
-  copy(input, indices, pixels, pixel_bytes, output);
+  if (stream && pixel_bytes % kCacheLine == 0 && ElementsBeforeLine(output) == 0) {
+    for (int64_t x = 0; x < pixels; ++x) {
+      Copy(input + indices[x] * pixel_bytes, pixel_bytes, true, output + x * pixel_bytes);
+    }
+  } else if (pixel_bytes >= kRegisterBytes) {
+    CopyPixelsBy<kRegisterBytes>(input, indices, pixels, pixel_bytes, output);
+  } else {
+    CopyPixelsBy<kShuffleBytes>(input, indices, pixels, pixel_bytes, output);
+  }
 }
 
 }  // namespace

@@ -9,6 +9,7 @@ extern const RowKernels HALFPIXEL_ROW_KERNELS;
 const RowKernels HALFPIXEL_ROW_KERNELS = {
     ToFloat,
     Quantize,
+    Copy,
     Shuffle,
     CopyPixels,
     // In the order of Arithmetic.

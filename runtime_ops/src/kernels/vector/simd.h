@@ -151,5 +151,43 @@ HALFPIXEL_INLINE void Sweep(int64_t length, Body body) {
   if (last >= 0) body(Floats<kCount>{}, last);
 }
 
+constexpr int kCacheLine = 64;
+
+// Stores a register at an aligned address, without reading its cache line first where the processor can.
+// ShareRows ends with the fence that such stores need.
+HALFPIXEL_INLINE void Stream(void* target, Floats<kLanes> vector) {
+#if defined(__AVX512F__)
+  _mm512_stream_ps(static_cast<float*>(target), vector);
+#elif defined(__AVX2__) && HALFPIXEL_LANES == 8
+  _mm256_stream_ps(static_cast<float*>(target), vector);
+#else
+  Store(target, vector);
+#endif
+}
+
+// How many elements lie before the first cache line that starts at `start` or after it.
+template <typename T>
+HALFPIXEL_INLINE int64_t ElementsBeforeLine(const T* start) {
+  return -reinterpret_cast<uintptr_t>(start) % kCacheLine / sizeof(T);
+}
+
+// Sets output[offset...] to compute(F{}, offset), over 0..length. Only whole cache lines are streamed: mixing
+// both kinds of store in one line is slow.
+template <typename Compute>
+HALFPIXEL_INLINE void Fill(float* output, int64_t length, bool stream, Compute compute) {
+  constexpr int kLineFloats = kCacheLine / sizeof(float);
+  int64_t begin = 0, end = stream ? AtMost(length, ElementsBeforeLine(output)) : length;
+  for (;;) {
+    Sweep(end - begin, [=](auto lanes, int64_t i) HALFPIXEL_INLINE_LAMBDA {
+      Store(output + begin + i, Convert<decltype(lanes)>(compute(lanes, begin + i)));
+    });
+    if (end == length) return;
+    begin = length - (length - end) % kLineFloats;
+    for (int64_t i = end; i < begin; i += kLanes)
+      Stream(output + i, Convert<Floats<kLanes>>(compute(Floats<kLanes>{}, i)));
+    end = length;
+  }
+}
+
 }  // namespace
 }  // namespace halfpixel
