@@ -1,0 +1,41 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+PAGES = [Path("README.md"), *sorted(Path("docs").glob("*.md"))]
+
+
+def blocks(page):
+    return re.findall(r"^```(python|sh)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=str)
+def test_examples_run(page, tmp_path):
+    """A page's Python blocks are one program, which runs after its shell blocks."""
+    scripts = {kind: "\n".join(code for fence, code in blocks(page) if fence == kind) for kind in ("sh", "python")}
+    for package in ("tensorflow", "torch"):
+        if re.search(rf"import {package}", scripts["python"]):
+            pytest.importorskip(package)
+    shutil.copytree("models", tmp_path / "models")
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    for command in (["bash", "-ec", scripts["sh"]], [sys.executable, "-c", scripts["python"]]):
+        done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=str)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text(encoding="utf-8")
+    assert [page for page in PAGES[1:] if f"({page.as_posix()})" not in readme] == []
