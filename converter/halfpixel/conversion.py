@@ -13,7 +13,7 @@ from halfpixel.frontends.options import Options
 from halfpixel.frontends.sources import build, open_source
 from halfpixel.graph.builder import Builder
 from halfpixel.graph.finish import finish
-from halfpixel.graph.storage import needs_external_data, save_model
+from halfpixel.graph.storage import save_model, without_weights
 from halfpixel.report import Report
 from halfpixel.running import session
 
@@ -60,15 +60,13 @@ def convert(
     builder = Builder(exact=exact)
     build(open_source(source), builder, Options.checked(shapes, signature, inputs, outputs))
     model, report = finish(builder, inline=inline), Report(tuple(builder.reports))
-    result = Conversion(ir.to_proto(model), report)
-    if not needs_external_data(model):
-        _check_loads(result)
-    return result
+    _check_loads(model, report)
+    return Conversion(ir.to_proto(model), report)
 
 
-def _check_loads(result: Conversion) -> None:
+def _check_loads(model: ir.Model, report: Report) -> None:
     """Valid ONNX may still hold an op and type for which onnxruntime has no kernel."""
     try:
-        session(result.model, native=result.report.needs_library, optimize=False, threads=1)
+        session(without_weights(model), native=report.needs_library, optimize=False, threads=1)
     except RunError as error:
         raise UnsupportedError(f"the converted model would not run: {error}") from error

@@ -17,7 +17,7 @@ def result():
 
 def test_large_weights_go_to_one_file_beside_the_model(result, tmp_path, monkeypatch):
     monkeypatch.setattr(storage, "MAX_EMBEDDED_BYTES", 0)
-    monkeypatch.setattr(storage, "_SMALLEST_EXTERNAL_BYTES", 64)
+    monkeypatch.setattr(storage, "_SMALLEST_WEIGHT_BYTES", 64)
     path = tmp_path / "modèle [1].onnx"
     result.save(path)
     result.save(path)

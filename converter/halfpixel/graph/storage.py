@@ -11,12 +11,24 @@ from halfpixel.files import replacing
 
 # Protobuf stops at 2 GiB, which must also hold the nodes.
 MAX_EMBEDDED_BYTES = 2_000_000_000
-_SMALLEST_EXTERNAL_BYTES = 1024
+_SMALLEST_WEIGHT_BYTES = 1024
 _ALIGNMENT = 4096
 
 
-def needs_external_data(model: ir.Model) -> bool:
-    return sum(tensor.nbytes for _, tensor in _weights(model)) > MAX_EMBEDDED_BYTES
+def without_weights(model: ir.Model) -> onnx.ModelProto:
+    """The model with its large initializers as inputs: quick to load, whatever its size."""
+    graph = model.graph
+    weights = [value for value, tensor in _weights(model) if tensor.nbytes >= _SMALLEST_WEIGHT_BYTES]
+    weights = [value for value in weights if value.graph is graph]
+    for value in weights:
+        graph.initializers.pop(str(value.name))
+    graph.inputs.extend(weights)
+    try:
+        return ir.to_proto(model)
+    finally:
+        for value in weights:
+            graph.inputs.remove(value)
+            graph.register_initializer(value)
 
 
 def save_model(proto: onnx.ModelProto, path: Path) -> None:
@@ -24,7 +36,7 @@ def save_model(proto: onnx.ModelProto, path: Path) -> None:
     data_path = path.with_name(f"{path.name}.{secrets.token_hex(4)}.data")
     earlier = list(path.parent.glob(f"{glob.escape(path.name)}.{'[0-9a-f]' * 8}.data"))
     model = ir.from_proto(proto)
-    is_split = needs_external_data(model)
+    is_split = sum(tensor.nbytes for _, tensor in _weights(model)) > MAX_EMBEDDED_BYTES
     try:
         if is_split:
             _move_weights(model, data_path)
@@ -46,7 +58,7 @@ def _weights(model: ir.Model) -> list[tuple[ir.Value, ir.TensorProtocol]]:
 def _move_weights(model: ir.Model, data_path: Path) -> None:
     with replacing(data_path) as file:
         for value, tensor in _weights(model):
-            if tensor.nbytes >= _SMALLEST_EXTERNAL_BYTES:
+            if tensor.nbytes >= _SMALLEST_WEIGHT_BYTES:
                 file.write(bytes(-file.tell() % _ALIGNMENT))
                 value.const_value = ir.ExternalTensor(
                     data_path.name,
