@@ -1,0 +1,77 @@
+"""Whole-number means over overlapping windows: a shrinking filter that gives every covered pixel the same weight."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from halfpixel.sampling import reference
+from halfpixel.sampling.arrays import Array, fused_multiply_add, stack, where
+from halfpixel.sampling.grids import Alignment, Axis, RatioGrid
+from halfpixel.sampling.rounding import Rounding
+from halfpixel.sampling.samplers import Edge
+from halfpixel.sampling.specs import ResizeSpec
+
+# How far before the first pixel a window can start. The border is one pixel wide.
+OVERREACH = 2
+
+
+@dataclass(frozen=True)
+class WindowMeanSpec:
+    """A resize of uint8 NCHW images, in which every output channel is computed from input channel 0.
+
+    Each plane lies in memory inside its border, and a window that starts before the border reads what is stored
+    there: the end of the row above, or the last row of the image before.
+    """
+
+    # Gives the step alone. Windows are always placed as for half-pixel centres.
+    alignment: Alignment
+    edge: Edge
+    border_value: int
+    # Takes over, on every channel, when neither side shrinks.
+    enlarging: ResizeSpec
+    # Otherwise shrinking is an error.
+    can_shrink: bool = True
+
+    def windows(self, axis: Axis) -> Array:
+        """The first and last pixel of each window, int32 [m, 2]. For 8 to 4: -1..1, 1..3, 3..5, 5..7."""
+        step, outputs = RatioGrid(self.alignment).step(axis), axis.outputs()
+        length = axis.source.astype(np.float32)
+        centers, starts, ends = (fused_multiply_add(outputs + shift, step, -0.5) for shift in (0.5, 0, 1))
+        before, after = (starts - centers).floor(), (ends - centers).ceil()
+        centers = centers.clip(-1, length)
+        before = where(centers + before < -1, -1, before)
+        after = where(centers + after > length, Rounding.TOWARD_ZERO.apply(length - centers), after)
+        return stack([centers.floor() + before, centers.floor() + after]).astype(np.int32)
+
+    def describe(self) -> str:
+        return f"truncated mean of overlapping windows of channel 0, {self.edge}"
+
+
+def shrinks(rows: Axis, columns: Axis) -> Array:
+    return (rows.source > rows.target) | (columns.source > columns.target)
+
+
+def resize(image: np.ndarray, spec: WindowMeanSpec, size: tuple[int, int]) -> np.ndarray:
+    """The definition, in NumPy."""
+    count, channels, height, width = image.shape
+    rows, columns = Axis.of(height, size[0]), Axis.of(width, size[1])
+    if not shrinks(rows, columns).numpy():
+        return reference.resize(image, spec.enlarging, size)
+    if not spec.can_shrink:
+        raise ValueError(f"this resize cannot shrink {height}x{width} to {size[0]}x{size[1]}")
+    border = [(0, 0), (0, 0), (1, 1), (1, 1)]
+    if spec.edge is Edge.CLAMP:
+        bordered = np.pad(image, border, "edge")
+    else:
+        bordered = np.pad(image, border, constant_values=spec.border_value)
+    lead = width + 3
+    memory = np.pad(bordered.ravel(), (lead, 0), constant_values=spec.border_value)
+    images, ys, xs = np.ix_(range(count), range(-OVERREACH, height + 1), range(-OVERREACH, width + 1))
+    sums = memory[lead + (images * channels * (height + 2) + ys + 1) * (width + 2) + xs + 1].astype(np.int64)
+    areas = []
+    for index, axis in ((1, rows), (2, columns)):
+        first, last = spec.windows(axis).numpy().T + OVERREACH
+        running = np.insert(sums.cumsum(index), 0, 0, index)
+        sums = running.take(last + 1, index) - running.take(first, index)
+        areas.append((last + 1 - first).astype(np.int64))
+    return np.repeat((sums // np.outer(*areas))[:, None], channels, axis=1).astype(image.dtype)
