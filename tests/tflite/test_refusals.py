@@ -96,6 +96,7 @@ def _huge_fill():
         (_negation(lambda model: vars(model.buffers[1]).update(offset=16, size=2**40)), InvalidModelError),
         (_negation(lambda model: setattr(model.operators[0], "inputs", [5])), InvalidModelError),
         (_negation(lambda model: setattr(model.operators[0], "opcodeIndex", 5)), InvalidModelError),
+        (_negation(lambda model: setattr(model.operators[0], "outputs", [0])), InvalidModelError),
         (_huge_vector(), InvalidModelError),
         (_huge_sparse(2**28), LimitError),
         (_huge_sparse(2**31 - 1), LimitError),

@@ -69,6 +69,12 @@ def test_early_dynamic_range_weights_are_int8_whatever_their_label():
     assert_matches_litert(model.to_bytes(), inputs, fraction=2e-2)
 
 
+def test_max_pool_needs_no_scale():
+    options = sliding("SAME", 2, 2, filter_height=3, filter_width=2)
+    model, inputs = single_op("MAX_POOL_2D", [Fed(noise(1, 5, 6, 3, dtype="int8"))], [("int8",)], options)
+    assert_matches_litert(model.to_bytes(), inputs)
+
+
 def test_int4_weights():
     nibbles = noise(3, 6, dtype="int32", low=-7, high=8)
     operands = [Fed(noise(2, 6, dtype="int8"), (0.1, 3)), Stored(np.int8(nibbles), (0.2, 0)), None]

@@ -128,7 +128,7 @@ def fully_connected(
 
 
 def max_pool(builder: Builder, codes: ir.Value, window: Window, target: Target) -> ir.Value:
-    """Works on the codes, so the target must be quantized as they are."""
+    """Works on floats or on codes, so the target must be quantized as they are."""
     dtype = dtype_of(codes)
     _keep_padding_apart(builder, codes)
     attributes, late_pads = _sliding(builder, codes, window)

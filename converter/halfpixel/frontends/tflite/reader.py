@@ -73,9 +73,12 @@ class _Reader:
         )
         kinds = [self._kind(code) for code in codes]
         aliases = [] if signature is None else self._tables(signature.Inputs, signature.InputsLength())
+        operators = tuple(self._operator(node, kinds, len(tensors)) for node in nodes)
+        if any(tensors[index].data is not None for operator in operators for index in operator.outputs):
+            raise _damaged("a node writes to a constant")
         return Subgraph(
             tensors=tensors,
-            operators=tuple(self._operator(node, kinds, len(tensors)) for node in nodes),
+            operators=operators,
             inputs=self._indices(graph.InputsAsNumpy(), len(tensors)),
             outputs=self._indices(graph.OutputsAsNumpy(), len(tensors)),
             input_aliases={self._text(alias.Name()): alias.TensorIndex() for alias in aliases},

@@ -11,10 +11,11 @@ from halfpixel.frontends.tflite.node import Node, Refusal
 from halfpixel.frontends.tflite.registry import converts
 from halfpixel.graph import layers
 from halfpixel.graph.extents import Extent, compute, extents, reshape
-from halfpixel.graph.quantized import Coded, Target, dequantize, dequantize_weights
+from halfpixel.graph.quantized import UNBOUNDED, Coded, Target, dequantize, dequantize_weights
 from halfpixel.graph.sizes import ScaledSide, trace_entries
 
 _SAME, _VALID = 0, 1
+_POOLED = ("float16", "float32", "uint8", "int8", "int16")
 # Wider than any real kernel, stride or dilation, and narrow enough for their products.
 _MAX_STEP = 1 << 20
 
@@ -120,10 +121,13 @@ def _transpose_convolve(
 @converts("MAX_POOL_2D")
 def max_pool(node: Node) -> None:
     window, target = _pool_window(node), node.target(node.fused_bounds())
-    pooled = node.builder.channels_first(
-        node.codes(0), lambda codes: layers.max_pool(node.builder, codes, window, target)
+    codes = node.codes(0)
+    is_real = target.quantization is not None or node.dtype(0).kind == "f"
+    node.require(
+        node.dtype(0) == node.output_dtype() and node.dtype(0).name in _POOLED, "its type cannot be pooled"
     )
-    node.put(pooled)
+    node.require(is_real or target.bounds == UNBOUNDED, "it clamps integers that lack a scale")
+    node.put(node.builder.channels_first(codes, lambda x: layers.max_pool(node.builder, x, window, target)))
 
 
 @converts("AVERAGE_POOL_2D")
@@ -185,6 +189,7 @@ def _activations(node: Node, position: int) -> Coded:
     coded = node.coded(position)
     is_real = coded.quantization is not None or node.dtype(position).kind == "f"
     node.require(is_real, "its input is neither float nor quantized")
+    node.require(node.target().quantization or node.output_dtype().kind == "f", "its output lacks a scale")
     if coded.quantization is not None and coded.quantization.scale.ndim:
         raise Refusal("has an input with one scale a channel", "Quantize activations per tensor")
     return coded
