@@ -86,6 +86,10 @@ def build(source: Source, builder: Builder, options: Options) -> None:
             from halfpixel.frontends import calls
 
             calls.build(source, builder, options)
+        case Kind.SAVED_MODEL | Kind.GRAPH_DEF | Kind.KERAS_FILE | Kind.TENSORFLOW_OBJECT:
+            from halfpixel.frontends import tensorflow
+
+            tensorflow.build(source, builder, options)
         case _:
             raise UnsupportedError(f"{source} is an ONNX model already. Give {_FORMATS}.")
 

@@ -1,0 +1,5 @@
+"""To take over an op, write one function here and mark it with `takes_over`."""
+
+from halfpixel.frontends.tensorflow.ops import resize
+
+__all__ = ["resize"]

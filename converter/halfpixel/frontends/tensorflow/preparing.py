@@ -1,0 +1,49 @@
+"""Gets a frozen GraphDef ready for tf2onnx."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import tensorflow as tf
+from tensorflow.python.grappler import tf_optimizer
+
+from halfpixel.frontends.tensorflow.frozen import all_nodes
+
+
+def simplified(graph_def: Any, inputs: Sequence[str], outputs: Sequence[str]) -> Any:
+    """A copy with calls inlined and constants folded, by the passes that TensorFlow itself runs a graph with.
+
+    Folding turns a division by a constant into a product, so sizes computed in floats round as in TensorFlow.
+    """
+    meta_graph = tf.compat.v1.MetaGraphDef(graph_def=graph_def)
+    for node in all_nodes(meta_graph.graph_def):
+        # Otherwise If and While are taken apart into Switch and Merge.
+        node.attr.pop("_lower_using_switch_merge", None)
+        # Otherwise calls stay calls.
+        node.attr.pop("_XlaMustCompile", None)
+        node.device = ""
+    for function in meta_graph.graph_def.library.function:
+        for attribute in ("_XlaMustCompile", "_noinline"):
+            function.attr.pop(attribute, None)
+    meta_graph.collection_def["train_op"].node_list.value.extend([*inputs, *outputs])
+    config = tf.compat.v1.ConfigProto()
+    rewrites = config.graph_options.rewrite_options
+    rewrites.optimizers[:] = ["function", "constfold", "dependency"]
+    rewrites.min_graph_nodes = -1
+    rewrites.experimental_disable_folding_quantization_emulation = True
+    return tf_optimizer.OptimizeGraph(config, meta_graph)
+
+
+def plain_attributes(node: Any) -> dict[str, Any]:
+    """A NodeDef's scalar attributes as Python values, with types by name, and its tensors as arrays."""
+    plain: dict[str, Any] = {}
+    for name, attribute in node.attr.items():
+        match attribute.WhichOneof("value"):
+            case "b" | "i" | "f" as kind:
+                plain[name] = getattr(attribute, kind)
+            case "s":
+                plain[name] = attribute.s.decode(errors="replace")
+            case "type":
+                plain[name] = tf.as_dtype(attribute.type).name
+            case "tensor":
+                plain[name] = tf.make_ndarray(attribute.tensor)
+    return plain

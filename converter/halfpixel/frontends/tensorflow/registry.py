@@ -1,0 +1,53 @@
+"""The TensorFlow ops that halfpixel converts itself, and what their handlers are given."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import onnx_ir as ir
+
+from halfpixel.graph.builder import Builder
+from halfpixel.graph.values import Shape, constant_of
+
+
+@dataclass(frozen=True)
+class SourceNode:
+    """A node as TensorFlow knows it."""
+
+    name: str
+    op_type: str
+    # Plain values: text for strings, a name such as "uint8" for a type, an array for a tensor.
+    attributes: Mapping[str, Any]
+    input_shapes: Sequence[Shape | None]
+    output_shapes: Sequence[Shape | None]
+
+
+@dataclass(frozen=True)
+class Node(SourceNode):
+    """A node on its way into the ONNX graph. Its results get TensorFlow's shapes afterwards."""
+
+    builder: Builder
+    inputs: Sequence[ir.Value]
+
+    @property
+    def constants(self) -> list[np.ndarray | None]:
+        """The value of each input that is known."""
+        return [constant_of(value) for value in self.inputs]
+
+
+Handler = Callable[[Node], ir.Value | Sequence[ir.Value]]
+
+HANDLERS: dict[str, Handler] = {}
+
+
+def takes_over(*op_types: str) -> Callable[[Handler], Handler]:
+    """Register a function that writes the node and returns its results. tf2onnx then leaves these ops alone."""
+
+    def register(handler: Handler) -> Handler:
+        for op_type in op_types:
+            assert op_type not in HANDLERS, f"{op_type} has two handlers"
+            HANDLERS[op_type] = handler
+        return handler
+
+    return register
