@@ -22,6 +22,7 @@ def pad_amounts(node: Node, position: int, axes: int) -> list[tuple[Extent, Exte
 
 def pad_with_zero(node: Node, amounts: list[tuple[Extent, Extent]]) -> ir.Value:
     """The first input's numeric codes, padded with the code that means zero."""
+    node.require(node.dtype(0) == node.output_dtype(), "its input and output differ in type")
     codes, quantization = node.numeric_codes(0), node.target().quantization
     zero = 128 if node.dtype(0) == np.int8 else 0
     if quantization is not None:
