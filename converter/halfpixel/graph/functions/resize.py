@@ -38,6 +38,7 @@ def _bilinear(
     column_indices: ir.Value,
     column_fractions: ir.Value,
 ) -> ir.Value:
+    image, row_indices = _rows_in_use(body, image, row_indices)
     # Columns first, as in the "lerp" arithmetic, whose bits this gives.
     left, right = (
         body.cast(side, np.float32) for side in _both_taps(body, image, column_indices, "width_axis")
@@ -114,9 +115,11 @@ def _separable(
     lines = reshaped(body.cast(image, np.float32), planes, height, op("Mul", width, depth))
     rows = _weighted_lines(body, lines, row_indices, op("Mul", row_weights, gain), axis=1)
     count = op("Mul", planes, new_height)
-    by_column = op("Transpose", reshaped(rows, count, width, depth), perm=[1, 0, 2])
-    columns = _weighted_lines(body, op("Flatten", by_column, axis=1), column_indices, column_weights, axis=0)
-    result = op("Transpose", reshaped(columns, new_width, count, depth), perm=[1, 0, 2])
+    # Transposing a matrix is several times quicker than moving pixels of three channels.
+    by_column = op("Transpose", reshaped(rows, count, op("Mul", width, depth)), perm=[1, 0])
+    lines = reshaped(by_column, width, op("Mul", depth, count))
+    columns = _weighted_lines(body, lines, column_indices, column_weights, axis=0)
+    result = op("Transpose", reshaped(columns, op("Mul", new_width, depth), count), perm=[1, 0])
     return reshaped(result, outer, new_height, new_width, channels)
 
 
@@ -131,6 +134,19 @@ def _weighted_lines(body: Body, lines: ir.Value, indices: ir.Value, weights: ir.
 
 def _axis(body: Body, name: str) -> ir.Value:
     return body.op("Unsqueeze", body.attribute(name), [0])
+
+
+def _rows_in_use(body: Body, image: ir.Value, pairs: ir.Value) -> tuple[ir.Value, ir.Value]:
+    """The image's rows that `pairs` lists, if those are fewer than all, and the pairs that index them."""
+    op = body.op
+    pairs = body.cast(pairs, np.int64)
+    height, listed = op("Gather", op("Shape", image), body.attribute("height_axis")), op("Size", pairs)
+    shrinks = op("Less", listed, height)
+    candidates = op("Concat", op("Reshape", pairs, [-1]), op("Range", 0, height, 1), axis=0)
+    places = op("Add", op("Range", 0, op("Min", listed, height), 1), op("Where", shrinks, 0, listed))
+    in_order = op("Reshape", op("Range", 0, listed, 1), op("Shape", pairs), allowzero=1)
+    rows = op("Gather", image, op("Gather", candidates, places), axis="@height_axis")
+    return rows, op("Where", shrinks, in_order, pairs)
 
 
 def _both_taps(body: Body, image: ir.Value, pairs: ir.Value, axis: str) -> list[ir.Value]:
