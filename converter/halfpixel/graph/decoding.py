@@ -6,8 +6,9 @@ import onnx_ir as ir
 from halfpixel import limits
 from halfpixel.errors import InvalidModelError
 from halfpixel.graph.builder import Builder
-from halfpixel.graph.encoded import DECODE_OPS, DOMAIN, FILE_OPS, HEAD_OP, SHAPE_OP, WINDOW_OP
-from halfpixel.graph.values import constant_of, dtype_of, shape_of
+from halfpixel.graph.encoded import DECODE_OPS, FILE_OPS, HEAD_OP, SHAPE_OP, WINDOW_OP
+from halfpixel.graph.functions import DOMAIN
+from halfpixel.graph.values import constant_of, shape_of
 from halfpixel.report import LOAD_LINE, Level, OpReport
 from halfpixel.sampling.decoding import DecodeSpec
 from halfpixel.sampling.ops import ImageOp
@@ -15,7 +16,7 @@ from halfpixel.sampling.ops import ImageOp
 LIBRARY_METADATA = {"halfpixel.needs_library": "true", "halfpixel.load_library_with": LOAD_LINE}
 
 # These keep every element of their first input, and those after them keep some.
-_RESHAPES = frozenset({"Identity", "Reshape", "Squeeze", "Unsqueeze", "Flatten", "Transpose", "Cast"})
+_RESHAPES = frozenset({"Identity", "Reshape", "Squeeze", "Unsqueeze", "Flatten", "Transpose"})
 _SELECTIONS = frozenset({"Gather", "Slice"})
 
 
@@ -49,8 +50,8 @@ def decode(
         OpReport(
             name=name,
             source=op,
-            input_shape=shape_of(encoded),
-            input_dtype="uint8" if dtype_of(encoded) == np.uint8 else "string",
+            input_shape=(),
+            input_dtype="string",
             output_shape=shape,
             output_dtype=op.spec.dtype,
             emitted=f"{DOMAIN}.{op_type}",
@@ -78,35 +79,33 @@ def starts_with(builder: Builder, encoded: ir.Value, prefix: bytes) -> ir.Value:
 
 
 def take_files_as_bytes(graph: ir.Graph) -> None:
-    """Make each scalar string input that is only read as a file `uint8[n]`, which any client can feed."""
+    """Make each scalar string input that is only read as a file `uint8[n]`, which any client can feed.
+
+    The nodes that carried the string are left unused.
+    """
     for file in graph.inputs:
         if file.dtype != ir.DataType.STRING or shape_of(file) not in ((), None):
             continue
         # An input of unknown rank may be a batch, if elements are picked from it.
-        carriers = _RESHAPES if file.shape is None else _RESHAPES | _SELECTIONS
-        if not (nodes := _nodes_reading(file, carriers)):
-            continue
-        for node in reversed(nodes):
-            if node.domain == DOMAIN:
-                node.replace_input_with(0, file)
-            elif node.graph is not None:
-                node.graph.remove(node, safe=True)
-        file.dtype, file.shape = ir.DataType.UINT8, ir.Shape([f"{file.name}_length"])
+        for reader in _readers(file, _RESHAPES if file.shape is None else _RESHAPES | _SELECTIONS):
+            reader.replace_input_with(0, file)
+            file.dtype, file.shape = ir.DataType.UINT8, ir.Shape([None])
 
 
-def _nodes_reading(file: ir.Value, carriers: frozenset[str]) -> list[ir.Node]:
-    """The file ops that `file` reaches, each after its carriers. Empty if the file has other uses."""
-    nodes, values = [], [file]
+def _readers(file: ir.Value, carriers: frozenset[str]) -> list[ir.Node]:
+    """The file ops that `file` reaches through `carriers`. None of them, if it has any other use."""
+    readers, values = [], [file]
     for value in values:
         if value.is_graph_output():
             return []
         for node, index in value.uses():
-            if index == 0 and node.domain == "" and node.op_type in carriers:
+            if node.domain == DOMAIN and node.op_type in FILE_OPS:
+                readers.append(node)
+            elif index == 0 and node.op_type in carriers:
                 values.append(node.outputs[0])
-            elif not (node.domain == DOMAIN and node.op_type in FILE_OPS):
+            else:
                 return []
-            nodes.append(node)
-    return nodes if any(node.domain == DOMAIN for node in nodes) else []
+    return readers
 
 
 def _window_size(name: str, window: ir.Value | None) -> tuple[int | None, int | None]:

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import onnx
 from onnx import TensorProto, helper
 
+from halfpixel.graph.functions import DOMAIN, DOMAIN_VERSION
 from halfpixel.sampling.decoding import CHANNELS
 
-DOMAIN = "ai.halfpixel"
 DECODE_OPS = {"uint8": "DecodeUint8", "uint16": "DecodeUint16", "float32": "DecodeFloat32"}
 WINDOW_OP = "DecodeWindow"
 SHAPE_OP = "JpegShape"
@@ -56,7 +56,7 @@ def adopt_image_decoders(model: onnx.ModelProto) -> bool:
         for importer in (owner, model) if decoders else ():
             found = True
             if all(opset.domain != DOMAIN for opset in importer.opset_import):
-                importer.opset_import.append(helper.make_opsetid(DOMAIN, 1))
+                importer.opset_import.append(helper.make_opsetid(DOMAIN, DOMAIN_VERSION))
     return found
 
 

@@ -6,6 +6,7 @@ from onnx_ir.passes import common as passes
 
 from halfpixel.errors import InvalidModelError
 from halfpixel.graph.builder import Builder
+from halfpixel.graph.decoding import take_files_as_bytes
 from halfpixel.graph.functions import DOMAIN, DOMAIN_VERSION, build_function, has_function
 from halfpixel.graph.layout import minimize_transposes
 from halfpixel.graph.layout.transposes import append
@@ -37,6 +38,7 @@ def finish(builder: Builder, *, inline: bool = False) -> ir.Model:
     passes.RemoveUnusedNodesPass()(model)
     for part in (graph, *graph.subgraphs()):
         minimize_transposes(part)
+    take_files_as_bytes(graph)
     passes.RemoveUnusedNodesPass()(model)
     _attach_functions(model, builder.opset)
     if inline:

@@ -15,8 +15,10 @@ __all__ = ["build"]
 def build(source: Source, builder: Builder, options: Options) -> None:
     with tensorflow_at_work():
         require("tf2onnx")
+        from halfpixel.frontends.tensorflow.ops.decoding import refuse_used_substrings
         from halfpixel.frontends.tensorflow.plugin import translate
         from halfpixel.frontends.tensorflow.rebuilding import rebuild
 
         frozen = load(source, options)
         rebuild(translate(frozen), frozen, builder)
+        refuse_used_substrings(builder.nodes, [value for _, value in builder.outputs])

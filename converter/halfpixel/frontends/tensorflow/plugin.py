@@ -18,7 +18,7 @@ from halfpixel.frontends.tensorflow import ops  # noqa: F401 - fills the registr
 from halfpixel.frontends.tensorflow.environment import cause_of, failing_as
 from halfpixel.frontends.tensorflow.frozen import Frozen, all_nodes
 from halfpixel.frontends.tensorflow.preparing import plain_attributes, simplified
-from halfpixel.frontends.tensorflow.registry import HANDLERS, SourceNode
+from halfpixel.frontends.tensorflow.registry import HANDLERS, ONLY_TYPE, SourceNode
 from halfpixel.graph.builder import DEFAULT_OPSET
 
 # The type of a node that is ours, and its attribute that holds its key in `Draft.taken`.
@@ -74,7 +74,7 @@ class _Plugin:
         self._originals: list[tuple[str, str, dict[str, Any]]] = []
         self._left_to_tf2onnx: list[tuple[Any, str]] = []
         for node in all_nodes(graph_def):
-            if node.op in HANDLERS or _is_binary_string(node):
+            if _has_handler(node) or _is_binary_string(node):
                 self._originals.append((node.name, node.op, plain_attributes(node)))
                 node.attr[KEY].i = len(self._originals) - 1
                 if node.op == "Const":
@@ -101,6 +101,12 @@ class _Plugin:
         return {
             op_type: node.name for node, op_type in reversed(self._left_to_tf2onnx) if not node.need_skip()
         }
+
+
+def _has_handler(node: Any) -> bool:
+    if node.op in ONLY_TYPE:
+        return bool(tf.as_dtype(node.attr["T"].type).name == ONLY_TYPE[node.op])
+    return node.op in HANDLERS
 
 
 def _is_binary_string(node: Any) -> bool:

@@ -39,15 +39,19 @@ class Node(SourceNode):
 Handler = Callable[[Node], ir.Value | Sequence[ir.Value]]
 
 HANDLERS: dict[str, Handler] = {}
+# Ops that are taken over only at this value of their type attribute, T.
+ONLY_TYPE: dict[str, str] = {}
 
 
-def takes_over(*op_types: str) -> Callable[[Handler], Handler]:
+def takes_over(*op_types: str, only_type: str | None = None) -> Callable[[Handler], Handler]:
     """Register a function that writes the node and returns its results. tf2onnx then leaves these ops alone."""
 
     def register(handler: Handler) -> Handler:
         for op_type in op_types:
             assert op_type not in HANDLERS, f"{op_type} has two handlers"
             HANDLERS[op_type] = handler
+            if only_type:
+                ONLY_TYPE[op_type] = only_type
         return handler
 
     return register

@@ -1,5 +1,5 @@
 """To take over an op, write one function here and mark it with `takes_over`."""
 
-from halfpixel.frontends.tensorflow.ops import resize
+from halfpixel.frontends.tensorflow.ops import decoding, resize
 
-__all__ = ["resize"]
+__all__ = ["decoding", "resize"]
