@@ -12,6 +12,7 @@ from halfpixel.errors import InvalidInputError, RunError, UnsupportedError
 from halfpixel.frontends.options import Options
 from halfpixel.frontends.sources import build, open_source
 from halfpixel.graph.builder import Builder
+from halfpixel.graph.decoding import reads_files
 from halfpixel.graph.finish import finish
 from halfpixel.graph.storage import save_model, without_weights
 from halfpixel.report import Report
@@ -59,7 +60,7 @@ def convert(
         )
     builder = Builder(exact=exact)
     build(open_source(source), builder, Options.checked(shapes, signature, inputs, outputs))
-    model, report = finish(builder, inline=inline), Report(tuple(builder.reports))
+    model, report = finish(builder, inline=inline), Report(tuple(builder.reports), reads_files(builder))
     _check_loads(model, report)
     return Conversion(ir.to_proto(model), report)
 

@@ -68,10 +68,12 @@ class Report:
     """The report on a whole conversion. `str` gives it as text, and `to_dict` as data for JSON."""
 
     ops: tuple[OpReport, ...]
+    # Reading a file's header needs the library too, though it is no image op.
+    reads_files: bool = False
 
     @property
     def needs_library(self) -> bool:
-        return any(op.needs_library for op in self.ops)
+        return self.reads_files or any(op.needs_library for op in self.ops)
 
     def to_dict(self) -> dict[str, Any]:
         return {

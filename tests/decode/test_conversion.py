@@ -72,7 +72,10 @@ SCALAR_CASES = {
     "any rank": (lambda file: tf.io.decode_image(file, dtype=tf.float32), [PNG, JPEG, ANIMATION, BMP]),
     "shape of any rank": (lambda file: tf.shape(tf.io.decode_image(file)), [PNG, ANIMATION]),
     "set_shape": (with_set_shape, [PNG, JPEG]),
-    "own channels": (lambda file: tf.image.resize(tf.io.decode_png(file), [9, 9]), [*files.pngs().values()][::9]),
+    "own channels": (
+        lambda file: tf.image.resize(tf.io.decode_png(file), [9, 9]),
+        [*files.pngs().values()][::9],
+    ),
     "reshaped": (lambda file: tf.io.decode_png(tf.squeeze(tf.reshape(tf.identity(file), [1, 1]))), [PNG]),
     "picked": (lambda file: tf.io.decode_png(file[None][0]), [PNG]),
     "twice": (lambda file: (tf.io.decode_png(file, 1), tf.io.decode_png(file, 3)), [PNG]),
@@ -100,12 +103,17 @@ def test_a_scalar_string_becomes_bytes(case):
         (center_crop, [JPEG, files.jpegs()["jpeg-gray"]]),
         (lambda file: tf.cast(by_signature(file), tf.float32), [PNG, JPEG]),
         # Padding the shorter file with zeros would change what is recovered.
-        (lambda file: tf.cast(tf.io.decode_jpeg(file, try_recover_truncated=True), tf.float32), [JPEG[:-300], PNG]),
+        (
+            lambda file: tf.cast(tf.io.decode_jpeg(file, try_recover_truncated=True), tf.float32),
+            [JPEG[:-300], PNG],
+        ),
     ],
     ids=["resize", "center crop", "cond", "recovered"],
 )
 def test_a_batch_through_map_fn(body, batch):
-    function, result = converted(lambda file: tf.map_fn(body, file, fn_output_signature=tf.float32), [None], True)
+    function, result = converted(
+        lambda file: tf.map_fn(body, file, fn_output_signature=tf.float32), [None], True
+    )
     assert halfpixel.session(result).inputs[0].dtype == object
     assert_same_bits(function, result, [batch, batch[:1]])
 

@@ -78,6 +78,10 @@ def starts_with(builder: Builder, encoded: ir.Value, prefix: bytes) -> ir.Value:
     return builder.cast(builder.op("ReduceMin", matches, keepdims=0), np.bool_)
 
 
+def reads_files(builder: Builder) -> bool:
+    return LIBRARY_METADATA.items() <= builder.metadata.items()
+
+
 def take_files_as_bytes(graph: ir.Graph) -> None:
     """Make each scalar string input that is only read as a file `uint8[n]`, which any client can feed.
 

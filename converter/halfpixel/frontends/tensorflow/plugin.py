@@ -44,6 +44,8 @@ def translate(frozen: Frozen) -> Draft:
             tf.import_graph_def(graph_def, name="")
     try:
         with _borrowed_tf2onnx(), tf.Graph().as_default():
+            # A body finds the bodies nested in it through the default graph.
+            tf.import_graph_def(tf.compat.v1.GraphDef(library=graph_def.library))
             converted = tfonnx.process_tf_graph(
                 graph,
                 opset=DEFAULT_OPSET,

@@ -44,7 +44,11 @@ def _jpeg_shape(node: Node) -> ir.Value:
 def _substring(node: Node) -> ir.Value:
     _, start, length = node.constants
     is_prefix = start is not None and length is not None and start.shape == () and start == 0 and length > 0
-    if not is_prefix or node.input_shapes[0] not in ((), None) or node.attributes.get("unit", "BYTE") != "BYTE":
+    if (
+        not is_prefix
+        or node.input_shapes[0] not in ((), None)
+        or node.attributes.get("unit", "BYTE") != "BYTE"
+    ):
         raise UnsupportedError.at(node.name, *_ONLY_PREFIXES)
     return node.builder.declared_op(_SUBSTRING, node.inputs, {"source": node.name}, [(object, ())])[0]
 
