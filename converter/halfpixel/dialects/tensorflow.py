@@ -1,10 +1,14 @@
 """TensorFlow's resize ops, as its CPU kernels compute them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from halfpixel.errors import InvalidModelError
 from halfpixel.sampling import kernels
+from halfpixel.sampling.adjusted_grids import FillingGrid
 from halfpixel.sampling.grids import Alignment, RatioGrid, TranslatedGrid
 from halfpixel.sampling.ops import ImageOp
 from halfpixel.sampling.rounding import Rounding
@@ -23,6 +27,7 @@ KERNELS: dict[str, kernels.Kernel] = {
     "keyscubic": kernels.Cubic(-0.5),
     "mitchellcubic": kernels.Mitchell(),
 }
+DTYPES = ("float32", "float16", "float64", "uint8", "int8", "uint16", "int16", "int32", "int64")
 _BICUBIC_TABLE_STEPS = 1024
 
 
@@ -88,3 +93,29 @@ def scale_and_translate_op(
     }
     spec = ResizeSpec(rows, columns, Arithmetic.VERTICAL_FIRST, to_float32=True)
     return ImageOp(FRAMEWORK, "ScaleAndTranslate", settings, spec)
+
+
+def resizes(dtype: np.dtype) -> Iterator[ImageOp[ResizeSpec]]:
+    """ScaleAndTranslate is listed as tf.image.resize calls it: scaled to fill the output."""
+    if dtype.name not in DTYPES:
+        return
+    for op_type in RESIZE_OPS:
+        for flags in ({"half_pixel_centers": True}, {}, {"align_corners": True}):
+            if op_type != "ResizeArea" or "half_pixel_centers" not in flags:
+                yield resize_op(op_type, op_type, **flags)
+    for antialias in (True, False):
+        for kernel_type in sorted(KERNELS, key=lambda kernel: kernel not in ("triangle", "keyscubic")):
+            yield filling_op("ScaleAndTranslate", kernel_type=kernel_type, antialias=antialias)
+
+
+def filling_op(name: str, *, kernel_type: str, antialias: bool) -> ImageOp[ResizeSpec]:
+    """ScaleAndTranslate with the ratios of the lengths as its scale, and no translation."""
+    op = scale_and_translate_op(
+        name, kernel_type=kernel_type, antialias=antialias, scale=None, translation=None
+    )
+    sampler = replace(op.spec.rows, grid=FillingGrid())
+    return replace(
+        op,
+        settings={"kernel_type": kernel_type, "antialias": antialias},
+        spec=replace(op.spec, rows=sampler, columns=sampler),
+    )

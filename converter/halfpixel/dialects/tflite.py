@@ -4,7 +4,7 @@ LiteRT has three kernel sets, and they disagree. The equivalent level follows it
 that takes the op, and the optimized kernels elsewhere. The exact level follows the reference kernels.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -89,3 +89,11 @@ def _overrun_notes(grid: Grid, input_size: Sides, output_size: Sides) -> tuple[s
         elif grid.positions(Axis.of(source, target)).numpy()[-1] >= source:
             return (_READS_PAST_THE_END.format(verb="run"),)
     return (_READS_PAST_THE_END.format(verb="can, in a large enlargement, run"),) if may_overrun else ()
+
+
+def resizes(dtype: np.dtype) -> Iterator[ImageOp[ResizeSpec]]:
+    """As LiteRT's default run computes them, for a constant size."""
+    for op_type in (BILINEAR, NEAREST) if dtype.name in DTYPES else ():
+        for corners, centers in ((False, True), (False, False), (True, False), (True, True)):
+            if op_type == NEAREST or not (corners and centers):
+                yield resize_op(op_type, op_type, dtype, align_corners=corners, half_pixel_centers=centers)

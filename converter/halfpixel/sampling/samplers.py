@@ -182,7 +182,10 @@ class Extrapolated(Sampler):
     def taps(self, axis: Axis) -> Taps:
         taps, positions = self.inside.taps(axis), self.grid.positions(axis).column()
         within = (positions >= 0) & (positions <= (axis.source - 1).astype(positions.dtype))
-        return Taps(where(within, taps.indices, -1), taps.weights, taps.divisor)
+        # A filter that lies wholly outside has no weight left to give the border.
+        ones = (taps.indices >= -1).astype(np.float32)
+        weights = where(taps.weights.row_sums().equals(0), ones / ones.row_sums(), taps.weights)
+        return Taps(where(within, taps.indices, -1), weights, taps.divisor)
 
     def method(self) -> str:
         return f"{self.inside.method()}, a constant outside the image"

@@ -1,0 +1,1 @@
+"""Reads the image ops of an ONNX model. Nothing is converted or run."""
