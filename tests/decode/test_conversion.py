@@ -55,7 +55,7 @@ def by_signature(file):
 def with_set_shape(file):
     image = tf.io.decode_image(file, 3)
     image.set_shape([None, None, 3])
-    return tf.image.resize(image, [16, 16])
+    return tf.image.resize(tf.image.flip_left_right(image[..., ::-1]), [16, 16])
 
 
 def small(file):
@@ -171,6 +171,15 @@ def test_a_palette_mask_gives_grays_and_the_report_warns():
 def test_an_animation_fails_where_the_graph_assumes_a_still():
     with pytest.raises(RunError):
         halfpixel.session(converted(with_set_shape)[1]).run(ANIMATION)
+
+
+def test_a_saved_model_keeps_the_rank_from_set_shape(tmp_path):
+    module = tf.Module()
+    module.serve, _ = converted(
+        lambda file: tf.map_fn(with_set_shape, file, fn_output_signature=tf.float32), [None]
+    )
+    tf.saved_model.save(module, str(tmp_path), module.serve)
+    assert_same_bits(module.serve, halfpixel.convert(tmp_path, exact=True), [[PNG, JPEG]])
 
 
 def test_the_batch_classifier_in_plain_onnxruntime(tmp_path):

@@ -11,6 +11,7 @@ from tensorflow.python.util import nest
 from halfpixel.errors import InvalidInputError, UnsupportedError
 from halfpixel.frontends.options import Options
 from halfpixel.frontends.sources import Source
+from halfpixel.frontends.tensorflow.decoded_ranks import note_ranks
 from halfpixel.frontends.tensorflow.environment import failing_as
 from halfpixel.frontends.tensorflow.frozen import Frozen, from_graph_def
 
@@ -65,8 +66,10 @@ def freeze(
     if len(results) != len(frozen.outputs):
         results = [f"output_{index}" for index in range(len(frozen.outputs))]
     names = _distinct([*keywords, *results])
+    graph_def = frozen.graph.as_graph_def(add_shapes=True)
+    note_ranks(graph_def, lambda: concrete.graph.as_graph_def(add_shapes=True))
     return from_graph_def(
-        frozen.graph.as_graph_def(add_shapes=True),
+        graph_def,
         dict(zip(names[:count], inputs, strict=True)),
         dict(zip(names[count:], (tensor.name for tensor in frozen.outputs), strict=True)),
         options.shapes,

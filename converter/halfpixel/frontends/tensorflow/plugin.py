@@ -15,6 +15,7 @@ from tf2onnx import tf_loader, tf_utils, tfonnx, utils
 
 from halfpixel.errors import UnsupportedError
 from halfpixel.frontends.tensorflow import ops  # noqa: F401 - fills the registry
+from halfpixel.frontends.tensorflow.decoded_ranks import restore_ranks
 from halfpixel.frontends.tensorflow.environment import cause_of, failing_as
 from halfpixel.frontends.tensorflow.frozen import Frozen, all_nodes
 from halfpixel.frontends.tensorflow.preparing import plain_attributes, simplified
@@ -38,6 +39,7 @@ def translate(frozen: Frozen) -> Draft:
     inputs, outputs = ([edge.tensor for edge in edges] for edges in (frozen.inputs, frozen.outputs))
     with failing_as("TensorFlow cannot simplify the graph"):
         graph_def = simplified(frozen.graph_def, inputs, outputs)
+        restore_ranks(graph_def)
         plugin = _Plugin(graph_def)
         # tf2onnx would take an input of unknown rank for a scalar, except in a function's graph.
         with tf.__internal__.FuncGraph("model").as_default() as graph:
