@@ -48,11 +48,40 @@ def known_array(value: ir.Value) -> np.ndarray | None:
     return np.array(entries, np.int64).astype(dtype_of(value)).reshape(-1 if shape else ())
 
 
+def growth(entry: Entry, tensor: ir.Value, axis: int) -> int | None:
+    """The positive whole factor by which a size is known to exceed an open side of a tensor."""
+    if not isinstance(entry, ScaledSide) or entry.factor <= 0:
+        return None
+    return entry.factor if _origin(entry.tensor, entry.axis) == _origin(tensor, axis) else None
+
+
+def _origin(tensor: ir.Value, axis: int) -> tuple[ir.Value, int]:
+    """The earliest tensor and axis that plainly have the same length."""
+    for _ in range(_MAX_DEPTH):
+        node = tensor.producer()
+        if node is None or node.domain or not node.inputs or (source := node.inputs[0]) is None:
+            break
+        other = constant_of(node.inputs[1]) if len(node.inputs) == 2 else None
+        if node.op_type == "Transpose" and "perm" in node.attributes:
+            axis = node.attributes["perm"].as_ints()[axis]
+        elif node.op_type == "Unsqueeze" and other is not None and other.tolist() == [0] and axis:
+            axis -= 1
+        elif node.op_type in ("Add", "Sub", "Mul", "Div"):
+            if other is None or other.ndim:
+                break
+        elif node.op_type not in ("Cast", "Identity"):
+            break
+        tensor = source
+    return tensor, axis
+
+
 def _trace_node(node: ir.Node, depth: int) -> list[Entry] | None:
     if node.op_type == "Shape":
         return _sides(node)
     if node.op_type not in ("Cast", "Concat", "Gather", "Identity", "Mul", "Reshape", "Slice", *_SQUEEZES):
         return None
+    if node.op_type == "Cast" and (whole := _whole_floats(node.inputs[0], depth)) is not None:
+        return whole
     first = trace_entries(node.inputs[0], depth)
     if first is None or node.op_type in ("Cast", "Identity", "Reshape", *_SQUEEZES):
         return first
@@ -63,9 +92,7 @@ def _trace_node(node: ir.Node, depth: int) -> list[Entry] | None:
     if node.op_type == "Concat":
         return [entry for part in (first, *rest) for entry in part]
     if node.op_type == "Mul":
-        length = max(len(first), len(rest[0]))
-        left, right = (side * length if len(side) == 1 else side for side in (first, rest[0]))
-        return [_product(a, b) for a, b in zip(left, right, strict=True)] if len(left) == len(right) else None
+        return _products(first, rest[0])
     if not all(isinstance(entry, int) for entries in rest for entry in entries):
         return None
     if node.op_type == "Gather":
@@ -85,6 +112,28 @@ def _sides(node: ir.Node) -> list[Entry] | None:
         return None
     sides: list[Entry] = [ScaledSide(tensor, i) if side is None else side for i, side in enumerate(shape)]
     return sides[node.attributes.get_int("start", 0) : node.attributes.get_int("end", len(sides))]
+
+
+def _whole_floats(value: ir.Value | None, depth: int) -> list[Entry] | None:
+    """Open sides scaled in float32 by a power of two, which rounds nothing below the limit on sides."""
+    node = None if value is None or value.dtype != ir.DataType.FLOAT else value.producer()
+    if node is None or node.domain or node.op_type != "Mul":
+        return None
+    for scaled, factor in (node.inputs, node.inputs[::-1]):
+        cast, factors = scaled.producer() if scaled is not None else None, constant_of(factor)
+        if cast is None or cast.op_type != "Cast" or factors is None or factors.ndim > 1:
+            continue
+        sides = trace_entries(cast.inputs[0], depth)
+        if sides is not None and np.isin(factors, 2 ** np.arange(8)).all():
+            products = _products(sides, [int(each) for each in factors.ravel()])
+            return products and [each if isinstance(each, ScaledSide) else None for each in products]
+    return None
+
+
+def _products(first: list[Entry], second: list[Entry]) -> list[Entry] | None:
+    length = max(len(first), len(second))
+    left, right = (side * length if len(side) == 1 else side for side in (first, second))
+    return [_product(a, b) for a, b in zip(left, right, strict=True)] if len(left) == len(right) else None
 
 
 def _product(left: Entry, right: Entry) -> Entry:

@@ -12,9 +12,9 @@ from halfpixel.errors import UnsupportedError
 from halfpixel.frontends.tensorflow.frozen import Frozen
 from halfpixel.frontends.tensorflow.plugin import KEY, TAKEN_OVER, Draft
 from halfpixel.frontends.tensorflow.registry import HANDLERS, Node, SourceNode
-from halfpixel.frontends.tensorflow.standard_ops import write_op
+from halfpixel.frontends.tensorflow.standard_ops import standard_op
 from halfpixel.graph.builder import Builder
-from halfpixel.graph.values import Shape, dtype_of, fresh_name, shape_of
+from halfpixel.graph.values import Shape, constant_of, dtype_of, fresh_name, shape_of
 from halfpixel.limits import MAX_NESTING, check_limit
 
 
@@ -61,7 +61,8 @@ class _Scope:
                 elif node.op_type == "Constant":
                     results = [_constant(ir.serde.deserialize_tensor(attributes["value"]))]
                 else:
-                    results = write_op(self.builder, node, inputs)
+                    stated = {each.name: ir.serde.deserialize_attribute(each) for each in node.attribute}
+                    results = standard_op(self.builder, node.op_type, inputs, stated, len(node.output))
             self.values.update(zip(node.output, results, strict=False))
 
     def _take_over(self, source: SourceNode, inputs: Sequence[ir.Value]) -> Sequence[ir.Value]:
@@ -87,6 +88,12 @@ class _Scope:
         return builder.subgraph()
 
     def _branch(self, inputs: Sequence[ir.Value | None], attributes: Mapping[str, Any]) -> Sequence[ir.Value]:
+        # The other branch may not be valid for the shapes that decide the condition.
+        if (condition := constant_of(inputs[0])) is not None:
+            graph = attributes["then_branch" if condition.all() else "else_branch"]
+            scope = _Scope(self.builder, self.taken, self.values.new_child())
+            scope.write(graph)
+            return [scope.values[output.name] for output in graph.output]
         branches = {name: self._body(attributes[name]) for name in ("then_branch", "else_branch")}
         results = [
             (dtype_of(one), _common_shape(shape_of(one), shape_of(other)))

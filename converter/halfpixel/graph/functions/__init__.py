@@ -1,6 +1,6 @@
 """Our ops as model-local functions, which run wherever the native library is absent."""
 
-from halfpixel.graph.functions import resize
+from halfpixel.graph.functions import crop, resize
 from halfpixel.graph.functions.registry import DOMAIN, DOMAIN_VERSION, build_function, has_function
 
-__all__ = ["DOMAIN", "DOMAIN_VERSION", "build_function", "has_function", "resize"]
+__all__ = ["DOMAIN", "DOMAIN_VERSION", "build_function", "crop", "has_function", "resize"]

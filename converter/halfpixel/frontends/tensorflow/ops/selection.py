@@ -1,0 +1,71 @@
+"""The plain ops that crops and padded resizes are built from, where tf2onnx's forms can be silently wrong."""
+
+import numpy as np
+import onnx_ir as ir
+
+from halfpixel.errors import UnsupportedError
+from halfpixel.frontends.tensorflow.registry import Node, takes_over
+from halfpixel.frontends.tensorflow.standard_ops import standard_op
+from halfpixel.graph.sizes import growth, trace_entries
+from halfpixel.graph.values import constant_of, shape_of
+
+
+@takes_over("Slice")
+def _slice(node: Node) -> ir.Value:
+    """ONNX would cut a window that leaves the tensor short, where TensorFlow fails."""
+    builder, op, data = node.builder, node.builder.op, node.inputs[0]
+    axes = _cut_axes(*node.inputs)
+    if axes == []:
+        return data
+    starts, sizes, sides = (
+        builder.cast(vector if axes is None else op("Gather", vector, axes), np.int64)
+        for vector in (*node.inputs[1:], op("Shape", data))
+    )
+    given = constant_of(sizes)
+    ends = op("Add", starts, sizes)
+    if given is None or (given == -1).any():
+        ends = op("Where", op("Equal", sizes, -1), sides, ends)
+    ordered = op("And", op("GreaterOrEqual", starts, 0), op("LessOrEqual", starts, ends))
+    fits = op("And", ordered, op("LessOrEqual", ends, sides))
+    return op(
+        "Slice", data, builder.require(fits, starts, "the slice must lie within the tensor"), ends, axes
+    )
+
+
+def _cut_axes(data: ir.Value, begin: ir.Value, size: ir.Value) -> list[int] | None:
+    """The axes that a Slice is not known to keep whole. None if the rank is open."""
+    starts, sizes, sides = trace_entries(begin), trace_entries(size), shape_of(data)
+    if starts is None or sizes is None or sides is None:
+        return None
+    return [
+        axis
+        for axis, (start, length, side) in enumerate(zip(starts, sizes, sides, strict=True))
+        if start != 0 or length is None or (length not in (-1, side) and growth(length, data, axis) != 1)
+    ]
+
+
+@takes_over("Pad", "PadV2")
+def _pad(node: Node) -> ir.Value:
+    """ONNX would crop by a negative amount, where TensorFlow fails. tf2onnx pads wide integers as floats."""
+    builder, (data, paddings, *fill) = node.builder, node.inputs
+    pads = builder.op("Reshape", builder.transpose(builder.cast(paddings, np.int64), (1, 0)), [-1])
+    pads = builder.require(builder.op("GreaterOrEqual", pads, 0), pads, "paddings must not be negative")
+    # Unless a Pad names its axes, onnxruntime 1.18 folds it into a MaxPool, which then ignores the zeros.
+    shape = shape_of(data)
+    axes = builder.constant(range(len(shape)), np.int64) if shape else None
+    return standard_op(builder, "Pad", [data, pads, fill[0] if fill else None, axes])[0]
+
+
+@takes_over("Select", "SelectV2")
+def _select(node: Node) -> ir.Value:
+    """tf2onnx multiplies by the mask, so that a NaN or an infinity on the other side gets through."""
+    builder, (condition, if_true, if_false) = node.builder, node.inputs
+    mask, chosen = shape_of(condition), shape_of(if_true) or shape_of(if_false)
+    # The first version lines a vector up with the first axis.
+    if node.op_type == "Select" and (mask is None or len(mask) == 1):
+        if mask is None or chosen is None:
+            raise UnsupportedError.at(
+                node.name, "the rank of its inputs is not known", "Give the input's shape"
+            )
+        condition = builder.op("Reshape", condition, [-1, *[1] * (len(chosen) - 1)])
+    return standard_op(builder, "Where", [condition, if_true, if_false])[0]
