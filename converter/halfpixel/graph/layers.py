@@ -130,7 +130,7 @@ def fully_connected(
 def max_pool(builder: Builder, codes: ir.Value, window: Window, target: Target) -> ir.Value:
     """Works on floats or on codes, so the target must be quantized as they are."""
     dtype = dtype_of(codes)
-    _keep_padding_apart(builder, codes)
+    keep_padding_apart(builder, codes)
     attributes, late_pads = _sliding(builder, codes, window)
     # ONNX pools no 16-bit integers. Repeating the edge changes no maximum.
     image = pad(
@@ -163,7 +163,7 @@ def average_pool(
     return deliver(builder, result, target)
 
 
-def _keep_padding_apart(builder: Builder, image: ir.Value) -> None:
+def keep_padding_apart(builder: Builder, image: ir.Value) -> None:
     """onnxruntime 1.18 folds a Pad into the MaxPool after it, which then ignores the zeros.
 
     It leaves alone a Pad that names its axes.

@@ -6,6 +6,7 @@ import numpy as np
 import onnx_ir as ir
 
 from halfpixel.graph.builder import Builder
+from halfpixel.graph.layers import keep_padding_apart
 from halfpixel.graph.values import dtype_of
 
 # Each wider type holds every value, and the way back rounds or wraps as TensorFlow's own arithmetic does.
@@ -50,6 +51,8 @@ def standard_op(
         return [first]
     if first is not None and op_type == "Cast":
         return [builder.cast(first, ir.DataType(attributes["to"].as_int()).numpy())]
+    if first is not None and op_type == "MaxPool":
+        keep_padding_apart(builder, first)
     data = inputs[1] if op_type == "Where" else first
     if data is None or (wider := _wider_type(op_type, dtype_of(data).name)) is None:
         return builder.ops(op_type, count, *inputs, **attributes)

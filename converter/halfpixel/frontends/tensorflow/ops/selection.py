@@ -50,10 +50,7 @@ def _pad(node: Node) -> ir.Value:
     builder, (data, paddings, *fill) = node.builder, node.inputs
     pads = builder.op("Reshape", builder.transpose(builder.cast(paddings, np.int64), (1, 0)), [-1])
     pads = builder.require(builder.op("GreaterOrEqual", pads, 0), pads, "paddings must not be negative")
-    # Unless a Pad names its axes, onnxruntime 1.18 folds it into a MaxPool, which then ignores the zeros.
-    shape = shape_of(data)
-    axes = builder.constant(range(len(shape)), np.int64) if shape else None
-    return standard_op(builder, "Pad", [data, pads, fill[0] if fill else None, axes])[0]
+    return standard_op(builder, "Pad", [data, pads, *fill])[0]
 
 
 @takes_over("Select", "SelectV2")
