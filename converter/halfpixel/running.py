@@ -1,5 +1,6 @@
 """Run an ONNX model in onnxruntime, with our kernels."""
 
+import ctypes
 import os
 import re
 import tempfile
@@ -18,6 +19,7 @@ from halfpixel.feeding import TensorInfo
 from halfpixel.graph import encoded
 
 _FATAL_ONLY = 4
+_BFLOAT16 = onnx.helper.tensor_dtype_to_np_dtype(onnx.TensorProto.BFLOAT16)
 _OMITTED: Any = object()
 
 
@@ -43,6 +45,7 @@ class Session:
             if value.name not in self._defaults
         )
         self.outputs = tuple(TensorInfo.of(value) for value in proto.graph.output)
+        self._has_bfloat16 = any(info.dtype == _BFLOAT16 for info in (*self.inputs, *self.outputs))
 
         options = _options(native, optimize, threads)
         self._split: dict[str, tuple[str, str]] = {}
@@ -72,6 +75,8 @@ class Session:
             raise InvalidInputError(f"the model has no output {unknown[0]!r}; its outputs are {known}")
         values = self._feed(given)
         try:
+            if self._has_bfloat16:
+                return _run_with_bfloat16(self._session, names, values)
             return list(self._session.run(names, values))
         except Exception as error:
             raise RunError(f"onnxruntime failed: {_cause(error)}") from error
@@ -171,6 +176,28 @@ def _load_proto(model: onnx.ModelProto, options: Any) -> Any:
             onnx_ir.save(onnx_ir.from_proto(model), path, external_data="model.data")
             return _load(str(path), options)
     return _load(serialized, options)
+
+
+def _run_with_bfloat16(loaded: Any, names: Sequence[str] | None, arrays: dict[str, Any]) -> list[Any]:
+    """onnxruntime does not know NumPy's bfloat16, so those tensors cross as raw bits."""
+
+    def to_value(array: Any) -> Any:
+        if array.dtype != _BFLOAT16:
+            return onnxruntime.OrtValue.ortvalue_from_numpy(array)
+        bits = array.view(np.uint16)
+        return onnxruntime.OrtValue.ortvalue_from_numpy_with_onnx_type(bits, onnx.TensorProto.BFLOAT16)
+
+    def to_array(value: Any) -> Any:
+        if value.data_type() != "tensor(bfloat16)":
+            return value.numpy().copy()
+        array = np.empty(value.shape(), _BFLOAT16)
+        ctypes.memmove(array.ctypes.data, value.data_ptr(), array.nbytes)
+        return array
+
+    # The values borrow these arrays' memory.
+    dense = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    values = loaded.run_with_ort_values(names, {name: to_value(array) for name, array in dense.items()})
+    return [to_array(value) for value in values]
 
 
 def _cause(error: Exception) -> str:

@@ -51,6 +51,7 @@ void DecodeFile(std::vector<uint8_t> file, const uint8_t* choices) {
   const Bytes bytes{file.data(), file.size()};
   std::unique_ptr<uint8_t[]> pixels;
   try {
+    if (choices[6] & 4) ReadJpegShape(bytes);
     Decode(choices[6] & 2 ? WithoutPadding(bytes) : bytes, options, [&](const std::vector<int64_t>& shape) {
       int64_t size = 1 << static_cast<int>(options.sample);
       for (const int64_t side : shape) size *= side;

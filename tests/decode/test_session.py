@@ -110,6 +110,20 @@ def test_external_data_is_found_beside_the_model(tmp_path, string_shape):
     np.testing.assert_array_equal(image, np.maximum(PICTURE, PICTURE[::-1]))
 
 
+@pytest.mark.parametrize("rows", [2, 0])
+def test_bfloat16_at_the_edges(rows):
+    def info(name, dtype):
+        return helper.make_tensor_value_info(name, dtype, [None, None])
+
+    nodes = [helper.make_node("Identity", ["x"], ["same"]), helper.make_node("Cast", ["x"], ["wide"], to=1)]
+    outputs = [info("same", TensorProto.BFLOAT16), info("wide", TensorProto.FLOAT)]
+    session = halfpixel.session(model_of(nodes, [info("x", TensorProto.BFLOAT16)], outputs))
+    x = np.arange(3 * rows).reshape(3, rows).astype(session.inputs[0].dtype).T
+    same, wide = session.run(x)
+    assert (same.dtype, same.shape, same.tobytes()) == (x.dtype, x.shape, x.tobytes())
+    np.testing.assert_array_equal(wide, x.astype(np.float32), strict=True)
+
+
 def test_accepted_formats():
     assert accepted_formats(decoder_model(channels=4)) == {"png", "bmp"}
     assert accepted_formats(decoder_model("DecodeAndCropJpeg")) == {"jpeg"}
