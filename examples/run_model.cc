@@ -3,7 +3,8 @@
 //   c++ -std=c++17 run_model.cc -o run_model -I$ORT/include/onnxruntime/core/session -L$ORT/lib -lonnxruntime
 //   LD_LIBRARY_PATH=$ORT/lib ./run_model libhalfpixel_ops.so model.onnx
 //
-// $ORT holds onnxruntime 1.18 or later. The model takes one float32 tensor of a fixed shape, and gives float32.
+// $ORT holds onnxruntime 1.18 or later. The model takes one float32 tensor of a fixed shape, and gives
+// float32.
 #include <onnxruntime_cxx_api.h>
 
 #include <iostream>
@@ -34,7 +35,8 @@ int main(int argc, char** argv) try {
 
   const float* values = outputs[0].GetTensorData<float>();
   const size_t size = outputs[0].GetTensorTypeAndShapeInfo().GetElementCount();
-  std::cout << output_names[0] << ": " << size << " values, sum " << std::accumulate(values, values + size, 0.0) << "\n";
+  std::cout << output_names[0] << ": " << size << " values, sum "
+            << std::accumulate(values, values + size, 0.0) << "\n";
   return 0;
 } catch (const Ort::Exception& error) {
   std::cerr << error.what() << "\n";

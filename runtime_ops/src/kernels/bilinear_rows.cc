@@ -11,8 +11,9 @@ constexpr int64_t kSeparableStrip = 4096;
 constexpr int64_t kCornersStrip = 1280;
 
 bool ReusesSamples(const Images& input, const BilinearOptions& options, float row_step) {
+  if (input.channels < kWideChannels) return row_step < 1.4f;
   // Wide pixels need no shuffles, so there is less to save.
-  return row_step < (input.channels >= kWideChannels && !options.quantizer ? 0.4f : 1.0f);
+  return row_step < (options.quantizer ? 1.0f : 0.4f);
 }
 
 }  // namespace

@@ -64,10 +64,9 @@ struct BilinearColumns {
   int64_t pixels;
   int64_t channels;
   const float* fractions;  // One for each pixel.
+  const int32_t* offsets;  // Two for each: where the left and the right one start, in elements.
 
-  // For wide pixels: where the left and the right one start, in elements.
-  const int32_t* offsets;
-  // For narrow ones: a left and a right shuffle, and four fractions for each group.
+  // For narrow pixels: a left and a right shuffle, and four fractions for each group.
   Shuffles shuffles;
   const float* group_fractions;
 

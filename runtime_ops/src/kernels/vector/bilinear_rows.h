@@ -104,12 +104,32 @@ void InterpolateWide(const float* top, const float* bottom, const BilinearColumn
   }
 }
 
+// For one channel, shrunk so far that a shuffle would yield a single sample.
+template <typename Order>
+void InterpolateSparse(const float* top, const float* bottom, const BilinearColumns columns,
+                       float row_fraction, float* output) {
+  using F = Floats<4>;
+  for (int64_t next = 0; next < columns.pixels; next += 4) {
+    const int64_t x = AtMost(next, columns.pixels - 4);
+    const auto gather = [&](const float* row, int tap) HALFPIXEL_INLINE_LAMBDA {
+      const int32_t* offsets = columns.offsets + 2 * x + tap;
+      return F{row[offsets[0]], row[offsets[2]], row[offsets[4]], row[offsets[6]]};
+    };
+    Store(output + x, Order::Mix(gather(top, 0), gather(top, 1), gather(bottom, 0), gather(bottom, 1),
+                                 Load<F>(columns.fractions + x), Splat<F>(row_fraction)));
+  }
+}
+
 template <typename Order>
 void Interpolate(const void* top, const void* bottom, const BilinearColumns& columns, float row_fraction,
                  bool stream, float* output) {
+  const auto *top_floats = static_cast<const float*>(top), *bottom_floats = static_cast<const float*>(bottom);
   if (columns.channels >= kWideChannels) {
-    return InterpolateWide<Order>(static_cast<const float*>(top), static_cast<const float*>(bottom), columns,
-                                  row_fraction, stream, output);
+    return InterpolateWide<Order>(top_floats, bottom_floats, columns, row_fraction, stream, output);
+  }
+  if (columns.channels == 1 && columns.type == ElementType::kFloat32 && columns.pixels >= 4 &&
+      2 * columns.shuffles.groups > columns.pixels) {
+    return InterpolateSparse<Order>(top_floats, bottom_floats, columns, row_fraction, output);
   }
   ForEachGroup(columns, [=](const auto& reader, int64_t group) HALFPIXEL_INLINE_LAMBDA {
     const SamplePair upper = reader.Read(top, group), lower = reader.Read(bottom, group);

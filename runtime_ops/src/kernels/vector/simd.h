@@ -84,6 +84,7 @@ HALFPIXEL_INLINE F Fma(F a, F b, F c) {
 #endif
 #if defined(__AVX2__)
   if constexpr (sizeof(F) == 32) return _mm256_fmadd_ps(a, b, c);
+  if constexpr (sizeof(F) == 16) return _mm_fmadd_ps(a, b, c);
 #elif defined(__aarch64__)
   if constexpr (sizeof(F) == 16) return vfmaq_f32(c, a, b);
 #endif
