@@ -65,6 +65,8 @@ class OnnxTracer:
                 return op("Concat", *values, axis=-1)
             case "largest":
                 return op("ReduceMax", values[0], keepdims=0)
+            case "running_sums":
+                return op("CumSum", values[0], np.int64(-1))
             case "row_sums":
                 return op("Gather", op("CumSum", values[0], np.int64(-1)), [-1], axis=-1)
         return op(_SAME_OPERANDS[primitive], *values)

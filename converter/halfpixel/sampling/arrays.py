@@ -40,6 +40,7 @@ PRIMITIVES: dict[str, Callable[..., Any]] = {
     "largest": np.max,
     # Left to right, since NumPy's own sum pairs terms up and so rounds differently.
     "row_sums": lambda x: np.cumsum(x, axis=-1, dtype=x.dtype)[..., -1:],
+    "running_sums": lambda x: np.cumsum(x, axis=-1, dtype=x.dtype),
 }
 
 
@@ -160,6 +161,9 @@ class Array:
 
     def row_sums(self) -> "Array":
         return _apply("row_sums", [self], self.dtype)
+
+    def running_sums(self) -> "Array":
+        return _apply("running_sums", [self], self.dtype)
 
 
 Term = Array | float

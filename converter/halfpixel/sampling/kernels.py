@@ -97,6 +97,21 @@ class Lanczos(Kernel):
 
 
 @dataclass(frozen=True)
+class Hamming(Kernel):
+    """One lobe of a sinc, under a Hamming window."""
+
+    @property
+    def radius(self) -> float:
+        return 1.0
+
+    def weights(self, distance: Array) -> Array:
+        x = abs(distance)
+        angle = x * math.pi
+        windowed = angle.sin() / angle * ((angle + math.pi / 2).sin() * 0.46 + 0.54)
+        return where(x < 1e-6, 1, where(x < 1, windowed, 0))
+
+
+@dataclass(frozen=True)
 class Gaussian(Kernel):
     """A standard deviation of half a pixel, cut off at three deviations."""
 

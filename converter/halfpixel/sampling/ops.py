@@ -1,9 +1,12 @@
 """One image op of a source model: what it computes, and how its framework says so."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Generic, TypeVar
+
+from halfpixel.sampling.arrays import Array
+from halfpixel.sampling.grids import Axis
 
 Spec = TypeVar("Spec", covariant=True)
 
@@ -30,3 +33,12 @@ class ImageOp(Generic[Spec]):
     notes: tuple[str, ...] = ()
     # Why `spec` is only equivalent to the source, where it does not follow every rounding.
     inexact_because: str | None = None
+    # Where one setting has several rules, picked by both axes' lengths: whether this is the one.
+    condition: Callable[[Axis, Axis], Array] | None = field(default=None, compare=False)
+
+    def applies(self, rows: Axis, columns: Axis) -> bool:
+        """Whether the framework follows `spec` at these lengths. False if that shows only at run time."""
+        if self.condition is None:
+            return True
+        holds = self.condition(rows, columns)
+        return holds.is_known and bool(holds.numpy())

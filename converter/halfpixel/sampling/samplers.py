@@ -137,7 +137,7 @@ class Filtered(Sampler):
         first, last = (centers - reach - 0.5).ceil(), (centers + reach - 0.5).floor()
         if self.edge is Edge.EXCLUDE:
             first, last = first.clip(0, length - 1), last.clip(0, length - 1)
-        pixels = _windows(first, last, axis)
+        pixels = windows(first, last, axis)
         counted = pixels <= last
         if self.blank_outside:
             counted = counted & ((centers >= 0) & (centers <= length))
@@ -157,7 +157,7 @@ class Area(Sampler):
         outputs = axis.outputs(str(step.dtype)).column()
         start, end = outputs * step, (outputs + 1) * step
         last = end.ceil() - 1
-        pixels = _windows(start.floor(), last, axis)
+        pixels = windows(start.floor(), last, axis)
         cut_short = pixels + 1 > end
         covered = where(
             pixels < start, where(cut_short, step, pixels + 1 - start), where(cut_short, end - pixels, 1)
@@ -196,7 +196,7 @@ def clamped(pixels: Array, axis: Axis, margin: int = 0) -> Array:
     return pixels.clip(-margin, (axis.source + (margin - 1)).astype(pixels.dtype)).astype(np.int32)
 
 
-def _windows(first: Array, last: Array, axis: Axis) -> Array:
+def windows(first: Array, last: Array, axis: Axis) -> Array:
     """first, first + 1, ... for each output, as many as the widest window needs."""
     width = ((last - first).largest() + 1).at_least(1).astype(np.int32)
     if width.is_known and axis.target.is_known:

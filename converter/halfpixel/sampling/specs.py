@@ -66,6 +66,8 @@ class ResizeSpec:
     requantization: Requantization = Requantization()
     # A stored value, before any dequantization.
     border_value: float = 0.0
+    # The first of two passes is rounded and clipped to the image's integer type: see passes.py.
+    stores_first_pass: bool = False
 
     @classmethod
     def of(cls, sampler: Sampler, **fields: Any) -> "ResizeSpec":

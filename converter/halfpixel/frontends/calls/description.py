@@ -112,7 +112,7 @@ def build(source: Source, builder: Builder, options: Options) -> None:
         raise InvalidInputError(
             "a call description states its own inputs and outputs, and has no signatures."
         )
-    shapes = _input_shapes(description.inputs, options.shapes)
+    shapes = _input_shapes(description.inputs, options)
     tensors: dict[str, ir.Value] = {}
     for each in description.inputs:
         if each.name in tensors:
@@ -190,9 +190,9 @@ def _where(number: int, declaration: type) -> str:
     return f"call {number} ({declaration.__name__})"
 
 
-def _input_shapes(inputs: Sequence[Input], requested: Mapping[str, Shape]) -> dict[str, Shape]:
+def _input_shapes(inputs: Sequence[Input], options: Options) -> dict[str, Shape]:
     shapes = {each.name: each.sides for each in inputs}
-    for name, shape in requested.items():
+    for name, shape in options.shapes_for(list(shapes)).items():
         if name not in shapes:
             raise InvalidInputError(f"{_WHOLE} has no input {name!r}. It has: {shown(list(shapes))}.")
         if len(shape) != len(shapes[name]):

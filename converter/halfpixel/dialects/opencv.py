@@ -1,0 +1,102 @@
+"""cv2.resize."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Literal, get_args
+
+import numpy as np
+
+from halfpixel.sampling import kernels
+from halfpixel.sampling.arrays import Array
+from halfpixel.sampling.grids import Alignment, Axis
+from halfpixel.sampling.means import TrimmedArea
+from halfpixel.sampling.ops import ImageOp
+from halfpixel.sampling.rounding import Rounding
+from halfpixel.sampling.samplers import Edge, Filtered, Linear, Nearest, Sampler
+from halfpixel.sampling.specs import Arithmetic, ResizeSpec
+from halfpixel.sampling.step_grids import FactorGrid, OverlapGrid, ParityGrid, SnappedGrid, SummedGrid
+
+FRAMEWORK = "opencv"
+DTYPES = ("float32", "uint8")
+NEAREST_DTYPES = (*DTYPES, "int8", "uint16", "int16", "int32", "float64")
+# In the order of their numbers.
+Interpolation = Literal["NEAREST", "LINEAR", "CUBIC", "AREA", "LANCZOS4", "LINEAR_EXACT", "NEAREST_EXACT"]
+Version = Literal["5", "4"]
+_KERNELS = {"CUBIC": kernels.Cubic(-0.75), "LANCZOS4": kernels.Lanczos(4)}
+_AREA_SLIVER = 1e-3
+_EXACT_PLACES = 256
+_EXACT_BITS = 16
+
+
+def dtypes(interpolation: str) -> tuple[str, ...]:
+    return NEAREST_DTYPES if interpolation.startswith("NEAREST") else DTYPES
+
+
+def resize_ops(
+    interpolation: str, dtype: np.dtype, factors: tuple[float, float] | None = None, version: str = "5"
+) -> list[ImageOp[ResizeSpec]]:
+    """One op, or one for each range of sizes. `factors` is (fy, fx), given in place of a size."""
+    settings: dict[str, object] = {"interpolation": interpolation}
+    if factors:
+        settings |= {"fx": factors[1], "fy": factors[0]}
+
+    if interpolation == "NEAREST_EXACT":
+        settings["version"] = version
+        grid = SummedGrid() if version == "5" else ParityGrid(Alignment.SHIFTED_ORIGIN, _EXACT_BITS)
+        return [ImageOp(FRAMEWORK, "resize", settings, ResizeSpec.of(Nearest(grid, Rounding.FLOOR)))]
+
+    def op(factors: tuple[float, float] | None, shrinks: bool) -> ImageOp[ResizeSpec]:
+        rows, columns = (_sampler(interpolation, dtype, each, shrinks) for each in factors or (None, None))
+        arithmetic = Arithmetic.BLEND if isinstance(rows, Linear) else Arithmetic.HORIZONTAL_FIRST
+        spec = ResizeSpec(rows, columns, arithmetic, rounding=Rounding.ADD_HALF)
+        reason = None if isinstance(rows, Nearest) else "OpenCV's roundings depend on its build"
+        return ImageOp(FRAMEWORK, "resize", settings, spec, inexact_because=reason)
+
+    if factors is not None:
+        scaled = op(factors, shrinks=max(factors) <= 1)
+        # Past these bounds even a single pixel changes the size.
+        if not all(0.5 < each < 1.5 for each in factors):
+            return [scaled]
+        # An image that keeps its size is copied, whatever the factors.
+        return [
+            replace(scaled, condition=lambda rows, columns: _change(rows, columns) > 0),
+            replace(op(None, shrinks=False), condition=lambda rows, columns: _change(rows, columns) < 1),
+        ]
+    if interpolation != "AREA":
+        return [op(None, shrinks=False)]
+    return [
+        replace(op(None, shrinks=True), condition=lambda rows, columns: _growth(rows, columns) <= 0),
+        replace(op(None, shrinks=False), condition=lambda rows, columns: _growth(rows, columns) > 0),
+    ]
+
+
+def resizes(dtype: np.dtype, factor: float | None = None) -> Iterator[ImageOp[ResizeSpec]]:
+    """`factor` is fx and fy, given in place of a size."""
+    factors = None if factor is None else (factor, factor)
+    for interpolation, version in [*((each, "5") for each in get_args(Interpolation)), ("NEAREST_EXACT", "4")]:
+        if dtype.name in dtypes(interpolation):
+            yield from resize_ops(interpolation, dtype, factors, version)
+
+
+def _sampler(interpolation: str, dtype: np.dtype, factor: float | None, shrinks: bool) -> Sampler:
+    centers = FactorGrid(Alignment.CENTERS, factor)
+    match interpolation:
+        case "NEAREST":
+            return Nearest(FactorGrid(Alignment.ORIGIN, factor), Rounding.FLOOR)
+        case "AREA" if shrinks:
+            return TrimmedArea(centers, _AREA_SLIVER)
+        case "AREA":
+            return Linear(OverlapGrid(Alignment.ORIGIN, factor))
+        case "LINEAR_EXACT" if dtype == np.uint8:
+            return Linear(SnappedGrid(centers, _EXACT_PLACES))
+        case "LINEAR" | "LINEAR_EXACT":
+            return Linear(centers)
+    return Filtered(centers, _KERNELS[interpolation], antialias=False, edge=Edge.CLAMP)
+
+
+def _growth(rows: Axis, columns: Axis) -> Array:
+    return (rows.target - rows.source).at_least(columns.target - columns.source)
+
+
+def _change(rows: Axis, columns: Axis) -> Array:
+    return abs(rows.target - rows.source) + abs(columns.target - columns.source)

@@ -1,0 +1,124 @@
+"""torch.nn.functional.interpolate on a rank-4 tensor, as its CPU kernels compute it."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal, get_args
+
+import numpy as np
+
+from halfpixel.sampling import kernels
+from halfpixel.sampling.grids import Alignment, Evaluation, Grid, RatioGrid
+from halfpixel.sampling.means import TouchedMean
+from halfpixel.sampling.ops import ImageOp
+from halfpixel.sampling.rounding import Rounding
+from halfpixel.sampling.samplers import Edge, Filtered, Linear, Nearest, Sampler
+from halfpixel.sampling.specs import Arithmetic, ResizeSpec
+from halfpixel.sampling.step_grids import CornerStepGrid, EdgeGrid, FactorGrid
+
+FRAMEWORK = "pytorch"
+DTYPES = ("float32", "uint8")
+Mode = Literal["nearest", "nearest-exact", "bilinear", "bicubic", "area", "lanczos"]
+_ANTIALIAS_KERNELS = {
+    "bilinear": kernels.Triangle(),
+    "bicubic": kernels.Cubic(-0.5),
+    "lanczos": kernels.Lanczos(3),
+}
+# Up to this sum of the output's sides, nearest runs in another kernel, which rounds in its own way.
+_SMALL_OUTPUT = 128
+
+
+@dataclass(frozen=True)
+class Interpolate:
+    mode: str
+    dtype: np.dtype
+    align_corners: bool = False
+    antialias: bool = False
+    # The scale_factor, where the kernel gets to see it.
+    factors: tuple[float, float] | None = None
+
+    def fault(self) -> str | None:
+        """Why PyTorch refuses these arguments."""
+        if self.mode not in _ANTIALIAS_KERNELS and (self.align_corners or self.antialias):
+            return f"PyTorch takes align_corners and antialias only with {', '.join(_ANTIALIAS_KERNELS)}"
+        if self.mode == "lanczos" and (self.align_corners or not self.antialias):
+            return "PyTorch takes lanczos only with antialias, and without align_corners"
+        if self.mode == "area" and self.dtype == np.uint8:
+            return "PyTorch has no area for uint8"
+        return None
+
+    def ops(self) -> list[ImageOp[ResizeSpec]]:
+        """One op, or one for each range of sizes."""
+        settings: dict[str, object] = {"mode": self.mode}
+        if self.mode in _ANTIALIAS_KERNELS:
+            settings |= {"align_corners": self.align_corners, "antialias": self.antialias}
+        if self.factors:
+            settings["scale_factor"] = list(self.factors)
+        # For a whole factor, the ratio of the lengths is the same number.
+        factors = [None if each.is_integer() else each for each in self.factors or (1.0, 1.0)]
+        if not self.mode.startswith("nearest"):
+            rows, columns = map(self._interpolating, factors)
+            spec = ResizeSpec(
+                rows,
+                columns,
+                Arithmetic.BLEND if isinstance(rows, Linear) else Arithmetic.HORIZONTAL_FIRST,
+                channels_first=True,
+                rounding=Rounding.ADD_HALF,
+                stores_first_pass=self.dtype == np.uint8,
+            )
+            reason = "PyTorch's roundings depend on the processor and on the tensor's memory format"
+            return [ImageOp(FRAMEWORK, "interpolate", settings, spec, inexact_because=reason)]
+        small, large = (
+            ImageOp(
+                FRAMEWORK,
+                "interpolate",
+                settings,
+                ResizeSpec(*(self._nearest(each, is_small) for each in factors), channels_first=True),  # type: ignore[arg-type,misc]
+            )
+            for is_small in (True, False)
+        )
+        if small == large:
+            return [small]
+        return [
+            replace(small, condition=lambda rows, columns: rows.target + columns.target <= _SMALL_OUTPUT),
+            replace(large, condition=lambda rows, columns: rows.target + columns.target > _SMALL_OUTPUT),
+        ]
+
+    def _nearest(self, factor: float | None, is_small: bool) -> Sampler:
+        if self.mode == "nearest":
+            grid = _grid(Alignment.ORIGIN, factor, overriding=(1, 2) if is_small else ())
+        elif is_small:
+            grid = _grid(Alignment.SHIFTED_ORIGIN, factor)
+        else:
+            grid = EdgeGrid(_grid(Alignment.CENTERS, factor))
+        return Nearest(grid, Rounding.FLOOR)
+
+    def _interpolating(self, factor: float | None) -> Sampler:
+        if self.mode == "area":
+            return TouchedMean(RatioGrid(Alignment.CENTERS))
+        if self.align_corners:
+            grid = CornerStepGrid() if self.antialias else RatioGrid(Alignment.CORNERS)
+        else:
+            # All kernels but one copy an axis that keeps its length.
+            copies = self.antialias or self.mode == "bilinear" or self.dtype == np.uint8
+            grid = _grid(Alignment.CENTERS, factor, overriding=(1,) if copies else ())
+        if self.antialias:
+            return Filtered(grid, _ANTIALIAS_KERNELS[self.mode], antialias=True)
+        if self.mode == "bilinear":
+            return Linear(grid)
+        return Filtered(grid, kernels.Cubic(-0.75), antialias=False, edge=Edge.CLAMP)
+
+
+def resizes(dtype: np.dtype, factor: float | None = None) -> Iterator[ImageOp[ResizeSpec]]:
+    """`factor` is a scale_factor, given in place of a size."""
+    for antialias, corners, mode in itertools.product((False, True), (False, True), get_args(Mode)):
+        call = Interpolate(mode, dtype, corners, antialias, None if factor is None else (factor, factor))
+        if dtype.name in DTYPES and call.fault() is None:
+            yield from call.ops()
+
+
+def _grid(alignment: Alignment, factor: float | None, overriding: tuple[int, ...] = ()) -> Grid:
+    fused = alignment is Alignment.CENTERS
+    if factor is None:
+        return RatioGrid(alignment, Evaluation.FUSED if fused else Evaluation.PRODUCT)
+    return FactorGrid(alignment, factor, "float32", fused, overriding)
