@@ -16,6 +16,10 @@ DIALECTS = {
     "tflite": "halfpixel.dialects.tflite",
     "armnn": "halfpixel.dialects.armnn",
     "acl": "halfpixel.dialects.acl",
+    "mpsgraph": "halfpixel.dialects.mpsgraph",
+    "pytorch": "halfpixel.dialects.pytorch",
+    "opencv": "halfpixel.dialects.opencv",
+    "pillow": "halfpixel.dialects.pillow",
 }
 
 

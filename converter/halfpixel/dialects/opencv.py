@@ -1,7 +1,6 @@
 """cv2.resize."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Literal, get_args
 
 import numpy as np
@@ -14,7 +13,7 @@ from halfpixel.sampling.ops import ImageOp
 from halfpixel.sampling.rounding import Rounding
 from halfpixel.sampling.samplers import Edge, Filtered, Linear, Nearest, Sampler
 from halfpixel.sampling.specs import Arithmetic, ResizeSpec
-from halfpixel.sampling.step_grids import FactorGrid, OverlapGrid, ParityGrid, SnappedGrid, SummedGrid
+from halfpixel.sampling.step_grids import InverseFactorGrid, OverlapGrid, ParityGrid, SnappedGrid, SummedGrid
 
 FRAMEWORK = "opencv"
 DTYPES = ("float32", "uint8")
@@ -52,37 +51,32 @@ def resize_ops(
         reason = None if isinstance(rows, Nearest) else "OpenCV's roundings depend on its build"
         return ImageOp(FRAMEWORK, "resize", settings, spec, inexact_because=reason)
 
-    if factors is not None:
-        scaled = op(factors, shrinks=max(factors) <= 1)
-        # Past these bounds even a single pixel changes the size.
-        if not all(0.5 < each < 1.5 for each in factors):
-            return [scaled]
-        # An image that keeps its size is copied, whatever the factors.
-        return [
-            replace(scaled, condition=lambda rows, columns: _change(rows, columns) > 0),
-            replace(op(None, shrinks=False), condition=lambda rows, columns: _change(rows, columns) < 1),
-        ]
-    if interpolation != "AREA":
-        return [op(None, shrinks=False)]
-    return [
-        replace(op(None, shrinks=True), condition=lambda rows, columns: _growth(rows, columns) <= 0),
-        replace(op(None, shrinks=False), condition=lambda rows, columns: _growth(rows, columns) > 0),
-    ]
+    if factors is None:
+        return op(None, shrinks=True).split(op(None, shrinks=False), _neither_grows)
+    scaled = op(factors, shrinks=max(factors) <= 1)
+    # Past these bounds even a single pixel changes the size.
+    if not all(0.5 < each < 1.5 for each in factors):
+        return [scaled]
+    # An image that keeps its size is copied, whatever the factors.
+    return op(None, shrinks=False).split(scaled, _keeps_size)
 
 
 def resizes(dtype: np.dtype, factor: float | None = None) -> Iterator[ImageOp[ResizeSpec]]:
     """`factor` is fx and fy, given in place of a size."""
     factors = None if factor is None else (factor, factor)
-    for interpolation, version in [*((each, "5") for each in get_args(Interpolation)), ("NEAREST_EXACT", "4")]:
+    for interpolation, version in [
+        *((each, "5") for each in get_args(Interpolation)),
+        ("NEAREST_EXACT", "4"),
+    ]:
         if dtype.name in dtypes(interpolation):
             yield from resize_ops(interpolation, dtype, factors, version)
 
 
 def _sampler(interpolation: str, dtype: np.dtype, factor: float | None, shrinks: bool) -> Sampler:
-    centers = FactorGrid(Alignment.CENTERS, factor)
+    centers = InverseFactorGrid(Alignment.CENTERS, factor)
     match interpolation:
         case "NEAREST":
-            return Nearest(FactorGrid(Alignment.ORIGIN, factor), Rounding.FLOOR)
+            return Nearest(InverseFactorGrid(Alignment.ORIGIN, factor), Rounding.FLOOR)
         case "AREA" if shrinks:
             return TrimmedArea(centers, _AREA_SLIVER)
         case "AREA":
@@ -94,9 +88,9 @@ def _sampler(interpolation: str, dtype: np.dtype, factor: float | None, shrinks:
     return Filtered(centers, _KERNELS[interpolation], antialias=False, edge=Edge.CLAMP)
 
 
-def _growth(rows: Axis, columns: Axis) -> Array:
-    return (rows.target - rows.source).at_least(columns.target - columns.source)
+def _neither_grows(rows: Axis, columns: Axis) -> Array:
+    return (rows.target <= rows.source) & (columns.target <= columns.source)
 
 
-def _change(rows: Axis, columns: Axis) -> Array:
-    return abs(rows.target - rows.source) + abs(columns.target - columns.source)
+def _keeps_size(rows: Axis, columns: Axis) -> Array:
+    return rows.target.equals(rows.source) & columns.target.equals(columns.source)

@@ -1,14 +1,18 @@
 """Pillow's Image.resize, on the modes whose channels it treats alike."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from typing import Literal, get_args
 
 import numpy as np
 
 from halfpixel.sampling import kernels
-from halfpixel.sampling.grids import Alignment, RatioGrid
+from halfpixel.sampling.arrays import Array
+from halfpixel.sampling.grids import Alignment, Axis, RatioGrid
 from halfpixel.sampling.means import CoveredMean
 from halfpixel.sampling.ops import ImageOp
+from halfpixel.sampling.passes import clips_first_pass
 from halfpixel.sampling.rounding import Rounding
 from halfpixel.sampling.samplers import Filtered, Nearest
 from halfpixel.sampling.specs import Arithmetic, ResizeSpec
@@ -18,6 +22,7 @@ FRAMEWORK = "pillow"
 DTYPES = ("float32", "uint8")
 # In the order of their numbers.
 Resample = Literal["NEAREST", "LANCZOS", "BILINEAR", "BICUBIC", "BOX", "HAMMING"]
+Version = Literal["13", "12", "11"]
 _KERNELS = {
     "BILINEAR": kernels.Triangle(),
     "HAMMING": kernels.Hamming(),
@@ -30,7 +35,7 @@ def dtypes(resample: str) -> tuple[str, ...]:
     return (*DTYPES, "int32") if resample == "NEAREST" else DTYPES
 
 
-def resize_ops(resample: str, dtype: np.dtype) -> list[ImageOp[ResizeSpec]]:
+def resize_ops(resample: str, dtype: np.dtype, version: str = "13") -> list[ImageOp[ResizeSpec]]:
     """One op, or one for each range of sizes."""
     settings = {"resample": resample}
     if resample == "NEAREST":
@@ -43,10 +48,26 @@ def resize_ops(resample: str, dtype: np.dtype) -> list[ImageOp[ResizeSpec]]:
         stores_first_pass=dtype == np.uint8,
     )
     reason = "Pillow sums in fixed point or in float64, and rounds between its two passes"
-    return [ImageOp(FRAMEWORK, "resize", settings, spec, inexact_because=reason)]
+    op = ImageOp(FRAMEWORK, "resize", settings, spec, inexact_because=reason)
+    # The order of the passes shows only where the first one is clipped.
+    if not clips_first_pass(spec):
+        return [op]
+    op = replace(op, settings={**settings, "version": version})
+    if version == "11":
+        return [op]
+    rows_first = replace(op, spec=replace(spec, arithmetic=Arithmetic.VERTICAL_FIRST))
+    return rows_first.split(op, partial(_goes_rows_first, version))
 
 
 def resizes(dtype: np.dtype) -> Iterator[ImageOp[ResizeSpec]]:
     for resample in get_args(Resample):
         if dtype.name in dtypes(resample):
-            yield from resize_ops(resample, dtype)
+            newest, older = (resize_ops(resample, dtype, version) for version in ("13", "12"))
+            yield from newest if older == newest else (*newest, *older)
+
+
+def _goes_rows_first(version: str, rows: Axis, columns: Axis) -> Array:
+    dropped = rows.source - rows.target
+    if version == "12":
+        return (dropped > 0) & (rows.source > columns.source * 100)
+    return (dropped > 0) & (dropped > (columns.source - columns.target) * 2)

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, get_args
 
 import numpy as np
@@ -14,7 +14,7 @@ from halfpixel.sampling.ops import ImageOp
 from halfpixel.sampling.rounding import Rounding
 from halfpixel.sampling.samplers import Edge, Filtered, Linear, Nearest, Sampler
 from halfpixel.sampling.specs import Arithmetic, ResizeSpec
-from halfpixel.sampling.step_grids import CornerStepGrid, EdgeGrid, FactorGrid
+from halfpixel.sampling.step_grids import CornerStepGrid, EdgeGrid, InverseFactorGrid
 
 FRAMEWORK = "pytorch"
 DTYPES = ("float32", "uint8")
@@ -69,20 +69,12 @@ class Interpolate:
             reason = "PyTorch's roundings depend on the processor and on the tensor's memory format"
             return [ImageOp(FRAMEWORK, "interpolate", settings, spec, inexact_because=reason)]
         small, large = (
-            ImageOp(
-                FRAMEWORK,
-                "interpolate",
-                settings,
-                ResizeSpec(*(self._nearest(each, is_small) for each in factors), channels_first=True),  # type: ignore[arg-type,misc]
+            ImageOp(FRAMEWORK, "interpolate", settings, ResizeSpec(rows, columns, channels_first=True))
+            for rows, columns in (
+                [self._nearest(each, is_small) for each in factors] for is_small in (True, False)
             )
-            for is_small in (True, False)
         )
-        if small == large:
-            return [small]
-        return [
-            replace(small, condition=lambda rows, columns: rows.target + columns.target <= _SMALL_OUTPUT),
-            replace(large, condition=lambda rows, columns: rows.target + columns.target > _SMALL_OUTPUT),
-        ]
+        return small.split(large, lambda rows, columns: rows.target + columns.target <= _SMALL_OUTPUT)
 
     def _nearest(self, factor: float | None, is_small: bool) -> Sampler:
         if self.mode == "nearest":
@@ -121,4 +113,4 @@ def _grid(alignment: Alignment, factor: float | None, overriding: tuple[int, ...
     fused = alignment is Alignment.CENTERS
     if factor is None:
         return RatioGrid(alignment, Evaluation.FUSED if fused else Evaluation.PRODUCT)
-    return FactorGrid(alignment, factor, "float32", fused, overriding)
+    return InverseFactorGrid(alignment, factor, "float32", fused, overriding)

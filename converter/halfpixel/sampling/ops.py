@@ -1,9 +1,11 @@
 """One image op of a source model: what it computes, and how its framework says so."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
+
+import numpy as np
 
 from halfpixel.sampling.arrays import Array
 from halfpixel.sampling.grids import Axis
@@ -35,6 +37,15 @@ class ImageOp(Generic[Spec]):
     inexact_because: str | None = None
     # Where one setting has several rules, picked by both axes' lengths: whether this is the one.
     condition: Callable[[Axis, Axis], Array] | None = field(default=None, compare=False)
+
+    def split(self, other: "ImageOp[Any]", holds: Callable[[Axis, Axis], Array]) -> "list[ImageOp[Spec]]":
+        """This op where `holds`, and the other elsewhere."""
+        if other == self:
+            return [self]
+        return [
+            replace(self, condition=holds),
+            replace(other, condition=lambda rows, columns: holds(rows, columns).astype(np.int32) < 1),
+        ]
 
     def applies(self, rows: Axis, columns: Axis) -> bool:
         """Whether the framework follows `spec` at these lengths. False if that shows only at run time."""

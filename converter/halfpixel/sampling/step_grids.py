@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from halfpixel.sampling.adjusted_grids import AdjustedGrid
 from halfpixel.sampling.arrays import Array, fused_multiply_add, known, where
 from halfpixel.sampling.grids import Alignment, Axis, FixedPointGrid, Grid
 
 
 @dataclass(frozen=True)
-class FactorGrid(Grid):
+class InverseFactorGrid(Grid):
     """The step is 1 / factor, in float64. Without a stated factor, it is m / n."""
 
     alignment: Alignment
@@ -46,7 +47,7 @@ class FactorGrid(Grid):
 
 
 @dataclass(frozen=True)
-class OverlapGrid(FactorGrid):
+class OverlapGrid(InverseFactorGrid):
     """On the pixel in which an output pixel starts, moved on by its share that lies in the next one.
 
     With Linear, that is an area average when enlarging.
@@ -110,16 +111,11 @@ class CornerStepGrid(Grid):
 
 
 @dataclass(frozen=True)
-class EdgeGrid(Grid):
+class EdgeGrid(AdjustedGrid):
     """Another grid's positions, measured from the image's edge by a sum that itself rounds."""
-
-    inner: Grid
 
     def positions(self, axis: Axis) -> Array:
         return self.inner.centers(axis)
-
-    def step(self, axis: Axis) -> Array:
-        return self.inner.step(axis)
 
     def describe(self) -> str:
         return f"{self.inner.describe()}, half an input pixel on"
@@ -130,17 +126,13 @@ class EdgeGrid(Grid):
 
 
 @dataclass(frozen=True)
-class SnappedGrid(Grid):
+class SnappedGrid(AdjustedGrid):
     """Another grid's positions, each moved to the nearest of `places` between two pixels."""
 
-    inner: Grid
     places: int
 
     def positions(self, axis: Axis) -> Array:
         return (self.inner.positions(axis) * self.places).round_even() / self.places
-
-    def step(self, axis: Axis) -> Array:
-        return self.inner.step(axis)
 
     def describe(self) -> str:
         return f"{self.inner.describe()}, at {self.places} places a pixel"

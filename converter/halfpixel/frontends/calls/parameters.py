@@ -37,6 +37,8 @@ class Spelled:
     aliases: Mapping[str, str] = field(default_factory=dict)
     # What the framework's own constants start with, such as INTER_.
     prefix: str = ""
+    # The values also go by their places, from 0, as in a C enum.
+    numbered: bool = False
 
 
 @dataclass(frozen=True)
@@ -128,6 +130,8 @@ def read_value(annotation: Any, value: Any, where: str) -> Any:
     if origin is Literal:
         spelled = next((mark for mark in marks if isinstance(mark, Spelled)), Spelled())
         aliases = {**{spelled.prefix + name: name for name in arguments}, **spelled.aliases}
+        if spelled.numbered:
+            aliases |= {str(place): name for place, name in enumerate(arguments)}
         return choose(value, {name: name for name in arguments}, f"{where} cannot be", aliases)
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
         return read_object(kind, value, where)

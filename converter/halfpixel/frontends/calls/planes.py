@@ -1,5 +1,6 @@
 """Resizes any two axes of a tensor, by way of the rank-4 form that the core works in."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -7,7 +8,9 @@ import onnx_ir as ir
 
 from halfpixel.frontends.calls.call import Site
 from halfpixel.graph.images import emit_resize
+from halfpixel.graph.tracing import OnnxTracer
 from halfpixel.graph.values import shape_of
+from halfpixel.sampling.arrays import Array
 from halfpixel.sampling.ops import ImageOp
 from halfpixel.sampling.specs import ResizeSpec
 
@@ -19,6 +22,31 @@ def spatial_axes(site: Site, image: ir.Value, layout: str) -> tuple[int, int]:
     if rank != len(layout):
         raise site.invalid(f"the layout {layout} has {len(layout)} axes, but the image has {rank}")
     return layout.index("H"), layout.index("W")
+
+
+def usual_layout(site: Site, image: ir.Value) -> str:
+    """Channels last, as NumPy holds images."""
+    return {2: "HW", 3: "HWC"}.get(len(site.shape(image)), "NHWC")
+
+
+def sides(site: Site, image: ir.Value, axes: Sequence[int]) -> list[Array]:
+    """The lengths of some axes, as int64 scalars."""
+    return [OnnxTracer(site.builder).array(site.builder.dimension(image, axis)) for axis in axes]
+
+
+def joined(site: Site, scalars: Sequence[Array]) -> ir.Value:
+    tracer = OnnxTracer(site.builder)
+    return site.builder.op("Concat", *(tracer.value(each.column()) for each in scalars), axis=0)
+
+
+def required(site: Site, holds: Array, value: Array, fault: str) -> Array:
+    """`value`, once `holds` is checked: now if it is known, or else whenever the model runs."""
+    if holds.is_known and not holds.numpy():
+        raise site.invalid(fault)
+    if holds.is_known:
+        return value
+    tracer = OnnxTracer(site.builder)
+    return tracer.array(site.builder.require(tracer.value(holds), tracer.value(value), fault))
 
 
 def resize_axes(

@@ -7,6 +7,9 @@ from halfpixel.frontends.calls.call import Framework
 # Name, and its further spellings.
 FRAMEWORKS: dict[str, tuple[str, ...]] = {
     "mpsgraph": ("mps",),
+    "pytorch": ("torch",),
+    "opencv": ("cv2", "cv"),
+    "pillow": ("pil",),
 }
 
 
