@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from halfpixel.conversion import convert
     from halfpixel.describing import describe
     from halfpixel.running import session
+    from halfpixel.verification.verifying import verify
 
 __version__ = "0.1.0"
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "describe",
     "mpsgraph",
     "session",
+    "verify",
 ]
 
 # Each name's module is imported on first use, which keeps start-up quick.
@@ -25,6 +27,7 @@ _MODULES = {
     "convert": "halfpixel.conversion",
     "describe": "halfpixel.describing",
     "session": "halfpixel.running",
+    "verify": "halfpixel.verification.verifying",
 }
 
 

@@ -10,11 +10,13 @@ from halfpixel import __version__
 from halfpixel.commands import console
 from halfpixel.commands.convert import convert
 from halfpixel.commands.run import run
+from halfpixel.commands.verify import verify
 from halfpixel.errors import HalfpixelError
 
 COMMANDS = (
     convert,
     run,
+    verify,
 )
 
 

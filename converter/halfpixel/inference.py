@@ -1,6 +1,7 @@
 """Runs a model on a user's files, for `halfpixel run`."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,8 @@ from halfpixel.errors import InvalidInputError
 from halfpixel.inputs.arrays import write_arrays
 from halfpixel.inputs.feeds import read_feeds
 from halfpixel.report import shape_text
-from halfpixel.running import session
+from halfpixel.running import Session, session
+from halfpixel.verification.runners.opening import LiteRtSession, tflite_bytes
 
 _MOST_VALUES_SHOWN = 16
 
@@ -44,14 +46,19 @@ class Inference:
 def run_files(
     model: str, files: Sequence[str], levels: tuple[float, float] | None, output: Path | None
 ) -> Inference:
-    loaded = session(model)
-    feeds = read_feeds(loaded.inputs, files, levels)
-    names = [info.name for info in loaded.outputs]
-    runs = [dict(_tensors(names, loaded.run(feed))) for feed in feeds.runs]
+    with _opened(model) as loaded:
+        feeds = read_feeds(loaded.inputs, files, levels)
+        names = [info.name for info in loaded.outputs]
+        runs = [dict(_tensors(names, loaded.run(feed))) for feed in feeds.runs]
     outputs = {name: _joined(name, [run.get(name) for run in runs]) for name in runs[0]}
     if output:
         write_arrays(output, outputs)
     return Inference(feeds.origins, outputs, output)
+
+
+def _opened(model: str) -> AbstractContextManager[Session | LiteRtSession]:
+    data = tflite_bytes(model)
+    return closing(LiteRtSession(data)) if data else nullcontext(session(model))
 
 
 def _tensors(names: Sequence[str], values: Sequence[Any]) -> Iterator[tuple[str, np.ndarray]]:

@@ -50,9 +50,9 @@ class OpReport:
     def __str__(self) -> str:
         source = self.source
         lines = [
-            f"{self.name!r}: {source.framework} {source.op_type}({_keywords(source.settings)}), "
+            f"{self.name!r}: {source.framework} {source.op_type}({keywords_text(source.settings)}), "
             f"{self.input_dtype} {shape_text(self.input_shape)} to {shape_text(self.output_shape)}",
-            f"emitted: {self.emitted}({_keywords(self.attributes)})",
+            f"emitted: {self.emitted}({keywords_text(self.attributes)})",
             *([f"not Resize: {self.why_not_resize}"] if self.why_not_resize else []),
             f"level: {self.level}; evidence: {source.evidence}",
             *(f"note: {note}" for note in (*source.notes, *self.notes)),
@@ -95,9 +95,14 @@ def shape_text(shape: tuple[int | None, ...] | None) -> str:
     return "x".join("?" if side is None else str(side) for side in shape) or "scalar"
 
 
+def printable(text: str) -> str:
+    """With each character that a terminal would act on, line ends aside, spelled as an escape."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
 def _listed(shape: tuple[int | None, ...] | None) -> list[int | None] | None:
     return None if shape is None else list(shape)
 
 
-def _keywords(values: Any) -> str:
+def keywords_text(values: Any) -> str:
     return ", ".join(f"{key}={value}" for key, value in values.items())

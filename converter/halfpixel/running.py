@@ -36,7 +36,7 @@ class Session:
 
     def __init__(self, model: ModelLike, *, native: bool, optimize: bool, threads: int | None) -> None:
         path = Path(model) if isinstance(model, str | os.PathLike) else None
-        proto = _read(model)
+        proto = read_model(model)
         files = encoded.encoded_inputs(proto)
         self._defaults = {tensor.name for tensor in proto.graph.initializer}
         self.inputs = tuple(
@@ -122,7 +122,7 @@ def session(
     return Session(model, native=native, optimize=optimize, threads=threads)
 
 
-def _read(model: ModelLike) -> onnx.ModelProto:
+def read_model(model: ModelLike) -> onnx.ModelProto:
     """The model without its external data, which onnxruntime reads itself."""
     if not isinstance(model, str | os.PathLike | bytes):
         held = getattr(model, "model", model)

@@ -10,6 +10,13 @@ import typer
 from halfpixel.errors import InvalidInputError
 from halfpixel.frontends.options import ONLY_INPUT
 
+SourceArgument = Annotated[
+    str, typer.Argument(metavar="SOURCE", help="A model file or folder, or a call description.")
+]
+AsArmnnOption = Annotated[
+    bool,
+    typer.Option("--as-armnn", help="Read a .tflite as Arm NN's parser does, which drops some resize flags."),
+]
 ShapeOption = Annotated[
     list[str] | None,
     typer.Option(
@@ -85,6 +92,11 @@ def parse_range(text: str | None) -> tuple[float, float] | None:
     if not math.isfinite(white - black) or black == white:
         raise InvalidInputError(f"--range {text!r} must be two different numbers, as in 0,255 or -1,1.")
     return black, white
+
+
+def named_paths(files: Sequence[str] | None) -> list[str]:
+    """Every path that the PATH and NAME=PATH arguments could stand for."""
+    return [text.split("=", cut)[-1] for text in files or () for cut in range(text.count("=") + 1)]
 
 
 def _names(texts: Sequence[str] | None) -> list[str]:

@@ -14,6 +14,7 @@ import typer
 
 from halfpixel.errors import InvalidInputError
 from halfpixel.files import check_output_path
+from halfpixel.report import printable
 
 DIFFERENT, REFUSED, INTERRUPTED = 1, 2, 130
 DEBUG_VARIABLE = "HALFPIXEL_DEBUG"
@@ -40,7 +41,7 @@ def show_error(kind: str, message: str, as_json: bool) -> None:
 def write(text: str, stream: TextIO | None = None) -> None:
     """Print text, with whatever a terminal would act on or cannot encode spelled as an escape."""
     stream = stream or sys.stdout
-    shown = "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+    shown = printable(text)
     encoding = stream.encoding or "utf-8"
     try:
         print(shown.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)

@@ -1,18 +1,47 @@
 """halfpixel convert."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from halfpixel.commands import arguments, console
+from halfpixel.errors import HalfpixelError
+
+if TYPE_CHECKING:
+    from halfpixel.report import Report
+    from halfpixel.verification.results import Verification
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    report: "Report"
+    verification: "Verification | None"
+    written: Path | None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "output": self.written and str(self.written),
+            **self.report.to_dict(),
+            "verification": None if self.verification is None else self.verification.to_dict(),
+        }
+
+    def __str__(self) -> str:
+        checked = self.verification
+        if checked is None:
+            verdict = "The model is unverified: --no-verify was given."
+        else:
+            verdict = str(checked) if checked.cause else checked.brief
+        ending = f"Wrote {str(self.written)!r}." if self.written else "Nothing was written."
+        return f"{self.report}\n{verdict}\n{ending}"
 
 
 def convert(
-    source: Annotated[
-        str, typer.Argument(metavar="SOURCE", help="A model file or folder, or a call description.")
+    source: arguments.SourceArgument,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="OUT", help="The .onnx or .tflite file to write.")
     ],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="OUT", help="The model to write.")],
     exact: Annotated[
         bool, typer.Option("--exact", help="Give the source's very bits in every image op.")
     ] = False,
@@ -21,17 +50,39 @@ def convert(
     signature: arguments.SignatureOption = None,
     inputs: arguments.InputsOption = None,
     outputs: arguments.OutputsOption = None,
+    as_armnn: arguments.AsArmnnOption = False,
     no_verify: Annotated[
         bool, typer.Option("--no-verify", help="Skip the check against the source.")
     ] = False,
     as_json: console.JsonOption = False,
 ) -> None:
-    """Convert a model, check it against its source, and report on each image op."""
+    """Convert a model, and check it against its source."""
     options = arguments.source_options(shape, signature, inputs, outputs)
+    if as_armnn:
+        options["as_armnn"] = True
+    target: dict[str, Any] = {"to": "tflite"} if output.suffix.lower() == ".tflite" else {}
     console.check_output(output, source)
     with console.progress("Converting", "Converted"):
         from halfpixel import conversion
 
-        result = conversion.convert(source, exact, inline=inline, **options)
+        result = conversion.convert(source, exact, inline=inline, **options, **target)
+    checked = None
+    if not no_verify:
+        with console.progress("Checking against the source", "Checked"):
+            checked = _verified(source, result, exact, options)
+        if checked.cause:
+            console.show(_Outcome(result.report, checked, None), as_json)
+            raise typer.Exit(console.DIFFERENT)
     result.save(output)
-    console.show(result.report, as_json)
+    console.show(_Outcome(result.report, checked, output), as_json)
+
+
+def _verified(source: str, model: object, exact: bool, options: dict[str, Any]) -> "Verification":
+    """A check that cannot be made does not keep a user from the model."""
+    from halfpixel.verification.results import Verification
+    from halfpixel.verification.verifying import verify
+
+    try:
+        return verify(source, model, exact=exact, **options)
+    except HalfpixelError as error:
+        return Verification("its source", exact, obstacle=str(error).rstrip("."))

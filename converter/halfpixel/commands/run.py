@@ -20,9 +20,7 @@ def run(
     """Run a model on images or arrays, with halfpixel's kernels."""
     levels = arguments.parse_range(value_range)
     if output:
-        console.check_output(
-            output, model, *(part for file in files or () for part in (file, file.partition("=")[2]))
-        )
+        console.check_output(output, model, *arguments.named_paths(files))
     with console.progress("Running"):
         from halfpixel.inference import run_files
 

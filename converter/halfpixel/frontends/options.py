@@ -18,6 +18,8 @@ class Options:
     signature: str | None = None
     inputs: tuple[str, ...] = ()
     outputs: tuple[str, ...] = ()
+    # Read a TFLite model's resizes as Arm NN's parser does.
+    as_armnn: bool = False
 
     @classmethod
     def checked(
@@ -26,6 +28,7 @@ class Options:
         signature: str | None = None,
         inputs: Sequence[str] = (),
         outputs: Sequence[str] = (),
+        as_armnn: bool = False,
     ) -> "Options":
         """From the arguments of a public function."""
         if not isinstance(shapes or {}, Mapping):
@@ -33,7 +36,7 @@ class Options:
                 "shapes must map input names to shapes, as in {'image': [1, 224, 224, 3]}."
             )
         fixed = {name: _checked_shape(name, shape) for name, shape in (shapes or {}).items()}
-        return cls(fixed, signature, _names(inputs), _names(outputs))
+        return cls(fixed, signature, _names(inputs), _names(outputs), bool(as_armnn))
 
     def shapes_for(self, input_names: Sequence[str]) -> dict[str, tuple[int | None, ...]]:
         """`shapes`, with the name filled in where it was left out."""

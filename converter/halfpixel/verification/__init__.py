@@ -1,0 +1,1 @@
+"""Checks a converted model against its source: end to end, and each image op alone."""

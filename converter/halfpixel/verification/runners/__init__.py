@@ -1,0 +1,1 @@
+"""Runs sources in their own frameworks."""

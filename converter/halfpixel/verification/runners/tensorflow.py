@@ -1,0 +1,164 @@
+"""Runs a TensorFlow or Keras source, and each of its image ops alone."""
+
+import inspect
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from halfpixel.dialects.tensorflow import FRAMEWORK
+from halfpixel.dialects.tensorflow_decoding import DECODE_OPS
+from halfpixel.errors import RunError
+from halfpixel.feeding import TensorInfo
+from halfpixel.frontends.options import Options
+from halfpixel.frontends.sources import Source
+from halfpixel.frontends.tensorflow.environment import failing_as, tensorflow_at_work
+from halfpixel.frontends.tensorflow.image_ops import RESIZE_OPS, resize_op
+from halfpixel.frontends.tensorflow.loading import load
+from halfpixel.sampling.ops import ImageOp
+from halfpixel.verification import flow
+from halfpixel.verification.flow import Effect, Role, Step
+from halfpixel.verification.runners.interface import Arrays, Description, Family, OpCall
+
+NAME = "TensorFlow"
+_FAMILIES = {
+    **dict.fromkeys(RESIZE_OPS, Family.RESIZE),
+    **dict.fromkeys(("ExtractGlimpse", "ExtractGlimpseV2"), Family.WINDOWS),
+    **dict.fromkeys(DECODE_OPS, Family.DECODE),
+    "CropAndResize": Family.CROP,
+}
+_ROLES = {
+    Family.RESIZE: (None, Role.SIZE, Role.SCALE),
+    Family.CROP: (None, Role.BOXES, Role.BOX_INDICES, Role.SIZE),
+    Family.WINDOWS: (None, Role.SIZE),
+    Family.DECODE: (Role.FILE, Role.WINDOW),
+}
+_EFFECTS = {
+    **dict.fromkeys(("Shape", "ShapeN", "Size", "Rank"), Effect.MEASURES),
+    **dict.fromkeys(("Identity", "IdentityN", "EnsureShape", "StopGradient", "Transpose"), Effect.MOVES),
+    **dict.fromkeys(("Reshape", "Squeeze", "ExpandDims", "Pack", "Unpack", "ConcatV2"), Effect.MOVES),
+    **dict.fromkeys(("Slice", "StridedSlice", "Pad", "PadV2", "MirrorPad", "ReverseV2"), Effect.MOVES),
+    **dict.fromkeys(("ArgMax", "ArgMin", "Equal", "NotEqual", "Sign"), Effect.LABELS),
+    **dict.fromkeys(("Less", "LessEqual", "Greater", "GreaterEqual"), Effect.LABELS),
+    **dict.fromkeys(("Round", "Rint", "Floor", "Ceil"), Effect.ROUNDS),
+}
+_PREFIXES = {
+    Effect.ROUNDS: ("FakeQuant", "QuantizeAndDequantize"),
+    Effect.SELECTS: ("NonMaxSuppression", "CombinedNonMaxSuppression", "TopK"),
+}
+_COARSE_TYPES = ("float16", "bfloat16", "uint8", "int8", "uint16", "int16")
+
+
+class TensorFlowRunner:
+    def __init__(self, source: Source, options: Options) -> None:
+        self._frozen = load(source, options)
+        self._inputs = [edge.tensor for edge in self._frozen.inputs]
+        self._outputs = [edge.tensor for edge in self._frozen.outputs]
+        with _running() as tf:
+            from halfpixel.frontends.tensorflow.frozen import all_nodes
+            from halfpixel.frontends.tensorflow.preparing import plain_attributes
+
+            graph_def = self._frozen.graph_def
+            self._whole = tf.compat.v1.wrap_function(lambda: tf.import_graph_def(graph_def, name=""), [])
+            self._nodes = [node for node in self._whole.graph.get_operations() if node.type != "Const"]
+            self._attributes = [plain_attributes(node.node_def) for node in self._nodes]
+            self._nested = [
+                (node.op, plain_attributes(node))
+                for node in list(all_nodes(graph_def))[len(graph_def.node) :]
+                if node.op != "Const"
+            ]
+
+    def describe(self) -> Description:
+        steps = list(map(self._step, self._nodes, self._attributes))
+        decodes = any(
+            kind in DECODE_OPS for kind in (*(node.type for node in self._nodes), *dict(self._nested))
+        )
+        hidden = sorted(_FAMILIES.keys() & dict(self._nested))
+        return Description(
+            tuple(
+                TensorInfo(edge.name, edge.dtype, edge.shape, decodes and edge.dtype == np.object_)
+                for edge in self._frozen.inputs
+            ),
+            tuple(flow.roles(steps, self._inputs)),
+            tuple(edge.name for edge in self._frozen.outputs),
+            tuple(flow.natures(steps, self._inputs, self._outputs)),
+            variants=(NAME,),
+            promised=(NAME,),
+            notes=tuple(
+                f"{kind} lies inside a loop, branch or call, so it is checked only end to end." for kind in hidden
+            ),
+        )
+
+    def run(self, feed: Arrays, variant: str) -> list[np.ndarray]:
+        names = [edge.name for edge in self._frozen.inputs]
+        return list(self._frozen.run(dict(zip(names, feed, strict=True))).values())
+
+    def trace(self, feed: Arrays, variant: str) -> list[OpCall]:
+        keys = [key for key, node in enumerate(self._nodes) if node.type in _FAMILIES]
+        if not keys:
+            return []
+        with _running() as tf:
+            inputs = [self._whole.graph.get_tensor_by_name(name) for name in self._inputs]
+            tapped = self._whole.prune(inputs, [list(self._nodes[key].inputs) for key in keys])
+            found = tapped(
+                *(tf.constant(array, tensor.dtype) for array, tensor in zip(feed, inputs, strict=True))
+            )
+            return [
+                self._call(
+                    key, tuple(np.asarray(each.numpy(), each.dtype.as_numpy_dtype) for each in operands)
+                )
+                for key, operands in zip(keys, found, strict=True)
+            ]
+
+    def run_op(self, call: OpCall, variant: str) -> np.ndarray:
+        with _running() as tf:
+            function = getattr(tf.raw_ops, call.op.op_type)
+            names = list(inspect.signature(function).parameters)
+            operands = dict(zip(names, map(tf.constant, call.operands), strict=False))
+            settings = {key: value for key, value in self._attributes[call.key].items() if key in names}
+            return np.asarray(function(**operands, **settings).numpy())
+
+    def _call(self, key: int, operands: tuple[np.ndarray, ...]) -> OpCall:
+        node, attributes = self._nodes[key], self._attributes[key]
+        family = _FAMILIES[node.type]
+        settings = {name: value for name, value in attributes.items() if name[0].islower()}
+        op: ImageOp[object] = ImageOp(FRAMEWORK, node.type, settings, None)
+        if family is Family.RESIZE:
+            op = resize_op(node.name, node.type, attributes, operands)
+        return OpCall(node.name, family, op, operands, key)
+
+    def _step(self, node: Any, attributes: dict[str, Any]) -> Step:
+        effect = _effect(node.type, attributes)
+        if any(value.HasField("func") or value.list.func for value in node.node_def.attr.values()):
+            inner = {_effect(*each) for each in self._nested}
+            effect = next(
+                (each for each in (Effect.SELECTS, Effect.ROUNDS) if each in inner), Effect.COMPUTES
+            )
+        is_whole = effect is Effect.ROUNDS and (node.type in _EFFECTS or "int" in attributes.get("DstT", ""))
+        inputs, outputs = ([tensor.name for tensor in side] for side in (node.inputs, node.outputs))
+        roles = _ROLES[_FAMILIES[node.type]] if node.type in _FAMILIES else ()
+        return Step(effect, inputs, outputs, roles, 1 if is_whole else None)
+
+
+def _effect(op_type: str, attributes: dict[str, Any]) -> Effect:
+    if op_type in _FAMILIES:
+        interpolates = _FAMILIES[op_type] in (Family.RESIZE, Family.CROP)
+        if not interpolates or op_type == "ResizeNearestNeighbor" or attributes.get("method") == "nearest":
+            return Effect.PICKS
+        kernel = attributes.get("kernel_type", "").lower()
+        return Effect.FILTERS if kernel.startswith(("lanczos", "gaussian")) else Effect.INTERPOLATES
+    if op_type == "Cast":
+        loses = "float" in attributes["SrcT"] and attributes["DstT"] not in ("float32", "float64")
+        return Effect.ROUNDS if loses else Effect.MOVES
+    plain = Effect.ROUNDS if attributes.get("T") in _COARSE_TYPES else Effect.COMPUTES
+    by_prefix = (effect for effect, prefixes in _PREFIXES.items() if op_type.startswith(prefixes))
+    return _EFFECTS.get(op_type) or next(by_prefix, plain)
+
+
+@contextmanager
+def _running() -> Iterator[Any]:
+    with tensorflow_at_work(), failing_as("TensorFlow cannot run the model", RunError):
+        import tensorflow
+
+        yield tensorflow
