@@ -41,7 +41,11 @@ def resize_op(
             "Set one at most."
         )
     settings = {"align_corners": align_corners, "half_pixel_centers": half_pixel_centers}
-    grid = RatioGrid(Alignment.from_flags(align_corners, half_pixel_centers))
+    # Where a single pixel is stretched, bilinear and nearest give that pixel by either rule.
+    stretches = align_corners and op_type in ("ResizeBicubic", "ResizeArea")
+    grid = RatioGrid(
+        Alignment.from_flags(align_corners, half_pixel_centers), aligns_single_pixel=not stretches
+    )
     if op_type == "ResizeNearestNeighbor":
         spec = ResizeSpec.of(
             Nearest(grid, Rounding.HALF_UP if align_corners or half_pixel_centers else Rounding.FLOOR)

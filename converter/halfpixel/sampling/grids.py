@@ -103,10 +103,12 @@ class RatioGrid(Grid):
     alignment: Alignment
     evaluation: Evaluation = Evaluation.PRODUCT
     dtype: str = "float32"
+    # Otherwise a single input pixel is stretched by n / m, as if no corners were aligned.
+    aligns_single_pixel: bool = True
 
     def positions(self, axis: Axis) -> Array:
         before, after = self.alignment.before, self.alignment.after
-        source, target = (length.astype(self.dtype) for length in self.alignment.lengths(axis))
+        source, target = self._lengths(axis)
         outputs = axis.outputs(self.dtype)
         match self.evaluation:
             case Evaluation.PRODUCT:
@@ -122,7 +124,7 @@ class RatioGrid(Grid):
                 return (outputs + before) * source / target - after
 
     def step(self, axis: Axis) -> Array:
-        source, target = (length.astype(self.dtype) for length in self.alignment.lengths(axis))
+        source, target = self._lengths(axis)
         return 1 / (target / source) if self.evaluation is Evaluation.QUOTIENT else source / target
 
     def describe(self) -> str:
@@ -131,6 +133,12 @@ class RatioGrid(Grid):
     @property
     def plain_alignment(self) -> Alignment:
         return self.alignment
+
+    def _lengths(self, axis: Axis) -> tuple[Array, Array]:
+        source, target = self.alignment.lengths(axis)
+        if not self.aligns_single_pixel:
+            source, target = source.at_least(1), where(axis.source > 1, target, axis.target)
+        return source.astype(self.dtype), target.astype(self.dtype)
 
 
 @dataclass(frozen=True)
