@@ -108,6 +108,7 @@ class ArbitraryCall final : public Attributes, public Context {
     if (name == "box_indices") return {boxes_};
     if (name == "corners") return {images_, 2};
     if (EndsWith(name, "size")) return {2};
+    if (EndsWith(name, "windows")) return {axis.output_size, 2};
     if (EndsWith(name, "fractions")) return {axis.output_size};
     if (EndsWith(name, "indices") || EndsWith(name, "weights")) {
       if (HasInput("row_weights")) return {axis.output_size, axis.taps};
@@ -169,6 +170,10 @@ class ArbitraryCall final : public Attributes, public Context {
         values[i] = choices_.Noise() % images_;
       } else if (EndsWith(name, "size")) {
         values[i] = axes_[i % 2].output_size;
+      } else if (EndsWith(name, "windows")) {
+        const int64_t first = i % 2 == 0 ? 0 : values[i - 1];
+        const int64_t room = std::min(axis.input_size - first, i % 2 == 0 ? axis.input_size : axis.taps);
+        values[i] = first + choices_.Noise() % room;
       } else if (EndsWith(name, "indices")) {
         const int64_t regular = i / taps * axis.input_size / axis.output_size + i % taps - taps / 2;
         const int64_t index =

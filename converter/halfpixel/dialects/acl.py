@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -109,7 +109,8 @@ def scale_op(name: str, scale: Scale, dtype: np.dtype) -> ImageOp[ResizeSpec]:
     if scale.policy != BILINEAR:
         rounding = Rounding.FLOOR if scale.alignment is Alignment.ORIGIN else Rounding.HALF_UP
         spec = ResizeSpec.of(Nearest(RatioGrid(scale.alignment), rounding), channels_first=channels_first)
-        notes = (_RAW_COPY_NOTE,) if quantization.changes_values else ()
+        notes: tuple[str, ...] = (_RAW_COPY_NOTE,) if quantization.changes_values else ()
+        notes += ("AREA is nearest when neither side shrinks.",) if scale.policy == AREA else ()
         return ImageOp(FRAMEWORK, "NEScale", scale.settings(), spec, Evidence.RECORDED, notes)
     border_value = _border_value(name, scale, dtype)
     rounds = scale.quantization is not None
@@ -138,12 +139,12 @@ def scale_op(name: str, scale: Scale, dtype: np.dtype) -> ImageOp[ResizeSpec]:
 
 def area_op(
     name: str, scale: Scale, dtype: np.dtype, input_size: Sequence[int | None], output_size: Sequence[int]
-) -> ImageOp[ResizeSpec] | ImageOp[WindowMeanSpec]:
-    """NEScale with the AREA policy."""
-    enlarging = scale_op(name, scale, dtype)
+) -> ImageOp[WindowMeanSpec] | None:
+    """NEScale where AREA shrinks a side, or may. Otherwise None: `scale_op` is all that it does."""
     sides = list(zip(input_size, output_size, strict=True))
-    if all(source is not None and source <= target for source, target in sides):
-        return replace(enlarging, notes=("AREA is nearest when neither side shrinks.",))
+    if scale.policy != AREA or all(source is not None and source <= target for source, target in sides):
+        return None
+    enlarging = scale_op(name, scale, dtype)
     fault = "crashes" if scale.version == NEWEST else None if dtype == np.uint8 else "writes garbage"
     if fault and any(source is not None and source > target for source, target in sides):
         raise UnsupportedError.at(

@@ -17,11 +17,6 @@ from halfpixel.sampling.specs import Arithmetic, Requantization, ResizeSpec
 
 FRAMEWORK = "armnn"
 OLDEST, NEWEST = "20.08", "23.08"
-VERSIONS = tuple(
-    version
-    for version in (f"{year}.{month:02}" for year in range(20, 24) for month in (2, 5, 8, 11))
-    if OLDEST <= version <= NEWEST
-)
 BACKENDS = CPU_REF, CPU_ACC = ("CpuRef", "CpuAcc")
 # In the order of their numbers in a file.
 METHODS = NEAREST, BILINEAR = ("NearestNeighbor", "Bilinear")

@@ -1,6 +1,7 @@
 """Crops whose corners snap to whole pixels, and are then resized as images of their own."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -59,7 +60,7 @@ class Span:
     last: Array
     image_length: Array
 
-    @property
+    @cached_property
     def length(self) -> Array:
         return abs(self.last - self.first) + 1
 

@@ -12,7 +12,11 @@
   OP(ResizeBilinearInteger) \
   OP(ResizeBilinearIntegerBordered) \
   OP(ResizeNearest) \
-  OP(ResizeSeparable)
+  OP(ResizeSeparable) \
+  OP(ResizeWindowMean) \
+  OP(SnappedCrop) \
+  OP(SnappedCropBilinear) \
+  OP(SnappedCropNearest)
 
 // The ops that need the image libraries.
 #if HALFPIXEL_CODECS

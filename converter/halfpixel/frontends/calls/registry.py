@@ -10,6 +10,8 @@ FRAMEWORKS: dict[str, tuple[str, ...]] = {
     "pytorch": ("torch",),
     "opencv": ("cv2", "cv"),
     "pillow": ("pil",),
+    "armnn": ("Arm NN",),
+    "acl": ("arm_compute", "Arm Compute Library", "ComputeLibrary"),
 }
 
 
