@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from halfpixel.errors import HalfpixelError
 
 if TYPE_CHECKING:
-    from halfpixel import mpsgraph
+    from halfpixel import acl, armnn, mpsgraph
     from halfpixel.conversion import convert
     from halfpixel.describing import describe
     from halfpixel.running import session
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "HalfpixelError",
+    "acl",
+    "armnn",
     "convert",
     "describe",
     "mpsgraph",

@@ -42,6 +42,7 @@ def convert(
     signature: str | None = None,
     inputs: Sequence[str] = (),
     outputs: Sequence[str] = (),
+    as_armnn: bool = False,
 ) -> Conversion:
     """Convert a model to ONNX, or raise a HalfpixelError. The result is not run: `verify` does that.
 
@@ -53,13 +54,14 @@ def convert(
         signature: Which signature of a SavedModel or TFLite model to convert.
         inputs: The input tensors of a frozen GraphDef, where they cannot be inferred.
         outputs: Its output tensors, likewise.
+        as_armnn: Convert a TFLite model as Arm NN runs it, whose parser drops most resize flags.
     """
     if exact and inline:
         raise InvalidInputError(
             "an inlined model cannot be exact, since no native kernel runs in it. Drop one option."
         )
     builder = Builder(exact=exact)
-    build(open_source(source), builder, Options.checked(shapes, signature, inputs, outputs))
+    build(open_source(source), builder, Options.checked(shapes, signature, inputs, outputs, as_armnn))
     model, report = finish(builder, inline=inline), Report(tuple(builder.reports), reads_files(builder))
     _check_loads(model, report)
     return Conversion(ir.to_proto(model), report)

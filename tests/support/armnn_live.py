@@ -1,6 +1,6 @@
 """Runs Debian's Arm NN, on its CpuRef backend.
 
-    results = run_armnn([resize_job(image, 7, 9, method="Bilinear", half_pixel_centers=True), tflite_job(data, image)])
+    results = run_armnn([resize_job(image, 7, 9, method="Bilinear"), tflite_job(data, image)])
 
 Each result is an array, or Arm NN's message if it refused. One process serves all the jobs, so batch them.
 pyarmnn works only in Debian's own Python, which runs this file as a script.

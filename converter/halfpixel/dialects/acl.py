@@ -1,4 +1,4 @@
-"""The Arm Compute Library's NEScale, NECropKernel and NECropResize, as its optimised aarch64 builds compute them."""
+"""The Arm Compute Library's scale and crop functions, as its optimised aarch64 builds compute them."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -49,13 +49,14 @@ _CROP_TYPES = {
 }
 
 _OTHER_SUMS = f"ACL {NEWEST} sums channels-last taps in an order that depends on the type and the channel"
-_UNDEFINED_NOTE = "ACL leaves the pixels that reach past the edge undefined here. halfpixel gives them a CONSTANT border of {}."
+_UNDEFINED_NOTE = "ACL leaves the pixels that reach past the edge undefined here. "
+    "halfpixel gives them a CONSTANT border of {}."
 _CHANNEL_NOTE = (
     "When AREA shrinks, ACL computes every output channel from input channel 0. So does this model."
 )
 _OVERREACH_NOTE = (
-    "If one side grows, ACL's first windows read past the border, into the row or image stored before. So does "
-    "this model; before the first image, where ACL's result is undefined, it reads {}."
+    "If one side grows, ACL's first windows read past the border, into the row or image stored before. "
+    "So does this model; before the first image, where ACL's result is undefined, it reads {}."
 )
 _RAW_COPY_NOTE = "Nearest copies the stored integers, and ignores the output's different quantization."
 
@@ -158,7 +159,7 @@ def area_op(
         notes.append(_OVERREACH_NOTE.format(border_value))
     if fault:
         notes = [
-            f"ACL {scale.version} {fault} when AREA shrinks {dtype.name}, so this model fails on a larger input."
+            f"ACL {scale.version} {fault} when AREA shrinks {dtype.name}, so a larger input is an error."
         ]
     spec = WindowMeanSpec(scale.alignment, scale.edge, border_value, enlarging.spec, can_shrink=fault is None)
     return ImageOp(FRAMEWORK, "NEScale", enlarging.settings, spec, Evidence.RECORDED, tuple(notes))
@@ -267,7 +268,8 @@ def _border_value(name: str, scale: Scale, dtype: np.dtype) -> float:
     limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
     if not float(limits.min) <= value <= float(limits.max) or (dtype.kind != "f" and value != int(value)):
         raise InvalidModelError(
-            f"node {name!r} has the constant_border_value {value}, which {dtype.name} cannot hold. Give a stored value."
+            f"node {name!r} has the constant_border_value {value}, which {dtype.name} cannot hold. "
+            "Give a stored value."
         )
     return float(dtype.type(value))
 

@@ -30,7 +30,8 @@ def data_type_name(
         raise UnsupportedError.at(name, f"the library has no {dtype.name} tensors", f"Use one of {offered}")
     if stated is not None and stated not in fitting:
         raise InvalidModelError(
-            f"node {name!r} has the data_type {stated}, but its input is {dtype.name}. Use {' or '.join(fitting)}."
+            f"node {name!r} has the data_type {stated}, but its input is {dtype.name}. "
+            f"Use {' or '.join(fitting)}."
         )
     chosen = stated or min(fitting, key=lambda key: types[key].is_quantized != has_quantization)
     if types[chosen].is_quantized and not has_quantization:

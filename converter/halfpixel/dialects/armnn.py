@@ -67,7 +67,8 @@ class Resize:
 def resize_op(name: str, resize: Resize, dtype: np.dtype, op_type: str = "Resize") -> ImageOp[ResizeSpec]:
     if resize.align_corners and resize.half_pixel_centers:
         raise InvalidModelError(
-            f"node {name!r} sets both align_corners and half_pixel_centers, which Arm NN refuses. Set one at most."
+            f"node {name!r} sets both align_corners and half_pixel_centers, which Arm NN refuses. "
+            "Set one at most."
         )
     data_type = data_type_name(name, DATA_TYPES, dtype, resize.quantization is not None, resize.data_type)
     if data_type not in _RESIZE_TYPES[resize.backend]:
@@ -82,9 +83,7 @@ def resize_op(name: str, resize: Resize, dtype: np.dtype, op_type: str = "Resize
         return op
     if resize.version == OLDEST:
         return replace(op, spec=replace(op.spec, rounding=Rounding.HALF_AWAY))
-    unknown = (
-        f"Arm NN {OLDEST} rounds Float16 ties away and {NEWEST} to even, and this release was not measured"
-    )
+    unknown = f"Arm NN {OLDEST} rounds Float16 ties away and {NEWEST} to even, and this one was not measured"
     return op if resize.version == NEWEST else replace(op, inexact_because=op.inexact_because or unknown)
 
 
@@ -97,7 +96,7 @@ def parsed_tflite_op(name: str, resize: Resize, dtype: np.dtype, op_type: str) -
     dropped = [key for key, value in resize.settings().items() if value != op.settings[key]]
     if not dropped:
         return op
-    note = f"Arm NN's TFLite parser drops this {op_type}'s {' and '.join(dropped)}, so the pixels differ from LiteRT's."
+    note = f"Arm NN's TFLite parser drops this {op_type}'s {' and '.join(dropped)}, unlike LiteRT."
     return replace(op, notes=(note, *op.notes))
 
 

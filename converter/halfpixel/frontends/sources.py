@@ -77,6 +77,10 @@ def open_source(source: object) -> Source:
 
 def build(source: Source, builder: Builder, options: Options) -> None:
     """Write the source's graph into `builder`. Each frontend is imported only when it is needed."""
+    if options.as_armnn and source.kind is not Kind.TFLITE:
+        raise InvalidInputError(
+            f"only a TFLite model can be converted as Arm NN parses it, and {source} is none."
+        )
     match source.kind:
         case Kind.TFLITE:
             from halfpixel.frontends import tflite

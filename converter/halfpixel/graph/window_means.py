@@ -46,7 +46,9 @@ def emit_window_mean(
         branches = {"then_branch": averaging.subgraph(), "else_branch": picking.subgraph()}
         (result,) = builder.declared_op("If", [shrinking], branches, [(np.uint8, shape)])
     why_not_resize = "no Resize takes truncated means of overlapping windows"
-    report_op(builder, name, op, image, declare_shape(result, shape), f"{DOMAIN}.{_OP_TYPE}", {}, why_not_resize)
+    report_op(
+        builder, name, op, image, declare_shape(result, shape), f"{DOMAIN}.{_OP_TYPE}", {}, why_not_resize
+    )
     return result
 
 

@@ -54,7 +54,7 @@ class SnappedResizeSpec:
 
 @dataclass(frozen=True)
 class Span:
-    """The pixels of boxes along one axis: `first` to `last` inclusive, backwards if need be. All are int32."""
+    """The pixels of boxes along one axis: `first` to `last` inclusive, maybe backwards. All are int32."""
 
     first: Array
     last: Array

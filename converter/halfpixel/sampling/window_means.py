@@ -1,4 +1,4 @@
-"""Whole-number means over overlapping windows: a shrinking filter that gives every covered pixel the same weight."""
+"""Whole-number means over overlapping windows, in which every covered pixel has the same weight."""
 
 from dataclasses import dataclass
 
@@ -19,8 +19,8 @@ OVERREACH = 2
 class WindowMeanSpec:
     """A resize of uint8 NCHW images, in which every output channel is computed from input channel 0.
 
-    Each plane lies in memory inside its border, and a window that starts before the border reads what is stored
-    there: the end of the row above, or the last row of the image before.
+    Each plane lies in memory inside its border, and a window that starts before the border reads what is
+    stored there: the end of the row above, or the last row of the image before.
     """
 
     # Gives the step alone. Windows are always placed as for half-pixel centres.

@@ -67,7 +67,8 @@ class SnappedCropOp : public Op {
     }
     auto* output = static_cast<float*>(context.AllocateOutput({size.height, size.width, channels}));
     if (channels == 0) return;
-    ResizeSnappedBoxes(source.images(), {box}, size, CropMethod::kNearest, extrapolation_value_, output, context);
+    ResizeSnappedBoxes(source.images(), {box}, size, CropMethod::kNearest, extrapolation_value_, output,
+                       context);
   }
 
  private:

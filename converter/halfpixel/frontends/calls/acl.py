@@ -19,7 +19,8 @@ from halfpixel.report import shape_text
 Version = Annotated[Literal["18.05", "20.08", "24.02.1"], Spelled({"24.02": "24.02.1"}, prefix="v")]
 Policy = Annotated[Literal["NEAREST_NEIGHBOR", "BILINEAR", "AREA"], Spelled({"NEAREST": "NEAREST_NEIGHBOR"})]
 DataType = Literal[
-    "U8", "S8", "U16", "S16", "U32", "S32", "F16", "F32", "QASYMM8", "QASYMM8_SIGNED", "QSYMM8", "QASYMM16", "QSYMM16"
+    "U8", "S8", "U16", "S16", "U32", "S32", "F16", "F32",
+    "QASYMM8", "QASYMM8_SIGNED", "QSYMM8", "QASYMM16", "QSYMM16"
 ]  # fmt: skip
 
 
@@ -39,7 +40,9 @@ class _Function(Call):
     def release(self, site: Site) -> str:
         version: str | None = self.version or site.settings.version
         if version is None:
-            raise site.invalid(f"ACL's releases differ, so give 'version': one of {', '.join(dialect.VERSIONS)}")
+            raise site.invalid(
+                f"ACL's releases differ, so give 'version': one of {', '.join(dialect.VERSIONS)}"
+            )
         return version
 
 
@@ -91,7 +94,12 @@ class _Crop(_Function):
         """Check the inputs as the library does."""
         image, boxes, indices = inputs
         dialect.check_crop_input(
-            site.name, self.release(site), dtype_of(image), self.layout, bool(self.quantization), self.data_type
+            site.name,
+            self.release(site),
+            dtype_of(image),
+            self.layout,
+            bool(self.quantization),
+            self.data_type,
         )
         image_shape(site, image, self.layout)
         site.check_dtype("boxes", boxes, ["float32"])
@@ -99,7 +107,9 @@ class _Crop(_Function):
         corners, listed = site.shape(boxes), site.shape(indices)
         counts = {*corners[:1], *listed} - {None}
         if corners[1:] not in ((4,), (None,)) or len(listed) != 1 or len(counts) > 1:
-            raise site.invalid(f"boxes must be Kx4 and box_ind K, not {shape_text(corners)} and {shape_text(listed)}")
+            raise site.invalid(
+                f"boxes must be Kx4 and box_ind K, not {shape_text(corners)} and {shape_text(listed)}"
+            )
         return counts.pop() if counts else None
 
 

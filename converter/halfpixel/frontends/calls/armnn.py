@@ -42,7 +42,8 @@ class Resize(Call):
     out_height: Annotated[Side, Also("TargetHeight")]
     out_width: Annotated[Side, Also("TargetWidth")]
     method: Annotated[
-        Literal["NearestNeighbor", "Bilinear"], Spelled({"Nearest": "NearestNeighbor"}, prefix="ResizeMethod_")
+        Literal["NearestNeighbor", "Bilinear"],
+        Spelled({"Nearest": "NearestNeighbor"}, prefix="ResizeMethod_"),
     ] = "NearestNeighbor"
     align_corners: bool = False
     half_pixel_centers: bool = False

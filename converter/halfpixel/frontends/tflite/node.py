@@ -45,11 +45,12 @@ class Node:
     `stored` has the file's own dtype. A handler ends by calling `put_real`, or `put` for the other two.
     """
 
-    def __init__(self, scope: Scope, operator: Operator, name: str) -> None:
+    def __init__(self, scope: Scope, operator: Operator, name: str, as_armnn: bool = False) -> None:
         self.builder = scope.builder
         self.op = scope.builder.op
         self.operator = operator
         self.name = name
+        self.as_armnn = as_armnn
         self.results: dict[int, ir.Value] = {}
         self._scope = scope
         self._read_options: set[str] = set()

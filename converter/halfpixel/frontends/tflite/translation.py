@@ -41,6 +41,7 @@ class _Translation:
     def __init__(self, graph: Subgraph, scope: Scope, options: Options) -> None:
         self._graph, self._scope, self._builder = graph, scope, scope.builder
         self._requested_shapes = options.shapes_for(edge_names(graph)[0])
+        self._as_armnn = options.as_armnn
         # (op, cause, remedy) to the names of the nodes refused for it.
         self._refusals: dict[tuple[str, str, str], list[str]] = {}
 
@@ -100,7 +101,7 @@ class _Translation:
                 raise Refusal(f"uses a tensor that {cause}", _RETYPE)
         for index in inputs:
             self._scope.count_use(index)
-        node = Node(self._scope, operator, name)
+        node = Node(self._scope, operator, name, self._as_armnn)
         handler(node)
         if unread := node.unread_options():
             raise Refusal(

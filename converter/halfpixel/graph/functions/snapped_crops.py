@@ -14,7 +14,11 @@ def _crop(body: Body, images: ir.Value, boxes: ir.Value, box_indices: ir.Value) 
     op = body.op
     boxes = _paired(body, boxes, box_indices)
     box = body.attribute("box")
-    box = body.require(op("And", op("GreaterOrEqual", box, 0), op("Less", box, op("Size", box_indices))), box, "there is no such box")
+    box = body.require(
+        op("And", op("GreaterOrEqual", box, 0), op("Less", box, op("Size", box_indices))),
+        box,
+        "there is no such box",
+    )
     source = _Source(body, images, op("Gather", boxes, box), op("Gather", box_indices, box))
     height, width = (op("Squeeze", body.cast(span.length.data, np.int64)) for span in source.spans)
     channels = body.dimension(images, 3)
@@ -83,7 +87,9 @@ class _Source:
         """Each axis's spans, and the positions within them."""
         op = self._body.op
         size = self._body.require(op("Greater", size, np.int32(0)), size, "crop_size must be positive")
-        return [(span, span.positions(self.array(op("Gather", size, i)))) for i, span in enumerate(self.spans)]
+        return [
+            (span, span.positions(self.array(op("Gather", size, i)))) for i, span in enumerate(self.spans)
+        ]
 
     def pick(self, rows: Array, columns: Array) -> ir.Value:
         """The float32 pixels where `rows` and `columns` cross. -1 gives the extrapolation value."""
@@ -92,14 +98,20 @@ class _Source:
         starts = op("Mul", op("Add", self._first_rows, y), self._width)
         places = op("Add", op("Unsqueeze", starts, [-1]), op("Unsqueeze", x, [-2]))
         picked = body.cast(op("Gather", self._pixels, places), np.float32)
-        inside = op("And", op("Unsqueeze", (rows >= 0).data, [-2, -1]), op("Unsqueeze", (columns >= 0).data, [-3, -1]))
+        inside = op(
+            "And", op("Unsqueeze", (rows >= 0).data, [-2, -1]), op("Unsqueeze", (columns >= 0).data, [-3, -1])
+        )
         return op("Where", inside, picked, body.attribute("extrapolation_value"))
 
     def _span(self, boxes: ir.Value, axis: int, side: ir.Value) -> Span:
         body = self._body
         length = self.array(body.cast(side, np.int32))
-        corners = Array(body.op("Gather", boxes, [axis, axis + 2], axis=-1), np.dtype(np.float32), self._tracer)
+        corners = Array(
+            body.op("Gather", boxes, [axis, axis + 2], axis=-1), np.dtype(np.float32), self._tracer
+        )
         ends = snap(corners, length)
-        whole = body.cast(body.require(is_usable(ends).data, ends.data, "a box is huge or not finite"), np.int32)
+        whole = body.cast(
+            body.require(is_usable(ends).data, ends.data, "a box is huge or not finite"), np.int32
+        )
         first, last = (self.array(body.op("Gather", whole, [end], axis=-1)) for end in (0, 1))
         return Span(first, last, length)

@@ -3,12 +3,14 @@
 import numpy as np
 import onnx_ir as ir
 
+from halfpixel.dialects import armnn
 from halfpixel.dialects import tflite as dialect
 from halfpixel.frontends.tflite.node import Node, Refusal
 from halfpixel.frontends.tflite.registry import converts
 from halfpixel.graph.extents import vector
 from halfpixel.graph.images import emit_resize
 from halfpixel.graph.sizes import ScaledSide, trace_entries
+from halfpixel.sampling.specs import Requantization
 
 
 @converts(dialect.BILINEAR, dialect.NEAREST)
@@ -16,6 +18,9 @@ def resize(node: Node) -> None:
     dtype, sizes = node.dtype(0), node.sizes(1, 2)
     if dtype.name not in dialect.DTYPES:
         raise Refusal(f"resizes {dtype.name}", f"Resize one of {', '.join(dialect.DTYPES)}")
+    if node.as_armnn:
+        _resize_as_armnn(node)
+        return
     op = dialect.resize_op(
         node.name,
         node.operator.kind,
@@ -28,6 +33,30 @@ def resize(node: Node) -> None:
         output_size=[size if isinstance(size, int) else None for size in sizes],
     )
     node.put(emit_resize(node.builder, node.name, op, node.stored(0), _size(node)))
+
+
+def _resize_as_armnn(node: Node) -> None:
+    if node.tensor(1).data is None:
+        raise Refusal("has a computed size, which Arm NN cannot parse", "Export it with a constant size")
+    source, target, quantization = node.tensor(0), node.output_tensor(), None
+    if node.dtype(0).kind != "f":
+        if not all(len(tensor.scales) == len(tensor.zero_points) == 1 for tensor in (source, target)):
+            raise Refusal("resizes integers without one scale, which Arm NN needs", "Quantize it per tensor")
+        quantization = Requantization(
+            float(source.scales[0]),
+            int(source.zero_points[0]),
+            float(target.scales[0]),
+            int(target.zero_points[0]),
+        )
+    stated = armnn.Resize(
+        armnn.BILINEAR if node.operator.kind == dialect.BILINEAR else armnn.NEAREST,
+        bool(node.option("align_corners")),
+        bool(node.option("half_pixel_centers")),
+        "NHWC",
+        quantization,
+    )
+    op = armnn.parsed_tflite_op(node.name, stated, node.dtype(0), node.operator.kind)
+    node.put(emit_resize(node.builder, node.name, op, node.stored(0), node.indices(1)))
 
 
 def _suits_xnnpack(node: Node) -> bool:
