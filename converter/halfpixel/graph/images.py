@@ -12,7 +12,7 @@ from halfpixel.graph.builder import Builder
 from halfpixel.graph.equivalence import Verdict, find_resize
 from halfpixel.graph.functions import DOMAIN
 from halfpixel.graph.kernel_calls import INTERPOLATED_INPUTS, resize_call
-from halfpixel.graph.sizes import ScaledSide, trace_entries
+from halfpixel.graph.sizes import growth, trace_entries
 from halfpixel.graph.standard_resize import can_pick, write_resize
 from halfpixel.graph.tracing import OnnxTracer
 from halfpixel.graph.values import Shape, dtype_of, shape_of
@@ -245,20 +245,22 @@ class _Resize:
         if len(entries) != 2 or shape_of(size) not in (None, (None,), (2,)):
             raise InvalidModelError(f"node {self.name!r} needs a size of two numbers: height and width.")
         self._check_sides("output", [entry if isinstance(entry, int) else None for entry in entries])
-        if not all(isinstance(entry, int) for entry in entries):
+        factors = [
+            growth(x, self.image, axis) for x, axis in zip(entries, self.spec.spatial_axes, strict=True)
+        ]
+        if not all(isinstance(x, int) or factor for x, factor in zip(entries, factors, strict=True)):
             size = builder.op("Reshape", size, [2])
             valid = builder.op(
                 "And", builder.op("Greater", size, 0), builder.op("LessOrEqual", size, MAX_SIDE)
             )
-            size = builder.cast(builder.require(valid, size, "output sizes must be positive"), np.int32)
+            size = builder.require(valid, size, "output sizes must be positive")
+        size = builder.cast(size, np.int32)
         targets = []
-        for index, (entry, axis) in enumerate(zip(entries, self.spec.spatial_axes, strict=True)):
+        for index, (entry, factor) in enumerate(zip(entries, factors, strict=True)):
             if isinstance(entry, int):
                 targets.append(_Target(builder.constant(entry, np.int32), entry, None))
-                continue
-            follows = isinstance(entry, ScaledSide) and entry.tensor is self.image and entry.axis == axis
-            factor = entry.factor if isinstance(entry, ScaledSide) and follows and entry.factor > 0 else None
-            targets.append(_Target(builder.op("Gather", size, index), None, factor))
+            else:
+                targets.append(_Target(builder.op("Gather", size, index), None, factor))
         return targets
 
     def _axis(self, index: int, scales: ir.Value | None, offsets: ir.Value | None) -> Axis:
