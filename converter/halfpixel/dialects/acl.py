@@ -49,8 +49,10 @@ _CROP_TYPES = {
 }
 
 _OTHER_SUMS = f"ACL {NEWEST} sums channels-last taps in an order that depends on the type and the channel"
-_UNDEFINED_NOTE = "ACL leaves the pixels that reach past the edge undefined here. "
+_UNDEFINED_NOTE = (
+    "ACL leaves the pixels that reach past the edge undefined here. "
     "halfpixel gives them a CONSTANT border of {}."
+)
 _CHANNEL_NOTE = (
     "When AREA shrinks, ACL computes every output channel from input channel 0. So does this model."
 )

@@ -28,6 +28,7 @@ DATA_TYPES = {
     "QSymmS8": DataType("int8", is_quantized=True),
     "QSymmS16": DataType("int16", is_quantized=True),
     "Signed32": DataType("int32"),
+    "Signed64": DataType("int64"),
     "Boolean": DataType("bool"),
 }
 _RESIZE_TYPES = {
@@ -83,7 +84,7 @@ def resize_op(name: str, resize: Resize, dtype: np.dtype, op_type: str = "Resize
         return op
     if resize.version == OLDEST:
         return replace(op, spec=replace(op.spec, rounding=Rounding.HALF_AWAY))
-    unknown = f"Arm NN {OLDEST} rounds Float16 ties away and {NEWEST} to even, and this one was not measured"
+    unknown = f"Float16 ties round away in {OLDEST} and to even in {NEWEST}. This one was not measured"
     return op if resize.version == NEWEST else replace(op, inexact_because=op.inexact_because or unknown)
 
 

@@ -27,6 +27,8 @@ class Kind(StrEnum):
 _FLATBUFFER_IDENTIFIERS = {b"TFL3": Kind.TFLITE, b"ARMN": Kind.ARMNN}
 # These formats have no mark of their own, or share it with other files.
 _SUFFIXES = {
+    # Arm NN's serializer leaves out the identifier that its schema declares.
+    ".armnn": Kind.ARMNN,
     ".json": Kind.CALLS,
     ".pb": Kind.GRAPH_DEF,
     ".keras": Kind.KERAS_FILE,
@@ -86,6 +88,10 @@ def build(source: Source, builder: Builder, options: Options) -> None:
             from halfpixel.frontends import tflite
 
             tflite.build(source.read(), builder, options)
+        case Kind.ARMNN:
+            from halfpixel.frontends import armnn
+
+            armnn.build(source.read(), builder, options)
         case Kind.CALLS:
             from halfpixel.frontends import calls
 

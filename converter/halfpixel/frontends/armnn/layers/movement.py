@@ -1,0 +1,206 @@
+"""The layers that only move elements."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import onnx_ir as ir
+
+from halfpixel.dialects.arm_tensors import LAYOUTS
+from halfpixel.frontends.armnn.node import Node, Tensor, converts
+from halfpixel.frontends.armnn.tables import Table
+from halfpixel.graph.extents import pad, reshape
+from halfpixel.graph.quantized import deliver, to_codes
+from halfpixel.graph.values import dtype_of
+from halfpixel.limits import MAX_NODES, MAX_RANK, check_tensor_size
+
+
+@converts("Constant")
+def constant(node: Node) -> None:
+    tensor = node.constant(1)
+    node.require(tensor.info.dtype == node.output.dtype, "its data and its output differ in type")
+    node.put(tensor.value)
+
+
+@converts("Rank")
+def rank(node: Node) -> None:
+    node.put(node.builder.constant(len(node.input().shape) or 1, np.int32))
+
+
+@converts("Reshape")
+def reshaped(node: Node) -> None:
+    tensor = node.input()
+    # Some releases store -1 for a side, and only the output's shape is sure to be complete.
+    sides = [side or 0 for side in node.output.shape or ()]
+    if node.output.shape is None or not all(sides):
+        sides = node.descriptor.numbers(0, "I", MAX_RANK)
+    node.require(math.prod(sides) == math.prod(tensor.shape), "it changes the number of elements")
+    node.put_moved(reshape(node.builder, tensor.codes, sides))
+
+
+@converts("Permute", "Transpose")
+def transposed(node: Node) -> None:
+    mappings = _for_each_axis(node, node.descriptor, 0, "I")
+    node.require(sorted(mappings) == list(range(len(mappings))), "its mappings are no permutation")
+    # Permute says where each axis goes, and Transpose where it comes from.
+    perm = np.argsort(mappings).tolist() if node.layer.kind == "Permute" else mappings
+    node.put_moved(node.builder.transpose(node.input().codes, perm))
+
+
+@converts("DepthToSpace")
+def depth_to_space(node: Node) -> None:
+    block, layout = node.descriptor.scalar(0, "I"), node.choice(1, LAYOUTS)
+    tensor = node.input(rank=4)
+    sides = dict(zip(layout, tensor.shape, strict=True))
+    node.require(block and sides["C"] % block**2 == 0, "its blocks do not divide its channels")
+    sides |= {"y": block, "x": block, "C": sides["C"] // block**2}
+    before, after = layout.replace("C", "yxC"), layout.replace("HW", "HyWx")
+    blocks = reshape(node.builder, tensor.codes, [sides[axis] for axis in before])
+    moved = node.builder.transpose(blocks, [before.index(axis) for axis in after])
+    node.put_moved(
+        reshape(node.builder, moved, [sides[axis] * (block if axis in "HW" else 1) for axis in layout])
+    )
+
+
+@converts("Pad")
+def padded(node: Node) -> None:
+    builder, tensor = node.builder, node.input()
+    flat, mode = (
+        node.descriptor.numbers(0, "I", 2 * MAX_RANK),
+        node.choice(2, ("constant", "reflect", "symmetric")),
+    )
+    node.require(len(flat) == 2 * len(tensor.shape), "it needs two amounts for each axis")
+    amounts = list(zip(flat[::2], flat[1::2], strict=True))
+    check_tensor_size(
+        node.name, [side + sum(pair) for side, pair in zip(tensor.shape, amounts, strict=True)], 1
+    )
+    if not _matches_output(node, tensor):
+        raise node.refuse(
+            "changes the quantization, on which releases disagree", "Give its output that of its input"
+        )
+    if mode != "constant":
+        node.put_moved(_mirrored(node, tensor, amounts, repeats_edge=mode == "symmetric"))
+        return
+    # The fill is a stored value, even for a quantized tensor.
+    fill, dtype = node.descriptor.scalar(1, "f"), tensor.info.dtype
+    if dtype.kind in "iu":
+        node.require(
+            np.iinfo(dtype).min <= fill <= np.iinfo(dtype).max, f"{dtype.name} cannot hold its {fill}"
+        )
+    with np.errstate(all="ignore"):
+        value = to_codes(builder, builder.constant(np.float32(fill).astype(dtype)))
+    # onnxruntime pads no 16-bit integers.
+    carrier = np.dtype(np.int32) if dtype == np.int16 else dtype_of(tensor.codes)
+    result = pad(builder, builder.cast(tensor.codes, carrier), amounts, builder.cast(value, carrier))
+    node.put_moved(builder.cast(result, dtype) if dtype == np.int16 else result)
+
+
+@converts("Slice")
+def sliced(node: Node) -> None:
+    starts, sizes = (_for_each_axis(node, node.descriptor, slot, "I") for slot in (0, 1))
+    node.put_moved(_window(node, starts, sizes))
+
+
+@converts("Splitter")
+def split(node: Node) -> None:
+    origins = node.descriptor.table(0, "a splitter's origins").tables(3, MAX_NODES)
+    sizes = node.descriptor.tables(1, MAX_NODES)
+    node.require(len(origins) == len(sizes), "it needs an origin and a size for each view")
+    for view in zip(origins, sizes, strict=True):
+        node.put_moved(_window(node, *(_for_each_axis(node, table, 0, "I") for table in view)))
+
+
+@converts("StridedSlice")
+def strided_slice(node: Node) -> None:
+    fields, tensor = node.descriptor, node.input()
+    begins, ends, steps = (_for_each_axis(node, fields, slot, "i") for slot in range(3))
+    from_edge, to_edge, shrunk, ellipsis, new_axes = (fields.scalar(slot, "I") for slot in range(3, 8))
+    if ellipsis or new_axes:
+        raise node.refuse("has an ellipsis or new-axis mask, which CpuRef ignores", "Slice, then Reshape")
+    node.require(all(steps), "a stride is 0")
+    ranges = []
+    for axis, side in enumerate(tensor.shape):
+        begin, end = (
+            None if mask >> axis & 1 else at[axis] for mask, at in ((from_edge, begins), (to_edge, ends))
+        )
+        start, stop, step = slice(begin, end, steps[axis]).indices(side)
+        start = min(max(start, 0), side - 1)
+        # To ONNX, a stop of -1 would be the last element.
+        ranges.append(
+            (start, start + 1, 1) if shrunk >> axis & 1 else (start, stop if stop >= 0 else -side - 1, step)
+        )
+    starts, stops, strides = (list(column) for column in zip(*ranges, strict=True))
+    result = node.op("Slice", tensor.codes, starts, stops, list(range(len(ranges))), strides)
+    dropped = [axis for axis in range(len(ranges)) if shrunk >> axis & 1]
+    node.put_moved(node.op("Squeeze", result, dropped) if dropped else result)
+
+
+@converts("Concat", "Merger")
+def concat(node: Node) -> None:
+    origins = [_for_each_axis(node, view, 0, "I") for view in node.descriptor.tables(3, MAX_NODES)]
+    node.require(origins and len(origins) == len(node.inputs), "it needs one origin for each input")
+    # The origins decide. The descriptor's own axis is often left at its default.
+    axis = next((axis for axis, column in enumerate(zip(*origins, strict=True)) if any(column)), 0)
+    parts, reached = [], [0] * len(origins[0])
+    for position in sorted(range(len(origins)), key=origins.__getitem__):
+        tensor = node.input(position, rank=len(reached))
+        if origins[position] != reached:
+            raise node.refuse("does not place its inputs end to end", "Concatenate along one axis at a time")
+        reached[axis] += tensor.shape[axis]
+        parts.append(_as_output(node, tensor))
+    node.put(node.op("Concat", *parts, axis=axis))
+
+
+@converts("Tile")
+def tile(node: Node) -> None:
+    tensor, multiples = node.input(), _for_each_axis(node, node.descriptor, 0, "I")
+    check_tensor_size(node.name, [*tensor.shape, *multiples], 1)
+    # Tile itself lacks some types in onnxruntime.
+    spread = reshape(
+        node.builder, _as_output(node, tensor), [part for side in tensor.shape for part in (1, side)]
+    )
+    copies = node.op("Expand", spread, [part for count in multiples for part in (count, 1)])
+    node.put(reshape(node.builder, copies, [a * b for a, b in zip(tensor.shape, multiples, strict=True)]))
+
+
+def _for_each_axis(node: Node, table: Table, slot: int, code: str) -> list[int]:
+    entries = table.numbers(slot, code, MAX_RANK)
+    node.require(entries and len(entries) == len(node.input().shape), "it needs one entry for each axis")
+    return entries
+
+
+def _window(node: Node, starts: Sequence[int], sizes: Sequence[int]) -> ir.Value:
+    tensor, stops = node.input(), [start + size for start, size in zip(starts, sizes, strict=True)]
+    node.require(
+        all(stop <= side for stop, side in zip(stops, tensor.shape, strict=True)), "it reaches past its input"
+    )
+    return node.op("Slice", tensor.codes, list(starts), stops)
+
+
+def _mirrored(node: Node, tensor: Tensor, amounts: Sequence[tuple[int, int]], repeats_edge: bool) -> ir.Value:
+    result, skipped = tensor.codes, int(not repeats_edge)
+    for axis, (side, (before, after)) in enumerate(zip(tensor.shape, amounts, strict=True)):
+        node.require(max(before, after) <= side - skipped, "it mirrors more than its input has")
+        if before or after:
+            # Counted from the end, where -side - 1 lies before the first element.
+            spans = ((before + skipped - 1 - side, skipped - 1 - side), (-1 - skipped, -1 - skipped - after))
+            head, tail = (
+                [node.op("Slice", result, [start], [stop], [axis], [-1])] if start != stop else []
+                for start, stop in spans
+            )
+            result = node.op("Concat", *head, result, *tail, axis=axis)
+    return result
+
+
+def _matches_output(node: Node, tensor: Tensor) -> bool:
+    ours, theirs = tensor.info, node.output
+    same_meaning = np.array_equal(ours.scales, theirs.scales) and ours.offset == theirs.offset
+    return ours.dtype == theirs.dtype and (same_meaning or not ours.is_quantized)
+
+
+def _as_output(node: Node, tensor: Tensor) -> ir.Value:
+    """The tensor's codes, in the output's type and quantization."""
+    if _matches_output(node, tensor):
+        return tensor.codes
+    result = deliver(node.builder, node.real(tensor), node.target)
+    return result if node.output.is_quantized else node.builder.cast(result, node.output.dtype)

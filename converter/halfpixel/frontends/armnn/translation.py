@@ -1,0 +1,111 @@
+"""Walks an Arm NN model, and calls each layer's handler."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+from halfpixel import limits
+from halfpixel.errors import InvalidInputError, UnsupportedError
+from halfpixel.frontends.armnn import layers  # noqa: F401 (importing registers the handlers)
+from halfpixel.frontends.armnn.node import HANDLERS, Node, Tensor
+from halfpixel.frontends.armnn.reader import Connection, Layer, Model, Port, read
+from halfpixel.frontends.armnn.tables import damaged
+from halfpixel.frontends.options import Options
+from halfpixel.graph.builder import Builder
+from halfpixel.graph.extents import reshape
+from halfpixel.graph.quantized import INT16_OPSET
+from halfpixel.graph.values import Shape, constant_of
+from halfpixel.report import shape_text
+
+# Each use of a constant may rearrange a copy of it.
+_CONSTANT_USES = 64
+
+
+def build(data: bytes, builder: Builder, options: Options) -> None:
+    """Write the model in `data` into `builder`, as the CpuRef backend runs it."""
+    if options.signature or options.inputs or options.outputs:
+        raise InvalidInputError("an Arm NN model names its own inputs and outputs, and has no signatures.")
+    model = read(data)
+    _check_supported(model)
+    if any(info.data_type == "QSymmS16" for layer in model.layers for info in layer.outputs):
+        builder.opset = max(builder.opset, INT16_OPSET)
+    names = _edge_names([*model.inputs, *model.outputs])
+    input_names, output_names = names[: len(model.inputs)], names[len(model.inputs) :]
+    requested = options.shapes_for(input_names)
+    for name in requested.keys() - input_names:
+        raise InvalidInputError(
+            f"the model has no input {name!r}. It has: {', '.join(map(repr, input_names))}."
+        )
+    tensors: dict[Port, Tensor] = {}
+    for layer, name in zip(model.inputs, input_names, strict=True):
+        (info,) = layer.outputs
+        shape = _input_shape(name, info.shape, requested.get(name))
+        limits.check_tensor_size(name, shape, info.dtype.itemsize)
+        tensors[layer.index, 0] = Tensor(builder, info, builder.input(name, info.dtype, shape))
+    copied = 0
+    for layer in model.layers:
+        if layer.kind in HANDLERS:
+            node = Node(builder, model, layer, [_seen(tensors, connection) for connection in layer.inputs])
+            copied += sum(array.nbytes for x in node.inputs if (array := constant_of(x.value)) is not None)
+            limits.check_limit(
+                "the size in bytes of all uses of constants", copied, _CONSTANT_USES * len(data)
+            )
+            with builder.converting(node.name):
+                HANDLERS[layer.kind](node)
+            node.require(len(node.results) == len(layer.outputs), "it has too many outputs")
+            tensors.update({(layer.index, slot): result for slot, result in enumerate(node.results)})
+    for layer, name in zip(model.outputs, output_names, strict=True):
+        builder.output(name, _seen(tensors, layer.inputs[0]).stored)
+
+
+def _check_supported(model: Model) -> None:
+    unknown = [layer for layer in model.layers if layer.kind not in (*HANDLERS, "Input", "Output")]
+    counts, first_names = (
+        Counter(layer.kind for layer in unknown),
+        {x.kind: x.name for x in reversed(unknown)},
+    )
+    if faults := [
+        f"{kind} (at {first_names[kind]!r}{f' and {count - 1} more' if count > 1 else ''})"
+        for kind, count in counts.items()
+    ]:
+        raise UnsupportedError(
+            f"cannot convert this model: these layers are not supported: {'; '.join(faults)}. "
+            "Convert the model that it was made from, or keep to the layers that docs/arm.md lists."
+        )
+
+
+def _edge_names(edges: Sequence[Layer]) -> list[str]:
+    """The layers' names, except that ONNX needs each to be present and to mean one tensor."""
+    given, names = {layer.name for layer in edges}, dict[str, None]()
+    for layer in edges:
+        name = layer.name
+        while not name or name in names or (name != layer.name and name in given):
+            name = f"{name or layer.kind.lower()}_{layer.table.scalar(1, 'i')}"
+        names[name] = None
+    return list(names)
+
+
+def _input_shape(name: str, stored: Shape | None, requested: Shape | None) -> Shape:
+    shape = stored if requested is None else requested
+    if shape is None or None in shape:
+        raise UnsupportedError(
+            f"input {name!r} has an open shape, which Arm NN cannot run. Give it with --shape."
+        )
+    if stored is not None and (
+        len(stored) != len(shape)
+        or any(old not in (None, new) for old, new in zip(stored, shape, strict=True))
+    ):
+        raise InvalidInputError(
+            f"the layers of this Arm NN model fix input {name!r} at {shape_text(stored)}."
+        )
+    return shape
+
+
+def _seen(tensors: dict[Port, Tensor], connection: Connection) -> Tensor:
+    tensor, shape = tensors[connection.source], connection.shape
+    if shape is None:
+        return tensor
+    sides = [side or 0 for side in shape]
+    if math.prod(sides) != math.prod(tensor.shape):
+        raise damaged(f"a layer takes a tensor of {shape_text(tensor.shape)} as {shape_text(shape)}")
+    return Tensor(tensor.builder, tensor.info, reshape(tensor.builder, tensor.value, sides))
