@@ -13,6 +13,7 @@ import halfpixel
 import halfpixel_ops
 from halfpixel.errors import RunError, UnsupportedError
 from halfpixel.report import LOAD_LINE
+from tests.support import commands
 from tests.support import image_files as files
 
 tf = pytest.importorskip("tensorflow")
@@ -180,6 +181,16 @@ def test_a_saved_model_keeps_the_rank_from_set_shape(tmp_path):
     )
     tf.saved_model.save(module, str(tmp_path), module.serve)
     assert_same_bits(module.serve, halfpixel.convert(tmp_path, exact=True), [[PNG, JPEG]])
+
+
+def test_the_classifier_converts_verifies_and_runs_from_the_command_line(tmp_path):
+    source, model = tmp_path / "classifier", tmp_path / "classifier.onnx"
+    make_classifier(source)
+    done = commands.halfpixel("convert", source, "-o", model)
+    assert done.status == 0 and "Verified" in done.out, done
+    assert commands.halfpixel("run", model, source / "example.jpg").status == 0
+    (tmp_path / "cut.png").write_bytes(PNG[:-100])
+    commands.halfpixel("run", model, tmp_path / "cut.png").assert_refused("PNG", "truncated")
 
 
 def test_the_batch_classifier_in_plain_onnxruntime(tmp_path):
