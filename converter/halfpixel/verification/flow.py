@@ -27,7 +27,6 @@ class Role(Enum):
     BOXES = auto()
     BOX_INDICES = auto()
     WINDOW = auto()
-    FILE = auto()
 
 
 _IMAGE_EFFECTS = (Effect.PICKS, Effect.INTERPOLATES, Effect.FILTERS)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from halfpixel.files import replacing
 from halfpixel.report import printable, shape_text
+from halfpixel.sampling.specs import ResizeSpec
 from halfpixel.verification.figures import pictures, strip_plot
 from halfpixel.verification.results import OpCheck, OutputCheck, Verdict, Verification
 
@@ -79,6 +80,8 @@ def _card(check: OutputCheck, is_open: bool) -> str:
 def _op_body(check: OpCheck, shown: str) -> str:
     op, node = check.source, check.node
     given = {"input": f"{check.input_dtype} {shape_text(check.input_shape)}"}
+    if isinstance(op.spec, ResizeSpec):
+        given["rule"] = op.spec.describe()
     source = _settings(f"Source: {op.framework} {op.op_type}", {**op.settings, **given})
     model = _settings(f"Converted: {node.op_type}", {**node.attributes, "node": node.name}) if node else ""
     cause = f'<p class="cause">{_text(_sentence(check.cause))}</p>' if check.cause else ""

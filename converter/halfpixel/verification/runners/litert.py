@@ -17,6 +17,7 @@ from halfpixel.frontends.options import Options
 from halfpixel.frontends.tflite.edges import edge_names, input_shapes
 from halfpixel.frontends.tflite.model import ELEMENT_TYPES, Operator
 from halfpixel.frontends.tflite.reader import read
+from halfpixel.graph.encoded import DOMAIN, FILE_OPS
 from halfpixel.verification import flow
 from halfpixel.verification.flow import Effect, Role, Step
 from halfpixel.verification.runners.interface import Arrays, Description, Family, OpCall
@@ -28,6 +29,12 @@ _RESOLVERS = {
     DEFAULT: OpResolverType.AUTO,
     OPTIMIZED: OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
     REFERENCE: OpResolverType.BUILTIN_REF,
+}
+_OWN = f"{DOMAIN}."
+_OWN_EFFECTS = {
+    # A table does not show whether sin or exp went into it, so this op gets the looser promise.
+    "ResizeSeparable": Effect.FILTERS,
+    **dict.fromkeys(("ResizeNearest", "CropAndResizeNearest", "CropWindows", *FILE_OPS), Effect.PICKS),
 }
 _RESIZES = {dialect.BILINEAR: Effect.INTERPOLATES, dialect.NEAREST: Effect.PICKS}
 _EFFECTS = {
@@ -53,14 +60,13 @@ class LiteRtRunner:
         input_names, output_names = edge_names(graph)
         shapes = input_shapes(graph, input_names, self._options.shapes_for(input_names))
         steps = [self._step(operator) for operator in graph.operators]
-        roles = flow.roles(steps, graph.inputs)
         inputs = (
-            TensorInfo(name, self._dtype(index), shape, role is Role.FILE)
-            for name, index, shape, role in zip(input_names, graph.inputs, shapes, roles, strict=True)
+            TensorInfo(name, self._dtype(index), shape, graph.tensors[index].type == "STRING")
+            for name, index, shape in zip(input_names, graph.inputs, shapes, strict=True)
         )
         return Description(
             tuple(inputs),
-            tuple(roles),
+            tuple(flow.roles(steps, graph.inputs)),
             tuple(output_names),
             tuple(flow.natures(steps, graph.inputs, graph.outputs)),
             variants=(REFERENCE, DEFAULT, OPTIMIZED) if self._exact else (DEFAULT, OPTIMIZED, REFERENCE),
@@ -136,6 +142,9 @@ class LiteRtRunner:
         is_integer = "INT" in result.type
         if operator.kind in _RESIZES:
             return Step(effect, inputs, operator.outputs, (None, Role.SIZE), 1 if is_integer else None)
+        if operator.kind.startswith(_OWN):
+            effect = _OWN_EFFECTS.get(operator.kind.removeprefix(_OWN), Effect.INTERPOLATES)
+            return Step(effect, inputs, operator.outputs, unit=1 if is_integer else None)
         if operator.kind == "CAST":
             loses = "FLOAT" in first.type and result.type not in ("FLOAT32", "FLOAT64")
             effect = Effect.ROUNDS if loses else Effect.MOVES
@@ -200,7 +209,7 @@ class LiteRtRunner:
             raise RunError(f"{variant} failed: {' '.join(str(error).split()).rstrip('.')}") from error
 
     def _delegates(self) -> list[Any]:
-        if b"halfpixel" not in self._data:
+        if not any(operator.kind.startswith(_OWN) for operator in self._graph.operators):
             return []
         try:
             import halfpixel_ops

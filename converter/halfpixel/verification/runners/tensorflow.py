@@ -32,7 +32,7 @@ _ROLES = {
     Family.RESIZE: (None, Role.SIZE, Role.SCALE),
     Family.CROP: (None, Role.BOXES, Role.BOX_INDICES, Role.SIZE),
     Family.WINDOWS: (None, Role.SIZE),
-    Family.DECODE: (Role.FILE, Role.WINDOW),
+    Family.DECODE: (None, Role.WINDOW),
 }
 _EFFECTS = {
     **dict.fromkeys(("Shape", "ShapeN", "Size", "Rank"), Effect.MEASURES),
