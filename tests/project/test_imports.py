@@ -18,7 +18,7 @@ LAYERS = [
     {"report", "dialects"},
     {"graph"},
     {"feeding", "running"},
-    {"frontends"},
+    {"frontends", "inputs"},
     {"exporters", "verification"},
     {"public functions"},
     {"commands"},
