@@ -19,7 +19,9 @@ def blocks(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=str)
 def test_examples_run(page, tmp_path):
     """A page's Python blocks are one program, which runs after its shell blocks."""
-    scripts = {kind: "\n".join(code for fence, code in blocks(page) if fence == kind) for kind in ("sh", "python")}
+    scripts = {
+        kind: "\n".join(code for fence, code in blocks(page) if fence == kind) for kind in ("sh", "python")
+    }
     for package in ("tensorflow", "torch"):
         if re.search(rf"import {package}", scripts["python"]):
             pytest.importorskip(package)

@@ -27,7 +27,9 @@ LAYERS = [
 
 
 def layer(part):
-    return next((index for index, parts in enumerate(LAYERS) if part in parts), LAYERS.index({"public functions"}))
+    return next(
+        (index for index, parts in enumerate(LAYERS) if part in parts), LAYERS.index({"public functions"})
+    )
 
 
 def imported_parts(path):
