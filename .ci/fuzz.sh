@@ -18,7 +18,7 @@ for source in runtime_ops/fuzz/*_fuzzer.cc; do
   if [ -f "runtime_ops/fuzz/${name}_seeds.py" ]; then
     PYTHONPATH=. "${PYTHON:-python3}" "runtime_ops/fuzz/${name}_seeds.py" "$corpus"
   fi
-  if ! "$build/fuzz/${name}_fuzzer" "$corpus" -seed=1 -max_total_time="$seconds" -timeout=60 \
+  if ! "$build/fuzz/${name}_fuzzer" "$corpus" -seed=1 -len_control=0 -max_total_time="$seconds" -timeout=60 \
     -artifact_prefix="$build/$name-" 2>"$build/$name.log"; then
     tail -n 80 "$build/$name.log"
     exit 1

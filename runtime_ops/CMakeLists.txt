@@ -36,6 +36,7 @@ endif()
 if(HALFPIXEL_FUZZ)
   # Tracing comparisons would make the pixel loops several times slower.
   add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp)
+  add_compile_definitions(HALFPIXEL_FUZZ)
 endif()
 if(HALFPIXEL_SANITIZE OR HALFPIXEL_FUZZ)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)

@@ -57,7 +57,13 @@ class RowQueue {
 
 // An output this large would not stay in the cache for its reader, so it is quicker to write it past the
 // cache.
-inline bool WorthStreaming(int64_t output_bytes) { return output_bytes >= 12 << 20; }
+inline bool WorthStreaming(int64_t output_bytes) {
+#if HALFPIXEL_FUZZ
+  return output_bytes >= 4 << 10;  // The fuzzer's outputs are small.
+#else
+  return output_bytes >= 12 << 20;
+#endif
+}
 
 // Runs `worker` on as many threads as the work is worth. A worker sets up its scratch memory once, then
 // drains the queue; alone, it gets every row in order. `row_cost` is about the number of bytes that a row
