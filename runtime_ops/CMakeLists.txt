@@ -94,5 +94,8 @@ function(halfpixel_add_binding name)
 endfunction()
 
 halfpixel_add_binding(halfpixel_ops SOURCES src/onnxruntime/binding.cc EXPORTS RegisterCustomOps)
+file(GLOB delegate_sources CONFIGURE_DEPENDS src/tflite/*.cc)
+halfpixel_add_binding(halfpixel_delegate SOURCES ${delegate_sources}
+  EXPORTS tflite_plugin_create_delegate tflite_plugin_destroy_delegate)
 
 add_subdirectory(fuzz EXCLUDE_FROM_ALL)

@@ -3,12 +3,17 @@
 import sys
 from importlib import resources
 
-__all__ = ["get_library_path"]
+__all__ = ["get_delegate_path", "get_library_path"]
 
 
 def get_library_path() -> str:
     """Return the path to give to onnxruntime's `SessionOptions.register_custom_ops_library`."""
     return _find_library("halfpixel_ops")
+
+
+def get_delegate_path() -> str:
+    """Return the path to give to LiteRT's `load_delegate`."""
+    return _find_library("halfpixel_delegate")
 
 
 def _find_library(name: str) -> str:
