@@ -61,6 +61,7 @@ class OpReport:
 
 
 LOAD_LINE = "options.register_custom_ops_library(halfpixel_ops.get_library_path())"
+DELEGATE_LINE = "Interpreter(path, experimental_delegates=[load_delegate(halfpixel_ops.get_delegate_path())])"
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,7 @@ class Report:
     ops: tuple[OpReport, ...]
     # Reading a file's header needs the library too, though it is no image op.
     reads_files: bool = False
+    load_line: str = LOAD_LINE
 
     @property
     def needs_library(self) -> bool:
@@ -79,13 +81,13 @@ class Report:
         return {
             "ops": [op.to_dict() for op in self.ops],
             "needs_library": self.needs_library,
-            "load_library_with": LOAD_LINE if self.needs_library else None,
+            "load_library_with": self.load_line if self.needs_library else None,
         }
 
     def __str__(self) -> str:
         parts = [str(op) for op in self.ops] or ["The model holds no resize, crop or decode op."]
         if self.needs_library:
-            parts.append(f"This model needs halfpixel's native library: {LOAD_LINE}")
+            parts.append(f"This model needs halfpixel's native library: {self.load_line}")
         return "\n".join(parts)
 
 

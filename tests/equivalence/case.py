@@ -9,7 +9,9 @@ import numpy as np
 import halfpixel
 from halfpixel.sampling import reference
 from halfpixel.sampling.distance import TRANSCENDENTAL_TOLERANCE
+from tests.support.litert import run_tflite
 from tests.support.resizing import assert_equivalent, assert_same_bits, assert_within, value_range
+from tests.support.tflite_models import KERNEL_SETS
 
 
 @dataclass
@@ -71,6 +73,15 @@ def native_library(trial):
     for optimize in (True, False):
         session = halfpixel.session(trial.conversion, optimize=optimize, threads=1)
         trial.assert_promised_level(session.run(trial.inputs)[0])
+
+
+def litert_delegate(trial):
+    """For a TensorFlow source: its TFLite form in each kernel set, and that converted on to ONNX."""
+    model = halfpixel.convert(trial.source, exact=trial.exact, to="tflite").model
+    for kernels in KERNEL_SETS:
+        trial.assert_promised_level(run_tflite(model, trial.inputs, kernels)[0])
+    onward = halfpixel.convert(model, exact=trial.exact)
+    trial.assert_promised_level(halfpixel.session(onward, threads=1).run(trial.inputs)[0])
 
 
 RUNNERS = (numpy_reference, stock_onnxruntime, native_library)

@@ -69,11 +69,15 @@ def jpeg_shape(builder: Builder, encoded: ir.Value) -> ir.Value:
     return builder.declared_op(SHAPE_OP, [encoded], {}, [(np.int32, (3,))], DOMAIN)[0]
 
 
+def file_head(builder: Builder, encoded: ir.Value, length: int) -> ir.Value:
+    """A file's first bytes as int32[length], with -1 past its end."""
+    builder.metadata.update(LIBRARY_METADATA)
+    return builder.declared_op(HEAD_OP, [encoded], {"length": length}, [(np.int32, (length,))], DOMAIN)[0]
+
+
 def starts_with(builder: Builder, encoded: ir.Value, prefix: bytes) -> ir.Value:
     """Whether the file begins with `prefix`, as a boolean scalar."""
-    builder.metadata.update(LIBRARY_METADATA)
-    result = (np.int32, (len(prefix),))
-    (head,) = builder.declared_op(HEAD_OP, [encoded], {"length": len(prefix)}, [result], DOMAIN)
+    head = file_head(builder, encoded, len(prefix))
     matches = builder.cast(builder.op("Equal", head, list(prefix)), np.int32)
     return builder.cast(builder.op("ReduceMin", matches, keepdims=0), np.bool_)
 

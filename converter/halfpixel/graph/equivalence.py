@@ -13,7 +13,7 @@ from halfpixel.sampling.samplers import Edge, Extrapolated, Linear, Nearest, Sam
 from halfpixel.sampling.specs import ResizeSpec
 
 # Two float32 units at a position of 2048: how far two orders of evaluation put a linear sample apart.
-_DRIFT_AT_UNKNOWN_SIZE = 2.0**-12
+DRIFT_AT_UNKNOWN_SIZE = 2.0**-12
 # With a power-of-two factor no position is rounded, so one length stands for all.
 _PROBE_LENGTH = 5
 _IDENTITY = Nearest(RatioGrid(Alignment.ORIGIN), Rounding.FLOOR)
@@ -87,7 +87,7 @@ class _Side:
                 and self.sampler.edge is Edge.CLAMP
                 and self.sampler.grid.plain_alignment is theirs.grid.plain_alignment
             )
-            return _DRIFT_AT_UNKNOWN_SIZE if alike else np.inf
+            return DRIFT_AT_UNKNOWN_SIZE if alike else np.inf
         if self.is_probe and theirs.grid.plain_alignment not in (Alignment.ORIGIN, Alignment.CENTERS):
             return np.inf
         length = int(self.axis.source.numpy())

@@ -104,10 +104,11 @@ class TableCubic(Sampler):
     def taps(self, axis: Axis) -> Taps:
         positions = self.grid.positions(axis)
         below = positions.floor()
-        snapped = ((positions - below) * self.steps).round_even() / self.steps
+        places = ((positions - below) * self.steps).round_even().column()
         offsets = known([-1, 0, 1, 2], positions.dtype)
-        distances = (offsets - snapped.column()).astype(np.float64)
-        weights = self.kernel.weights(distances).astype(np.float32)
+        # Looked up, since the weights are worked out in float64, which TFLite lacks.
+        table = self.kernel.weights(known(np.arange(2 * self.steps + 1) / self.steps)).astype(np.float32)
+        weights = table.take(abs(offsets * self.steps - places).astype(np.int32))
         pixels = below.column() + offsets
         if self.edge is Edge.EXCLUDE:
             inside = (pixels >= 0) & (pixels < axis.source.astype(pixels.dtype))

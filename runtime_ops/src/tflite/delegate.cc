@@ -44,6 +44,12 @@ const char* OwnName(const Registration& registration) {
   return std::strncmp(code, kOpDomain, length) == 0 && code[length] == '.' ? code + length + 1 : nullptr;
 }
 
+// Of a scalar object array, Python's interpreter stores the object's address instead of its bytes.
+bool MayHoldAddress(const Tensor& input) {
+  return input.type == ElementType::kString && input.shape.empty() &&
+         input.As<std::string>()->size() == sizeof(void*);
+}
+
 class RunContext final : public Context {
  public:
   RunContext(RuntimeContext& context, RuntimeTensor& output, Workers& workers)
@@ -57,8 +63,7 @@ class RunContext final : public Context {
   void* Allocate(const Shape& shape) override {
     if (output_.allocation_type == kDynamic) Resize(context_, output_, shape);
     if (ShapeOf(output_) != shape) {
-      Fail("its output has shape ", ShapeText(shape), ", but its _shape option gives ",
-           ShapeText(ShapeOf(output_)));
+      Fail("its output has shape ", ShapeText(shape), ", but its options give ", ShapeText(ShapeOf(output_)));
     }
     if (output_.data == nullptr && ElementCount(shape) != 0) throw std::bad_alloc();
     return output_.data;
@@ -88,10 +93,9 @@ class Kernel {
   void Prepare(RuntimeContext& context, bool output_is_read) {
     if (!node_) Load();
     RuntimeTensor& output = CheckedOutput(context);
-    std::vector<Shape> shapes;
-    for (const int index : inputs_) shapes.push_back(ShapeOf(TensorAt(context, index)));
     // The runtime plans no memory for an output that nothing reads.
-    if (const auto shape = rule_ && output_is_read ? rule_->Apply(shapes) : std::nullopt) {
+    if (const auto shape =
+            output_rule_ && output_is_read ? output_rule_->Apply(InputShapes(context)) : std::nullopt) {
       Resize(context, output, *shape);
     } else if (output.allocation_type != kDynamic) {
       output.allocation_type = kDynamic;
@@ -106,7 +110,17 @@ class Kernel {
     inputs.reserve(inputs_.size());
     for (const int index : inputs_) inputs.push_back(View(TensorAt(context, index), strings));
     RunContext run(context, CheckedOutput(context), *workers_);
-    node_->Run(std::move(inputs), run);
+    const auto expected = image_rule_ ? image_rule_->Apply(InputShapes(context)) : std::nullopt;
+    if (expected && *expected != inputs[0].shape) {
+      Fail("the model was converted for an image of shape ", ShapeText(*expected), " here, not ",
+           ShapeText(inputs[0].shape), ". Convert it with those sides left open");
+    }
+    try {
+      node_->Run(inputs, run);
+    } catch (const std::exception& error) {
+      if (!MayHoldAddress(inputs[0])) throw;
+      Fail(error.what(), ". From Python, pass a single file as np.array(file_bytes), not with dtype=object");
+    }
   }
 
  private:
@@ -115,8 +129,15 @@ class Kernel {
     const OpDefinition* definition = FindOp(name_);
     if (definition == nullptr) Fail("this build of halfpixel's delegate has no such op. Upgrade halfpixel");
     const Options options(options_);
-    if (options.Has("_shape")) rule_.emplace(options.String("_shape"));
+    if (options.Has("_input_shape")) image_rule_.emplace(options.String("_input_shape"));
+    if (options.Has("_output_shape")) output_rule_.emplace(options.String("_output_shape"));
     node_.emplace(*definition, options);
+  }
+
+  std::vector<Shape> InputShapes(RuntimeContext& context) const {
+    std::vector<Shape> shapes;
+    for (const int index : inputs_) shapes.push_back(ShapeOf(TensorAt(context, index)));
+    return shapes;
   }
 
   RuntimeTensor& CheckedOutput(RuntimeContext& context) const {
@@ -141,7 +162,7 @@ class Kernel {
   std::vector<int> inputs_, outputs_;
   std::shared_ptr<Workers> workers_;
   std::optional<Node> node_;
-  std::optional<ShapeRule> rule_;
+  std::optional<ShapeRule> image_rule_, output_rule_;
 };
 
 struct OwnDelegate : Delegate {

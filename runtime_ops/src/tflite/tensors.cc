@@ -32,7 +32,7 @@ std::string JoinStrings(const RuntimeTensor& tensor, int64_t count) {
 uint32_t ReadNumber(std::string_view text) {
   uint32_t number = 0;
   const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || stop != text.data() + text.size()) Fail("its _shape option is damaged");
+  if (error != std::errc() || stop != text.data() + text.size()) Fail("a shape in its options is damaged");
   return number;
 }
 
@@ -89,7 +89,7 @@ void Resize(RuntimeContext& context, RuntimeTensor& tensor, const Shape& shape) 
 ShapeRule::ShapeRule(const std::string& text) {
   std::istringstream list(text);
   for (std::string side; std::getline(list, side, ',');) {
-    if (sides_.size() == kMaxRank) Fail("its _shape option is damaged");
+    if (sides_.size() == kMaxRank) Fail("a shape in its options is damaged");
     const size_t colon = side.find(':');
     if (colon == std::string::npos) {
       sides_.push_back({std::nullopt, ReadNumber(side)});

@@ -21,12 +21,12 @@ Tensor View(const RuntimeTensor& tensor, std::forward_list<std::string>& strings
 
 void Resize(RuntimeContext& context, RuntimeTensor& tensor, const Shape& shape);
 
-// An output's shape in terms of the inputs' shapes. In "0:0,224,224,0:3", 0:3 is side 3 of input 0.
+// A shape in terms of the inputs' shapes. In "0:0,224,224,0:3", 0:3 is side 3 of input 0.
 class ShapeRule {
  public:
   explicit ShapeRule(const std::string& text);
 
-  // Nothing if an input lacks a side that the rule names, or if the output would be past the ops' limit.
+  // Nothing if an input lacks a side that the rule names, or if the shape would be past the ops' limit.
   std::optional<Shape> Apply(const std::vector<Shape>& inputs) const;
 
  private:

@@ -12,6 +12,8 @@ from halfpixel.frontends.tensorflow.environment import failing_as, tensorflow_at
 from halfpixel.graph.values import Shape
 from halfpixel.limits import MAX_NODES, check_limit, check_tensor_size
 
+DEFAULT_SIGNATURE = "serving_default"
+
 # Running a graph to fold or verify it must not touch the machine.
 _OUTSIDE_OPS = frozenset(
     {
@@ -42,6 +44,7 @@ class Frozen:
     graph_def: Any
     inputs: tuple[Edge, ...]
     outputs: tuple[Edge, ...]
+    signature: str = DEFAULT_SIGNATURE
 
     def run(self, feeds: Mapping[str, object]) -> dict[str, np.ndarray]:
         """Run in TensorFlow. A string input takes bytes, or an object array of them."""

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import tensorflow as tf
@@ -13,9 +14,7 @@ from halfpixel.frontends.options import Options
 from halfpixel.frontends.sources import Source
 from halfpixel.frontends.tensorflow.decoded_ranks import note_ranks
 from halfpixel.frontends.tensorflow.environment import failing_as
-from halfpixel.frontends.tensorflow.frozen import Frozen, from_graph_def
-
-_DEFAULT_SIGNATURE = "serving_default"
+from halfpixel.frontends.tensorflow.frozen import DEFAULT_SIGNATURE, Frozen, from_graph_def
 
 
 def from_saved_model(source: Source, options: Options) -> Frozen:
@@ -105,12 +104,12 @@ def _from_signatures(loaded: Any, shown: str, options: Options) -> Frozen:
             f"{shown} has no signature. Save it with tf.saved_model.save(..., signatures=...), or load it and "
             "convert one of its functions."
         )
-    key = options.signature or (keys[0] if len(keys) == 1 else _DEFAULT_SIGNATURE)
+    key = options.signature or (keys[0] if len(keys) == 1 else DEFAULT_SIGNATURE)
     if key not in keys:
         raise InvalidInputError(
             f"{shown} has no signature {key!r}. Choose one with --signature: {', '.join(map(repr, keys))}."
         )
-    return freeze(signatures[key], options)
+    return replace(freeze(signatures[key], options), signature=key)
 
 
 def _traced(function: Any, options: Options) -> Any:

@@ -11,7 +11,8 @@ from halfpixel.frontends.tflite.sparse import Sparsity
 
 _PLAIN_TYPES = "FLOAT16 FLOAT32 FLOAT64 INT8 INT16 INT32 INT64 UINT8 UINT16 UINT32 BOOL"
 # The types that convert. INT4 weights are widened as they are read.
-ELEMENT_TYPES = {name: np.dtype(name.lower()) for name in _PLAIN_TYPES.split()} | {"INT4": np.dtype(np.int8)}
+ELEMENT_TYPES = {name: np.dtype(name.lower()) for name in _PLAIN_TYPES.split()}
+ELEMENT_TYPES |= {"INT4": np.dtype(np.int8), "STRING": np.dtype(object)}
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,7 +21,7 @@ def _names(enum: type) -> dict[int, str]:
 
 
 TYPE_NAMES = _names(schema.TensorType)
-_BUILTIN_NAMES = _names(schema.BuiltinOperator)
+BUILTIN_NAMES = _names(schema.BuiltinOperator)
 _TABLE_NAMES = _names(schema.BuiltinOptions)
 _INDEX_VECTORS = _names(schema.SparseIndexVector)
 # Options tables whose name does not follow from the op's.
@@ -101,7 +101,7 @@ class _Reader:
         )
         sparsity = None if entry.Sparsity() is None else self._sparsity(entry.Sparsity())
         data = self._buffer(entry.Buffer())
-        if data is not None and type_name in ELEMENT_TYPES:
+        if data is not None and type_name in ELEMENT_TYPES and type_name != "STRING":
             if None in shape:
                 raise _damaged(f"the constant {name!r} has a negative side")
             item_bytes = ELEMENT_TYPES[type_name].itemsize
@@ -182,7 +182,7 @@ class _Reader:
         code = max(entry.BuiltinCode(), entry.DeprecatedBuiltinCode())
         if code == schema.BuiltinOperator.CUSTOM:
             return self._text(entry.CustomCode()), True
-        return _BUILTIN_NAMES.get(code, f"builtin {code}"), False
+        return BUILTIN_NAMES.get(code, f"builtin {code}"), False
 
     def _operator(self, entry: Any, kinds: list[tuple[str, bool]], tensor_count: int) -> Operator:
         if entry.OpcodeIndex() >= len(kinds):

@@ -12,10 +12,12 @@ from halfpixel.frontends.tflite.dilation import restore_dilation
 from halfpixel.frontends.tflite.edges import edge_names, input_shapes
 from halfpixel.frontends.tflite.model import ELEMENT_TYPES, Operator, Subgraph, Tensor
 from halfpixel.frontends.tflite.node import Node, Refusal
+from halfpixel.frontends.tflite.own_options import CODE_PREFIX
 from halfpixel.frontends.tflite.reader import read
 from halfpixel.frontends.tflite.registry import BUILTINS, CUSTOM_OPS
 from halfpixel.frontends.tflite.scope import Scope
 from halfpixel.graph.builder import Builder
+from halfpixel.graph.encoded import FILE_OPS
 from halfpixel.graph.extents import declare_shape
 from halfpixel.graph.quantized import INT16_OPSET
 from halfpixel.graph.values import dtype_of, fresh_name, new_value, shape_of
@@ -23,6 +25,9 @@ from halfpixel.report import shape_text
 
 _REPLACE = "Export the model without these ops, or with builtins that docs/tflite.md lists in their place"
 _RETYPE = "Export the model with plain float or integer tensors"
+# The ops that read an image file, and those that can bring it to them.
+_TAKE_STRINGS = {CODE_PREFIX + name for name in FILE_OPS}
+_TAKE_STRINGS |= {"EXPAND_DIMS", "GATHER", "RESHAPE", "SHAPE", "SQUEEZE", "STRIDED_SLICE", "UNPACK"}
 
 
 def build(data: bytes, builder: Builder, options: Options) -> None:
@@ -99,6 +104,8 @@ class _Translation:
         for index in (*inputs, *operator.outputs):
             for cause in _obstacles(self._graph.tensors[index]):
                 raise Refusal(f"uses a tensor that {cause}", _RETYPE)
+            if self._graph.tensors[index].type == "STRING" and operator.kind not in _TAKE_STRINGS:
+                raise Refusal("uses a tensor that holds STRING", _RETYPE)
         for index in inputs:
             self._scope.count_use(index)
         node = Node(self._scope, operator, name, self._as_armnn)
@@ -114,6 +121,8 @@ class _Translation:
 
     def _check_shape(self, node: Node, value: ir.Value, tensor: Tensor) -> None:
         """Compare a result with the shape that the file stores for it, and learn from that what we lack."""
+        if value.shape is None and tensor.signature:
+            value.shape = ir.Shape([None] * len(tensor.signature))
         shape = shape_of(value)
         if value.shape is not None:
             node.require(all(map(_is_side, value.shape)), "its output has a negative side")
@@ -150,5 +159,7 @@ def _is_side(side: int | ir.SymbolicDim) -> bool:
 def _obstacles(tensor: Tensor) -> Iterator[str]:
     if tensor.type not in ELEMENT_TYPES or (tensor.type == "INT4" and tensor.data is None):
         yield f"holds {tensor.type}"
+    if tensor.type == "STRING" and (tensor.data is not None or 0 in tensor.shape):
+        yield "holds STRING constants"
     if tensor.obstacle:
         yield tensor.obstacle

@@ -9,6 +9,7 @@ from halfpixel.frontends.tflite.ops import (  # noqa: F401
     detection,
     indexing,
     logic,
+    own,
     padding,
     reductions,
     resize,

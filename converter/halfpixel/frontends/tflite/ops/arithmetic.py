@@ -6,7 +6,7 @@ import onnx_ir as ir
 
 from halfpixel.frontends.tflite.node import Node
 from halfpixel.frontends.tflite.registry import converts
-from halfpixel.graph.values import dtype_of
+from halfpixel.graph.values import constant_of, dtype_of
 
 _UNARY = {
     "ABS": "Abs",
@@ -32,7 +32,13 @@ def unary(node: Node) -> None:
 
 @converts(*_BINARY)
 def binary(node: Node) -> None:
-    node.put_real(node.op(_BINARY[node.operator.kind], node.real(0), node.real(1)), node.fused_bounds())
+    kind, left, right = node.operator.kind, node.real(0), node.real(1)
+    dividend = constant_of(left) if kind == "DIV" and dtype_of(left).kind == "f" else None
+    # onnxruntime would fuse Div(1, s) with a following Mul, which flips ties in a table of taps.
+    inverts = dividend is not None and dividend.tolist() == 1
+    node.put_real(
+        node.op("Reciprocal", right) if inverts else node.op(_BINARY[kind], left, right), node.fused_bounds()
+    )
 
 
 @converts(*_EXTREMES)

@@ -55,7 +55,9 @@ def squeeze(node: Node) -> None:
 
 @converts("EXPAND_DIMS")
 def expand_dims(node: Node) -> None:
-    node.put(node.op("Unsqueeze", node.codes(0), [node.axis(node.integers(1, 1)[0], node.rank(0) + 1)]))
+    (axis,) = node.integers(1, 1)
+    # The rank of a decoded image may depend on the file, and a first axis fits any.
+    node.put(node.op("Unsqueeze", node.codes(0), [axis and node.axis(axis, node.rank(0) + 1)]))
 
 
 @converts("TRANSPOSE")

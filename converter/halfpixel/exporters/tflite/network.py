@@ -1,0 +1,86 @@
+"""Runs TensorFlow's own converter, which passes the ops that TFLite lacks through as custom ops."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import tensorflow as tf
+
+from halfpixel.errors import UnsupportedError
+from halfpixel.exporters.tflite.rewriting import OPAQUE_COPY, SAMPLING_OPS, SourceNodes
+from halfpixel.frontends.tensorflow.environment import cause_of, failing_as
+from halfpixel.frontends.tensorflow.frozen import Frozen, all_nodes, as_function
+from halfpixel.frontends.tensorflow.preparing import plain_attributes, simplified
+
+# Through these a size, scale or box no longer depends on the values before it.
+_SHAPE_OPS = ("Shape", "ShapeN", "Size", "Rank")
+
+
+def convert_network(frozen: Frozen) -> tuple[bytes, SourceNodes]:
+    """The draft of the model, and the nodes that it was made from."""
+    inputs, outputs = ([edge.tensor for edge in edges] for edges in (frozen.inputs, frozen.outputs))
+    with failing_as("TensorFlow cannot simplify the graph"):
+        graph_def = simplified(frozen.graph_def, inputs, outputs)
+        source_nodes: SourceNodes = {}
+        for node in all_nodes(graph_def):
+            if node.op != "Const":
+                source_nodes.setdefault(node.op, {})[node.name] = plain_attributes(node)
+        _hide_divisors(graph_def.node, ":0")
+        for function in graph_def.library.function:
+            _hide_divisors(function.node_def, ":y:0")
+        _rename_functions(graph_def)
+        converter = tf.lite.TFLiteConverter.from_concrete_functions([as_function(graph_def, inputs, outputs)])
+    converter.allow_custom_ops = True
+    try:
+        return converter.convert(), source_nodes
+    except Exception as error:
+        raise _refusal(error) from error
+
+
+def _hide_divisors(nodes: Any, output_suffix: str) -> None:
+    """The converter makes x / c into x * (1 / c) wherever it can work out c, and TensorFlow does not.
+
+    One last bit of a size, a scale or a box can move a whole pixel, so their divisors get a copy in front.
+    """
+    for node in list(_feeding_geometry(nodes)):
+        if node.op in ("RealDiv", "Div") and node.attr["T"].type == tf.float32.as_datatype_enum:
+            copy = nodes.add(name=f"{node.name}/halfpixel_divisor", op=OPAQUE_COPY, input=[node.input[1]])
+            copy.attr["T"].CopyFrom(node.attr["T"])
+            node.input[1] = copy.name + output_suffix
+
+
+def _feeding_geometry(nodes: Any) -> Iterator[Any]:
+    """The nodes from which an image op's other inputs than its image are computed."""
+    unseen = {node.name: node for node in nodes}
+    tensors = [tensor for node in nodes if node.op in SAMPLING_OPS for tensor in node.input[1:]]
+    while tensors:
+        node = unseen.pop(tensors.pop().partition(":")[0], None)
+        if node is not None and node.op not in _SHAPE_OPS:
+            tensors.extend(node.input)
+            yield node
+
+
+def _rename_functions(graph_def: Any) -> None:
+    """TensorFlow has one namespace for a process's functions, in which the originals of these still live."""
+    suffix = hashlib.sha256(graph_def.library.SerializeToString(deterministic=True)).hexdigest()[:8]
+    names = {each.signature.name: f"{each.signature.name}_{suffix}" for each in graph_def.library.function}
+    del graph_def.library.gradient[:]
+    for function in graph_def.library.function:
+        function.signature.name = names[function.signature.name]
+    for node in all_nodes(graph_def):
+        node.op = names.get(node.op, node.op)
+        for attribute in node.attr.values():
+            for reference in (attribute.func, *attribute.list.func):
+                if reference.name in names:
+                    reference.name = names[reference.name]
+
+
+def _refusal(error: Exception) -> UnsupportedError:
+    # The first diagnostic is the cause. Notes and Python stacks follow it.
+    found = re.search(r"error: (?:loc\(.*\): )?(.+)", str(error))
+    cause = cause_of(Exception(found[1]) if found else error)
+    return UnsupportedError(
+        f"TensorFlow's converter cannot write this model with TFLite's builtins: {cause}. Fix the input "
+        "shapes with --shape, do that step outside the model, or convert it to ONNX."
+    )

@@ -1,0 +1,128 @@
+"""Replaces each image op in the converter's draft, and refuses what would need TensorFlow's runtime."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+from flatbuffers import flexbuffers
+
+from halfpixel.dialects import tflite
+from halfpixel.dialects.tensorflow_crops import CROP_AND_RESIZE, GLIMPSE_OPS
+from halfpixel.dialects.tensorflow_decoding import DECODE_OPS
+from halfpixel.errors import UnsupportedError
+from halfpixel.exporters.tflite import images
+from halfpixel.exporters.tflite.editing import GraphEditor, ModelEditor
+from halfpixel.exporters.tflite.node import Node
+from halfpixel.frontends.tensorflow.image_ops import RESIZE_OPS
+from halfpixel.frontends.tflite.own_options import CODE_PREFIX, OwnOptions
+from halfpixel.graph.encoded import HEAD_OP
+from halfpixel.report import OpReport
+
+# Op type, then node name, to plain attributes.
+SourceNodes = dict[str, dict[str, dict[str, Any]]]
+
+SAMPLING_OPS = (*RESIZE_OPS, CROP_AND_RESIZE, *GLIMPSE_OPS)
+# An identity that the converter cannot see through.
+OPAQUE_COPY = "DeepCopy"
+
+_WRITERS: dict[str, Callable[[Node], OpReport | None]] = {
+    **dict.fromkeys(RESIZE_OPS, images.write_resize),
+    **dict.fromkeys(GLIMPSE_OPS, images.write_glimpse),
+    **dict.fromkeys(DECODE_OPS, images.write_decode),
+    CROP_AND_RESIZE: images.write_box_crop,
+    "ExtractJpegShape": images.write_jpeg_shape,
+}
+# The converter writes these whether or not they are faithful.
+_BUILTIN_SOURCES = {tflite.BILINEAR: "ResizeBilinear", tflite.NEAREST: "ResizeNearestNeighbor"}
+
+
+def rewrite_image_ops(editor: ModelEditor, source_nodes: SourceNodes, exact: bool) -> Iterator[OpReport]:
+    lacking: dict[str, str] = {}
+    for graph in editor.graphs:
+        for operator in graph.take_operators():
+            kind = graph.kind(operator)
+            op_type = _BUILTIN_SOURCES.get(kind, kind)
+            if op_type in _WRITERS:
+                (output,), attributes = operator.outputs, _attributes(graph, operator)
+                graph.prefix = _claim(source_nodes.get(op_type, {}), graph.name(output), attributes)
+                node = Node(graph, graph.prefix, op_type, attributes, operator.inputs, output, exact)
+                if report := _WRITERS[op_type](node):
+                    yield report
+            elif kind == "DIV":
+                _restore_division(graph, operator)
+            elif not (kind in ("EQUAL", "NOT_EQUAL") and _write_prefix_test(graph, operator)):
+                graph.keep(operator)
+        for operator in graph.live_operators():
+            kind = graph.kind(operator)
+            if graph.is_custom(operator) and not kind.startswith(CODE_PREFIX):
+                lacking.setdefault(kind, next(iter(source_nodes.get(kind, ())), kind))
+    if lacking:
+        listed = ", ".join(f"{op_type} (node {name!r})" for op_type, name in sorted(lacking.items()))
+        raise UnsupportedError(
+            f"cannot convert {listed} to TFLite: it has no builtin for that at these types, and Flex ops need "
+            "TensorFlow's runtime. Use other ops there, do that step outside the model, or convert it to ONNX."
+        )
+
+
+def _attributes(graph: GraphEditor, operator: Any) -> dict[str, Any]:
+    if not graph.is_custom(operator):
+        flags = operator.builtinOptions
+        return {"align_corners": bool(flags.alignCorners), "half_pixel_centers": bool(flags.halfPixelCenters)}
+    stored = {} if operator.customOptions is None else flexbuffers.Loads(bytes(operator.customOptions))
+    # Types are stored as numbers, and the tensors have them anyway.
+    attributes = {key: value for key, value in stored.items() if key not in ("T", "output_type")}
+    return attributes | ({"dtype": graph.dtype(operator.outputs[0]).name} if "dtype" in stored else {})
+
+
+def _claim(unclaimed: dict[str, dict[str, Any]], tensor_name: str, attributes: dict[str, Any]) -> str:
+    """The source's name for a node. The converter names a tensor after its node, unless it is an output."""
+    alike = [
+        name
+        for name, own in unclaimed.items()
+        if all(own.get(key, value) == value for key, value in attributes.items())
+    ]
+    if not alike:
+        return tensor_name
+    name = next((name for name in alike if name in tensor_name.split(";")), alike[0])
+    del unclaimed[name]
+    return name
+
+
+def _restore_division(graph: GraphEditor, division: Any) -> None:
+    if copy := graph.producer(division.inputs[1], OPAQUE_COPY):
+        division.inputs[1] = copy.inputs[0]
+        dividend, divisor = map(graph.value, division.inputs)
+        if (
+            dividend is not None
+            and divisor is not None
+            and not division.builtinOptions.fusedActivationFunction
+        ):
+            with np.errstate(all="ignore"):
+                graph.make_constant(division.outputs[0], np.asarray(dividend / divisor))
+            return
+    graph.keep(division)
+
+
+def _write_prefix_test(graph: GraphEditor, comparison: Any) -> bool:
+    """TFLite cannot cut a string, but a file's first bytes can be compared, as tf.io.is_jpeg does."""
+    for cut, other in (comparison.inputs, comparison.inputs[::-1]):
+        substring, text = graph.producer(cut, "Substr"), graph.value(other)
+        if substring is None or text is None or text.shape != () or graph.shape(cut) not in ((), None):
+            continue
+        file, start, length = substring.inputs
+        prefix = text.item()
+        is_prefix = [np.asarray(graph.value(x)).tolist() for x in (start, length)] == [0, len(prefix)]
+        if not (prefix and is_prefix and _attributes(graph, substring).get("unit", "BYTE") == "BYTE"):
+            continue
+        head, matches = (graph.new_tensor(dtype, (len(prefix),)) for dtype in (np.int32, np.bool_))
+        graph.custom(
+            CODE_PREFIX + HEAD_OP, [file], head, OwnOptions({"length": len(prefix)}, [len(prefix)]).pack()
+        )
+        kind = graph.kind(comparison)
+        graph.builtin(kind, [head, graph.constant(list(prefix), np.int32)], matches)
+        reduction = "REDUCE_ALL" if kind == "EQUAL" else "REDUCE_ANY"
+        operands = [matches, graph.constant([0], np.int32)]
+        graph.builtin(reduction, operands, comparison.outputs[0], schema.ReducerOptionsT())
+        return True
+    return False
