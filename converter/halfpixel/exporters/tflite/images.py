@@ -72,8 +72,8 @@ def write_glimpse(node: Node) -> OpReport:
     size = node.size(1, least=0)
     lengths = tracer.array(node.graph.sides(image)).take(known([1, 2], np.int32))
     corners = tracer.tensor(op.spec.corners(tracer.array(offsets), lengths, tracer.array(size_tensor)))
-    shape = None if size is None else [_BATCH, *size, _CHANNELS]
-    return node.emit(op, "CropWindows", [image, corners, size_tensor], {}, shape)
+    operands = [image, corners, size_tensor]
+    return node.emit(op, "CropWindows", operands, {}, None if size is None else [_BATCH, *size, _CHANNELS])
 
 
 def write_decode(node: Node) -> OpReport:

@@ -60,8 +60,8 @@ def rewrite_image_ops(editor: ModelEditor, source_nodes: SourceNodes, exact: boo
     if lacking:
         listed = ", ".join(f"{op_type} (node {name!r})" for op_type, name in sorted(lacking.items()))
         raise UnsupportedError(
-            f"cannot convert {listed} to TFLite: it has no builtin for that at these types, and Flex ops need "
-            "TensorFlow's runtime. Use other ops there, do that step outside the model, or convert it to ONNX."
+            f"cannot convert {listed} to TFLite: it has no such builtin for these types, and Flex ops need "
+            "TensorFlow's runtime. Use other ops, do that step outside the model, or convert it to ONNX."
         )
 
 

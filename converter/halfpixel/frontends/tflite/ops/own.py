@@ -13,7 +13,8 @@ from halfpixel.frontends.tflite.node import Node, Refusal
 from halfpixel.frontends.tflite.own_options import CODE_PREFIX, OwnOptions, ShapeRule
 from halfpixel.frontends.tflite.registry import converts
 from halfpixel.graph import decoding
-from halfpixel.graph.encoded import DOMAIN, FILE_OPS, HEAD_OP, SHAPE_OP, WINDOW_OP
+from halfpixel.graph.encoded import FILE_OPS, HEAD_OP, SHAPE_OP, WINDOW_OP
+from halfpixel.graph.functions import DOMAIN
 from halfpixel.graph.images import report_op
 from halfpixel.graph.values import Shape
 from halfpixel.report import shape_text
