@@ -21,8 +21,8 @@ from tests.support.tflite_checks import convert
 from tests.support.tflite_models import pack
 from tests.support.tflite_special import detection_model, mediapipe_model, sparse_model, spelled_out_dilation
 
-_INTEGERS = [0, 0, 1, 1, 2, 3, 4, 5, 7, 9, -1, -1, -2, -5, 127, 255, 65536, 2**24 + 1, 2**31 - 1, -(2**31)]
-_FLOATS = [0.0, -1.0, 1.0, 1e-42, 3e38, float("inf"), float("nan")]
+INTEGERS = [0, 0, 1, 1, 2, 3, 4, 5, 7, 9, -1, -1, -2, -5, 127, 255, 65536, 2**24 + 1, 2**31 - 1, -(2**31)]
+FLOATS = [0.0, -1.0, 1.0, 1e-42, 3e38, float("inf"), float("nan")]
 _SPECIAL = [
     lambda: detection_model()[0].to_bytes(),
     lambda: detection_model(True, use_regular_nms=True)[0].to_bytes(),
@@ -41,10 +41,10 @@ def mutant(seed):
         data = rng.choice(_SPECIAL)()
     else:
         data = rng.choice(rng.choice(list(_CASES_BY_OP.values()))).model(rng.random() < 0.3)[0].to_bytes()
-    return _damage_bytes(rng, data) if rng.random() < 0.3 else _damage_fields(rng, data)
+    return damage_bytes(rng, data) if rng.random() < 0.3 else _damage_fields(rng, data)
 
 
-def _damage_bytes(rng, data):
+def damage_bytes(rng, data):
     if rng.random() < 0.1:
         return data[: rng.randrange(len(data))]
     damaged = bytearray(data)
@@ -53,7 +53,7 @@ def _damage_bytes(rng, data):
         if rng.random() < 0.5:
             damaged[at] = rng.randrange(256)
         else:
-            damaged[at & ~3 : (at & ~3) + 4] = rng.choice(_INTEGERS).to_bytes(4, "little", signed=True)
+            damaged[at & ~3 : (at & ~3) + 4] = rng.choice(INTEGERS).to_bytes(4, "little", signed=True)
     return bytes(damaged)
 
 
@@ -90,9 +90,9 @@ def _changed(rng, name, old):
     if name in ("type", "builtinCode", "deprecatedBuiltinCode"):
         return rng.randrange(20 if name == "type" else 128)
     if not isinstance(old, np.ndarray):
-        return rng.choice(_FLOATS if isinstance(old, float) else _INTEGERS)
+        return rng.choice(FLOATS if isinstance(old, float) else INTEGERS)
     array = old.view(np.int32).copy() if name == "data" and len(old) % 4 == 0 else old.copy()
-    value = np.array(rng.choice(_FLOATS if array.dtype.kind == "f" else _INTEGERS)).astype(array.dtype)
+    value = np.array(rng.choice(FLOATS if array.dtype.kind == "f" else INTEGERS)).astype(array.dtype)
     at, action = rng.randrange(max(len(array), 1)), rng.random()
     if action < 0.15 or not len(array):
         array = np.insert(array, at, value)

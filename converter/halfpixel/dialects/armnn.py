@@ -84,7 +84,7 @@ def resize_op(name: str, resize: Resize, dtype: np.dtype, op_type: str = "Resize
         return op
     if resize.version == OLDEST:
         return replace(op, spec=replace(op.spec, rounding=Rounding.HALF_AWAY))
-    unknown = f"Float16 ties round away in {OLDEST} and to even in {NEWEST}. This one was not measured"
+    unknown = f"Float16 ties round away in {OLDEST} and to even in {NEWEST}, and nothing between was run"
     return op if resize.version == NEWEST else replace(op, inexact_because=op.inexact_because or unknown)
 
 

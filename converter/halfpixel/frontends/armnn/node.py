@@ -67,7 +67,7 @@ class Node:
     def __init__(self, builder: Builder, model: Model, layer: Layer, inputs: Sequence[Tensor]) -> None:
         self.builder, self.op, self.model, self.layer = builder, builder.op, model, layer
         self.name = layer.name or f"{layer.kind}_{layer.index}"
-        self.inputs = inputs
+        self.inputs, self.outputs = inputs, list(layer.outputs)
         self.results: list[Tensor] = []
 
     def require(self, condition: object, cause: str) -> None:
@@ -114,8 +114,8 @@ class Node:
     @property
     def output(self) -> TensorInfo:
         """The next result's description."""
-        self.require(len(self.results) < len(self.layer.outputs), "it has too few outputs")
-        return self.layer.outputs[len(self.results)]
+        self.require(len(self.results) < len(self.outputs), "it has too few outputs")
+        return self.outputs[len(self.results)]
 
     def quantization(self, info: TensorInfo, shape: Sequence[int] = ()) -> Quantization | None:
         """Scales along an axis are taken only where the tensor's `shape` is given."""

@@ -1,5 +1,7 @@
 """Elementwise layers, normalizations and reductions."""
 
+from dataclasses import replace
+
 import numpy as np
 import onnx_ir as ir
 
@@ -10,7 +12,7 @@ from halfpixel.limits import MAX_RANK
 
 # Each in the order of its numbers in a file.
 _ACTIVATIONS = (
-    *("Sigmoid", "Tanh", "Linear", "Relu", "Clip", "Softplus"),
+    *("Sigmoid", "Tanh", "Linear", "Relu", "Clip", "SoftReLu"),
     *("LeakyRelu", "Abs", "Sqrt", "Square", "Elu", "HardSwish"),
 )
 _UNARY = ("Abs", "Rsqrt", "Sqrt", "Exp", "Neg", "Not", "Log", "Sin", "Ceil")
@@ -38,6 +40,8 @@ def activation(node: Node) -> None:
             result = op("Clip", x, min(bottom, top), top)
         case "LeakyRelu" | "Elu":
             result = op(function, x, alpha=float(node.number(1)))
+        case "SoftReLu":
+            raise node.refuse("is a SoftReLu, which Arm NN reads as a Sigmoid", "Use another activation")
         case "Square":
             result = op("Mul", x, x)
         case _:
@@ -82,6 +86,9 @@ def requantize(node: Node) -> None:
 
 @converts("Softmax", "LogSoftmax")
 def softmax(node: Node) -> None:
+    if node.layer.kind == "Softmax" and node.output.data_type == "QAsymmU8":
+        # Arm NN's optimiser does the same.
+        node.outputs[0] = replace(node.output, scales=np.array([1 / 256], np.float32), offset=0)
     beta = node.number(0, default=int(node.layer.kind == "LogSoftmax"))
     axis = node.axis(node.descriptor.scalar(1, "i", -1), len(node.input().shape))
     node.put_real(node.op(node.layer.kind, _scaled(node, node.real(), beta), axis=axis))
