@@ -79,9 +79,9 @@ def test_nearest_takes_arm_nn_s_pixel_for_all_size_pairs_up_to_32():
 def tflite_resize(op, dtype, flags):
     model, is_float = ModelWriter(), dtype == "float32"
     image = model.input([1, 7, 10, 3], dtype, quantization=None if is_float else (0.5, 3))
-    resized = model.op(op, [image, np.int32([16, 6])], **flags)
-    model.tensors[resized].shape = [1, 16, 6, 3]
-    model.output(resized)
+    # Arm NN's parser crashes on an op without options.
+    options = {"align_corners": False, **flags}
+    model.output(model.op(op, [image, np.int32([16, 6])], shape=[1, 16, 6, 3], **options))
     return model.to_bytes()
 
 

@@ -5,8 +5,8 @@
     model.output(model.layer("Resize", [image], tensor([1, 8, 8, 3]), descriptor("IIBB", 8, 8, 1, 0)))
     model.save(path)
 
-A table is a dict from slot to field. A field is a NumPy scalar or vector, a string, a table, a list of tables,
-or a connection: a tuple of two numbers.
+A table is a dict from slot to field. A field is a NumPy scalar or vector, a string, a table, a list of
+tables, or a connection: a tuple of two numbers.
 """
 
 import flatbuffers

@@ -89,7 +89,7 @@ def resize_op(name: str, resize: Resize, dtype: np.dtype, op_type: str = "Resize
 
 
 def parsed_tflite_op(name: str, resize: Resize, dtype: np.dtype, op_type: str) -> ImageOp[ResizeSpec]:
-    """A TFLite resize with the flags in `resize`, as it runs after Arm NN's TFLite parser has dropped some."""
+    """A TFLite resize with the flags in `resize`, as it runs once Arm NN's parser has dropped some."""
     kept = replace(
         resize, align_corners=resize.align_corners and resize.method == BILINEAR, half_pixel_centers=False
     )
