@@ -1,11 +1,13 @@
 """What an .armnn file may hold beyond single layers, and what damage may do to it."""
 
+import re
 import tracemalloc
 
 import numpy as np
 import pytest
 
 import halfpixel
+from halfpixel.frontends.armnn.node import HANDLERS
 from tests.support.arm_vectors import COMMITTED
 from tests.support.armnn_layers import parameters
 from tests.support.armnn_models import ModelWriter, constant, descriptor, pack, tensor
@@ -148,3 +150,9 @@ def test_a_cut_file_is_refused(convert):
 def test_mutated_files_convert_or_are_refused(tmp_path):
     converted = sum(converts(seed, tmp_path) for seed in range(300))
     assert 30 < converted < 270
+
+
+def test_the_manual_lists_the_layers():
+    manual = (COMMITTED.parents[2] / "docs/arm.md").read_text()
+    table = manual.partition("| family | layers |")[2].partition("\n\n")[0]
+    assert sorted(re.findall(r"`(\w+)`", table)) == sorted(HANDLERS)

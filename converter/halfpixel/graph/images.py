@@ -22,8 +22,8 @@ from halfpixel.sampling.arrays import Array, known
 from halfpixel.sampling.grids import Axis
 from halfpixel.sampling.ops import ImageOp
 from halfpixel.sampling.rounding import Rounding
-from halfpixel.sampling.samplers import Nearest
-from halfpixel.sampling.specs import ResizeSpec
+from halfpixel.sampling.samplers import Edge, Linear, Nearest
+from halfpixel.sampling.specs import Requantization, ResizeSpec
 
 # From here on a tensor is a feature map, which onnxruntime keeps in a blocked layout around its own Resize.
 _FEATURE_MAP_CHANNELS = 16
@@ -154,6 +154,8 @@ class _Resize:
             return Verdict(None, f"onnxruntime has no Resize for {self.dtype.name}")
         if self.is_huge:
             return Verdict(None, "its sides are too long to compare tap by tap")
+        if self._reads_border():
+            return Verdict(None, "it blends a constant border into the edge pixels")
         return find_resize(self.spec, self.axes, self.dtype, [target.factor for target in self.targets])
 
     def standard(self, attributes: ResizeAttributes) -> ir.Value:
@@ -167,6 +169,10 @@ class _Resize:
             # One fast pass. With no DequantizeLinear in front, onnxruntime cannot swap in its integer Resize.
             scale, zero = spec.requantization.output_scale, spec.requantization.output_zero_point
             return self.builder.op("QuantizeLinear", resized, np.float32(scale), np.array(zero, dtype))
+        truncates = spec.rounding is Rounding.TOWARD_ZERO and spec.requantization == Requantization()
+        if truncates and attributes.mode == "linear" and dtype.itemsize <= 2:
+            # A blend stays within the type's range, so there is nothing to clamp.
+            return self.builder.cast(resized, dtype)
         return self._from_real(self._traced(resized))
 
     def own(self) -> tuple[ir.Value, str, dict[str, object]]:
@@ -211,6 +217,14 @@ class _Resize:
 
     def _traced(self, value: ir.Value) -> Array:
         return Array(value, dtype_of(value), self.tracer)
+
+    def _reads_border(self) -> bool:
+        for sampler, axis in zip((self.spec.rows, self.spec.columns), self.axes, strict=True):
+            if isinstance(sampler, Linear) and sampler.edge is Edge.BORDER and axis.is_known:
+                indices = sampler.pairs(axis)[0]
+                if sampler.grid.plain_alignment and ((indices < 0) | (indices >= axis.source)).numpy().any():
+                    return True
+        return False
 
     def _enlarges_feature_map(self) -> bool:
         channels = self.input_shape[1 if self.spec.channels_first else 3] or 0
