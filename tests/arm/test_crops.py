@@ -75,6 +75,12 @@ def test_no_boxes_and_far_boxes(name, native):
     np.testing.assert_allclose(far, -3.5, rtol=1e-6)
 
 
+@pytest.mark.parametrize("name", CALLS)
+def test_both_levels_are_one_model(name):
+    inputs = [IMAGE, BOXES, INDICES]
+    assert convert(name, inputs).model == convert(name, inputs, exact=True).model
+
+
 def test_inlined_crop_resize_has_no_control_flow():
     inputs = [IMAGE, BOXES, INDICES]
     conversion = convert("bilinear", inputs, inline=True)

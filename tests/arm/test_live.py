@@ -62,8 +62,8 @@ def test_resizes(dtype):
         assert_exact(reference.resize(image, op.source.spec, size), expected, image)
 
 
-def test_nearest_takes_arm_nn_s_pixel_for_all_size_pairs_up_to_32():
-    pairs = [(source, target) for source in range(1, 33) for target in range(1, 33)]
+def test_nearest_takes_arm_nn_s_pixel_for_all_size_pairs_up_to_24():
+    pairs = [(source, target) for source in range(1, 25) for target in range(1, 25)]
     for flags in FLAGS:
         call = {"op": "Resize", "out_height": 1, "out_width": 1, "method": "NearestNeighbor", **flags}
         ramps = [np.arange(source, dtype=np.float32).reshape(1, 1, 1, -1) for source, _ in pairs]

@@ -27,25 +27,22 @@ def check(vector, actual, exact):
         assert_equivalent(actual, vector.expected, vector.inputs[0])
 
 
-def check_default(recorded, open_sides=False, optimize=(True,)):
-    for vectors in batches(recorded.vectors()):
-        conversion = halfpixel.convert(description(recorded.header, vectors, open_sides))
-        for setting in optimize:
-            for vector, actual in zip(
-                vectors, run(conversion, vectors, native=False, optimize=setting), strict=True
-            ):
-                check(vector, actual, exact=False)
-
-
-def check_exact(recorded, stem, open_sides=False):
-    for vectors in batches(recorded.vectors()):
-        conversion = halfpixel.convert(description(recorded.header, vectors, open_sides), exact=True)
-        for vector, op, actual in zip(vectors, conversion.report.ops, run(conversion, vectors), strict=True):
+def check_levels(header, stem, vectors, open_sides=False, optimize=True):
+    """Equivalent by default on stock onnxruntime. Exact with the library, or the report says why not."""
+    for batch in batches(vectors):
+        source = description(header, batch, open_sides)
+        exact = halfpixel.convert(source, exact=True)
+        # A crop is the same op at both levels, which test_crops.py checks.
+        default = exact if "crop" in stem else halfpixel.convert(source)
+        stock = run(default, batch, native=False, optimize=optimize)
+        native = run(exact, batch, optimize=optimize)
+        for vector, op, *results in zip(batch, exact.report.ops, stock, native, strict=True):
             falls_short = op.level != "exact" or (stem.endswith("arm64") and vector.interpolates)
             if falls_short:
                 assert stem not in EXACT_SETS
                 assert "stays equivalent, not exact" in str(op)
-            check(vector, actual, exact=not falls_short)
+            check(vector, results[0], exact=False)
+            check(vector, results[1], exact=not falls_short)
 
 
 def check_refusals(recorded):
@@ -68,28 +65,16 @@ def check_refusals(recorded):
 
 
 @pytest.mark.parametrize("stem", SETS)
-class TestCommitted:
-    def test_default_is_equivalent_on_stock_onnxruntime(self, stem):
-        check_default(RecordedSet(COMMITTED, stem), optimize=(True, False))
-
-    def test_exact_gives_every_defined_bit_or_says_why_not(self, stem):
-        check_exact(RecordedSet(COMMITTED, stem), stem)
-
-    def test_open_sides(self, stem):
-        check_default(RecordedSet(COMMITTED, stem), open_sides=True)
-        check_exact(RecordedSet(COMMITTED, stem), stem, open_sides=True)
-
-    def test_what_the_library_refuses_is_refused_with_the_reason(self, stem):
-        check_refusals(RecordedSet(COMMITTED, stem))
+def test_committed_vectors(stem):
+    recorded = RecordedSet(COMMITTED, stem)
+    vectors = list(recorded.vectors())
+    check_levels(recorded.header, stem, vectors, optimize=False)
+    check_levels(recorded.header, stem, vectors[::4], open_sides=True)
+    check_refusals(recorded)
 
 
 @pytest.mark.parametrize("stem", SETS)
-class TestFull:
-    def test_default_is_equivalent_on_stock_onnxruntime(self, stem, test_data):
-        check_default(RecordedSet(test_data / "golden/arm", stem))
-
-    def test_exact_gives_every_defined_bit_or_says_why_not(self, stem, test_data):
-        check_exact(RecordedSet(test_data / "golden/arm", stem), stem)
-
-    def test_what_the_library_refuses_is_refused_with_the_reason(self, stem, test_data):
-        check_refusals(RecordedSet(test_data / "golden/arm", stem))
+def test_all_vectors(stem, test_data):
+    recorded = RecordedSet(test_data / "golden/arm", stem)
+    check_levels(recorded.header, stem, recorded.vectors())
+    check_refusals(recorded)

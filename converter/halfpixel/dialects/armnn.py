@@ -36,7 +36,7 @@ _RESIZE_TYPES = {
     CPU_ACC: ("Float32", "Float16", "QAsymmU8", "QAsymmS8"),
 }
 _AARCH64_NOTE = (
-    "These are the bits of CpuRef on x86-64. On aarch64 it fuses multiply-adds, so there this model stays "
+    "The exact level follows CpuRef on x86-64. On aarch64 it fuses multiply-adds, so there a model stays "
     "equivalent, not exact."
 )
 

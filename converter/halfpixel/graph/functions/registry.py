@@ -25,6 +25,7 @@ class Body(Builder):
     def __init__(self, attributes: Mapping[str, ir.AttributeType], opset: int) -> None:
         super().__init__(opset=opset)
         self._attribute_types = attributes
+        self._constants: dict[tuple[object, ...], ir.Value] = {}
 
     def ops(self, op_type: str, count: int, /, *operands: Operand, **attributes: Any) -> list[ir.Value]:
         inputs = [self._operand(operand) for operand in operands]
@@ -48,8 +49,13 @@ class Body(Builder):
         if not isinstance(operand, ir.Value):
             is_typed = isinstance(operand, np.ndarray | np.generic)
             operand = new_constant(operand, None if is_typed else plain_dtype(operand))  # type: ignore[arg-type]
-        # A function has no initializers.
-        return self.op("Constant", value=operand.const_value)
+        # A function has no initializers. Its nodes are copied for each call, so equal constants share one.
+        tensor = operand.const_value
+        assert tensor is not None
+        key = (tensor.dtype, tensor.numpy().shape, tensor.tobytes())
+        if key not in self._constants:
+            self._constants[key] = self.op("Constant", value=tensor)
+        return self._constants[key]
 
 
 Writer = Callable[..., ir.Value]

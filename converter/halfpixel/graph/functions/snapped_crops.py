@@ -1,5 +1,7 @@
 """Bodies of the crops whose corners snap to pixels. All boxes are sampled at once, without a Loop."""
 
+from typing import NamedTuple
+
 import numpy as np
 import onnx_ir as ir
 
@@ -27,7 +29,7 @@ def _crop(body: Body, images: ir.Value, boxes: ir.Value, box_indices: ir.Value) 
         span.pixels(arange(source.array(body.cast(body.require(fits, side, "the box is huge"), np.int32))))
         for span, side in zip(source.spans, (height, width), strict=True)
     )
-    return source.pick(rows, columns)
+    return source.pick(source.lines(0, rows), source.lines(1, columns))
 
 
 @function("SnappedCropNearest", extrapolation_value=FLOAT)
@@ -39,7 +41,7 @@ def _nearest(
         span.pixels(positions.floor().astype(np.int32).at_most(span.length - 1))
         for span, positions in source.sampled(crop_size)
     )
-    return source.pick(rows, columns)
+    return source.pick(source.lines(0, rows), source.lines(1, columns))
 
 
 @function("SnappedCropBilinear", extrapolation_value=FLOAT)
@@ -49,10 +51,10 @@ def _bilinear(
     op = body.op
     source = _Source(body, images, _paired(body, boxes, box_indices), box_indices)
     taps, fractions = [], []
-    for (span, positions), axes in zip(source.sampled(crop_size), ([2, 3], [1, 3]), strict=True):
+    for axis, (span, positions) in enumerate(source.sampled(crop_size)):
         below = positions.floor()
-        taps.append([span.pixels(whole.astype(np.int32)) for whole in (below, positions.ceil())])
-        fractions.append(op("Unsqueeze", (positions - below).data, axes))
+        taps.append([source.lines(axis, span.pixels(x.astype(np.int32))) for x in (below, positions.ceil())])
+        fractions.append(op("Unsqueeze", (positions - below).data, [2 - axis, 3]))
 
     def blend(pair: list[ir.Value], fraction: ir.Value) -> ir.Value:
         # Not a + (b - a) * f, which would lose the pixels beside a huge extrapolation value.
@@ -65,6 +67,13 @@ def _bilinear(
 def _paired(body: Body, boxes: ir.Value, box_indices: ir.Value) -> ir.Value:
     due = body.op("Concat", body.op("Shape", box_indices), [4], axis=0)
     return body.require(body.op("Equal", body.op("Shape", boxes), due), boxes, "each box must have one index")
+
+
+class _Lines(NamedTuple):
+    """Rows or columns, shaped to broadcast against the other kind. Their places add up to a pixel's."""
+
+    places: ir.Value
+    inside: ir.Value
 
 
 class _Source:
@@ -91,16 +100,20 @@ class _Source:
             (span, span.positions(self.array(op("Gather", size, i)))) for i, span in enumerate(self.spans)
         ]
 
-    def pick(self, rows: Array, columns: Array) -> ir.Value:
-        """The float32 pixels where `rows` and `columns` cross. -1 gives the extrapolation value."""
+    def lines(self, axis: int, pixels: Array) -> _Lines:
+        """Rows (axis 0) or columns. -1 is outside."""
+        op, other_axis = self._body.op, -1 - axis
+        places = self._body.cast(pixels.at_least(0).data, np.int64)
+        if axis == 0:
+            places = op("Mul", op("Add", self._first_rows, places), self._width)
+        inside = op("Unsqueeze", (pixels >= 0).data, [other_axis - 1, -1])
+        return _Lines(op("Unsqueeze", places, [other_axis]), inside)
+
+    def pick(self, rows: _Lines, columns: _Lines) -> ir.Value:
+        """The float32 pixels where the lines cross, or the extrapolation value."""
         body, op = self._body, self._body.op
-        y, x = (body.cast(pixels.at_least(0).data, np.int64) for pixels in (rows, columns))
-        starts = op("Mul", op("Add", self._first_rows, y), self._width)
-        places = op("Add", op("Unsqueeze", starts, [-1]), op("Unsqueeze", x, [-2]))
-        picked = body.cast(op("Gather", self._pixels, places), np.float32)
-        inside = op(
-            "And", op("Unsqueeze", (rows >= 0).data, [-2, -1]), op("Unsqueeze", (columns >= 0).data, [-3, -1])
-        )
+        picked = body.cast(op("Gather", self._pixels, op("Add", rows.places, columns.places)), np.float32)
+        inside = op("And", rows.inside, columns.inside)
         return op("Where", inside, picked, body.attribute("extrapolation_value"))
 
     def _span(self, boxes: ir.Value, axis: int, side: ir.Value) -> Span:
