@@ -10,7 +10,7 @@ import onnx
 import onnx_ir as ir
 
 from halfpixel.errors import InvalidModelError
-from halfpixel.graph.inference import folded_outputs, infer_outputs
+from halfpixel.graph.inference import folded_outputs, infer_outputs, slices_nothing_off
 from halfpixel.graph.values import dtype_of, fresh_name, new_constant, new_value, shape_of
 from halfpixel.report import OpReport
 
@@ -76,12 +76,16 @@ class Builder:
         except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError) as error:
             cause = " ".join(str(error).split())
             raise InvalidModelError(f"node {self._source_node!r} is not valid: {cause}") from error
-        if (results := folded_outputs(node, self.opset)) is not None:
-            for index in range(len(node.inputs)):
-                node.replace_input_with(index, None)
-            return [new_constant(result) for result in results]
-        self.nodes.append(node)
-        return outputs
+        if slices_nothing_off(node):
+            results = [value for value in node.inputs[:1] if value is not None]
+        elif (arrays := folded_outputs(node, self.opset)) is not None:
+            results = [new_constant(array) for array in arrays]
+        else:
+            self.nodes.append(node)
+            return outputs
+        for index in range(len(node.inputs)):
+            node.replace_input_with(index, None)
+        return results
 
     def declared_op(
         self,

@@ -7,8 +7,7 @@ import numpy as np
 
 from halfpixel.dialects.onnx import COORDINATE_MODES, NEAREST_MODES, REGION_MODE, Reading, ResizeAttributes
 from halfpixel.sampling.distance import amplification, error_budget, weight_error
-from halfpixel.sampling.grids import Alignment, Axis, RatioGrid
-from halfpixel.sampling.rounding import Rounding
+from halfpixel.sampling.grids import Alignment, Axis
 from halfpixel.sampling.samplers import Edge, Extrapolated, Linear, Nearest, Sampler, Taps
 from halfpixel.sampling.specs import ResizeSpec
 
@@ -16,7 +15,6 @@ from halfpixel.sampling.specs import ResizeSpec
 DRIFT_AT_UNKNOWN_SIZE = 2.0**-12
 # With a power-of-two factor no position is rounded, so one length stands for all.
 _PROBE_LENGTH = 5
-_IDENTITY = Nearest(RatioGrid(Alignment.ORIGIN), Rounding.FLOOR)
 
 
 @dataclass(frozen=True)
@@ -91,9 +89,6 @@ class _Side:
         if self.is_probe and theirs.grid.plain_alignment not in (Alignment.ORIGIN, Alignment.CENTERS):
             return np.inf
         length = int(self.axis.source.numpy())
-        if reading is Reading.ONNXRUNTIME and length == self.axis.target.numpy():
-            # onnxruntime copies an axis that keeps its length, whatever the attributes say.
-            theirs = _IDENTITY
         error = weight_error(self.taps, theirs.taps(self.axis), length)
         # The border value may lie anywhere, so no share of the input's range bounds its misplaced weight.
         return np.inf if error > 0 and self._border_differs(theirs) else error

@@ -59,6 +59,20 @@ def folded_outputs(node: ir.Node, opset: int) -> list[np.ndarray] | None:
         return None
 
 
+def slices_nothing_off(node: ir.Node) -> bool:
+    """Whether the node is a Slice of everything, as `image[None]` leaves behind: a copy, and no more."""
+    if node.op_type != "Slice" or node.inputs[0] is None:
+        return False
+    starts, ends, _, steps = (*node.inputs[1:], None, None)[:4]
+    first, last = constant_of(starts), constant_of(ends)
+    strides = np.ones(1) if steps is None else constant_of(steps)
+    if first is None or last is None or strides is None or first.any() or (strides != 1).any():
+        return False
+    shape = shape_of(node.outputs[0])
+    keeps_known_shape = shape is not None and None not in shape and shape == shape_of(node.inputs[0])
+    return keeps_known_shape or bool((last >= np.iinfo(np.int32).max).all())
+
+
 def _is_small(value: ir.Value) -> bool:
     shape = shape_of(value)
     return shape is not None and None not in shape and math.prod(side or 0 for side in shape) <= _SMALL
