@@ -38,6 +38,10 @@ class Job:
     has_floor: bool = True  # False if the job skips most of its input, so that reading it all is no bound.
 
 
+def _image(shape, dtype):
+    return runners.aligned(noise(shape, dtype))
+
+
 def _resize_job(convert, image, size, peers, reads_all=False, array=None):
     has_floor = reads_all or image.shape[1] <= 2 * size[0]
     return Job(convert, [image if array is None else array], peers, has_floor=has_floor)
@@ -87,7 +91,7 @@ def tensorflow_resize(shape, size, method="bilinear", antialias=False, dtype="fl
     def resize(image):
         return tf.image.resize(image, size, method, antialias=antialias)
 
-    image = noise(shape, dtype)
+    image = _image(shape, dtype)
     to_float = dtype != "float32" and method != "nearest"
     peers = _resize_peers(image, size, method, antialias, to_float) | {
         TF: runners.tensorflow(resize, [image])
@@ -100,7 +104,7 @@ def channels_first_resize(shape, size):
     def resize(planes):
         return tf.transpose(tf.image.resize(tf.transpose(planes, [0, 2, 3, 1]), size), [0, 3, 1, 2])
 
-    image = noise(shape, "float32")
+    image = _image(shape, "float32")
     planes = runners.planar(image)
     peers = {
         ORT_FIRST: runners.onnx_resize(image, size, True, mode="linear"),
@@ -111,14 +115,14 @@ def channels_first_resize(shape, size):
 
 
 def tflite_resize(shape, size, dtype="float32"):
-    image = noise(shape, dtype)
+    image = _image(shape, dtype)
     return _resize_job(_converter(_tflite_bilinear(image, size)), image, size, _resize_peers(image, size))
 
 
 def acl_resize(shape, size):
-    image = noise(shape, "uint8")
+    image = _image(shape, "uint8")
     call = {"op": "NEScale", "inputs": ["image"], "output": "resized", "layout": "NHWC"}
-    call |= {"output_height": size[0], "output_width": size[1], "interpolation_policy": "BILINEAR"}
+    call |= {"out_height": size[0], "out_width": size[1], "policy": "BILINEAR"}
     call |= {"border_mode": "REPLICATE", "sampling_policy": "CENTER"}
     description = {
         "framework": "acl",
@@ -135,7 +139,7 @@ def crop_and_resize(shape, count, size):
         return tf.image.crop_and_resize(image, boxes, indices, size)
 
     boxes = np.sort(np.random.default_rng(0).random((count, 2, 2), np.float32), axis=1).reshape(count, 4)
-    arrays = [noise(shape, "float32"), boxes, np.zeros(count, np.int32)]
+    arrays = [_image(shape, "float32"), boxes, np.zeros(count, np.int32)]
     return Job(_traced(crop, arrays), arrays, {TF: runners.tensorflow(crop, arrays)})
 
 
@@ -174,4 +178,4 @@ def unet(side=256, widths=(16, 32, 64, 128)):
         joined = layers.Concatenate()([layers.UpSampling2D(interpolation="bilinear")(features), skip])
         features = layers.Conv2D(skip.shape[-1], 3, padding="same", activation="relu")(joined)
     model = tf.keras.Model(image, layers.Conv2D(2, 1)(features))
-    return Job(_converter(model), [noise((1, side, side, 3), "float32")])
+    return Job(_converter(model), [_image((1, side, side, 3), "float32")])

@@ -139,5 +139,13 @@ def memory_floor(image, output):
     return lambda: target.fill(1)
 
 
+def aligned(array):
+    """A copy that starts on a cache line, as the tensors that each runtime allocates do."""
+    storage = np.empty(array.nbytes + 64, np.uint8)
+    copy = storage[-storage.ctypes.data % 64 :][: array.nbytes].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
+
+
 def planar(image):
-    return np.ascontiguousarray(image.transpose(0, 3, 1, 2))
+    return aligned(image.transpose(0, 3, 1, 2))
