@@ -1,6 +1,7 @@
 """Each kernel gives the bits of its specification, for every type and for arbitrary tables."""
 
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -55,6 +56,25 @@ def test_separable(dtype, first_pass):
 )
 def test_threads_share_large_images(make_call):
     check_random_calls(make_call, 12, "u1", threads=3, largest=160)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "u1"])
+@pytest.mark.parametrize(
+    "make_call", [calls.bilinear, calls.separable, partial(calls.separable, first_pass="horizontal")]
+)
+def test_rows_long_enough_for_several_strips(make_call, dtype):
+    rng = np.random.default_rng(0)
+    for _ in range(6):
+        call = make_call(rng, dtype, largest=20)
+        axis, copies = call.attributes["width_axis"], 150
+        image = np.concatenate([np.roll(call.inputs["X"], copy, 0) for copy in range(copies)], axis)
+        columns = {
+            name: np.concatenate([table] * copies) for name, table in call.inputs.items() if "column" in name
+        }
+        starts = np.arange(copies, dtype="i4") * call.inputs["X"].shape[axis]
+        columns["column_indices"] += starts.repeat(len(call.inputs["column_indices"]))[:, None]
+        call = call.changed(X=image, **columns)
+        assert_same_bits(call.run(), evaluate(call))
 
 
 @pytest.mark.parametrize(("side", "channels"), [(300, 3), (40, 21), (70, 256), (150, 32)])

@@ -9,14 +9,16 @@
 namespace halfpixel {
 namespace {
 
-// Elements in a strip. Over this width, a batch's source rows stay in the second-level cache, and the
-// processor's prefetcher still gets going.
-constexpr int64_t kStrip = 1024 + 64;
+// Elements in a strip, when `rows` source rows are summed at once. They should stay in the second-level
+// cache, yet be long enough for the processor's prefetcher. Strips a multiple of 4 kB apart would evict each
+// other.
+int64_t StripLength(int64_t rows) { return std::clamp<int64_t>(64 / rows, 1, 3) * 1024 + 64; }
 
 // An axis's taps, without the padding.
 class Filter {
  public:
-  explicit Filter(FilterAxis axis) : taps_(new Tap[axis.size * axis.taps + 1]), bounds_(axis.size + 1) {
+  explicit Filter(FilterAxis axis)
+      : taps_(new Tap[axis.size * axis.taps + 1]), bounds_(axis.size + 1), most_taps_(axis.taps) {
     int64_t count = 0;
     for (int64_t k = 0; k < axis.size; ++k) {
       for (int64_t i = k * axis.taps; i < (k + 1) * axis.taps; ++i) {
@@ -28,6 +30,7 @@ class Filter {
   }
 
   int64_t size() const { return bounds_.size() - 1; }
+  int64_t most_taps() const { return most_taps_; }
   const int64_t* bounds() const { return bounds_.data(); }
   const Tap* Taps(int64_t k) const { return taps_.get() + bounds_[k]; }
   int64_t TapCount(int64_t k) const { return bounds_[k + 1] - bounds_[k]; }
@@ -35,18 +38,23 @@ class Filter {
  private:
   std::unique_ptr<Tap[]> taps_;
   std::vector<int64_t> bounds_;
+  int64_t most_taps_;
 };
 
 // Filters a batch of rows along their length. Narrow pixels would leave vectors mostly empty, so their rows
 // are interleaved into one row of wide pixels.
 class HorizontalPass {
  public:
-  HorizontalPass(const Images& input, const Filter& columns, float gain)
-      : columns_(columns), gain_(gain), channels_(input.channels), input_length_(input.RowLength()) {
+  HorizontalPass(const Images& input, const Filter& columns, float gain, int64_t strip)
+      : columns_(columns),
+        gain_(gain),
+        channels_(input.channels),
+        input_length_(input.RowLength()),
+        strip_(std::min(strip, input_length_)) {
     const int64_t batch = BatchSize(input);
     source_.Reserve(batch * input_length_);
     if (batch == 1) return;
-    strips_.Reserve(batch * kStrip);
+    strips_.Reserve(batch * strip_);
     filtered_.Reserve(batch * columns.size() * channels_);
   }
 
@@ -60,12 +68,12 @@ class HorizontalPass {
       return SumColumns(read(0, 0, input_length_, source_.data()), channels_, output);
 
     // A short batch repeats its last row.
-    for (int64_t begin = 0; begin < input_length_; begin += kStrip) {
-      const int64_t length = std::min(kStrip, input_length_ - begin);
+    for (int64_t begin = 0; begin < input_length_; begin += strip_) {
+      const int64_t length = std::min(strip_, input_length_ - begin);
       const float* strips[kInterleavedRows];
       const float* strip = nullptr;
       for (int row = 0; row < kInterleavedRows; ++row) {
-        if (row < count) strip = read(row, begin, length, strips_.data() + row * kStrip);
+        if (row < count) strip = read(row, begin, length, strips_.data() + row * strip_);
         strips[row] = strip;
       }
       kernels_.interleave(strips, length, source_.data() + begin * kInterleavedRows);
@@ -88,6 +96,7 @@ class HorizontalPass {
   const float gain_;
   const int64_t channels_;
   const int64_t input_length_;
+  const int64_t strip_;
   Scratch<float> strips_;
   Scratch<float> source_;
   Scratch<float> filtered_;
@@ -109,7 +118,7 @@ void RunVerticalFirst(const Job& job, RowQueue& queue) {
   const RowKernels& kernels = ActiveRowKernels();
   const Images& input = job.input;
   const int64_t batch_size = HorizontalPass::BatchSize(input), element_bytes = ElementSize(input.type);
-  HorizontalPass horizontal(input, job.columns, job.gain);
+  HorizontalPass horizontal(input, job.columns, job.gain, StripLength(job.rows.most_taps()));
   queue.ForEachBand([&](int64_t first_batch, int64_t end_batch) {
     for (int64_t first = first_batch * batch_size; first < end_batch * batch_size; first += batch_size) {
       const int count = std::min(batch_size, job.OutputRows() - first);
@@ -134,7 +143,9 @@ void RunVerticalFirst(const Job& job, RowQueue& queue) {
 class HorizontalFirst {
  public:
   explicit HorizontalFirst(const Job& job)
-      : job_(job), batch_size_(HorizontalPass::BatchSize(job.input)), horizontal_(job.input, job.columns, 1) {
+      : job_(job),
+        batch_size_(HorizontalPass::BatchSize(job.input)),
+        horizontal_(job.input, job.columns, 1, StripLength(kInterleavedRows)) {
     rows_.Reserve((kSlots * batch_size_ + 2) * job.OutputLength());
     std::fill_n(batches_, kSlots, -1);
   }
