@@ -23,11 +23,13 @@ void Drain(RowQueue& queue, const std::function<void(RowQueue&)>& worker) {
 
 }  // namespace
 
-bool RowQueue::Take(int64_t& begin, int64_t& end) {
+bool RowQueue::Take(int64_t most, int64_t& begin, int64_t& end) {
+  const int64_t threads = threads_.load(std::memory_order_relaxed);
+  const int64_t least = 1 + rows_ / (threads * kMostBandsPerWorker);
   begin = next_.load(std::memory_order_relaxed);
   do {
     if (begin >= rows_) return false;
-    end = std::min(rows_, begin + std::max(smallest_band_, (rows_ - begin) / (2 * workers_)));
+    end = std::min(rows_, begin + std::min(most, std::max(least, (rows_ - begin) / (2 * threads))));
   } while (!next_.compare_exchange_weak(begin, end, std::memory_order_relaxed));
   return true;
 }
@@ -40,11 +42,11 @@ void ShareRows(ThreadPool& pool, int64_t rows, int64_t row_cost,
   row_cost = std::max<int64_t>(row_cost, 1);
   const int64_t workers = std::min(processors, rows / ((kCostPerWorker + row_cost - 1) / row_cost));
   if (workers <= 1) {
-    RowQueue queue(rows, 1, rows);
+    RowQueue queue(rows, rows);
     return Drain(queue, worker);
   }
 
-  RowQueue queue(rows, workers, 1 + rows / (workers * kMostBandsPerWorker));
+  RowQueue queue(rows, 1 + rows / (4 * workers));
   std::mutex mutex;
   std::exception_ptr failure;
   pool.ParallelFor(workers, [&](int64_t) {

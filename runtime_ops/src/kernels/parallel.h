@@ -1,6 +1,7 @@
 // Sharing rows of work between the host runtime's threads.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <functional>
@@ -26,16 +27,19 @@ void ForEachRowIn(int64_t begin, int64_t end, int64_t height, Visit&& visit) {
   }
 }
 
-// Hands out bands of consecutive rows, large ones first, so that all threads end together.
+// Hands out bands of consecutive rows. How many threads will come is not known, so a thread's bands start at
+// `first_band` rows and double, then shrink so that all end together.
 class RowQueue {
  public:
-  RowQueue(int64_t rows, int64_t workers, int64_t smallest_band)
-      : rows_(rows), workers_(workers), smallest_band_(smallest_band) {}
+  RowQueue(int64_t rows, int64_t first_band) : rows_(rows), first_band_(first_band) {}
 
   // Calls visit(begin, end) for each band that the calling thread wins.
   template <typename Visit>
   void ForEachBand(Visit&& visit) {
-    for (int64_t begin, end; Take(begin, end);) visit(begin, end);
+    threads_.fetch_add(1, std::memory_order_relaxed);
+    for (int64_t most = first_band_, begin, end; Take(most, begin, end); most = std::min(2 * most, rows_)) {
+      visit(begin, end);
+    }
   }
 
   // ForEachRowIn, over each band that the calling thread wins.
@@ -47,11 +51,11 @@ class RowQueue {
   bool Empty() const { return next_.load(std::memory_order_relaxed) >= rows_; }
 
  private:
-  bool Take(int64_t& begin, int64_t& end);
+  bool Take(int64_t most, int64_t& begin, int64_t& end);
 
   const int64_t rows_;
-  const int64_t workers_;
-  const int64_t smallest_band_;
+  const int64_t first_band_;
+  std::atomic<int64_t> threads_{0};
   std::atomic<int64_t> next_{0};
 };
 
