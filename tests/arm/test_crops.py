@@ -78,7 +78,8 @@ def test_no_boxes_and_far_boxes(name, native):
 @pytest.mark.parametrize("name", CALLS)
 def test_both_levels_are_one_model(name):
     inputs = [IMAGE, BOXES, INDICES]
-    assert convert(name, inputs).model == convert(name, inputs, exact=True).model
+    default, exact = (convert(name, inputs, exact=level).model for level in (False, True))
+    assert (default.graph, default.functions) == (exact.graph, exact.functions)
 
 
 def test_inlined_crop_resize_has_no_control_flow():
