@@ -1,5 +1,6 @@
 """halfpixel convert."""
 
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -57,21 +58,20 @@ def convert(
     as_json: console.JsonOption = False,
 ) -> None:
     """Convert a model, and check it against its source."""
-    options = arguments.source_options(shape, signature, inputs, outputs)
-    if as_armnn:
-        options["as_armnn"] = True
-    target: dict[str, Any] = {"to": "tflite"} if output.suffix.lower() == ".tflite" else {}
+    options = {**arguments.source_options(shape, signature, inputs, outputs), "as_armnn": as_armnn}
+    target = "tflite" if output.suffix.lower() == ".tflite" else "onnx"
     console.check_output(output, source)
     with console.progress("Converting", "Converted"):
         from halfpixel import conversion
 
-        result = conversion.convert(source, exact, inline=inline, **options, **target)
+        result = conversion.convert(source, exact, to=target, inline=inline, **options)
     checked = None
     if not no_verify:
         with console.progress("Checking against the source", "Checked"):
             checked = _verified(source, result, exact, options)
         if checked.cause:
             console.show(_Outcome(result.report, checked, None), as_json)
+            console.write("halfpixel: the model differs from its source, so it was not written.", sys.stderr)
             raise typer.Exit(console.DIFFERENT)
     result.save(output)
     console.show(_Outcome(result.report, checked, output), as_json)
@@ -84,5 +84,8 @@ def _verified(source: str, model: object, exact: bool, options: dict[str, Any]) 
 
     try:
         return verify(source, model, exact=exact, **options)
-    except HalfpixelError as error:
-        return Verification("its source", exact, obstacle=str(error).rstrip("."))
+    except Exception as error:
+        if console.is_debugging():
+            raise
+        cause = str(error) if isinstance(error, HalfpixelError) else f"the check failed with {error!r}"
+        return Verification("its source", exact, obstacle=cause.rstrip("."))

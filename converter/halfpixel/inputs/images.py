@@ -43,7 +43,7 @@ class Layout:
 
 def default_levels(dtype: np.dtype) -> tuple[float, float]:
     """The values of black and white."""
-    if dtype.kind in "fb":
+    if dtype.kind not in "iu":
         return 0, 1
     return (np.iinfo(dtype).min, np.iinfo(dtype).max) if dtype.itemsize <= 2 else (0, 255)
 
@@ -53,7 +53,7 @@ def stored(unit: np.ndarray, dtype: np.dtype, levels: tuple[float, float]) -> np
     values = levels[0] + unit.astype(np.float64) * (levels[1] - levels[0])
     if dtype.kind in "iu":
         values = values.clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
-    return np.asarray(values if dtype.kind == "f" else np.rint(values)).astype(dtype)
+    return np.asarray(np.rint(values) if dtype.kind in "iub" else values).astype(dtype)
 
 
 def fit_images(
@@ -61,14 +61,15 @@ def fit_images(
 ) -> tuple[list[np.ndarray], str]:
     """One tensor for each run that the images need, and what was done to them, in words."""
     layout = Layout.of(info.shape)
-    if layout is None or info.dtype is None or info.dtype.kind not in "fiub":
+    if layout is None or info.dtype is None or info.dtype.kind in "OSUc":
         raise InvalidInputError(
             f"input {info.name!r} ({info.dtype}, shape {list(info.shape or ())}) cannot hold an image. "
             "Give it a .npy file."
         )
     channels = layout.fixed.get("C", 3 if "C" in layout.axes else 1)
     images = [_read(path, channels) for path in paths]
-    height, width = layout.fixed.get("H", images[0].shape[0]), layout.fixed.get("W", images[0].shape[1])
+    sides = dict(zip("HW", images[0].shape, strict=False)) | layout.fixed
+    height, width = sides["H"], sides["W"]
     levels = levels or default_levels(info.dtype)
     batch = stored(np.stack([_stretched(image, height, width) for image in images]), info.dtype, levels)
     count = layout.fixed.get("N", len(paths) if "N" in layout.axes else 1)
@@ -91,7 +92,7 @@ def _read(path: Path, channels: int) -> np.ndarray:
             # Pillow's own conversion would clip 16-bit gray at 255.
             gray = np.asarray(image).clip(0, 65535) / 65535
             return np.dstack([np.ones_like(gray) if band == "A" else gray for band in _MODES[channels]])
-        return np.atleast_3d(image.convert("RGBA").convert(_MODES[channels])) / 255
+        return np.atleast_3d(np.asarray(image.convert("RGBA").convert(_MODES[channels]), np.float32) / 255)
     except UnidentifiedImageError as error:
         raise InvalidInputError(f"{str(path)!r} is not an image, a .npy or a .npz file.") from error
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
@@ -102,4 +103,6 @@ def _stretched(image: np.ndarray, height: int, width: int) -> np.ndarray:
     if image.shape[:2] == (height, width):
         return image
     planes = (Image.fromarray(plane) for plane in image.astype(np.float32).transpose(2, 0, 1))
-    return np.dstack([plane.resize((width, height), Image.Resampling.BILINEAR) for plane in planes])
+    return np.dstack(
+        [np.asarray(plane.resize((width, height), Image.Resampling.BILINEAR)) for plane in planes]
+    )

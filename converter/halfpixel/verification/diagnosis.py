@@ -78,7 +78,9 @@ def wrong_values(call: OpCall, alone: Isolated, actual: np.ndarray, expected: np
 def _wrong_sampling(probe: Probe, stated: Alignment | None, slack: float) -> str:
     source = probe.sampler
     # At some sizes every position is a tie, and a shift flips them all.
-    is_aligned = stated is source.grid.plain_alignment if stated else np.any(probe.predicted(source) == probe.response)
+    is_aligned = (
+        stated is source.grid.plain_alignment if stated else np.any(probe.predicted(source) == probe.response)
+    )
     if is_aligned and (tie := _flipped_tie(probe)):
         return tie
     misses = {rule: np.abs(probe.predicted(rule) - probe.response) for rule in _rules(source)}

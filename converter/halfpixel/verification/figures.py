@@ -56,7 +56,7 @@ def strip_plot(strip: Strip) -> str:
     cell, bottom = (_WIDTH - _LEFT - 8) / cells, _TOP + count * _ROW
 
     def across(position: float) -> float:
-        return _LEFT + (min(max(position - strip.first_pixel, -0.5), cells - 0.5) + 0.5) * cell
+        return float(_LEFT + np.clip(position - strip.first_pixel + 0.5, 0, cells) * cell)
 
     parts = []
     for line, output in enumerate(strip.outputs):

@@ -26,6 +26,7 @@ class Role(Enum):
     SCALE = auto()
     BOXES = auto()
     BOX_INDICES = auto()
+    OFFSETS = auto()
     WINDOW = auto()
 
 

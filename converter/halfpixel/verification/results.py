@@ -138,8 +138,10 @@ class Verification:
         """Why the models differ, if they do."""
         if op := self.first_divergence:
             return f"the first op that diverges is {op.name!r}: {op.cause}"
-        output = next((output for output in self.outputs if output.verdict is Verdict.DIFFER), None)
-        return self.failure or (output and f"output {output.name!r}: {output.finding}")
+        faults = (
+            f"output {each.name!r}: {each.finding}" for each in self.outputs if each.verdict is Verdict.DIFFER
+        )
+        return self.failure or next(faults, None)
 
     @property
     def headline(self) -> str:

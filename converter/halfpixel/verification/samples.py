@@ -27,13 +27,14 @@ class _Choice:
     file_format: str
 
 
-# Awkward sizes first. A network with skip connections, or one with many strides, needs the later ones.
+# Awkward sizes first. A network with skip connections, many strides or a fixed pad needs the later ones.
 _CHOICES = (
     _Choice(1, 74, 106, (47, 131), "JPEG"),
     _Choice(2, 64, 96, (103, 38), "PNG"),
     _Choice(1, 224, 224, (64, 96), "JPEG"),
     _Choice(1, 256, 384, (224, 224), "GIF"),
     _Choice(1, 512, 512, (32, 32), "BMP"),
+    _Choice(1, 8, 8, (1, 1), "PNG"),
 )
 _BOXES = 5
 _BLOTCH_SIDE = 12
@@ -64,12 +65,12 @@ def noise_like(image: np.ndarray) -> np.ndarray:
 
 def nudged(image: np.ndarray, share: float, seed: int) -> np.ndarray:
     """With each value moved by up to `share` of the range. Integers move by whole steps only."""
-    if image.dtype.kind not in "fiu" or image.ndim < 2 or not image.size:
+    if image.dtype.kind in "bOSU" or image.ndim < 2 or not image.size:
         return image
     values = image.astype(np.float64)
     moved = values + np.random.default_rng(seed).uniform(-share, share, image.shape) * np.ptp(values)
     moved = moved.clip(values.min(), values.max())
-    return np.asarray(moved if image.dtype.kind == "f" else np.rint(moved), image.dtype)
+    return np.asarray(np.rint(moved) if image.dtype.kind in "iu" else moved, image.dtype)
 
 
 def _guessed_role(info: TensorInfo, inputs: Sequence[TensorInfo]) -> Role | None:
@@ -120,11 +121,13 @@ class _Maker:
                 )
             case Role.SCALE:
                 return rng.uniform(0.5, 2, _shape(info, [2])).astype(dtype)
+            case Role.OFFSETS:
+                return rng.uniform(-0.2, 1.2, _shape(info, [self._batch, 2])).astype(dtype)
             case Role.BOX_INDICES:
                 return rng.integers(0, max(self._batch, 1), _shape(info, [self._boxes])).astype(dtype)
             case Role.BOXES:
                 shape = _shape(info, [self._boxes, 4])
-                return (rng.uniform(-0.05, 0.45, shape) + np.resize([0, 0, 0.6, 0.6], shape)).astype(dtype)
+                return np.asarray(rng.uniform(-0.05, 0.45, shape) + np.resize([0, 0, 0.6, 0.6], shape), dtype)
         return self._tensor(info, dtype)
 
     def _tensor(self, info: TensorInfo, dtype: np.dtype) -> np.ndarray:
@@ -141,7 +144,8 @@ class _Maker:
         else:
             unit = np.asarray(self._rng.random(shape))
         # An integer that is no image may be an index, for which 0 and 1 are the safest.
-        levels = (0, 1) if rank < 2 else self._levels or default_levels(dtype)
+        may_index = rank < 2 or (rank == 2 and dtype in (np.int32, np.int64))
+        levels = (0, 1) if may_index else self._levels or default_levels(dtype)
         return stored(unit, dtype, levels)
 
     def _files(self, info: TensorInfo) -> np.ndarray:

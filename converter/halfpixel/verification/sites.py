@@ -14,7 +14,8 @@ import onnx
 from onnx import helper, numpy_helper
 
 from halfpixel.errors import RunError
-from halfpixel.graph.encoded import DECODE_OPS, DOMAIN, IMAGE_DECODER, WINDOW_OP
+from halfpixel.graph.encoded import DECODE_OPS, IMAGE_DECODER, WINDOW_OP
+from halfpixel.graph.functions import DOMAIN
 from halfpixel.running import Session, session
 from halfpixel.verification.results import Node
 from halfpixel.verification.runners.interface import Family
@@ -88,7 +89,7 @@ class Isolated:
         )
         with np.errstate(all="ignore"):
             given = (image.astype(np.int16) + shift if shift else image).astype(dtype)
-        if dtype.kind != "f" and not shift and not np.array_equal(given, image):
+        if dtype.kind in "iu" and not shift and not np.array_equal(given, image):
             given = image.astype(np.float32)
         if given.dtype not in self._sessions:
             self._sessions[given.dtype] = self._loaded(given.dtype)
@@ -180,7 +181,8 @@ def _tapped(model: onnx.ModelProto, names: Iterable[str], feed: Mapping[str, Any
     inputs = [value for value in graph.input if value.name in needed and value.name in feed]
     part = _part(model, nodes, inputs, [each for each in graph.initializer if each.name in needed], outputs)
     given = {value.name: feed[value.name] for value in inputs}
-    return dict(zip(outputs, map(np.asarray, part.run(given)), strict=True))
+    results = zip(outputs, part.run(given), strict=True)
+    return {name: value for name, value in results if isinstance(value, np.ndarray)}
 
 
 def _part(

@@ -60,5 +60,7 @@ def cause_of(error: BaseException) -> str:
     # A trace through the user's function ends with the cause.
     if text.startswith("in user code:"):
         text = text.rpartition("\n\n    ")[2]
+    # So does the trace of a node that failed while it ran.
+    text = re.sub(r"(?s)^Graph execution error:.*\n +File [^\n]*", "", text)
     line = " ".join("".join(c if c.isprintable() else " " for c in text).split()).rstrip(".")
     return (line if len(line) <= _LONGEST_CAUSE else f"{line[:_LONGEST_CAUSE]}..") or type(error).__name__

@@ -84,10 +84,11 @@ def serve() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     # Frameworks print.
     os.dup2(2, 1)
-    factory, recipe = pickle.load(sys.stdin.buffer)
+    requests = os.fdopen(0, "rb")
+    factory, recipe = pickle.load(requests)
     runner = None
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
-        method, arguments = pickle.load(sys.stdin.buffer)
+    while requests.peek(1):
+        method, arguments = pickle.load(requests)
         try:
             runner = runner or factory(*recipe)
             reply = getattr(runner, method)(*arguments)

@@ -17,7 +17,8 @@ from halfpixel.frontends.options import Options
 from halfpixel.frontends.tflite.edges import edge_names, input_shapes
 from halfpixel.frontends.tflite.model import ELEMENT_TYPES, Operator
 from halfpixel.frontends.tflite.reader import read
-from halfpixel.graph.encoded import DOMAIN, FILE_OPS
+from halfpixel.graph.encoded import FILE_OPS
+from halfpixel.graph.functions import DOMAIN
 from halfpixel.verification import flow
 from halfpixel.verification.flow import Effect, Role, Step
 from halfpixel.verification.runners.interface import Arrays, Description, Family, OpCall

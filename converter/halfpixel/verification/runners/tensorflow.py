@@ -31,7 +31,7 @@ _FAMILIES = {
 _ROLES = {
     Family.RESIZE: (None, Role.SIZE, Role.SCALE),
     Family.CROP: (None, Role.BOXES, Role.BOX_INDICES, Role.SIZE),
-    Family.WINDOWS: (None, Role.SIZE),
+    Family.WINDOWS: (None, Role.SIZE, Role.OFFSETS),
     Family.DECODE: (None, Role.WINDOW),
 }
 _EFFECTS = {
@@ -86,7 +86,8 @@ class TensorFlowRunner:
             variants=(NAME,),
             promised=(NAME,),
             notes=tuple(
-                f"{kind} lies inside a loop, branch or call, so it is checked only end to end." for kind in hidden
+                f"{kind} lies inside a loop, branch or call, so it is checked only end to end."
+                for kind in hidden
             ),
         )
 

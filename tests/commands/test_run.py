@@ -1,0 +1,182 @@
+import shutil
+
+import numpy as np
+import onnx
+import pytest
+from onnx import helper
+from PIL import Image
+
+from tests.support.commands import halfpixel
+from tests.support.verifying import SEGMENTER
+
+COLOR = (255, 102, 0)
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_of_its_own(tmp_path, monkeypatch):
+    shutil.copy(SEGMENTER, tmp_path / "segmenter.tflite")
+    monkeypatch.chdir(tmp_path)
+    Image.new("RGB", (7, 5), COLOR).save("une photo é.png")
+
+
+def _save(nodes, inputs, outputs):
+    declared = [
+        helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), shape)
+        for name, (dtype, shape) in inputs.items()
+    ]
+    graph = helper.make_graph(nodes, "g", declared, list(map(helper.make_empty_tensor_value_info, outputs)))
+    onnx.save(
+        helper.make_model(graph, opset_imports=[helper.make_opsetid("", 20)], ir_version=9), "model.onnx"
+    )
+
+
+def _echo(inputs, outputs=None):
+    """A model that returns what it is fed."""
+    outputs = outputs or [f"{name}_out" for name in inputs]
+    _save(
+        [helper.make_node("Identity", [a], [b]) for a, b in zip(inputs, outputs, strict=True)],
+        inputs,
+        outputs,
+    )
+
+
+def _run(*arguments):
+    done = halfpixel("run", "model.onnx", *arguments, "-o", "out.npz")
+    assert done.status == 0, done.err
+    with np.load("out.npz") as arrays:
+        return dict(arrays), done.out
+
+
+@pytest.mark.parametrize(
+    ("dtype", "shape", "options", "expected_shape", "pixel", "words"),
+    [
+        (
+            "float32",
+            [1, 4, 6, 3],
+            [],
+            (1, 4, 6, 3),
+            [1, 0.4, 0],
+            "height 4 and width 6, NHWC, float32 from 0 to 1",
+        ),
+        (
+            "float32",
+            [1, 3, 8, 9],
+            ["--range", "-1,1"],
+            (1, 3, 8, 9),
+            [1, -0.2, -1],
+            "NCHW, float32 from -1 to 1",
+        ),
+        ("uint8", ["n", "h", "w", 4], [], (1, 5, 7, 4), [*COLOR, 255], "RGBA, at its own height 5"),
+        ("int8", [6, 6, 3], [], (6, 6, 3), [127, -26, -128], "HWC, int8 from -128 to 127"),
+        ("uint8", [8, 8], [], (8, 8), [136], "gray"),
+        ("uint8", None, [], (1, 5, 7, 3), COLOR, "NHWC"),
+    ],
+)
+def test_an_image_is_fitted_and_the_output_says_how(dtype, shape, options, expected_shape, pixel, words):
+    _echo({"x": (dtype, shape)})
+    arrays, text = _run("une photo é.png", *options)
+    fed = arrays["x_out"]
+    assert (fed.shape, fed.dtype) == (expected_shape, dtype) and words in text
+    pixels = np.moveaxis(fed, 1, -1) if "NCHW" in words else fed
+    np.testing.assert_allclose(pixels, np.broadcast_to(pixel, pixels.shape), atol=1e-6)
+
+
+@pytest.mark.parametrize("mode", ["L", "LA", "P", "RGBA", "CMYK", "I;16"])
+def test_every_kind_of_image_gives_the_same_gray(mode):
+    gray = Image.new("L", (4, 4), 51)
+    image = Image.fromarray(np.full((4, 4), 51 * 257, np.uint16)) if mode == "I;16" else gray.convert(mode)
+    image.save("image", "TIFF" if mode == "CMYK" else "PNG")
+    _echo({"x": ("float32", [1, 4, 4, 3])})
+    np.testing.assert_allclose(_run("image")[0]["x_out"], 0.2, atol=1e-6)
+
+
+def test_a_photograph_is_turned_upright():
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.new("RGB", (7, 5)).save("turned.jpg", exif=exif)
+    _echo({"x": ("uint8", [1, None, None, 3])})
+    assert _run("turned.jpg")[0]["x_out"].shape == (1, 7, 5, 3)
+
+
+@pytest.mark.parametrize("batch", [None, 1, 2])
+def test_several_images_make_a_batch(batch):
+    Image.new("RGB", (3, 9)).save("black.png")
+    _echo({"x": ("uint8", [batch, None, None, 3])})
+    fed = _run("une photo é.png", "black.png")[0]["x_out"]
+    assert fed.shape == (2, 5, 7, 3) and fed[:, 0, 0].tolist() == [list(COLOR), [0, 0, 0]]
+
+
+def test_inputs_go_by_name_by_order_and_by_key():
+    _echo({"a=1": ("float32", [1, 2]), "b": ("int32", [2])})
+    np.save("first.npy", [0.5, 1.5])
+    np.save("x=y.npy", [3, 4])
+    np.savez("both.npz", **{"b": [3, 4], "a=1": [[0.5, 1.5]]})
+    for arguments in (
+        ["first.npy", "x=y.npy"],
+        ["b=x=y.npy", "a=1=first.npy"],
+        ["b=x=y.npy", "first.npy"],
+        ["both.npz"],
+    ):
+        arrays, text = _run(*arguments)
+        assert (arrays["a=1_out"].tolist(), arrays["b_out"].tolist()) == ([[0.5, 1.5]], [3, 4])
+        assert "cast from int64 to int32" in text
+
+
+def test_any_output_name_survives():
+    names = ["file", "allow_pickle", "../a/b:0", "x.npy", "é <b>\n"]
+    _echo({f"x{index}": ("float32", [1]) for index in range(len(names))}, names)
+    np.save("nan.npy", np.float32([np.nan]))
+    assert list(_run(*["nan.npy"] * len(names))[0]) == names
+    assert halfpixel("run", "model.onnx", *["nan.npy"] * len(names), "--json").json["outputs"][0][
+        "values"
+    ] == [None]
+
+
+def test_an_encoded_input_gets_the_file_s_bytes():
+    _save([helper.make_node("ImageDecoder", ["file"], ["pixels"])], {"file": ("uint8", [None])}, ["pixels"])
+    arrays, text = _run("une photo é.png")
+    assert (
+        arrays["pixels"].shape == (5, 7, 3)
+        and tuple(arrays["pixels"][0, 0]) == COLOR
+        and "the bytes of" in text
+    )
+
+
+def test_a_tflite_model_runs_too():
+    assert halfpixel("convert", "segmenter.tflite", "-o", "model.onnx", "--no-verify").status == 0
+    assert halfpixel("run", "segmenter.tflite", "une photo é.png", "-o", "litert.npz").status == 0
+    np.testing.assert_allclose(np.load("litert.npz")["mask"], _run("une photo é.png")[0]["mask"], atol=1e-5)
+    done = halfpixel("verify", "segmenter.tflite", "model.onnx", "une photo é.png", "--report", "été.html")
+    assert done.status == 0 and "'une photo é.png' as RGB" in done.out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ([], "no file for input 'x'"),
+        (["missing.png"], "No such file"),
+        (["model.onnx"], "not an image"),
+        (["cut.png"], "cannot read the image"),
+        (["cut.npy"], "cannot read the arrays"),
+        (["wide.npy"], "must have shape"),
+        (["fractions.npy"], "cannot hold"),
+        (["y=wide.npy"], "names no input"),
+        (["wide.npy", "une photo é.png"], "both images and arrays"),
+        (["une photo é.png", "--range", "1"], "--range"),
+        (["x=wide.npy", "-o", "wide.npy"], "would overwrite"),
+    ],
+)
+def test_bad_input_is_one_line(tmp_path, arguments, cause):
+    _echo({"x": ("uint8", [1, 4, 4, 3])})
+    np.save("wide.npy", np.zeros((1, 4, 5, 3), np.uint8))
+    np.save("fractions.npy", np.full((1, 4, 4, 3), 0.5))
+    (tmp_path / "cut.png").write_bytes((tmp_path / "une photo é.png").read_bytes()[:45])
+    (tmp_path / "cut.npy").write_bytes((tmp_path / "wide.npy").read_bytes()[:140])
+    halfpixel("run", "model.onnx", *arguments).assert_refused(cause)
+
+
+@pytest.mark.parametrize("content", [b"", b"not a model"])
+def test_a_bad_model_is_refused_not_judged(tmp_path, content):
+    (tmp_path / "model.onnx").write_bytes(content)
+    halfpixel("run", "model.onnx").assert_refused("not an ONNX model")
+    halfpixel("verify", "segmenter.tflite", "model.onnx").assert_refused("not an ONNX model")

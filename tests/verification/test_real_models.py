@@ -1,0 +1,56 @@
+"""Public models: a false alarm would keep a user from the model, and a false pass would ship a wrong one."""
+
+import numpy as np
+import pytest
+from onnx import numpy_helper
+
+import halfpixel
+from tests.support.verifying import shifted
+
+WITH_RESIZES = [
+    "coral/deeplabv3_mnv2_dm05_pascal_quant",
+    "coral/movenet_single_pose_lightning_ptq",
+    "coral/traffic_model",
+    "mediapipe/face_detection_full_range_sparse",
+    "mediapipe/palm_detection_lite",
+    "mediapipe/pose_landmark_lite",
+    "mediapipe/selfie_segmentation",
+]
+WITHOUT = [
+    "coral/mobilenet_v1_0.25_128_quant",
+    "mediapipe/face_detection_short_range",
+    "mediapipe/face_landmark",
+    "mediapipe/hand_landmark_lite",
+]
+
+
+def _with_filters_swapped(model):
+    """With the largest kernel's output channels in reverse order."""
+    weights = max(
+        (each for each in model.graph.initializer if len(each.dims) == 4), key=lambda x: np.prod(x.dims)
+    )
+    weights.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(weights)[::-1].copy(), weights.name))
+    return model
+
+
+@pytest.mark.parametrize("name", WITH_RESIZES + WITHOUT)
+def test_the_conversion_passes_and_a_planted_fault_fails(test_data, name):
+    source = test_data / "models" / f"{name}.tflite"
+    model = halfpixel.convert(source).model
+    result = halfpixel.verify(source, model)
+    assert result and all(check.verdict == "match" for check in result.ops), str(result)
+    if name in WITH_RESIZES:
+        assert "a half-pixel shift" in halfpixel.verify(source, shifted(model)).cause
+    else:
+        assert halfpixel.verify(source, _with_filters_swapped(model)).cause.startswith("output")
+
+
+def test_exact_falls_back_where_the_reference_kernels_lack_an_op(test_data):
+    source = test_data / "models" / "mediapipe" / "selfie_segmentation.tflite"
+    result = halfpixel.verify(source, halfpixel.convert(source, exact=True), exact=True)
+    assert (
+        result
+        and result.against == "LiteRT's default kernels"
+        and "reference kernels failed" in result.notes[0]
+    )
+    assert [check.error for check in result.ops] == [0, 0, 0]
