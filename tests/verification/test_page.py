@@ -12,8 +12,8 @@ from tests.support.verifying import SEGMENTER, resizer, shifted
 
 MARKUP = "<img src=x onerror=alert(1)></code><script>alert(2)</script>&amp;\x1b[31m"
 # Frames the report at a phone's width and a desktop's, and writes down what is rendered.
-HARNESS = """<iframe width=380 src=report.html></iframe><iframe width=1100 src=report.html></iframe><pre></pre>
-<script>
+HARNESS = """<iframe width=380 src=report.html></iframe><iframe width=1100 src=report.html></iframe>
+<pre></pre><script>
 onload = () => document.querySelector("pre").textContent = JSON.stringify([0, 1].map(index => {
   const page = frames[index].document, all = selector => [...page.querySelectorAll(selector)];
   const middle = mark => { const box = mark.getBoundingClientRect(); return box.x + box.width / 2; };

@@ -201,7 +201,9 @@ class LiteRtRunner:
                     interpreter.resize_tensor_input(detail["index"], array.shape)
             interpreter.allocate_tensors()
             for detail, array in inputs:
-                interpreter.set_tensor(detail["index"], array)
+                # LiteRT's binding mangles a lone string that is held as an object.
+                is_lone_string = array.dtype == np.object_ and not array.ndim
+                interpreter.set_tensor(detail["index"], np.array(array.item()) if is_lone_string else array)
             interpreter.invoke()
             return [
                 np.asarray(interpreter.get_tensor(each["index"])) for each in interpreter.get_output_details()
