@@ -25,6 +25,9 @@ from halfpixel.graph.builder import DEFAULT_OPSET
 # The type of a node that is ours, and its attribute that holds its key in `Draft.taken`.
 TAKEN_OVER = "halfpixel.TakenOver"
 KEY = "_halfpixel_key"
+# tf2onnx has no form for these, and hides that by folding one draw into a constant.
+_RANDOM_YET_FOLDED = ("TruncatedNormal", "ParameterizedTruncatedNormal")
+_NO_FORM = "neither halfpixel nor tf2onnx has an ONNX form for that"
 
 
 @dataclass(frozen=True)
@@ -41,8 +44,12 @@ def translate(frozen: Frozen) -> Draft:
         graph_def = simplified(frozen.graph_def, inputs, outputs)
         restore_ranks(graph_def)
         plugin = _Plugin(graph_def)
-        # tf2onnx would take an input of unknown rank for a scalar, except in a function's graph.
-        with tf.__internal__.FuncGraph("model").as_default() as graph:
+        # Outside a function's graph tf2onnx infers shapes by itself. Loops of Switch and Merge need that,
+        # but it takes an input of unknown rank for a scalar.
+        infers = any(node.op == "Merge" for node in graph_def.node) and all(
+            edge.shape is not None for edge in frozen.inputs
+        )
+        with (tf.Graph() if infers else tf.__internal__.FuncGraph("model")).as_default() as graph:
             tf.import_graph_def(graph_def, name="")
     try:
         with _borrowed_tf2onnx(), tf.Graph().as_default():
@@ -57,7 +64,7 @@ def translate(frozen: Frozen) -> Draft:
             )
             proto = converted.make_graph("")
     except Exception as error:
-        raise _refusal(plugin.unconverted(), cause_of(error)) from error
+        raise _refusal(plugin.unconverted(), f"tf2onnx failed with: {cause_of(error)}") from error
     # tf2onnx only logs an op that it does not know, and leaves it in the graph.
     unconverted = plugin.unconverted()
     left = {
@@ -78,6 +85,8 @@ class _Plugin:
         self._originals: list[tuple[str, str, dict[str, Any]]] = []
         self._left_to_tf2onnx: list[tuple[Any, str]] = []
         for node in all_nodes(graph_def):
+            if node.op in _RANDOM_YET_FOLDED:
+                raise _refusal({node.op: node.name})
             if _has_handler(node) or _is_binary_string(node):
                 self._originals.append((node.name, node.op, plain_attributes(node)))
                 node.attr[KEY].i = len(self._originals) - 1
@@ -138,16 +147,10 @@ def _walk(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
                 yield from _walk(attribute.g)
 
 
-def _refusal(nodes: Mapping[str, str], cause: str | None = None) -> UnsupportedError:
+def _refusal(nodes: Mapping[str, str], cause: str = _NO_FORM) -> UnsupportedError:
     listed = ", ".join(f"{op_type} (node {name!r})" for op_type, name in sorted(nodes.items()))
     return UnsupportedError(
-        f"cannot convert {listed or 'the graph'}: "
-        + (
-            f"tf2onnx failed with: {cause}"
-            if cause
-            else "neither halfpixel nor tf2onnx has an ONNX form for that"
-        )
-        + ". Use other ops there, or do that step outside the model."
+        f"cannot convert {listed or 'the graph'}: {cause}. Use other ops there, or do that step outside the model."
     )
 
 

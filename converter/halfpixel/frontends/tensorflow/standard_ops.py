@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import onnx_ir as ir
 
+from halfpixel.frontends.tensorflow.repeats import repeated_pixels
 from halfpixel.graph.builder import Builder
 from halfpixel.graph.layers import keep_padding_apart
 from halfpixel.graph.values import dtype_of
@@ -46,25 +47,27 @@ def standard_op(
     attributes: Mapping[str, ir.Attr] = {},
     count: int = 1,
 ) -> Sequence[ir.Value]:
-    first = inputs[0] if inputs else None
-    if first is not None and op_type == "Identity":
-        return [first]
-    if first is not None and op_type == "Cast":
-        return [builder.cast(first, ir.DataType(attributes["to"].as_int()).numpy())]
-    if first is not None and op_type == "MaxPool":
-        keep_padding_apart(builder, first)
-    data = inputs[1] if op_type == "Where" else first
-    if data is None or (wider := _wider_type(op_type, dtype_of(data).name)) is None:
+    match op_type, inputs:
+        case "Identity", [ir.Value() as data, *_]:
+            return [data]
+        case "Cast", [ir.Value() as data]:
+            return [builder.cast(data, ir.DataType(attributes["to"].as_int()).numpy())]
+        case "Reshape", [ir.Value() as data, ir.Value() as shape]:
+            if (enlarged := repeated_pixels(builder, data, shape)) is not None:
+                return [enlarged]
+        case "MaxPool", [ir.Value() as data]:
+            keep_padding_apart(builder, data)
+    # Where's first input is its condition.
+    start = int(op_type == "Where")
+    operands = [value for value in inputs[start:] if value is not None]
+    if not operands or (wider := _wider_type(op_type, (dtype := dtype_of(operands[0])).name)) is None:
         return builder.ops(op_type, count, *inputs, **attributes)
-    if op_type == "Where" and data.dtype == ir.DataType.BOOL:
-        operands = [first, *(builder.cast(x, wider) for x in inputs[1:] if x is not None)]
-    else:
-        operands = [builder.cast(x, wider) if x is not None and x.dtype == data.dtype else x for x in inputs]
+    widened = [
+        builder.cast(x, wider) if x is not None and dtype_of(x) == dtype else x for x in inputs[start:]
+    ]
     return [
-        builder.cast(result, dtype_of(data))
-        if dtype_of(result) == wider and not op_type.startswith("Arg")
-        else result
-        for result in builder.ops(op_type, count, *operands, **attributes)
+        builder.cast(result, dtype) if dtype_of(result) == wider and not op_type.startswith("Arg") else result
+        for result in builder.ops(op_type, count, *inputs[:start], *widened, **attributes)
     ]
 
 
