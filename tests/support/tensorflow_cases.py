@@ -250,6 +250,8 @@ def _nested():
         return tf.cond(tf.reduce_max(x) > 0, lambda: area(x), lambda: tf.image.resize(x, (5, 8)))
 
     inner = tf.function(lambda x: tf.function(area, autograph=False)(x), autograph=False)
+    looped = tf.function(lambda x: tf.map_fn(area, x), autograph=False)
+    branched = tf.function(either, autograph=False)
     applies = {
         "map_fn": lambda x: tf.map_fn(area, x),
         "map_fn, nearest": lambda x: tf.map_fn(nearest, x),
@@ -260,6 +262,8 @@ def _nested():
             tf.reduce_max(x) > 0, lambda: tf.map_fn(area, x), lambda: area(x)
         ),
         "while_loop": halvings,
+        "one loop called twice": lambda x: looped(x) - looped(x[:, ::-1]),
+        "one branch called twice": lambda x: branched(x) - branched(-x),
         "nested functions": inner,
         "functions in map_fn": lambda x: tf.map_fn(inner, x),
     }

@@ -80,6 +80,10 @@ def test_a_random_op_is_not_frozen_into_a_constant():
         (lambda x: tf.maximum(x * x, 9) - x, [noise([5], "int16")]),
         (lambda x: tf.where(x > 9, x + x, x), [noise([5], "int8")]),
         (lambda x: tf.cast(tf.cast(x, tf.bfloat16), tf.float32), [np.float32([1e30, 1.01])]),
+        (lambda x: tf.stack([x // 7, x % 7, x // -7, x % -7]), [np.int32([-15, -14, 0, 15, 2**31 - 1])]),
+        (lambda x: tf.stack([x // 7, x % 7]), [noise([9], "int8")]),
+        (lambda x: tf.stack([x // 0.7, x % 0.7, x % -2]), [np.float32([-15, -14, 0, 1e6])]),
+        (lambda x: tf.round(tf.nn.gelu(x) * 1000), [np.float32([-2, 0.5, 3])]),
         (lambda x: x * 1.000005 + 5e-9, [np.float32([0, 1])]),
     ],
 )

@@ -33,7 +33,7 @@ def test_mobilenet_behind_an_antialiased_resize():
     assert_close(result, [photos], [model.predict_on_batch(photos)])
     (resize,) = result.report.ops
     assert (resize.emitted, resize.attributes["antialias"]) == ("Resize", 1)
-    assert op_types(result.model).count("Transpose") <= 2
+    assert op_types(result.model).count("Transpose") == 1
 
 
 @pytest.mark.parametrize("exact", [False, True])

@@ -46,7 +46,9 @@ def freeze(
     concrete: Any, options: Options, input_names: Sequence[str] = (), output_names: Sequence[str] = ()
 ) -> Frozen:
     """Names that are not given are the function's own."""
-    with failing_as("TensorFlow cannot turn the model's variables into constants", UnsupportedError):
+    with failing_as(
+        "TensorFlow cannot freeze the model, which must not change its variables as it runs", UnsupportedError
+    ):
         frozen = convert_variables_to_constants_v2(
             concrete, lower_control_flow=False, aggressive_inlining=True
         )

@@ -7,6 +7,7 @@ import tensorflow as tf
 from tensorflow.python.grappler import tf_optimizer
 
 from halfpixel.frontends.tensorflow.frozen import all_nodes
+from halfpixel.limits import MAX_NODES, check_limit
 
 
 def simplified(graph_def: Any, inputs: Sequence[str], outputs: Sequence[str]) -> Any:
@@ -31,6 +32,22 @@ def simplified(graph_def: Any, inputs: Sequence[str], outputs: Sequence[str]) ->
     rewrites.min_graph_nodes = -1
     rewrites.experimental_disable_folding_quantization_emulation = True
     return tf_optimizer.OptimizeGraph(config, meta_graph)
+
+
+def separate_bodies(graph_def: Any) -> None:
+    """Give each loop and branch its own copy of its functions, since tf2onnx rewires them in place."""
+    functions = {function.signature.name: function for function in graph_def.library.function}
+    library = type(graph_def.library)()
+    pending = list(graph_def.node)
+    for node in pending:
+        for attribute in (node.attr[name] for name in sorted(node.attr)):
+            if attribute.HasField("func") and attribute.func.name in functions:
+                copy = library.function.add()
+                copy.CopyFrom(functions[attribute.func.name])
+                copy.signature.name = attribute.func.name = f"{attribute.func.name}_{len(library.function)}"
+                pending.extend(copy.node_def)
+        check_limit("the number of nodes in the model, with its functions expanded", len(pending), MAX_NODES)
+    graph_def.library.CopyFrom(library)
 
 
 def plain_attributes(node: Any) -> dict[str, Any]:

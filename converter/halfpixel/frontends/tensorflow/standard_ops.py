@@ -1,4 +1,4 @@
-"""Writes a standard op in a type for which onnxruntime has a kernel, from version 1.18 on."""
+"""Writes a standard op in a form, and a type, that onnxruntime runs well from version 1.18 on."""
 
 from collections.abc import Mapping, Sequence
 
@@ -8,7 +8,7 @@ import onnx_ir as ir
 from halfpixel.frontends.tensorflow.repeats import repeated_pixels
 from halfpixel.graph.builder import Builder
 from halfpixel.graph.layers import keep_padding_apart
-from halfpixel.graph.values import dtype_of
+from halfpixel.graph.values import constant_of, dtype_of, shape_of
 
 # Each wider type holds every value, and the way back rounds or wraps as TensorFlow's own arithmetic does.
 _WIDER = {
@@ -47,16 +47,10 @@ def standard_op(
     attributes: Mapping[str, ir.Attr] = {},
     count: int = 1,
 ) -> Sequence[ir.Value]:
-    match op_type, inputs:
-        case "Identity", [ir.Value() as data, *_]:
-            return [data]
-        case "Cast", [ir.Value() as data]:
-            return [builder.cast(data, ir.DataType(attributes["to"].as_int()).numpy())]
-        case "Reshape", [ir.Value() as data, ir.Value() as shape]:
-            if (enlarged := repeated_pixels(builder, data, shape)) is not None:
-                return [enlarged]
-        case "MaxPool", [ir.Value() as data]:
-            keep_padding_apart(builder, data)
+    if (result := _shortcut(builder, op_type, inputs, attributes)) is not None:
+        return [result]
+    if op_type == "MaxPool" and inputs[0] is not None:
+        keep_padding_apart(builder, inputs[0])
     # Where's first input is its condition.
     start = int(op_type == "Where")
     operands = [value for value in inputs[start:] if value is not None]
@@ -69,6 +63,39 @@ def standard_op(
         builder.cast(result, dtype) if dtype_of(result) == wider and not op_type.startswith("Arg") else result
         for result in builder.ops(op_type, count, *inputs[:start], *widened, **attributes)
     ]
+
+
+def _shortcut(
+    builder: Builder, op_type: str, inputs: Sequence[ir.Value | None], attributes: Mapping[str, ir.Attr]
+) -> ir.Value | None:
+    """The op's result in a form that is smaller or faster, where there is one."""
+    match op_type, inputs:
+        case "Identity", [ir.Value() as data, *_]:
+            return data
+        case "Cast", [ir.Value() as data]:
+            return builder.cast(data, ir.DataType(attributes["to"].as_int()).numpy())
+        case "Transpose", [ir.Value() as data] if _is_weight(data) and "perm" in attributes:
+            moved = np.transpose(np.asarray(constant_of(data)), attributes["perm"].as_ints())
+            return builder.constant(np.ascontiguousarray(moved))
+        case "Reshape", [ir.Value() as data, ir.Value() as shape]:
+            if _is_weight(data) and (sides := constant_of(shape)) is not None and sides.all():
+                return builder.constant(np.reshape(np.asarray(constant_of(data)), sides))
+            return repeated_pixels(builder, data, shape)
+        case "ReduceMean", [ir.Value() as data, ir.Value() as axes] if _spans_image(data, axes):
+            # onnxruntime keeps its blocked layout through this op, and not through a mean.
+            pooled = builder.channels_first(data, lambda planes: builder.op("GlobalAveragePool", planes))
+            keeps = "keepdims" not in attributes or attributes["keepdims"].as_int()
+            return pooled if keeps else builder.op("Squeeze", pooled, [1, 2])
+    return None
+
+
+def _is_weight(value: ir.Value) -> bool:
+    return value.const_value is not None and dtype_of(value).kind == "f" and bool(shape_of(value))
+
+
+def _spans_image(data: ir.Value, axes: ir.Value) -> bool:
+    is_image = data.dtype == ir.DataType.FLOAT and len(shape_of(data) or ()) == 4
+    return is_image and np.array_equal(np.asarray(constant_of(axes)), [1, 2])
 
 
 def _wider_type(op_type: str, dtype: str) -> type[np.generic] | None:
