@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 
-tf = pytest.importorskip("tensorflow")
+pytest.importorskip("tensorflow")
 pytest.importorskip("tf2onnx")
+
+import tensorflow as tf
 
 import halfpixel
 from halfpixel.errors import RunError, UnsupportedError

@@ -3,9 +3,10 @@ import copy
 import numpy as np
 import pytest
 
-tf = pytest.importorskip("tensorflow")
+pytest.importorskip("tensorflow")
 pytest.importorskip("tf2onnx")
 
+import tensorflow as tf
 from tf2onnx import handler, tf_loader, tf_utils, tfonnx, utils  # noqa: F401 - tfonnx fills the registry
 
 import halfpixel

@@ -3,8 +3,10 @@ import itertools
 import numpy as np
 import pytest
 
-tf = pytest.importorskip("tensorflow")
+pytest.importorskip("tensorflow")
 pytest.importorskip("tf2onnx")
+
+import tensorflow as tf
 
 import halfpixel
 from halfpixel.dialects import tensorflow as dialect

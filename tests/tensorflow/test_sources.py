@@ -6,10 +6,11 @@ import zipfile
 import numpy as np
 import pytest
 
-tf = pytest.importorskip("tensorflow")
+pytest.importorskip("tensorflow")
 pytest.importorskip("tf2onnx")
 
 import keras
+import tensorflow as tf
 
 import halfpixel
 from halfpixel.errors import InvalidInputError, InvalidModelError, LimitError, UnsupportedError

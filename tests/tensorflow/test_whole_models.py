@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
-tf = pytest.importorskip("tensorflow")
+pytest.importorskip("tensorflow")
 pytest.importorskip("tf2onnx")
 
 import keras
+import tensorflow as tf
 
 import halfpixel
 from tests.support import tensorflow_models as models

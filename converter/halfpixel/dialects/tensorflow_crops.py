@@ -28,10 +28,10 @@ def glimpse_op(name: str, op_type: str, attributes: Mapping[str, Any]) -> ImageO
         )
     if attributes.get("uniform_noise", True):
         raise InvalidModelError(
-            f"node {name!r} sets both uniform_noise and noise, which TensorFlow refuses. Pass uniform_noise=False."
+            f"node {name!r} sets both uniform_noise and noise, which TensorFlow refuses. Set noise alone."
         )
     centered, normalized = attributes.get("centered", True), attributes.get("normalized", True)
-    # Unless both flags are set, the second version's offset is that of the window's corner, and is not halved.
+    # Unless both flags are set, the second version places the window's corner, and does not halve.
     as_first_version = op_type == "ExtractGlimpse" or (centered and normalized)
     spec = WindowSpec(
         normalized, halved=centered and as_first_version, from_center=centered, places_center=as_first_version

@@ -85,7 +85,7 @@ class WindowSpec:
     places_center: bool
 
     def corners(self, offsets: Array, lengths: Array, size: Array) -> Array:
-        """Each window's first pixel as int32 [N, 2], from the int32 (height, width) of image and window."""
+        """Each window's first pixel, int32 [N, 2], from the (height, width) of image and window."""
         image, window = lengths.astype(np.float32), size.astype(np.float32)
         position = offsets * image if self.normalized else offsets
         if self.halved:

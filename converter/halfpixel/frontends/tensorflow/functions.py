@@ -35,7 +35,7 @@ def from_object(source: Any, options: Options) -> Frozen:
         return freeze(source, options)
     if not hasattr(source, "get_concrete_function"):
         raise InvalidInputError(
-            f"a {type(source).__name__} is not a model. Give a tf.function, a concrete function or a Keras model."
+            f"a {type(source).__name__} is not a model. Give a tf.function or a Keras model."
         )
     with failing_as("TensorFlow cannot trace the function"):
         concrete = _traced(source, options)
@@ -103,8 +103,8 @@ def _from_signatures(loaded: Any, shown: str, options: Options) -> Frozen:
     keys = sorted(key for key in signatures if not key.startswith("__"))
     if not keys:
         raise UnsupportedError(
-            f"{shown} has no signature. Save it with tf.saved_model.save(..., signatures=...), or load it and "
-            "convert one of its functions."
+            f"{shown} has no signature. Save it with tf.saved_model.save(..., signatures=...), or load it "
+            "and convert one of its functions."
         )
     key = options.signature or (keys[0] if len(keys) == 1 else DEFAULT_SIGNATURE)
     if key not in keys:

@@ -15,7 +15,7 @@ RESIZE_OPS = (*dialect.RESIZE_OPS, "ScaleAndTranslate")
 def resize_op(
     name: str, op_type: str, attributes: Mapping[str, Any], constants: Sequence[np.ndarray | None] = ()
 ) -> ImageOp[ResizeSpec]:
-    """One of RESIZE_OPS. `constants` has each input's value, or None. Missing attributes take their defaults."""
+    """One of RESIZE_OPS. `constants` has each input's value, or None. Attributes may be left out."""
     if op_type != "ScaleAndTranslate":
         return dialect.resize_op(
             name,

@@ -35,7 +35,7 @@ def read(source: Source) -> Any:
         if cause := _code_in(entry):
             raise UnsupportedError(
                 f"{source} holds {cause}, and halfpixel runs no code from a file. If you trust it, load it "
-                "yourself and pass the model to halfpixel.convert, or convert the SavedModel from model.export()."
+                "yourself and pass the model to halfpixel.convert, or convert what model.export() saves."
             )
     with failing_as(f"Keras cannot load {source}"):
         return keras.saving.load_model(source.path, compile=False, safe_mode=True)
@@ -46,7 +46,7 @@ def from_model(model: Any, options: Options) -> Frozen:
 
     if isinstance(model, keras.Layer) and keras.backend.backend() != "tensorflow":
         raise UnsupportedError(
-            f"Keras runs on {keras.backend.backend()} here. Set KERAS_BACKEND=tensorflow to convert its models."
+            f"Keras runs on {keras.backend.backend()} here. Set KERAS_BACKEND=tensorflow to convert."
         )
     structure = _input_specs(model, options)
     specs = tf.nest.flatten(structure)
@@ -93,7 +93,7 @@ def _config(source: Source) -> Any:
     with h5py.File(source.path, "r") as file:
         if "model_config" not in file.attrs:
             raise InvalidModelError(
-                f"{source} holds weights but no model. Load them into the model, and save it with model.save()."
+                f"{source} holds weights but no model. Load them into the model, and call model.save()."
             )
         return json.loads(file.attrs["model_config"])
 

@@ -151,7 +151,8 @@ def _walk(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
 def _refusal(nodes: Mapping[str, str], cause: str = _NO_FORM) -> UnsupportedError:
     listed = ", ".join(f"{op_type} (node {name!r})" for op_type, name in sorted(nodes.items()))
     return UnsupportedError(
-        f"cannot convert {listed or 'the graph'}: {cause}. Use other ops there, or do that step outside the model."
+        f"cannot convert {listed or 'the graph'}: {cause}. "
+        "Use other ops there, or do that step outside the model."
     )
 
 

@@ -44,7 +44,7 @@ ONLY_TYPE: dict[str, str] = {}
 
 
 def takes_over(*op_types: str, only_type: str | None = None) -> Callable[[Handler], Handler]:
-    """Register a function that writes the node and returns its results. tf2onnx then leaves these ops alone."""
+    """Register a function that writes the node and returns its results, in tf2onnx's place."""
 
     def register(handler: Handler) -> Handler:
         for op_type in op_types:

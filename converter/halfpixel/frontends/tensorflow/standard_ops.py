@@ -18,9 +18,9 @@ _WIDER = {
     "int16": np.int32,
     "uint32": np.int64,
 }
-_SUMS = """Abs Add Clip Div Equal Greater GreaterOrEqual Less LessOrEqual Max Min Mul Neg Pad ReduceMax ReduceMin
-ReduceProd ReduceSum Relu Sub Tile Where ArgMax ArgMin"""
-_NEED_WIDER_INTEGERS = frozenset(_SUMS.split())
+_COMPUTING = """Abs Add ArgMax ArgMin Clip Div Equal Greater GreaterOrEqual Less LessOrEqual Max Min Mul Neg
+Pad ReduceMax ReduceMin ReduceProd ReduceSum Relu Sub Tile Where"""
+_NEED_WIDER_INTEGERS = frozenset(_COMPUTING.split())
 # These only move elements or read the shape.
 _TAKE_ANY_TYPE = frozenset(
     {
