@@ -78,8 +78,7 @@ def test_no_boxes_and_far_boxes(name, native):
 @pytest.mark.parametrize("name", CALLS)
 def test_both_levels_are_one_model(name):
     inputs = [IMAGE, BOXES, INDICES]
-    default, exact = (convert(name, inputs, exact=level).model for level in (False, True))
-    assert (default.graph, default.functions) == (exact.graph, exact.functions)
+    assert convert(name, inputs).model == convert(name, inputs, exact=True).model
 
 
 def test_inlined_crop_resize_has_no_control_flow():

@@ -54,7 +54,8 @@ class Body(Builder):
         assert tensor is not None
         key = (tensor.dtype, tensor.numpy().shape, tensor.tobytes())
         if key not in self._constants:
-            self._constants[key] = self.op("Constant", value=tensor)
+            # Without its provisional name, which differs from one conversion to the next.
+            self._constants[key] = self.op("Constant", value=ir.tensor(tensor.numpy()))
         return self._constants[key]
 
 
