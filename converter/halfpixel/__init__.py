@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from halfpixel import acl, armnn, mpsgraph
     from halfpixel.conversion import convert
     from halfpixel.describing import describe
+    from halfpixel.identification import identify
     from halfpixel.running import session
     from halfpixel.verification.verifying import verify
 
@@ -19,6 +20,7 @@ __all__ = [
     "armnn",
     "convert",
     "describe",
+    "identify",
     "mpsgraph",
     "session",
     "verify",
@@ -28,6 +30,7 @@ __all__ = [
 _MODULES = {
     "convert": "halfpixel.conversion",
     "describe": "halfpixel.describing",
+    "identify": "halfpixel.identification",
     "session": "halfpixel.running",
     "verify": "halfpixel.verification.verifying",
 }

@@ -9,6 +9,7 @@ import typer
 from halfpixel import __version__
 from halfpixel.commands import console
 from halfpixel.commands.convert import convert
+from halfpixel.commands.identify import identify
 from halfpixel.commands.run import run
 from halfpixel.commands.verify import verify
 from halfpixel.errors import HalfpixelError
@@ -16,6 +17,7 @@ from halfpixel.errors import HalfpixelError
 COMMANDS = (
     convert,
     run,
+    identify,
     verify,
 )
 

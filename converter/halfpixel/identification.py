@@ -1,0 +1,133 @@
+"""halfpixel.identify."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from halfpixel.errors import InvalidInputError
+from halfpixel.matching.candidates import sampling_settings
+from halfpixel.matching.pairs import Image, pair_up
+from halfpixel.matching.pixel_files import read_pixels, write_pixels
+from halfpixel.matching.probes import make_probe
+from halfpixel.matching.ranking import Judge, Trial
+
+Pixels = npt.ArrayLike | str | os.PathLike[str]
+_SHOWN_GROUPS = 4
+_NO_MATCH = (
+    "No known rule gives this output. Check that nothing else lies between the two: a crop, scaled values, "
+    "another channel order or lossy compression."
+)
+
+
+@dataclass(frozen=True)
+class Match:
+    """One framework's setting, and how far its result is from the output, in the output's units."""
+
+    framework: str
+    op: str
+    settings: dict[str, object]
+    # "rounded" or "truncated", where the op gives floats and the output holds whole numbers.
+    then: str | None
+    max_error: float
+    mean_error: float
+    # The errors are those of a sample of the pixels, which was enough to rule the setting out.
+    sampled: bool
+    rule: str
+    label: str = field(repr=False)
+
+    @classmethod
+    def of(cls, trial: Trial) -> "Match":
+        candidate, op = trial.candidate, trial.candidate.op
+        errors = (trial.largest, trial.mean, trial.sampled)
+        return cls(op.framework, op.op_type, sampling_settings(op), trial.then, *errors, op.spec.describe(), candidate.label)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "label"}
+
+    def __str__(self) -> str:
+        return self.label + (f", then {self.then}" if self.then else "")
+
+
+@dataclass(frozen=True)
+class Identification:
+    """Every known setting, in groups that this pair cannot tell apart, the closest first."""
+
+    # Whether the first group gives the output.
+    matched: bool
+    groups: tuple[tuple[Match, ...], ...] = field(repr=False)
+    _pair: tuple[Image, Image] = field(repr=False)
+    # What the probe is good for, if one was written.
+    probe: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "matched": self.matched,
+            "input": self._pair[0].to_dict(),
+            "output": self._pair[1].to_dict(),
+            "groups": [[match.to_dict() for match in group] for group in self.groups],
+            "probe": self.probe,
+        }
+
+    def __str__(self) -> str:
+        first = self.groups[0]
+        verdict = _NO_MATCH
+        if self.matched:
+            verdict = "One setting gives this output."
+            if len(first) > 1:
+                verdict = f"{len(first)} settings give this output. This input cannot tell them apart."
+        lines = [f"{self._pair[0]} to {self._pair[1]}", verdict, "", f"{'max error':>11}{'mean error':>12}"]
+        for number, group in enumerate(self.groups[:_SHOWN_GROUPS], 1):
+            wins = self.matched and number == 1
+            lines.append(f"{number}. {'match' if wins else 'no match'}: {group[0].rule}")
+            shown = group if wins else group[:1]
+            lines += [f"{each.max_error:11.3g}{each.mean_error:12.3g}  {each}" for each in shown]
+            if len(group) > len(shown):
+                lines[-1] += f" and {len(group) - 1} more"
+        return "\n".join([*lines, *(["", self.probe] if self.probe else [])])
+
+
+def identify(
+    input: Pixels, output: Pixels, *, layout: str | None = None, probe: str | os.PathLike[str] | None = None
+) -> Identification:
+    """Rank the frameworks' resize settings by how well they turn `input` into `output`.
+
+    Args:
+        input: What a black box was given: an array, or the path of an image, a .npy or a .npz file.
+        output: What it gave back.
+        layout: HW, HWC, CHW, NHWC or NCHW, where the shapes leave a doubt.
+        probe: Where to write the input that best tells the first group's settings apart.
+    """
+    pair = pair_up(_pixels(input, "input"), _pixels(output, "output"), layout)
+    judge = Judge(*pair)
+    trials = judge.rank()
+    matched = judge.matches(trials[0][0])
+    groups = tuple(tuple(map(Match.of, group)) for group in trials)
+    remaining = {match.label for group in (groups[:1] if matched else groups) for match in group}
+    return Identification(matched, groups, pair, None if probe is None else _probe(Path(probe), pair, remaining))
+
+
+def _pixels(given: Pixels, role: str) -> np.ndarray:
+    if isinstance(given, str | os.PathLike):
+        return read_pixels(Path(given), role)
+    try:
+        return np.asarray(given)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise InvalidInputError(f"the {role} is neither an array nor a path: {error}") from error
+
+
+def _probe(path: Path, pair: tuple[Image, Image], labels: set[str]) -> str:
+    probe = make_probe(*pair, labels)
+    write_pixels(path, probe.array)
+    written = f"Wrote the probe {str(path)!r}, {Image(probe.array, pair[0].layout)}."
+    if probe.groups < 2:
+        alike = " These settings sample alike at every size tried." if len(labels) > 1 else ""
+        return f"{written}{alike} It can only confirm the answer."
+    why = "" if probe.keeps_size else " At the input's own size they all sample alike."
+    return (
+        f"{written} It parts the {len(labels)} settings into {probe.groups} groups.{why} "
+        "Resize it to the same output size, and identify that pair."
+    )

@@ -1,0 +1,96 @@
+"""The settings that could have made an output, and the tap tables by which they differ."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+
+import numpy as np
+
+from halfpixel.dialects import catalog, opencv, pytorch
+from halfpixel.sampling.distance import effective_weights
+from halfpixel.sampling.grids import Axis
+from halfpixel.sampling.ops import ImageOp
+from halfpixel.sampling.samplers import Nearest, Sampler
+from halfpixel.sampling.specs import ResizeSpec
+
+Size = tuple[int, int]
+_FLOAT32 = np.dtype(np.float32)
+# The libraries that take a factor in place of a size, and how each gets to the size.
+_BY_FACTOR: tuple[tuple[Callable[..., Iterator[ImageOp[ResizeSpec]]], Callable[[float], int]], ...] = (
+    (pytorch.resizes, math.floor),
+    (opencv.resizes, round),
+)
+# These say how a tensor is held, not how it is sampled.
+_STORAGE_KEYS = ("layout", "quantization")
+
+
+@dataclass(frozen=True)
+class Table:
+    """One axis's taps. Tables of the same content are equal."""
+
+    # Into the axis with a 0 added at each end, which is every listed setting's constant border.
+    indices: np.ndarray = field(compare=False)
+    weights: np.ndarray = field(compare=False)
+    content: bytes
+
+    def at(self, outputs: np.ndarray) -> "Table":
+        return _table(self.indices[outputs], self.weights[outputs])
+
+
+@dataclass(frozen=True)
+class Candidate:
+    op: ImageOp[ResizeSpec]
+    # The element type that the op is given.
+    dtype: np.dtype
+    label: str
+    rows: Table
+    columns: Table
+
+    @property
+    def picks(self) -> bool:
+        return isinstance(self.op.spec.rows, Nearest)
+
+
+def candidates(dtype: np.dtype, source: Size, target: Size, labels: set[str] | None = None) -> list[Candidate]:
+    """Each framework's settings for `dtype`, then for the same values as float32. `labels` narrows them."""
+    rows, columns = map(Axis.of, source, target)
+
+    @cache
+    def table(sampler: Sampler, axis: int) -> Table:
+        taps = sampler.taps((rows, columns)[axis])
+        return _table(taps.indices.numpy() + 1, effective_weights(taps).astype(np.float32))
+
+    found = []
+    for given in dict.fromkeys((np.dtype(dtype.name), _FLOAT32)):
+        for op in (*_listed(given), *_by_factor(given, source, target)):
+            keywords = ", ".join(f"{key}={value}" for key, value in sampling_settings(op).items())
+            label = f"{op.framework} {op.op_type}({keywords})"
+            if (labels is None or label in labels) and op.applies(rows, columns):
+                found.append(Candidate(op, given, label, table(op.spec.rows, 0), table(op.spec.columns, 1)))
+    return found
+
+
+def sampling_settings(op: ImageOp[ResizeSpec]) -> dict[str, object]:
+    return {key: value for key, value in op.settings.items() if key not in _STORAGE_KEYS}
+
+
+@cache
+def _listed(dtype: np.dtype) -> tuple[ImageOp[ResizeSpec], ...]:
+    return tuple(op for framework in catalog.DIALECTS for op in catalog.resizes(framework, dtype))
+
+
+def _by_factor(dtype: np.dtype, source: Size, target: Size) -> Iterator[ImageOp[ResizeSpec]]:
+    """With the roundest factor that gives the size, unless it is just the ratio of the lengths."""
+    longer = int(np.argmax(source))
+    ratio = target[longer] / source[longer]
+    guesses = [round(ratio + nudge * 0.1**digits, digits) for digits in (1, 2) for nudge in (0, 1, -1)]
+    for resizes, rounded in _BY_FACTOR:
+        factor = next((each for each in guesses if tuple(rounded(n * each) for n in source) == target), None)
+        if factor is not None and not np.allclose(np.multiply(source, factor), target, rtol=1e-12):
+            plain = {op.spec for op in resizes(dtype)}
+            yield from (op for op in resizes(dtype, factor) if op.spec not in plain)
+
+
+def _table(indices: np.ndarray, weights: np.ndarray) -> Table:
+    return Table(indices, weights, indices.tobytes() + weights.tobytes())

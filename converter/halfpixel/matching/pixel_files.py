@@ -1,0 +1,54 @@
+"""Reads and writes one array of pixels, with its values and type as they are."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from halfpixel.errors import InvalidInputError
+from halfpixel.files import replacing
+from halfpixel.inputs.arrays import holds_arrays, read_arrays, write_arrays
+
+_PLAIN_MODES = ("L", "LA", "RGB", "RGBA", "CMYK", "F", "I")
+
+
+def read_pixels(path: Path, role: str) -> np.ndarray:
+    """From a .npz file, its only array or the one named `role`."""
+    if not holds_arrays(path):
+        return _read_image(path)
+    arrays = read_arrays(path)
+    if isinstance(arrays, np.ndarray):
+        return arrays
+    if len(arrays) != 1 and role not in arrays:
+        raise InvalidInputError(f"{str(path)!r} holds {len(arrays)} arrays. Save one alone, or name it {role!r}.")
+    return arrays[role] if role in arrays else next(iter(arrays.values()))
+
+
+def write_pixels(path: Path, array: np.ndarray) -> None:
+    suffix = path.suffix.lower()
+    is_picture = array.dtype == np.uint8 and (array.ndim == 2 or (array.ndim == 3 and array.shape[2] <= 4))
+    if suffix == ".npz":
+        write_arrays(path, {"input": array})
+    elif suffix == ".npy":
+        with replacing(path) as file:
+            np.save(file, array)
+    elif suffix == ".png" and is_picture:
+        with replacing(path) as file:
+            Image.fromarray(array[..., 0] if array.shape[2:] == (1,) else array).save(file, "PNG")
+    else:
+        raise InvalidInputError(
+            f"cannot write the probe to {str(path)!r}. Name a .npy or .npz file, or a .png for uint8 HW or HWC."
+        )
+
+
+def _read_image(path: Path) -> np.ndarray:
+    try:
+        with Image.open(path) as file:
+            image = ImageOps.exif_transpose(file)
+        if image.mode.partition(";")[0] not in _PLAIN_MODES:
+            image = image.convert("L" if image.mode == "1" else "RGBA" if image.has_transparency_data else "RGB")
+        return np.asarray(image)
+    except UnidentifiedImageError as error:
+        raise InvalidInputError(f"{str(path)!r} is not an image, a .npy or a .npz file.") from error
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise InvalidInputError(f"cannot read the image {str(path)!r}: {error}.") from error

@@ -1,0 +1,67 @@
+"""What tap tables make of an image, by matrix products: many times faster than tap by tap."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from halfpixel.matching.candidates import Candidate, Table
+from halfpixel.sampling.specs import Arithmetic
+
+# Outputs for each product. Their taps lie close together, so the matrix is narrow.
+_BLOCK = 16
+# Past this many multiplications OpenBLAS starts threads, which on a busy machine cost ten times the product.
+_LARGEST_PRODUCT = 1 << 18
+
+
+@dataclass(frozen=True)
+class Passes:
+    """All that a prediction depends on, so that settings which compute alike share one."""
+
+    rows: Table
+    columns: Table
+    columns_first: bool
+    # The integer type to which the first pass is rounded and clipped.
+    between: np.dtype | None
+
+    @classmethod
+    def of(cls, candidate: Candidate) -> "Passes":
+        spec = candidate.op.spec
+        if not spec.stores_first_pass:
+            return cls(candidate.rows, candidate.columns, False, None)
+        columns_first = spec.arithmetic is not Arithmetic.VERTICAL_FIRST
+        return cls(candidate.rows, candidate.columns, columns_first, candidate.dtype)
+
+    def predict(self, bordered: np.ndarray) -> np.ndarray:
+        """From float32 [planes, height + 2, width + 2]. The result is not rounded."""
+        first, second = [(self.rows, 1), (self.columns, 2)][:: -1 if self.columns_first else 1]
+        halfway = _resampled(bordered, *first)
+        if self.between is not None:
+            limits = np.iinfo(self.between)
+            halfway = np.floor(halfway + 0.5).clip(limits.min, limits.max)
+        return _resampled(halfway, *second)
+
+
+def with_border(planes: np.ndarray) -> np.ndarray:
+    return np.pad(planes, [(0, 0), (1, 1), (1, 1)])
+
+
+def _resampled(planes: np.ndarray, table: Table, axis: int) -> np.ndarray:
+    count, taps = table.indices.shape
+    if taps == 1 and (table.weights == 1).all():
+        return planes.take(table.indices[:, 0], axis)
+    result = np.empty([count if each == axis else side for each, side in enumerate(planes.shape)], np.float32)
+    for start in range(0, count, _BLOCK):
+        block = slice(start, start + _BLOCK)
+        indices = table.indices[block]
+        low, span = indices.min(), np.ptp(indices) + 1
+        cells = np.arange(len(indices))[:, None] * span + (indices - low)
+        matrix = np.bincount(cells.ravel(), table.weights[block].ravel(), len(indices) * span)
+        matrix = matrix.reshape(-1, span).astype(np.float32)
+        width = max(_LARGEST_PRODUCT // matrix.size, 1)
+        for first in range(0, planes.shape[3 - axis], width):
+            part = slice(first, first + width)
+            if axis == 1:
+                result[:, block, part] = matrix @ planes[:, low : low + span, part]
+            else:
+                result[:, part, block] = planes[:, part, low : low + span] @ matrix.T
+    return result

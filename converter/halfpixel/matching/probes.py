@@ -1,0 +1,65 @@
+"""Makes the input that best tells a group of settings apart."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from halfpixel.matching.candidates import Candidate, Size, Table, candidates
+from halfpixel.matching.pairs import Image
+from halfpixel.sampling.distance import FLOAT_TOLERANCE
+
+_NEARBY_SIZES = 12
+
+
+@dataclass(frozen=True)
+class Probe:
+    array: np.ndarray
+    # Into how many groups it parts the settings.
+    groups: int
+    keeps_size: bool
+
+
+def make_probe(source: Image, result: Image, labels: set[str]) -> Probe:
+    """White noise, which shows every weight. It keeps the input's size, unless only another size helps."""
+    dtype, (height, width) = source.array.dtype, source.size
+    tolerance = FLOAT_TOLERANCE if result.array.dtype.kind == "f" else 1 / 255
+
+    def groups_at(size: Size) -> int:
+        return _count_distinct(candidates(dtype, size, result.size, labels), size, tolerance)
+
+    size, groups = source.size, groups_at(source.size)
+    if groups == 1 and len(labels) > 1:
+        # Ties fall differently at each size, and antialiasing shows only when shrinking.
+        nearby = [(height + extra, width + extra) for extra in range(1, _NEARBY_SIZES + 1)]
+        rows, columns = result.size
+        others = [*nearby, (rows * 2, columns * 2), (rows * 7 // 3, columns * 2 // 3 + 1), (rows // 2 + 1, columns // 2 + 1)]
+        counts = {source.size: 1, **{each: groups_at(each) for each in others}}
+        size = max(counts, key=lambda each: counts[each])
+        groups = counts[size]
+    shape = [dict(zip("HW", size, strict=True)).get(axis, source.side(axis)) for axis in source.layout]
+    return Probe(noise(shape, dtype, 255 if source.array.max() > 1 else 1), groups, size == source.size)
+
+
+def noise(shape: Sequence[int], dtype: np.dtype, white: float = 1) -> np.ndarray:
+    """Over the whole of a narrow integer type, or else from 0 to `white`."""
+    rng = np.random.default_rng(0)
+    if dtype.kind == "f":
+        return rng.uniform(0, white, shape).astype(dtype)
+    low, high = (np.iinfo(dtype).min, np.iinfo(dtype).max) if dtype.itemsize <= 2 else (0, 255)
+    return rng.integers(low, high, shape, endpoint=True).astype(dtype)
+
+
+def _count_distinct(group: Sequence[Candidate], size: Size, tolerance: float) -> int:
+    """By what each makes of a few lines of noise along either axis."""
+    rows, columns = (np.pad(noise((4, side), np.dtype(np.float32)), [(0, 0), (1, 1)]) for side in size)
+
+    def response(lines: np.ndarray, table: Table) -> np.ndarray:
+        return np.asarray((lines[:, table.indices] * table.weights).sum(axis=2).ravel())
+
+    distinct: list[np.ndarray] = []
+    for candidate in {each.label: each for each in reversed(group)}.values():
+        seen = np.concatenate([response(rows, candidate.rows), response(columns, candidate.columns)])
+        if all(np.abs(seen - other).max() > tolerance for other in distinct):
+            distinct.append(seen)
+    return len(distinct)
