@@ -43,7 +43,8 @@ class Match:
     def of(cls, trial: Trial) -> "Match":
         candidate, op = trial.candidate, trial.candidate.op
         errors = (trial.largest, trial.mean, trial.sampled)
-        return cls(op.framework, op.op_type, sampling_settings(op), trial.then, *errors, op.spec.describe(), candidate.label)
+        rule = op.spec.describe() + ("; rounded between its two passes" if op.spec.stores_first_pass else "")
+        return cls(op.framework, op.op_type, sampling_settings(op), trial.then, *errors, rule, candidate.label)
 
     def to_dict(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "label"}

@@ -33,7 +33,7 @@ def make_probe(source: Image, result: Image, labels: set[str]) -> Probe:
         # Ties fall differently at each size, and antialiasing shows only when shrinking.
         nearby = [(height + extra, width + extra) for extra in range(1, _NEARBY_SIZES + 1)]
         rows, columns = result.size
-        others = [*nearby, (rows * 2, columns * 2), (rows * 7 // 3, columns * 2 // 3 + 1), (rows // 2 + 1, columns // 2 + 1)]
+        others = [*nearby, (rows * 7 // 3, columns * 2 // 3 + 1), (rows * 7 // 3, columns * 8 // 3)]
         counts = {source.size: 1, **{each: groups_at(each) for each in others}}
         size = max(counts, key=lambda each: counts[each])
         groups = counts[size]
