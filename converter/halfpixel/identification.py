@@ -44,7 +44,9 @@ class Match:
         candidate, op = trial.candidate, trial.candidate.op
         errors = (trial.largest, trial.mean, trial.sampled)
         rule = op.spec.describe() + ("; rounded between its two passes" if op.spec.stores_first_pass else "")
-        return cls(op.framework, op.op_type, sampling_settings(op), trial.then, *errors, rule, candidate.label)
+        return cls(
+            op.framework, op.op_type, sampling_settings(op), trial.then, *errors, rule, candidate.label
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "label"}
@@ -108,7 +110,9 @@ def identify(
     matched = judge.matches(trials[0][0])
     groups = tuple(tuple(map(Match.of, group)) for group in trials)
     remaining = {match.label for group in (groups[:1] if matched else groups) for match in group}
-    return Identification(matched, groups, pair, None if probe is None else _probe(Path(probe), pair, remaining))
+    return Identification(
+        matched, groups, pair, None if probe is None else _probe(Path(probe), pair, remaining)
+    )
 
 
 def _pixels(given: Pixels, role: str) -> np.ndarray:

@@ -19,7 +19,9 @@ from tests.support.calls import one_call
 
 ROOT = Path(__file__).parents[2]
 EXAMPLE = (ROOT / "models/mpsgraph_resize.json").read_text(encoding="utf-8")
-PLAIN = one_call("mpsgraph", "resizeNearest", {"image": ("float32", [1, None, 6, 3])}, size=[4, 5], layout="NHWC")
+PLAIN = one_call(
+    "mpsgraph", "resizeNearest", {"image": ("float32", [1, None, 6, 3])}, size=[4, 5], layout="NHWC"
+)
 
 
 def model_of(source, **options):
@@ -125,7 +127,9 @@ def test_constructors_make_the_same_description():
         mpsgraph.resizeNearest("square", "small", size=(11, 11), layout="NHWC", centerResult=True),
         mpsgraph.resizeBilinear("square", "large", size=np.array([33, 33]), layout="nhwc", alignCorners=True),
     ]
-    description = halfpixel.describe("mpsgraph", {"image": (np.float32, (1, 20, 30, 3))}, calls, ["small", "large"])
+    description = halfpixel.describe(
+        "mpsgraph", {"image": (np.float32, (1, 20, 30, 3))}, calls, ["small", "large"]
+    )
     assert json.loads(json.dumps(description)) == description
     assert model_of(description) == model_of(json.loads(EXAMPLE))
 

@@ -31,7 +31,9 @@ def test_the_true_setting_is_in_a_small_first_group(seed):
     assert len(found.groups[0]) <= 25 < sum(map(len, found.groups)) / 5
 
 
-@pytest.mark.parametrize(("before", "after"), [("HW", "HW"), ("CHW", "CHW"), ("HWC", "NCHW"), ("NHWC", "NHWC")])
+@pytest.mark.parametrize(
+    ("before", "after"), [("HW", "HW"), ("CHW", "CHW"), ("HWC", "NCHW"), ("NHWC", "NHWC")]
+)
 def test_layouts(before, after):
     def arranged(image, layout):
         planes = image[..., 0] if layout == "HW" else image.transpose(2, 0, 1) if "CH" in layout else image
@@ -92,10 +94,14 @@ def test_a_probe_changes_size_where_only_that_helps(tmp_path):
 
 @pytest.mark.parametrize("mode", ["I;16", "P", "RGBA", "1"])
 def test_kinds_of_image_file(tmp_path, mode):
-    image = Image.fromarray(noise((9, 15), "uint16")) if mode == "I;16" else Image.fromarray(PIXELS).convert(mode)
+    image = (
+        Image.fromarray(noise((9, 15), "uint16")) if mode == "I;16" else Image.fromarray(PIXELS).convert(mode)
+    )
     image.save(tmp_path / "in.png")
     image.resize((7, 5), Image.Resampling.NEAREST).save(tmp_path / "out.png")
-    assert "pillow resize(resample=NEAREST)" in first_group(halfpixel.identify(tmp_path / "in.png", tmp_path / "out.png"))
+    assert "pillow resize(resample=NEAREST)" in first_group(
+        halfpixel.identify(tmp_path / "in.png", tmp_path / "out.png")
+    )
 
 
 @pytest.mark.parametrize(

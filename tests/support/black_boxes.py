@@ -37,7 +37,10 @@ def seeded_case(seed, pixels, framework):
     op = ops[rng.integers(len(ops))]
     output = _RUNNERS.get(framework, _training_library)(op, image, np.int32(sides * factors).clip(2))
     if kind == "stored":
-        image, output = pixels[None], (output.round() if rng.random() < 0.5 else output).clip(0, 255).astype(np.uint8)
+        image, output = (
+            pixels[None],
+            (output.round() if rng.random() < 0.5 else output).clip(0, 255).astype(np.uint8),
+        )
     return Case(op, image, output)
 
 
@@ -51,16 +54,23 @@ def _tensorflow(op, image, size):
 
 def _litert(op, image, size):
     model = ModelWriter()
-    source = model.input(image.shape, image.dtype.name, quantization=(1.0, 0) if image.dtype == np.uint8 else None)
+    source = model.input(
+        image.shape, image.dtype.name, quantization=(1.0, 0) if image.dtype == np.uint8 else None
+    )
     model.output(model.op(op.op_type, [source, size], **op.settings))
     return run_litert(model.to_bytes(), [image])[0]
 
 
 def _onnxruntime(op, image, size):
     helper, planes = onnx.helper, image.transpose(0, 3, 1, 2).copy()
-    edges = [[helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(image.dtype), None)] for name in "xy"]
+    edges = [
+        [helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(image.dtype), None)]
+        for name in "xy"
+    ]
     sizes = onnx.numpy_helper.from_array(np.int64([*planes.shape[:2], *size]), "sizes")
-    graph = helper.make_graph([helper.make_node("Resize", ["x", "", "", "sizes"], ["y"], **op.settings)], "g", *edges, [sizes])
+    graph = helper.make_graph(
+        [helper.make_node("Resize", ["x", "", "", "sizes"], ["y"], **op.settings)], "g", *edges, [sizes]
+    )
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=8)
     return onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"x": planes})[0]
 

@@ -45,8 +45,35 @@ SAMPLES = [
     one_call("acl", "NECropKernel", _BOXES, {"version": "24.02.1"}, _BOXES, crop_box_ind=1),
 ]  # fmt: skip
 _NUMBERS = [0, 1, 1, 2, 3, 4, 7, -1, -3, 300, 70_000, 2**24, 2**31, -(2**63), 2**63 - 1, 10**400, 0.5, 1e-7, 1e-50, 3e38, 1e300]  # fmt: skip
-_OTHERS = [None, True, False, "", "image", "result", "size", "\ud800", "a\0", "<b>", "é" * 2000, [], {}, [[1]]]
-_DTYPES = ["bool", "float16", "float32", "float64", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64"]
+_OTHERS = [
+    None,
+    True,
+    False,
+    "",
+    "image",
+    "result",
+    "size",
+    "\ud800",
+    "a\0",
+    "<b>",
+    "é" * 2000,
+    [],
+    {},
+    [[1]],
+]
+_DTYPES = [
+    "bool",
+    "float16",
+    "float32",
+    "float64",
+    "int8",
+    "uint8",
+    "int16",
+    "uint16",
+    "int32",
+    "uint32",
+    "int64",
+]
 
 
 def _literals(annotation):

@@ -9,14 +9,18 @@ from halfpixel.commands import console
 
 
 def identify(
-    source: Annotated[Path, typer.Argument(metavar="INPUT", help="What went in: an image, a .npy or a .npz file.")],
+    source: Annotated[
+        Path, typer.Argument(metavar="INPUT", help="What went in: an image, a .npy or a .npz file.")
+    ],
     result: Annotated[Path, typer.Argument(metavar="OUTPUT", help="What came out.")],
     layout: Annotated[
         str | None, typer.Option(help="HW, HWC, CHW, NHWC or NCHW, where the shapes leave a doubt.")
     ] = None,
     probe: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Write the input that best tells the matches apart: .png, .npy or .npz."),
+        typer.Option(
+            metavar="FILE", help="Write the input that best tells the matches apart: .png, .npy or .npz."
+        ),
     ] = None,
     as_json: console.JsonOption = False,
 ) -> None:

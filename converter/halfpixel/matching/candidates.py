@@ -52,7 +52,9 @@ class Candidate:
         return isinstance(self.op.spec.rows, Nearest)
 
 
-def candidates(dtype: np.dtype, source: Size, target: Size, labels: set[str] | None = None) -> list[Candidate]:
+def candidates(
+    dtype: np.dtype, source: Size, target: Size, labels: set[str] | None = None
+) -> list[Candidate]:
     """Each framework's settings for `dtype`, then for the same values as float32. `labels` narrows them."""
     rows, columns = map(Axis.of, source, target)
 

@@ -65,7 +65,9 @@ def _readings(role: str, array: np.ndarray, layout: str | None) -> list[Image]:
         raise InvalidInputError(f"the {role} must hold numbers, not {array.size} values of {array.dtype}.")
     extremes = (float(array.min()), float(array.max()))
     if not all(math.isfinite(each) and abs(each) < _LARGEST_VALUE for each in extremes):
-        raise InvalidInputError(f"the {role} holds NaN, infinite or huge values, which no rule can be held to.")
+        raise InvalidInputError(
+            f"the {role} holds NaN, infinite or huge values, which no rule can be held to."
+        )
     layouts = [each for each in LAYOUTS if len(each) == array.ndim]
     if not layouts:
         raise InvalidInputError(f"the {role} has rank {array.ndim}. Give one of {', '.join(LAYOUTS)}.")

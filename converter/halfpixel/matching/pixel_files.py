@@ -20,7 +20,9 @@ def read_pixels(path: Path, role: str) -> np.ndarray:
     if isinstance(arrays, np.ndarray):
         return arrays
     if len(arrays) != 1 and role not in arrays:
-        raise InvalidInputError(f"{str(path)!r} holds {len(arrays)} arrays. Save one alone, or name it {role!r}.")
+        raise InvalidInputError(
+            f"{str(path)!r} holds {len(arrays)} arrays. Save one alone, or name it {role!r}."
+        )
     return arrays[role] if role in arrays else next(iter(arrays.values()))
 
 
@@ -46,7 +48,9 @@ def _read_image(path: Path) -> np.ndarray:
         with Image.open(path) as file:
             image = ImageOps.exif_transpose(file)
         if image.mode.partition(";")[0] not in _PLAIN_MODES:
-            image = image.convert("L" if image.mode == "1" else "RGBA" if image.has_transparency_data else "RGB")
+            image = image.convert(
+                "L" if image.mode == "1" else "RGBA" if image.has_transparency_data else "RGB"
+            )
         return np.asarray(image)
     except UnidentifiedImageError as error:
         raise InvalidInputError(f"{str(path)!r} is not an image, a .npy or a .npz file.") from error

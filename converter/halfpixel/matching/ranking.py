@@ -49,7 +49,9 @@ class Judge:
         low, high = float(source.array.min()), float(source.array.max())
         peak = max(-low, high)
         self.range = high - low or peak
-        coarsest = max(np.finfo(each).eps for each in (np.float32, result.array.dtype) if np.dtype(each).kind == "f")
+        coarsest = max(
+            np.finfo(each).eps for each in (np.float32, result.array.dtype) if np.dtype(each).kind == "f"
+        )
         self.last_place = peak * float(coarsest)
         # Two float32 evaluations of one position lie this far apart, at most.
         self.drift = self.range * max(*source.size, 16) * 2.0**-24 + self.last_place
@@ -71,7 +73,9 @@ class Judge:
             closest = min(trial.mean for trial in sampled)
             promising = [trial.mean <= closest + self.drift for trial in sampled]
         else:
-            promising = [self.fits(trial) and trial.mean <= self._alike(self._alike(bar)) for trial in sampled]
+            promising = [
+                self.fits(trial) and trial.mean <= self._alike(self._alike(bar)) for trial in sampled
+            ]
         whole = self._measured([t for t, keep in zip(sampled, promising, strict=True) if keep], sampled=False)
         rest = [trial for trial, keep in zip(sampled, promising, strict=True) if not keep]
         return self._grouped([*whole, *rest], [trial.candidate.label for trial in trials])
@@ -115,7 +119,9 @@ class Judge:
             if sampled:
                 passes = replace(passes, rows=passes.rows.at(lines[0]), columns=passes.columns.at(lines[1]))
             predicted = passes.predict(bordered)
-            errors = {store: self._errors(predicted, observed, store) for store in {each.store for each in alike}}
+            errors = {
+                store: self._errors(predicted, observed, store) for store in {each.store for each in alike}
+            }
             measured += [Trial(each.candidate, each.store, *errors[each.store], sampled) for each in alike]
         return measured
 
@@ -135,7 +141,9 @@ class Judge:
 
     def _grouped(self, trials: Sequence[Trial], order: Sequence[str]) -> list[list[Trial]]:
         best: dict[str, Trial] = {}
-        for trial in sorted(trials, key=lambda t: (not self.matches(t), t.mean, t.largest, t.then is not None)):
+        for trial in sorted(
+            trials, key=lambda t: (not self.matches(t), t.mean, t.largest, t.then is not None)
+        ):
             best.setdefault(trial.candidate.label, trial)
         groups: list[list[Trial]] = []
         for trial in best.values():
