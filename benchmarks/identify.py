@@ -28,9 +28,7 @@ def main(count: int) -> None:
             print(f"missed seed {seed}: {case.op.framework} {case.op.op_type} {case.op.settings}\n{found}")
     hits, first, ranked, seconds, processor_seconds = np.array(rows).T
     print(f"true setting in the first group: {hits.sum():.0f} of {count}")
-    print(
-        f"first group: median {np.median(first):.0f}, largest {first.max():.0f}, of {ranked.min():.0f} or more"
-    )
+    print(f"first group: median {np.median(first):.0f}, largest {first.max():.0f}, of {ranked.min():.0f}+")
     for name, times in (("seconds", seconds), ("processor seconds", processor_seconds)):
         print(f"{name}: median {np.median(times):.2f}, longest {times.max():.2f}")
 

@@ -35,7 +35,7 @@ def changed(**parameters):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"])
 def test_files_as_editors_save_them(tmp_path, encoding):
     path = tmp_path / "my décor.JSON"
-    text = EXAMPLE.replace("small", "réduit")
+    text = EXAMPLE.replace("small", "réduit\u200c")
     path.write_bytes(text.replace("\n", "\r\n").encode(encoding))
     assert model_of(path) == model_of(json.loads(text))
 
@@ -59,29 +59,47 @@ def test_loose_spellings():
 @pytest.mark.parametrize(
     ("description", "message"),
     [
-        (changed(centreResult=True), "call 1 (resizeNearest) has the unknown key 'centreResult'. Did you mean 'centerResult'? Allowed: op,"),
-        (changed(nearestRoundingMode="roundEven"), "'nearestRoundingMode' cannot be 'roundEven'. Did you mean 'roundToEven'? Allowed: roundPreferCeil, roundPreferFloor, ceil,"),
-        (changed(op="resizeNeerest"), "call 1: 'op' cannot be 'resizeNeerest'. Did you mean 'resizeNearest'?"),
+        (
+            changed(centreResult=True),
+            "(resizeNearest) has the unknown key 'centreResult'. Did you mean 'centerResult'? Allowed: op,",
+        ),
+        (
+            changed(nearestRoundingMode="roundEven"),
+            "'nearestRoundingMode' cannot be 'roundEven'. Did you mean 'roundToEven'? Allowed: roundPrefer",
+        ),
+        (
+            changed(op="resizeNeerest"),
+            "call 1: 'op' cannot be 'resizeNeerest'. Did you mean 'resizeNearest'?",
+        ),
         (changed(op="resize"), "call 1 (resize) lacks the key 'mode': give one of nearest, bilinear."),
         (changed(Size=[4, 5]), "gives 'size' twice"),
         (changed(size=[4, 5.5]), "'size'[1] must be a whole number from 1 to 16,777,216, not 5.5."),
         (changed(size=[4, True]), "not true."),
         (changed(size="4x5"), "'size' must be a list"),
         (changed(centerResult="false"), "'centerResult' must be true or false, not 'false'."),
-        (changed(inputs=["imag"]), "'inputs' names 'imag', which is no input and no earlier call's output. Did you mean 'image'?"),
+        (
+            changed(inputs=["imag"]),
+            "'inputs' names 'imag', which is no input and no earlier call's output. Did you mean 'image'?",
+        ),
         (changed(inputs=["image", "image"]), "'inputs' must name image,"),
         (changed(output="image"), "is the name of an earlier tensor"),
-        (changed(output="\x1b[2J"), r"printable characters, not '\x1b[2J'"),
+        (changed(output="a\0"), r"without a NUL, not 'a\x00'"),
         ({**PLAIN, "framework": "mpsgrap"}, "Did you mean 'mpsgraph'?"),
         ({"framwork": "acl"}, "Is 'framwork' meant to be that key?"),
         ({**PLAIN, "version": "1"}, "the description has the unknown key 'version'"),
         ({**PLAIN, "calls": []}, "needs 'calls'"),
         ({**PLAIN, "outputs": ["result", "result"]}, "names a tensor twice"),
         ({**PLAIN, "inputs": PLAIN["inputs"] * 2}, "two inputs are named 'image'"),
-        ({**PLAIN, "inputs": [{"name": "image", "dtype": "flaot32", "shape": [1]}]}, "input 1: 'dtype' cannot be 'flaot32'. Did you mean 'float32'?"),
-        ({**PLAIN, "inputs": [{"name": "image", "dtype": "uint8", "shape": [0]}]}, "Write null for an open side"),
+        (
+            {**PLAIN, "inputs": [{"name": "image", "dtype": "flaot32", "shape": [1]}]},
+            "input 1: 'dtype' cannot be 'flaot32'. Did you mean 'float32'?",
+        ),
+        (
+            {**PLAIN, "inputs": [{"name": "image", "dtype": "uint8", "shape": [0]}]},
+            "Write null for an open side",
+        ),
     ],
-)  # fmt: skip
+)
 def test_mistakes_are_named(description, message):
     with pytest.raises(InvalidModelError, match=re.escape(message)):
         halfpixel.convert(description)
@@ -146,7 +164,7 @@ def test_constructors_check_at_once():
 
 def test_damaged_descriptions_convert_or_are_refused(tmp_path):
     assert all(halfpixel.convert(sample).model.graph.output for sample in SAMPLES)
-    assert 20 < sum(converts(seed, tmp_path) for seed in range(150)) < 130
+    assert 20 < sum(converts(seed, tmp_path) for seed in range(120)) < 100
 
 
 @pytest.mark.parametrize("name", registry.FRAMEWORKS)

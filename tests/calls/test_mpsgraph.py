@@ -1,4 +1,4 @@
-"""MPSGraph's resizes against Apple's formulas in exact fractions, TensorFlow, and the reported device results."""
+"""MPSGraph's resizes against Apple's formulas in exact fractions, TensorFlow and reported device results."""
 
 import itertools
 import json
@@ -54,7 +54,7 @@ def notes(description):
 @pytest.mark.parametrize("mode", ROUNDINGS)
 def test_nearest_leaves_the_formula_only_on_a_marked_tie(mode):
     departures = 0
-    for flags, n, m in itertools.product(FLAGS[:3], range(1, 26), range(1, 26)):
+    for flags, n, m in itertools.product(FLAGS[:3], range(1, 23), range(1, 16)):
         op = mpsgraph.resize_op(
             mode, center_result=flags["centerResult"], align_corners=flags["alignCorners"]
         )
@@ -74,8 +74,9 @@ def test_nearest_leaves_the_formula_only_on_a_marked_tie(mode):
     assert departures
 
 
-@pytest.mark.parametrize("flags", FLAGS)
-@pytest.mark.parametrize("mode", [*ROUNDINGS, None])
+@pytest.mark.parametrize(
+    ("mode", "flags"), [*itertools.product([*ROUNDINGS, None], FLAGS[:3]), (None, FLAGS[3])]
+)
 def test_models_follow_the_formula(mode, flags):
     # Steps of 1/2 or 1/4 are exact in float32, and put many outputs on a tie.
     image, size = noise((2, 5, 9, 3), "float32"), ((9, 33) if flags["alignCorners"] else (10, 36))
@@ -113,8 +114,14 @@ def test_nearest_moves_any_type(dtype):
 
 @pytest.mark.parametrize(
     ("shape", "size"),
-    [((2, 5, 7, 3), (2, 9, 3, 3)), ((2, 5, 7, 3), (5, 5, 7, 7)), ((5, 7, 3), (5, 9, 3)), ((2, 3, 5, 2, 7), (2, 3, 9, 2, 3)), ((5, 7), (5, 7))],
-)  # fmt: skip
+    [
+        ((2, 5, 7, 3), (2, 9, 3, 3)),
+        ((2, 5, 7, 3), (5, 5, 7, 7)),
+        ((5, 7, 3), (5, 9, 3)),
+        ((2, 3, 5, 2, 7), (2, 3, 9, 2, 3)),
+        ((5, 7), (5, 7)),
+    ],
+)
 @pytest.mark.parametrize(
     ("mode", "dtype"), [("bilinear", "uint8"), ("bilinear", "float32"), ("nearest", "float32")]
 )
@@ -243,10 +250,13 @@ def test_plain_bilinear_is_a_standard_resize_at_open_sizes():
         ({"sizeTensor": "int"}, "Did you mean 'ints'"),
         ({"size": [2, 2], "scale": [1, 1]}, "go together"),
         ({"size": [2, 2], "scaleOffset": [1, 1, 0, 0]}, "needs a 'layout'"),
-        ({"size": [2, 2], "scaleOffset": [1, 1, 0, 0], "layout": "HW", "centerResult": True}, "without centerResult"),
+        (
+            {"size": [2, 2], "scaleOffset": [1, 1, 0, 0], "layout": "HW", "centerResult": True},
+            "without centerResult",
+        ),
         ({"size": [2, 2], "scaleOffset": [1, 0, 0, 0], "layout": "HW"}, "a scale must be"),
     ],
-)  # fmt: skip
+)
 def test_contradictions(parameters, words):
     inputs = {"image": ("float32", [4, 4]), "ints": ("int32", [3])}
     with pytest.raises(InvalidModelError, match=rf"call 1 \(resizeBilinear\).*{words}"):

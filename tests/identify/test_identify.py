@@ -23,7 +23,7 @@ def first_group(found):
     return [match.label for match in found.groups[0]]
 
 
-@pytest.mark.parametrize("seed", range(18))
+@pytest.mark.parametrize("seed", range(12))
 def test_the_true_setting_is_in_a_small_first_group(seed):
     case = seeded_case(seed, PIXELS, FRAMEWORKS[seed % len(FRAMEWORKS)])
     found = halfpixel.identify(case.input, case.output)

@@ -28,23 +28,98 @@ _QUANTIZATION = {"input_scale": 0.5, "input_offset": 3, "output_scale": 0.25, "o
 _OUT = {"out_height": 4, "out_width": 5}
 SAMPLES = [
     one_call("mpsgraph", "resizeNearest", _IMAGE, size=[4, 5], layout="NHWC", alignCorners=True),
-    one_call("mpsgraph", "resize", _BYTES, size=[4, 5], mode="bilinear", layout="NHWC", scaleOffset=[0.5, 2, 0, 1]),
-    one_call("mpsgraph", "resizeBilinear", _IMAGE | _VECTORS, sizeTensor="size", scaleTensor="floats", offset=[0] * 4),
-    one_call("mpsgraph", "resizeNearest", _IMAGE | _VECTORS, sizeTensor="pair", scaleOffsetTensor="floats", layout="NCHW"),
+    one_call(
+        "mpsgraph", "resize", _BYTES, size=[4, 5], mode="bilinear", layout="NHWC", scaleOffset=[0.5, 2, 0, 1]
+    ),
+    one_call(
+        "mpsgraph",
+        "resizeBilinear",
+        _IMAGE | _VECTORS,
+        sizeTensor="size",
+        scaleTensor="floats",
+        offset=[0] * 4,
+    ),
+    one_call(
+        "mpsgraph",
+        "resizeNearest",
+        _IMAGE | _VECTORS,
+        sizeTensor="pair",
+        scaleOffsetTensor="floats",
+        layout="NCHW",
+    ),
     one_call("mpsgraph", "sliceTensor", _IMAGE, dimension=1, start=-4, length=2),
-    one_call("mpsgraph", "sliceTensor", _BYTES, starts=[0, 8, 0, 0], ends=[1, 2, 5, 3], strides=[1, -2, 1, 1], endMask=4, squeezeMask=1),
+    one_call(
+        "mpsgraph",
+        "sliceTensor",
+        _BYTES,
+        starts=[0, 8, 0, 0],
+        ends=[1, 2, 5, 3],
+        strides=[1, -2, 1, 1],
+        endMask=4,
+        squeezeMask=1,
+    ),
     one_call("mpsgraph", "sliceTensor", _IMAGE | _VECTORS, startTensor="size", sizeTensor=[1, 2, 2, 3]),
     one_call("pytorch", "interpolate", _IMAGE, scale_factor=[1.5, 0.7], mode="bicubic", antialias=True),
     one_call("pytorch", "interpolate", _BYTES, size=5, mode="nearest-exact", layout="NHWC"),
     one_call("opencv", "resize", _IMAGE, dsize=[4, 5], interpolation="AREA"),
     one_call("opencv", "resize", _BYTES, {"version": "4"}, fx=0.7, fy=1.2, interpolation="NEAREST_EXACT"),
     one_call("pillow", "resize", _BYTES, size=[4, 5], resample="LANCZOS", mode="RGB"),
-    one_call("armnn", "Resize", _BYTES, {"version": "20.08", "backend": "CpuAcc"}, method="Bilinear", layout="NHWC", quantization=_QUANTIZATION, **_OUT),
-    one_call("acl", "NEScale", _BYTES, {"version": "20.08"}, policy="BILINEAR", border_mode="CONSTANT", constant_border_value=7, layout="NCHW", **_OUT),
-    one_call("acl", "NECropResize", _BOXES, {"version": "20.08"}, _BOXES, method="BILINEAR", extrapolation_value=1.5, **_OUT),
+    one_call(
+        "armnn",
+        "Resize",
+        _BYTES,
+        {"version": "20.08", "backend": "CpuAcc"},
+        method="Bilinear",
+        layout="NHWC",
+        quantization=_QUANTIZATION,
+        **_OUT,
+    ),
+    one_call(
+        "acl",
+        "NEScale",
+        _BYTES,
+        {"version": "20.08"},
+        policy="BILINEAR",
+        border_mode="CONSTANT",
+        constant_border_value=7,
+        layout="NCHW",
+        **_OUT,
+    ),
+    one_call(
+        "acl",
+        "NECropResize",
+        _BOXES,
+        {"version": "20.08"},
+        _BOXES,
+        method="BILINEAR",
+        extrapolation_value=1.5,
+        **_OUT,
+    ),
     one_call("acl", "NECropKernel", _BOXES, {"version": "24.02.1"}, _BOXES, crop_box_ind=1),
-]  # fmt: skip
-_NUMBERS = [0, 1, 1, 2, 3, 4, 7, -1, -3, 300, 70_000, 2**24, 2**31, -(2**63), 2**63 - 1, 10**400, 0.5, 1e-7, 1e-50, 3e38, 1e300]  # fmt: skip
+]
+_NUMBERS = [
+    0,
+    1,
+    1,
+    2,
+    3,
+    4,
+    7,
+    -1,
+    -3,
+    300,
+    70_000,
+    2**24,
+    2**31,
+    -(2**63),
+    2**63 - 1,
+    10**400,
+    0.5,
+    1e-7,
+    1e-50,
+    3e38,
+    1e300,
+]
 _OTHERS = [
     None,
     True,
@@ -94,7 +169,10 @@ def _vary(description, rng):
     framework, call = registry.load(description["framework"]), description["calls"][-1]
     declaration = next(each for each in framework.calls if each.__name__ == call["op"])
     owner, declared = rng.choice([(call, declaration)] * 3 + [(description, framework.settings)])
-    words = {key: _literals(each.annotation) or ([True, False] if each.annotation is bool else []) for key, each in parameters_of(declared).items()}  # fmt: skip
+    words = {
+        key: _literals(each.annotation) or ([True, False] if each.annotation is bool else [])
+        for key, each in parameters_of(declared).items()
+    }
     choices = [(owner, key, values) for key, values in words.items() if values]
     image = description["inputs"][0]
     choices += [(image, "dtype", _DTYPES), (image["shape"], rng.randrange(4), [None, 1, 2, 5])]

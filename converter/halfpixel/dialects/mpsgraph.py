@@ -74,13 +74,13 @@ def with_doubts(op: ImageOp[ResizeSpec], axes: Sequence[Axis | None]) -> ImageOp
         if axis is None:
             if isinstance(sampler, Nearest):
                 notes.append(
-                    f"Which output {name} sit on a tie shows only at run time. There a device may differ."
+                    f"Ties among the output {name} show only at run time. There a device may differ."
                 )
             continue
         if op.settings.get("alignCorners") and 1 in (axis.source.numpy(), axis.target.numpy()):
             notes.append(
-                f"alignCorners with a side of 1 ({name}: {axis.source.numpy()} to {axis.target.numpy()}) divides "
-                "by zero, and a device gave NaN for such a call. The model takes the first pixel."
+                f"alignCorners with a side of 1 ({name}: {axis.source.numpy()} to {axis.target.numpy()}) "
+                "divides by zero, and a device gave NaN for that. The model takes the first pixel."
             )
         if ties := _ties(sampler, axis):
             more = f" and {len(ties) - _LISTED_TIES} more" if len(ties) > _LISTED_TIES else ""

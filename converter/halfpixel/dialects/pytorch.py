@@ -89,7 +89,7 @@ class Interpolate:
         if self.mode == "area":
             return TouchedMean(RatioGrid(Alignment.CENTERS))
         if self.align_corners:
-            grid = CornerStepGrid() if self.antialias else RatioGrid(Alignment.CORNERS)
+            grid: Grid = CornerStepGrid() if self.antialias else RatioGrid(Alignment.CORNERS)
         else:
             # All kernels but one copy an axis that keeps its length.
             copies = self.antialias or self.mode == "bilinear" or self.dtype == np.uint8

@@ -39,7 +39,7 @@ def write_pixels(path: Path, array: np.ndarray) -> None:
             Image.fromarray(array[..., 0] if array.shape[2:] == (1,) else array).save(file, "PNG")
     else:
         raise InvalidInputError(
-            f"cannot write the probe to {str(path)!r}. Name a .npy or .npz file, or a .png for uint8 HW or HWC."
+            f"cannot write the probe to {str(path)!r}. Name a .npy, a .npz, or for uint8 HW or HWC a .png."
         )
 
 

@@ -103,7 +103,7 @@ class _Resize(GraphCall):
             count = sum((flag.astype(np.int32) for flag in changes.values()), known(0, np.int32))
             image = site.builder.require((count <= 2).data, image, "a resize may change two axes at most")
         dtype = dtype_of(image)
-        # Where it shows only at run time which two axes change, each pair gets a pass, with no rounding between.
+        # Where only the run shows which two axes change, each pair gets a pass, with no rounding between.
         if len(pending) > 2 and self.rounding_mode is None:
             image = site.builder.cast(image, np.float32)
         for start in range(0, max(len(pending), 1), 2):

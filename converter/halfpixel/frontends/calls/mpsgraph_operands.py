@@ -36,7 +36,8 @@ class GraphCall(Call):
         )
         if site.shape(tensor) not in ((count,), (None,)):
             raise site.invalid(
-                f"{key!r} must hold {count} numbers ({meaning}), but has the shape {shape_text(site.shape(tensor))}"
+                f"{key!r} must hold {count} numbers ({meaning}), "
+                f"but has the shape {shape_text(site.shape(tensor))}"
             )
         entries = builder.op("Reshape", builder.cast(tensor, dtype), [count])
         return [OnnxTracer(builder).array(builder.op("Gather", entries, index)) for index in range(count)]

@@ -5,6 +5,7 @@ dataclass. `X | None` is optional, and `X | Sequence[X]` takes either. `Annotate
 """
 
 import dataclasses
+import re
 import types
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -21,6 +22,8 @@ from halfpixel.limits import MAX_SIDE
 T = TypeVar("T")
 _LARGEST_FLOAT = float(np.finfo(np.float32).max)
 _LONGEST_TEXT = 1000
+# Runtimes end a name at a NUL, and half a surrogate pair has no UTF-8.
+_NAME = re.compile(f"[^\\x00\\ud800-\\udfff]{{1,{_LONGEST_TEXT}}}")
 
 
 class Also:
@@ -159,7 +162,7 @@ def expected(annotation: Any) -> str:
     if kind in (int, float):
         stated = "".join(f" from {m.low:,.10g} to {m.high:,.10g}" for m in marks if isinstance(m, Between))
         return ("a whole number" if kind is int else "a finite number") + stated
-    return "true or false" if kind is bool else f"a name of 1 to {_LONGEST_TEXT} printable characters"
+    return "true or false" if kind is bool else f"a name of 1 to {_LONGEST_TEXT} characters, without a NUL"
 
 
 def plain(value: Any) -> Any:
@@ -194,7 +197,7 @@ def _bounds(kind: type, marks: Sequence[object]) -> Between:
 
 def _fits(kind: type, value: Any, bounds: Between) -> bool:
     if kind is str:
-        return isinstance(value, str) and 0 < len(value) <= _LONGEST_TEXT and value.isprintable()
+        return isinstance(value, str) and _NAME.fullmatch(value) is not None
     if kind is bool:
         return isinstance(value, Integral) and int(value) in (0, 1)
     if isinstance(value, bool) or not isinstance(value, Real):
