@@ -10,7 +10,9 @@ if TYPE_CHECKING:
     from halfpixel.conversion import convert
     from halfpixel.describing import describe
     from halfpixel.identification import identify
+    from halfpixel.inspection import inspect
     from halfpixel.running import session
+    from halfpixel.translation import translate
     from halfpixel.verification.verifying import verify
 
 __version__ = "0.1.0"
@@ -21,8 +23,10 @@ __all__ = [
     "convert",
     "describe",
     "identify",
+    "inspect",
     "mpsgraph",
     "session",
+    "translate",
     "verify",
 ]
 
@@ -31,7 +35,9 @@ _MODULES = {
     "convert": "halfpixel.conversion",
     "describe": "halfpixel.describing",
     "identify": "halfpixel.identification",
+    "inspect": "halfpixel.inspection",
     "session": "halfpixel.running",
+    "translate": "halfpixel.translation",
     "verify": "halfpixel.verification.verifying",
 }
 

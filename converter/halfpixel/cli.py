@@ -10,7 +10,9 @@ from halfpixel import __version__
 from halfpixel.commands import console
 from halfpixel.commands.convert import convert
 from halfpixel.commands.identify import identify
+from halfpixel.commands.inspect import inspect
 from halfpixel.commands.run import run
+from halfpixel.commands.translate import translate
 from halfpixel.commands.verify import verify
 from halfpixel.errors import HalfpixelError
 
@@ -19,6 +21,8 @@ COMMANDS = (
     run,
     identify,
     verify,
+    inspect,
+    translate,
 )
 
 

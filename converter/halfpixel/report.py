@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from halfpixel.sampling.located import LocatedOp
 from halfpixel.sampling.ops import ImageOp
 
 
@@ -29,15 +30,18 @@ class OpReport:
     why_not_resize: str | None = None
     needs_library: bool = False
     notes: tuple[str, ...] = ()
+    # As in LocatedOp.
+    factors: tuple[float | None, float | None] = (None, None)
+    placement: tuple[float, ...] | None = None
+
+    @property
+    def located(self) -> LocatedOp:
+        edges = self.input_shape, self.input_dtype, self.output_shape, self.output_dtype
+        return LocatedOp(self.name, self.source, *edges, factors=self.factors, placement=self.placement)
 
     def to_dict(self) -> dict[str, Any]:
         return {
-            "name": self.name,
-            "framework": self.source.framework,
-            "op": self.source.op_type,
-            "settings": dict(self.source.settings),
-            "input": {"shape": _listed(self.input_shape), "dtype": self.input_dtype},
-            "output": {"shape": _listed(self.output_shape), "dtype": self.output_dtype},
+            **located_dict(self.located),
             "emitted": self.emitted,
             "attributes": self.attributes,
             "why_not_resize": self.why_not_resize,
@@ -50,8 +54,7 @@ class OpReport:
     def __str__(self) -> str:
         source = self.source
         lines = [
-            f"{self.name!r}: {source.framework} {source.op_type}({keywords_text(source.settings)}), "
-            f"{self.input_dtype} {shape_text(self.input_shape)} to {shape_text(self.output_shape)}",
+            heading(self.located),
             f"emitted: {self.emitted}({keywords_text(self.attributes)})",
             *([f"not Resize: {self.why_not_resize}"] if self.why_not_resize else []),
             f"level: {self.level}; evidence: {source.evidence}",
@@ -91,6 +94,25 @@ class Report:
         return "\n".join(parts)
 
 
+def heading(located: LocatedOp) -> str:
+    op = located.op
+    return (
+        f"{located.name!r}: {op.framework} {op.op_type}({keywords_text(op.settings)}), "
+        f"{located.input_dtype} {shape_text(located.input_shape)} to {shape_text(located.output_shape)}"
+    )
+
+
+def located_dict(located: LocatedOp) -> dict[str, Any]:
+    return {
+        "name": located.name,
+        "framework": located.op.framework,
+        "op": located.op.op_type,
+        "settings": dict(located.op.settings),
+        "input": {"shape": _listed(located.input_shape), "dtype": located.input_dtype},
+        "output": {"shape": _listed(located.output_shape), "dtype": located.output_dtype},
+    }
+
+
 def shape_text(shape: tuple[int | None, ...] | None) -> str:
     if shape is None:
         return "any shape"
@@ -100,6 +122,10 @@ def shape_text(shape: tuple[int | None, ...] | None) -> str:
 def printable(text: str) -> str:
     """With each character that a terminal would act on, line ends aside, spelled as an escape."""
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def one_line(text: str) -> str:
+    return printable(text).replace("\n", "\\n")
 
 
 def _listed(shape: tuple[int | None, ...] | None) -> list[int | None] | None:

@@ -8,8 +8,8 @@ import numpy as np
 
 from halfpixel.sampling.adjusted_grids import (
     CopiedAtEqualLengths,
-    FactorGrid,
     LoneOutputAtOrigin,
+    QuotientGrid,
     SnappedToTies,
     SteppedLike,
 )
@@ -132,7 +132,7 @@ class ResizeAttributes:
                 Alignment.ORIGIN if alignment.spans_corners else alignment, reading.evaluation, reading.dtype
             )
             if scale is None
-            else FactorGrid(alignment, scale, reading.dtype, symmetric=mode == "half_pixel_symmetric")
+            else QuotientGrid(alignment, scale, reading.dtype, symmetric=mode == "half_pixel_symmetric")
         )
         if alignment.spans_corners:
             corners = RatioGrid(alignment, Evaluation.ONE_DIVISION, reading.dtype)
@@ -182,7 +182,7 @@ def attribute_choices() -> Iterator[ResizeAttributes]:
 
 
 def resizes(dtype: np.dtype) -> Iterator[ImageOp[ResizeSpec]]:
-    """As onnxruntime computes them. It has no plain cubic for integers, and its antialiasing clips int8 at 0."""
+    """As onnxruntime computes them. It has no plain cubic for integers, and antialiases int8 wrongly."""
     for choice in attribute_choices() if dtype.name in DTYPES else ():
         if dtype != np.int8 if choice.antialias else dtype.kind == "f" or choice.mode != "cubic":
             yield ImageOp(FRAMEWORK, "Resize", choice.stated(), choice.spec(dtype, Reading.ONNXRUNTIME))

@@ -31,7 +31,7 @@ _CHOICES = {
     "keep_aspect_ratio_policy": ("stretch", "not_larger", "not_smaller"),
 }
 _NUMBERS = ("antialias", "exclude_outside", "cubic_coeff_a", "extrapolation_value")
-_FIRST_OPSET_WITH_MODES = 11
+FIRST_OPSET_WITH_MODES = 11
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,10 @@ class ResizeNode:
     op_type: str = "Resize"
     opset: int = 19
 
+    @property
+    def states_modes(self) -> bool:
+        return self.op_type == "Resize" and self.opset >= FIRST_OPSET_WITH_MODES
+
     def read(self, reading: Reading = Reading.ONNXRUNTIME) -> LocatedOp:
         """Raises UnsupportedError for a valid node that resizes more than two axes."""
         requests = self._requests(reading)
@@ -89,12 +93,12 @@ class ResizeNode:
         rule = self._rule(sides, [side.output_length(reading) for side in sides])
         spec = rule.spec(self.dtype, reading, channels_first=(len(requests), axes) != (4, (1, 2)))
         op = ImageOp(FRAMEWORK, self.op_type, self._settings(), spec)
-        dtype = self.dtype.name
-        return LocatedOp(self.name, op, self.input_shape, dtype, tuple(lengths), dtype, axes)
+        dtype, factors = self.dtype.name, (sides[0].scale, sides[1].scale)
+        return LocatedOp(self.name, op, self.input_shape, dtype, tuple(lengths), dtype, axes, factors)
 
     def stated(self, key: str) -> Any:
         """An attribute that names a choice, or its default in this opset."""
-        if self.opset < _FIRST_OPSET_WITH_MODES and key != "mode":
+        if not self.states_modes and key != "mode":
             return {
                 "coordinate_transformation_mode": "asymmetric",
                 "nearest_mode": UNSTATED_NEAREST_MODE,
@@ -109,7 +113,7 @@ class ResizeNode:
 
     def _settings(self) -> dict[str, object]:
         keys = ["mode"]
-        if self.opset >= _FIRST_OPSET_WITH_MODES:
+        if self.states_modes:
             keys += ["coordinate_transformation_mode", *["nearest_mode"] * (self.stated("mode") == "nearest")]
         settings: dict[str, object] = {key: self.stated(key) for key in keys}
         settings |= {

@@ -51,7 +51,9 @@ def emit_box_crop(
             operands = [pixels, boxes, indices, size]
             (result,) = builder.declared_op(op_type, operands, attributes, [(np.float32, shape)], DOMAIN)
     result.shape = ir.Shape(shape)
-    report_op(builder, name, op, image, result, emitted, attributes, verdict.reason)
+    report_op(
+        builder, name, op, image, result, emitted, attributes, verdict.reason, placement=constant_of(boxes)
+    )
     return result
 
 
@@ -70,7 +72,7 @@ def emit_windows(
         corners = tracer.value(op.spec.corners(*(tracer.array(value) for value in (offsets, lengths, size))))
         results = [(dtype_of(image), shape)]
         (result,) = builder.declared_op("CropWindows", [image, corners, size], {}, results, DOMAIN)
-    report_op(builder, name, op, image, result, f"{DOMAIN}.CropWindows", {})
+    report_op(builder, name, op, image, result, f"{DOMAIN}.CropWindows", {}, placement=constant_of(offsets))
     return result
 
 

@@ -11,6 +11,7 @@ from halfpixel.graph.functions import DOMAIN, DOMAIN_VERSION, build_function, ha
 from halfpixel.graph.layout import minimize_transposes
 from halfpixel.graph.layout.transposes import append
 from halfpixel.graph.naming import assign_names
+from halfpixel.graph.record import record
 from halfpixel.limits import MAX_NODES, check_limit
 
 # The lowest that each opset allows, and so within what onnxruntime 1.18 loads.
@@ -33,7 +34,7 @@ def finish(builder: Builder, *, inline: bool = False) -> ir.Model:
         graph,
         ir_version=_IR_VERSIONS[builder.opset],
         producer_name="halfpixel",
-        metadata_props=dict(builder.metadata),
+        metadata_props=builder.metadata | record(builder.reports),
     )
     passes.RemoveUnusedNodesPass()(model)
     for part in (graph, *graph.subgraphs()):

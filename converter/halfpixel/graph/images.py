@@ -55,7 +55,8 @@ def emit_resize(
         else:
             result, emitted, attributes = resize.own()
     result.shape = ir.Shape(resize.output_shape)
-    report_op(builder, name, op, image, result, emitted, attributes, verdict.reason)
+    factors = (resize.targets[0].factor, resize.targets[1].factor)
+    report_op(builder, name, op, image, result, emitted, attributes, verdict.reason, factors=factors)
     return result
 
 
@@ -69,8 +70,12 @@ def report_op(
     attributes: dict[str, object],
     why_not_resize: str | None = None,
     needs_library: bool = False,
+    *,
+    factors: tuple[int | None, int | None] = (None, None),
+    placement: np.ndarray | None = None,
 ) -> None:
-    """Add one image op to the conversion's report."""
+    """Add one image op to the conversion's report. `placement` is a crop's constant boxes or offsets."""
+    is_single = placement is not None and placement.shape[:-1] == (shape_of(image) or ())[:1] == (1,)
     falls_short = builder.exact and op.inexact_because is not None
     builder.reports.append(
         OpReport(
@@ -85,6 +90,8 @@ def report_op(
             attributes=attributes,
             why_not_resize=why_not_resize,
             needs_library=needs_library,
+            factors=factors,
+            placement=tuple(placement[0].tolist()) if placement is not None and is_single else None,
             notes=(f"It stays equivalent, not exact: {op.inexact_because}.",) if falls_short else (),
         )
     )

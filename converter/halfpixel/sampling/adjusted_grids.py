@@ -7,7 +7,7 @@ from halfpixel.sampling.grids import Alignment, Axis, Grid, TranslatedGrid
 
 
 @dataclass(frozen=True)
-class FactorGrid(Grid):
+class QuotientGrid(Grid):
     """position = (k + before) / factor - after, whatever length the output was rounded to."""
 
     alignment: Alignment

@@ -24,6 +24,10 @@ class LocatedOp:
     output_dtype: str
     # The axes of a resize's rows and columns, if not its spec's. A vector has no rows.
     axes: tuple[int | None, int] | None = None
+    # What the input's sides are multiplied by, where the output's follow from them.
+    factors: tuple[float | None, float | None] = (None, None)
+    # A crop's box or offset, if it is constant, and the only one of the only image.
+    placement: tuple[float, ...] | None = None
 
     @property
     def spatial_axes(self) -> tuple[int | None, int]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from halfpixel.sampling.grids import Alignment, RatioGrid
 from halfpixel.sampling.samplers import Filtered
-from halfpixel.sampling.specs import ResizeSpec
+from halfpixel.sampling.specs import Arithmetic, ResizeSpec
 
 
 def clips_first_pass(spec: ResizeSpec) -> bool:
@@ -20,3 +20,9 @@ def one_pass(spec: ResizeSpec, axis: int) -> ResizeSpec:
     kept = replace(spec.rows, grid=RatioGrid(Alignment.CENTERS))
     rows, columns = (spec.rows, kept) if axis == 0 else (kept, spec.columns)
     return replace(spec, rows=rows, columns=columns, to_float32=True, stores_first_pass=False)
+
+
+def both_passes(first: ResizeSpec, second: ResizeSpec) -> ResizeSpec:
+    """The resize that `one_pass` took apart."""
+    rows, columns = (second, first) if first.arithmetic is Arithmetic.HORIZONTAL_FIRST else (first, second)
+    return replace(first, rows=rows.rows, columns=columns.columns, to_float32=False, stores_first_pass=True)

@@ -1,11 +1,16 @@
 """The frameworks that a description may name. Each has a module here, with a `FRAMEWORK`."""
 
+from dataclasses import replace
 from importlib import import_module
 
 from halfpixel.frontends.calls.call import Framework
+from halfpixel.frontends.calls.glue import GLUE
 
 # Name, and its further spellings.
 FRAMEWORKS: dict[str, tuple[str, ...]] = {
+    "onnx": (),
+    "tensorflow": ("tf",),
+    "tflite": ("litert",),
     "mpsgraph": ("mps",),
     "pytorch": ("torch",),
     "opencv": ("cv2", "cv"),
@@ -17,4 +22,4 @@ FRAMEWORKS: dict[str, tuple[str, ...]] = {
 
 def load(name: str) -> Framework:
     framework: Framework = import_module(f"{__package__}.{name}").FRAMEWORK
-    return framework
+    return replace(framework, calls=(*framework.calls, *GLUE))

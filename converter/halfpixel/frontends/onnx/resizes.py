@@ -8,7 +8,7 @@ import numpy as np
 import onnx_ir as ir
 
 from halfpixel.dialects.onnx import FRAMEWORK, REGION_MODE
-from halfpixel.dialects.onnx_nodes import ResizeNode
+from halfpixel.dialects.onnx_nodes import FIRST_OPSET_WITH_MODES, ResizeNode
 from halfpixel.errors import InvalidModelError, UnsupportedError
 from halfpixel.frontends.onnx.shapes import completed, learn_results
 from halfpixel.graph.sizes import trace_entries
@@ -81,7 +81,7 @@ def _resize_node(
     node: ir.Node, name: str, image: ir.Value, dtype: np.dtype, attributes: dict[str, Any], opset: int
 ) -> ResizeNode:
     operands = [*node.inputs[1:], None, None, None]
-    has_modes = node.op_type == "Resize" and opset >= 11
+    has_modes = node.op_type == "Resize" and opset >= FIRST_OPSET_WITH_MODES
     roi, scales, sizes = map(_entries, operands[:3] if has_modes else (None, operands[0], None))
     if "height_scale" in attributes and not has_modes:
         scales = [1.0, 1.0, attributes["height_scale"], attributes.get("width_scale")]
@@ -112,7 +112,7 @@ def _resize_node(
         scales,
         sizes,
         node.op_type,
-        opset if has_modes else min(opset, 10),
+        opset,
     )
 
 

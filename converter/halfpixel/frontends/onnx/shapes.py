@@ -8,6 +8,7 @@ from google.protobuf.message import DecodeError
 from onnx_ir.passes.common import InlinePass
 
 from halfpixel.errors import InvalidInputError, InvalidModelError
+from halfpixel.frontends.options import Options
 from halfpixel.frontends.sources import Source
 from halfpixel.graph.functions import DOMAIN
 from halfpixel.graph.inference import folded_outputs, infer_outputs
@@ -81,7 +82,7 @@ def _expanded_size(model: ir.Model, graph: ir.Graph, sizes: dict[object, int], d
 
 def _fix_inputs(graph: ir.Graph, shapes: Mapping[str, Shape]) -> None:
     inputs = {value.name: value for value in graph.inputs if not value.is_initializer()}
-    for name, shape in shapes.items():
+    for name, shape in Options(shapes).shapes_for([str(name) for name in inputs]).items():
         if name not in inputs:
             raise InvalidInputError(f"the model has no input {name!r}; its inputs are {list(inputs)}.")
         stated = shape_of(inputs[name])

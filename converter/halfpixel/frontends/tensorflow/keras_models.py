@@ -1,25 +1,22 @@
 """Freezes Keras models, and reads their files without running code from them."""
 
-import json
-import zipfile
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import tensorflow as tf
 
-from halfpixel.errors import InvalidInputError, InvalidModelError, UnsupportedError
+from halfpixel.errors import InvalidInputError, UnsupportedError
 from halfpixel.frontends.options import Options
 from halfpixel.frontends.sources import Source
 from halfpixel.frontends.tensorflow.environment import failing_as
 from halfpixel.frontends.tensorflow.frozen import Frozen
 from halfpixel.frontends.tensorflow.functions import freeze, result_names
-from halfpixel.limits import MAX_FILE_BYTES, check_limit
+from halfpixel.frontends.tensorflow.keras_config import read_config
 
 # Each of these holds code, or the path of some.
 _CODE_CLASSES = frozenset(
     {"Lambda", "__lambda__", "TFSMLayer", "TorchModuleWrapper", "JaxLayer", "FlaxLayer"}
 )
-_MAX_CONFIG_BYTES = 256 << 20
 
 
 def is_model(source: object) -> bool:
@@ -29,9 +26,7 @@ def is_model(source: object) -> bool:
 def read(source: Source) -> Any:
     import keras
 
-    with failing_as(f"{source} is not a Keras model file, or is damaged"):
-        config = _config(source)
-    for entry in _objects(config):
+    for entry in _objects(read_config(source)):
         if cause := _code_in(entry):
             raise UnsupportedError(
                 f"{source} holds {cause}, and halfpixel runs no code from a file. If you trust it, load it "
@@ -77,25 +72,6 @@ def _input_specs(model: Any, options: Options) -> Any:
         )
     specs = [tf.TensorSpec(shape, tf.float32, name) for name, shape in options.shapes.items()]
     return specs[0] if len(specs) == 1 else specs
-
-
-def _config(source: Source) -> Any:
-    import h5py
-
-    assert source.path is not None
-    if source.path.suffix.lower() == ".keras":
-        with zipfile.ZipFile(source.path) as archive:
-            unpacked = sum(entry.file_size for entry in archive.infolist())
-            check_limit(f"the unpacked size in bytes of {source}", unpacked, MAX_FILE_BYTES)
-            size = archive.getinfo("config.json").file_size
-            check_limit(f"the size in bytes of the configuration in {source}", size, _MAX_CONFIG_BYTES)
-            return json.loads(archive.read("config.json"))
-    with h5py.File(source.path, "r") as file:
-        if "model_config" not in file.attrs:
-            raise InvalidModelError(
-                f"{source} holds weights but no model. Load them into the model, and call model.save()."
-            )
-        return json.loads(file.attrs["model_config"])
 
 
 def _objects(config: Any) -> Iterator[dict[str, Any]]:

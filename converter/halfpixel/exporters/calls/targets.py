@@ -1,0 +1,13 @@
+"""Every framework that can be translated to."""
+
+from halfpixel.exporters.calls.arm import ACL, ArmNN
+from halfpixel.exporters.calls.mpsgraph import MPSGraph
+from halfpixel.exporters.calls.onnx import Onnx
+from halfpixel.exporters.calls.target import Target
+from halfpixel.exporters.calls.tensorflow import TensorFlow, TFLite
+from halfpixel.exporters.calls.training import OpenCV, Pillow, PyTorch
+
+TARGETS: dict[str, Target] = {
+    target.name: target
+    for target in (Onnx(), TensorFlow(), TFLite(), ArmNN(), ACL(), MPSGraph(), PyTorch(), OpenCV(), Pillow())
+}

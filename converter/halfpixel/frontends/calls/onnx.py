@@ -1,0 +1,79 @@
+"""ONNX's Resize, under the names of its attributes and inputs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+import onnx_ir as ir
+
+from halfpixel.dialects.onnx import DTYPES
+from halfpixel.dialects.onnx_nodes import ResizeNode
+from halfpixel.frontends.calls.call import Call, Framework, Site
+from halfpixel.frontends.calls.parameters import Between, Factor, Side, plain
+from halfpixel.frontends.calls.planes import resize_axes
+from halfpixel.graph.values import dtype_of
+from halfpixel.sampling.specs import ResizeSpec
+
+_Flag = Annotated[int, Between(0, 1)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resize(Call):
+    """Resize as onnxruntime computes it. `roi`, `scales` and `sizes` are its constant inputs."""
+
+    sizes: Sequence[Side] | None = None
+    scales: Sequence[Factor] | None = None
+    roi: Sequence[float] | None = None
+    axes: Sequence[int] | None = None
+    mode: Literal["nearest", "linear", "cubic"] = "nearest"
+    coordinate_transformation_mode: Literal[
+        "half_pixel",
+        "asymmetric",
+        "align_corners",
+        "pytorch_half_pixel",
+        "half_pixel_symmetric",
+        "tf_half_pixel_for_nn",
+        "tf_crop_and_resize",
+    ] = "half_pixel"
+    nearest_mode: Literal["round_prefer_floor", "round_prefer_ceil", "floor", "ceil"] | None = None
+    antialias: _Flag | None = None
+    exclude_outside: _Flag | None = None
+    cubic_coeff_a: float | None = None
+    extrapolation_value: float | None = None
+    keep_aspect_ratio_policy: Literal["stretch", "not_larger", "not_smaller"] | None = None
+
+    def emit(self, site: Site, inputs: Sequence[ir.Value]) -> ir.Value:
+        (image,) = inputs
+        builder, shape = site.builder, site.shape(image)
+        site.check_dtype("image", image, DTYPES)
+        roi, scales = (
+            None if each is None else np.array(each, np.float32).tolist() for each in (self.roi, self.scales)
+        )
+        located = ResizeNode(site.name, shape, dtype_of(image), plain(self), roi, scales, self.sizes).read()
+        (rows, columns), op = located.spatial_axes, located.op
+        if rows is None:
+            raise site.invalid("its image has rank 1, where a resize needs two axes")
+        listed = [axis % len(shape) for axis in self.axes or range(len(shape))]
+        if self.sizes and any(shape[axis] is None for axis in listed if axis not in (rows, columns)):
+            raise site.unsupported(
+                "its open sides hide which two axes it resizes", "List those two in 'axes'"
+            )
+        sides = []
+        for axis, side, factor in zip((rows, columns), located.output_sides, located.factors, strict=True):
+            if side is None and factor is None:
+                raise site.unsupported("keep_aspect_ratio_policy needs the input's size", "Give its shape")
+            length = builder.dimension(image, axis)
+            if side is None and factor is not None:
+                scaled = builder.op("Mul", builder.cast(length, np.float32), factor)
+                length = (
+                    builder.op("Mul", length, int(factor))
+                    if factor % 1 == 0
+                    else builder.cast(scaled, np.int64)
+                )
+            sides.append([side] if side else builder.op("Unsqueeze", length, [0]))
+        assert isinstance(op.spec, ResizeSpec)
+        return resize_axes(site, op, image, (rows, columns), builder.op("Concat", *sides, axis=0))  # type: ignore[arg-type]
+
+
+FRAMEWORK = Framework((Resize,))

@@ -1,0 +1,202 @@
+"""Lists the image ops of a SavedModel, a GraphDef or a Keras file from the file alone, without TensorFlow."""
+
+import graphlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from google.protobuf.message import DecodeError
+
+from halfpixel.dialects import tensorflow as dialect
+from halfpixel.dialects.tensorflow_crops import CROP_AND_RESIZE, GLIMPSE_OPS, crop_and_resize_op, glimpse_op
+from halfpixel.dialects.tensorflow_decoding import DECODE_OPS, decode_op
+from halfpixel.errors import InvalidInputError, InvalidModelError, UnsupportedError
+from halfpixel.frontends.options import Options
+from halfpixel.frontends.sources import Kind, Source
+from halfpixel.frontends.tensorflow import keras_layers
+from halfpixel.frontends.tensorflow.facts import Fact, attributes_of, derive, merged
+from halfpixel.frontends.tensorflow.image_ops import RESIZE_OPS, resize_op
+from halfpixel.frontends.tensorflow.messages import parse
+from halfpixel.limits import MAX_NESTING, MAX_NODES, check_limit
+from halfpixel.sampling.located import LocatedOp, Shape
+from halfpixel.sampling.ops import ImageOp
+
+FILE_KINDS = (Kind.SAVED_MODEL, Kind.GRAPH_DEF, Kind.KERAS_FILE)
+_CALLS = ("PartitionedCall", "StatefulPartitionedCall")
+_BRANCHES = ("If", "StatelessIf", "Case", "StatelessCase")
+# Which input holds each op's output size.
+_SIZE_INPUTS = {**dict.fromkeys((*RESIZE_OPS, *GLIMPSE_OPS), 1), CROP_AND_RESIZE: 3}
+_DEFAULT_SIGNATURE = "serving_default"
+
+
+def read_ops(source: Source, options: Options) -> tuple[list[LocatedOp], list[str]]:
+    """The ops, and notes on what the file leaves unsaid."""
+    if source.kind is Kind.KERAS_FILE:
+        return keras_layers.read_ops(source, options)
+    try:
+        graph, inputs, outputs, notes = _read_graph(source, options)
+    except DecodeError as error:
+        raise InvalidModelError(f"{source} is not a {source.kind}, or is damaged.") from error
+    given = {}
+    for name, shape in options.shapes_for(list(inputs)).items():
+        if (node := inputs.get(name, inputs.get(name.removesuffix(":0")))) is None:
+            raise InvalidInputError(f"the model has no input {name!r}; its inputs are {list(inputs)}.")
+        given[node] = Fact(shape)
+    walk = _Walk(graph.library.function)
+    try:
+        walk.run(graph.node, given, outputs, depth=0)
+    except (AttributeError, LookupError, TypeError, graphlib.CycleError) as error:
+        raise InvalidModelError(f"{source} is damaged: its nodes do not fit together.") from error
+    return walk.found, notes
+
+
+def _read_graph(source: Source, options: Options) -> tuple[Any, dict[str, str], list[str], list[str]]:
+    """The graph, the node of each input by its name, and the outputs."""
+    if source.kind is Kind.GRAPH_DEF:
+        graph = parse("Graph", source.read())
+        if not graph.node or not all(isinstance(node.name, str) and node.op for node in graph.node):
+            raise DecodeError
+        inputs = [node.name for node in graph.node if node.op == "Placeholder"]
+        named = {name: _node_name(name) for name in options.inputs or inputs}
+        return graph, named, list(options.outputs) or [node.name for node in graph.node], []
+    assert source.path is not None
+    if not (source.path / "saved_model.pb").is_file():
+        raise UnsupportedError(f"{source} is a SavedModel in text form. Save it again, without as_text.")
+    models = parse("SavedModel", replace(source, path=source.path / "saved_model.pb").read()).meta_graphs
+    if not models or not models[0].graph_def.node:
+        raise DecodeError
+    signatures = {
+        each.key: each.value for each in models[0].signature_def if not str(each.key).startswith("__")
+    }
+    if not signatures:
+        raise UnsupportedError(
+            f"{source} has no signature. Save it with one, as in tf.saved_model.save(signatures=)."
+        )
+    key = options.signature or (_DEFAULT_SIGNATURE if _DEFAULT_SIGNATURE in signatures else min(signatures))
+    if key not in signatures:
+        raise InvalidInputError(f"the model has no signature {key!r}. It has: {list(signatures)}.")
+    notes = [f"This is the signature {key!r}, of {list(signatures)}."] if len(signatures) > 1 else []
+    named = {each.key: _node_name(each.value.name) for each in signatures[key].inputs}
+    return models[0].graph_def, named, [each.value.name for each in signatures[key].outputs], notes
+
+
+def _node_name(tensor: str) -> str:
+    return str(tensor).removeprefix("^").partition(":")[0]
+
+
+class _Walk:
+    """Visits the nodes that the outputs need, inputs first, and each function at each of its calls."""
+
+    def __init__(self, functions: Iterable[Any]) -> None:
+        self.found: list[LocatedOp] = []
+        self._functions = {function.signature.name: function for function in functions}
+        self._visits = 0
+
+    def run(
+        self, nodes: Iterable[Any], given: Mapping[str, Fact], outputs: Sequence[str], depth: int
+    ) -> list[Fact]:
+        check_limit("the depth to which the model's functions nest", depth, MAX_NESTING)
+        by_name = {node.name: node for node in nodes if node.name not in given}
+        results: dict[str, list[Fact]] = {name: [fact] for name, fact in given.items()}
+
+        def fact(tensor: str) -> Fact:
+            # Within a function, an output is named too, as in "node:output:0".
+            index = tensor.rpartition(":")[2] if ":" in tensor else "0"
+            known = results.get(_node_name(tensor), [])
+            return known[int(index)] if index.isdecimal() and int(index) < len(known) else Fact()
+
+        for node in _needed(by_name, outputs):
+            self._visits += 1
+            check_limit("the number of nodes in the model", self._visits, MAX_NODES)
+            results[node.name] = self._visit(
+                node, [fact(each) for each in node.input if each[:1] != "^"], depth
+            )
+        return [fact(output) for output in outputs]
+
+    def _visit(self, node: Any, inputs: list[Fact], depth: int) -> list[Fact]:
+        attributes = attributes_of(node)
+        stated = attributes.get("_output_shapes") or [None]
+        facts = [derive(node.op, attributes, inputs)]
+        if node.op in _SIZE_INPUTS or node.op in DECODE_OPS:
+            self.found.append(_located(node.name, node.op, attributes, inputs, stated[0]))
+            facts = [Fact(self.found[-1].output_shape)]
+        elif node.op in _CALLS or node.op in self._functions:
+            facts = self._call(attributes["f"].name if node.op in _CALLS else node.op, inputs, depth)
+        else:
+            values = [
+                each
+                for value in attributes.values()
+                for each in (value if isinstance(value, list) else [value])
+            ]
+            for name in [value.name for value in values if hasattr(value, "name")]:
+                # A loop's body sees other values in each round.
+                self._call(name, inputs[1:] if node.op in _BRANCHES else [], depth)
+        facts += [Fact()] * (len(stated) - len(facts))
+        return [
+            replace(fact, shape=merged(fact.shape, shape))
+            for fact, shape in zip(facts, [*stated, *[None] * len(facts)], strict=False)
+        ]
+
+    def _call(self, name: str, inputs: Sequence[Fact], depth: int) -> list[Fact]:
+        if (function := self._functions.get(name)) is None:
+            return []
+        stated = {each.key: attributes_of(each.value).get("_output_shapes") for each in function.arg_attr}
+        given = {}
+        for index, argument in enumerate(function.signature.input_arg):
+            fact = inputs[index] if index < len(inputs) else Fact()
+            given[argument.name] = replace(fact, shape=merged(fact.shape, (stated.get(index) or [None])[0]))
+        returned = {each.key: each.value for each in function.ret}
+        outputs = [returned[argument.name] for argument in function.signature.output_arg]
+        return self.run(function.node_def, given, outputs, depth + 1)
+
+
+def _needed(nodes: Mapping[str, Any], outputs: Sequence[str]) -> list[Any]:
+    sources: dict[str, list[str]] = {}
+    pending = [_node_name(output) for output in outputs]
+    for name in pending:
+        if name in nodes and name not in sources:
+            feeding = [each for each in map(_node_name, nodes[name].input) if each in nodes]
+            pending += feeding
+            # TensorFlow 1's loops close through this op.
+            sources[name] = [each for each in feeding if nodes[each].op != "NextIteration"]
+    in_file_order = {name: sources[name] for name in nodes if name in sources}
+    return [nodes[name] for name in graphlib.TopologicalSorter(in_file_order).static_order()]
+
+
+def _located(
+    name: str, op_type: str, attributes: Mapping[str, Any], inputs: Sequence[Fact], stated: Shape | None
+) -> LocatedOp:
+    op: ImageOp[Any]
+    if op_type in DECODE_OPS:
+        op = decode_op(name, op_type, attributes)
+        return LocatedOp(name, op, (), "object", merged(op.spec.output_shape(), stated), op.spec.dtype)
+    shape = merged((None,) * 4, inputs[0].shape) or ()
+    size: Any = inputs[_SIZE_INPUTS[op_type]].value
+    sides = (
+        size.tolist() if size is not None and size.shape == (2,) and size.dtype.kind == "i" else [None, None]
+    )
+    if any(side is not None and side < (op_type not in GLIMPSE_OPS) for side in (*sides, *shape[1:3])):
+        raise InvalidModelError(f"node {name!r} is not valid: its sizes must be positive.")
+    dtype, batch, places = attributes.get("T", "float32"), shape[0], None
+    try:
+        if op_type in RESIZE_OPS:
+            op = resize_op(name, op_type, attributes, [fact.constant for fact in inputs])
+        elif op_type == CROP_AND_RESIZE:
+            op, places = crop_and_resize_op(name, op_type, attributes), inputs[1].constant
+            batch = (inputs[1].shape or (None,))[0]
+        else:
+            op, places = glimpse_op(name, op_type, attributes), inputs[2].constant
+    except UnsupportedError as error:
+        op = ImageOp(dialect.FRAMEWORK, op_type, {}, None, notes=(str(error),))
+    is_single = (
+        places is not None and shape[0] == 1 and places.shape == (1, 4 if op_type == CROP_AND_RESIZE else 2)
+    )
+    return LocatedOp(
+        name,
+        op,
+        shape,
+        dtype,
+        merged((batch, *sides, shape[3]), stated),
+        dtype if op_type == "ResizeNearestNeighbor" else "float32",
+        placement=tuple(places[0].tolist()) if places is not None and is_single else None,
+    )

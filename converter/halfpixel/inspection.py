@@ -1,0 +1,96 @@
+"""halfpixel.inspect."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from halfpixel.frontends.listing import ListedOp, list_ops
+from halfpixel.frontends.options import Options
+from halfpixel.frontends.sources import open_source
+from halfpixel.hazards import Hazard, hazards_of
+from halfpixel.report import heading, located_dict, one_line
+from halfpixel.sampling.decoding import DecodeSpec
+from halfpixel.sampling.located import LocatedOp
+
+
+@dataclass(frozen=True)
+class OpInspection:
+    source: LocatedOp
+    # In plain words. None for an op that halfpixel cannot describe: its notes say why.
+    rule: str | None
+    warnings: tuple[Hazard, ...]
+    # What stands for the op, in a model that halfpixel converted.
+    emitted: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            **located_dict(self.source),
+            "rule": self.rule,
+            "emitted": self.emitted,
+            "warnings": [asdict(warning) for warning in self.warnings],
+            "notes": list(self.source.op.notes),
+        }
+
+    def __str__(self) -> str:
+        lines = [
+            heading(self.source),
+            *([f"rule: {self.rule}"] if self.rule else []),
+            *([f"converted to: {self.emitted}"] if self.emitted else []),
+            *(f"warning ({warning.kind}): {warning.message}" for warning in self.warnings),
+            *(f"note: {note}" for note in self.source.op.notes),
+        ]
+        return "\n  ".join(map(one_line, lines))
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """`str` gives it as text, and `to_dict` as data for JSON."""
+
+    format: str
+    ops: tuple[OpInspection, ...]
+    notes: tuple[str, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"format": self.format, "ops": [op.to_dict() for op in self.ops], "notes": list(self.notes)}
+
+    def __str__(self) -> str:
+        counts = ((len(self.ops), "image op"), (sum(len(op.warnings) for op in self.ops), "warning"))
+        summary = ", ".join(f"{count} {noun}{'s' * (count != 1)}" for count, noun in counts)
+        return "\n".join(
+            [
+                *map(str, self.ops),
+                *(one_line(f"note: {note}") for note in self.notes),
+                f"{self.format}: {summary}.",
+            ]
+        )
+
+
+def inspect(
+    model: object,
+    *,
+    shapes: Mapping[str, Sequence[int | None]] | None = None,
+    signature: str | None = None,
+    inputs: Sequence[str] = (),
+    outputs: Sequence[str] = (),
+) -> Inspection:
+    """Each image op's sizes and sampling rule, with warnings for known hazards. A file needs no runtime.
+
+    Args:
+        model: What `convert` takes, or an ONNX model.
+        shapes: Input shapes by name. Most hazards show only at known sizes.
+        signature: As for `convert`.
+        inputs: As for `convert`.
+        outputs: As for `convert`.
+    """
+    source = open_source(model)
+    listing = list_ops(source, Options.checked(shapes, signature, inputs, outputs), use_tensorflow=False)
+    return Inspection(str(source.kind), tuple(map(_inspected, listing.ops)), listing.notes)
+
+
+def _inspected(listed: ListedOp) -> OpInspection:
+    spec: Any = listed.located.op.spec
+    if isinstance(spec, DecodeSpec):
+        rule = f"decodes {', '.join(spec.formats)} to {spec.channels or 'its own'} channels of {spec.dtype}"
+    else:
+        rule = spec and spec.describe()
+    return OpInspection(listed.located, rule, tuple(hazards_of(listed)), listed.emitted)

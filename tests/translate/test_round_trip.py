@@ -1,0 +1,59 @@
+"""Translating there and back gives the same taps."""
+
+import numpy as np
+import pytest
+
+from halfpixel.dialects import catalog
+from halfpixel.exporters.calls.targets import TARGETS
+from halfpixel.frontends.listing import list_ops
+from halfpixel.frontends.options import Options
+from halfpixel.frontends.sources import open_source
+from halfpixel.sampling.distance import FLOAT_TOLERANCE, weight_error
+from halfpixel.sampling.grids import Axis
+from tests.support.translations import one_call, translated
+
+
+def taps(description):
+    (listed,) = list_ops(open_source(description), Options()).ops
+    located = listed.located
+    sides = zip(
+        (located.op.spec.rows, located.op.spec.columns),
+        located.input_sides,
+        located.output_sides,
+        strict=True,
+    )
+    return [(sampler.taps(Axis.of(n, m)), n) for sampler, n, m in sides]
+
+
+def random_call(framework, rng):
+    ops = list(catalog.resizes(framework, np.float32))
+    op = ops[rng.integers(len(ops))]
+    source, size = (rng.integers(2, 40, 2).tolist() for _ in range(2))
+    shape = (1, 2, *source) if TARGETS[framework].layout == "NCHW" else (1, *source, 2)
+    keys = {**op.settings, **TARGETS[framework].size_keys(op, shape, size)}
+    return one_call(
+        framework,
+        shape,
+        "float32",
+        op.op_type,
+        **keys,
+        **({"layout": "NHWC"} if framework == "mpsgraph" else {}),
+    )
+
+
+@pytest.mark.parametrize("framework", TARGETS)
+def test_there_and_back(framework):
+    rng, returned = np.random.default_rng(list(framework.encode())), 0
+    for target in [*TARGETS] * 2:
+        source = random_call(framework, rng)
+        there = translated(source, target)
+        if not there.equivalent:
+            assert there.differing_pixels > 0 or there.verdict != "no equivalent"
+            continue
+        back = translated(there.description, framework)
+        assert back.verdict != "no equivalent", (source, back)
+        for description in (there.description, back.description):
+            pairs = zip(taps(source), taps(description), strict=True)
+            assert sum(weight_error(a, b, length) for (a, length), (b, _) in pairs) <= FLOAT_TOLERANCE
+        returned += 1
+    assert returned >= 3
