@@ -92,7 +92,10 @@ class ResizeNode:
             sides = [replace(side, scale=side.scale and 1.0, region=WHOLE_AXIS) for side in sides]
         rule = self._rule(sides, [side.output_length(reading) for side in sides])
         spec = rule.spec(self.dtype, reading, channels_first=(len(requests), axes) != (4, (1, 2)))
-        op = ImageOp(FRAMEWORK, self.op_type, self._settings(), spec)
+        unfixed = (
+            None if rule.mode == "nearest" else "ONNX leaves the order of the arithmetic to each runtime"
+        )
+        op = ImageOp(FRAMEWORK, self.op_type, self._settings(), spec, inexact_because=unfixed)
         dtype, factors = self.dtype.name, (sides[0].scale, sides[1].scale)
         return LocatedOp(self.name, op, self.input_shape, dtype, tuple(lengths), dtype, axes, factors)
 
