@@ -54,7 +54,7 @@ def _bilinear(
     for axis, (span, positions) in enumerate(source.sampled(crop_size)):
         below = positions.floor()
         taps.append([source.lines(axis, span.pixels(x.astype(np.int32))) for x in (below, positions.ceil())])
-        fractions.append(op("Unsqueeze", (positions - below).data, [2 - axis, 3]))
+        fractions.append(source.along(axis, positions - below))
 
     def blend(pair: list[ir.Value], fraction: ir.Value) -> ir.Value:
         # Not a + (b - a) * f, which would lose the pixels beside a huge extrapolation value.
@@ -106,8 +106,14 @@ class _Source:
         places = self._body.cast(pixels.at_least(0).data, np.int64)
         if axis == 0:
             places = op("Mul", op("Add", self._first_rows, places), self._width)
-        inside = op("Unsqueeze", (pixels >= 0).data, [other_axis - 1, -1])
-        return _Lines(op("Unsqueeze", places, [other_axis]), inside)
+        return _Lines(op("Unsqueeze", places, [other_axis]), self.along(axis, pixels >= 0))
+
+    def along(self, axis: int, values: Array) -> ir.Value:
+        """One value for each row or column, shaped to broadcast against the result."""
+        op = self._body.op
+        shaped = op("Unsqueeze", values.data, [-2 - axis, -1])
+        # Broadcasting over three channels at a time is several times slower than over a whole row.
+        return op("Expand", shaped, op("Shape", self._pixels, start=1)) if axis else shaped
 
     def pick(self, rows: _Lines, columns: _Lines) -> ir.Value:
         """The float32 pixels where the lines cross, or the extrapolation value."""
