@@ -1,0 +1,107 @@
+"""Store a converted model of each op, with its input and output, for test_stored_models.py.
+
+python -m tests.project.store_models
+
+Files that exist are never written again: they stand for what users have stored.
+"""
+
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+from PIL import Image
+
+import halfpixel
+from tests.support.resizing import noise
+
+FOLDER = Path(__file__).parent / "stored"
+FLOATS, BYTES = noise([2, 7, 9, 3], "float32"), noise([2, 7, 9, 3], "uint8")
+BOXES, BOX_INDICES = np.float32([[0.1, 0.2, 0.9, 0.7], [1.1, 0.8, -0.2, 0.3]]), np.int32([1, 0])
+
+
+def encoded(image_format):
+    file = io.BytesIO()
+    Image.fromarray(noise([17, 19, 3], "uint8")).save(file, image_format)
+    return file.getvalue()
+
+
+def crops(method):
+    return lambda image, boxes, indices: tf.image.crop_and_resize(image, boxes, indices, [4, 5], method, -1)
+
+
+def glimpses(image, offsets):
+    return tf.image.extract_glimpse(image, [4, 5], offsets, centered=False, normalized=False, noise="zero")
+
+
+def decoded(dtype):
+    return lambda file: tf.io.decode_image(file, 3, dtype, expand_animations=False)
+
+
+# Op: (function, inputs)
+FUNCTIONS = {
+    "ResizeNearest": (lambda image: tf.image.resize(image, [11, 4], "nearest"), [BYTES]),
+    "ResizeBilinear": (lambda image: tf.image.resize(image, [11, 4]), [BYTES]),
+    "ResizeSeparable": (lambda image: tf.image.resize(image, [3, 4], "area"), [FLOATS]),
+    "CropAndResizeBilinear": (crops("bilinear"), [FLOATS, BOXES, BOX_INDICES]),
+    "CropAndResizeNearest": (crops("nearest"), [FLOATS, BOXES, BOX_INDICES]),
+    "CropWindows": (glimpses, [FLOATS, np.float32([[1, 2], [5, -1]])]),
+    "DecodeUint8": (decoded(tf.uint8), [encoded("JPEG")]),
+    "DecodeUint16": (decoded(tf.uint16), [encoded("PNG")]),
+    "DecodeFloat32": (decoded(tf.float32), [encoded("GIF")]),
+    "DecodeWindow": (lambda file: tf.io.decode_and_crop_jpeg(file, [2, 3, 9, 8], 3), [encoded("JPEG")]),
+    "JpegShape": (tf.io.extract_jpeg_shape, [encoded("JPEG")]),
+    "FileHead": (tf.io.is_jpeg, [encoded("JPEG")]),
+}
+
+_SIZE = {"out_height": 4, "out_width": 13}
+_SCALE = {"op": "NEScale", "layout": "NHWC", "policy": "BILINEAR", "constant_border_value": 9, **_SIZE}
+_AREA = {**_SCALE, "layout": "NCHW", "policy": "AREA", "out_width": 2}
+# Op: (framework, call, inputs)
+CALLS = {
+    "ResizeBilinearBordered": ("acl", {**_SCALE, "border_mode": "CONSTANT"}, [FLOATS]),
+    "ResizeBilinearInteger": ("acl", {**_SCALE, "border_mode": "REPLICATE"}, [BYTES]),
+    "ResizeBilinearIntegerBordered": ("acl", {**_SCALE, "border_mode": "CONSTANT"}, [BYTES]),
+    "ResizeWindowMean": ("acl", {**_AREA, "border_mode": "REPLICATE"}, [BYTES]),
+    "SnappedCrop": ("acl", {"op": "NECropKernel", "crop_box_ind": 1}, [BYTES, BOXES, BOX_INDICES]),
+    "SnappedCropBilinear": ("acl", {"op": "NECropResize", **_SIZE}, [BYTES, BOXES, BOX_INDICES]),
+    "SnappedCropNearest": (
+        "acl",
+        {"op": "NECropResize", "method": "NEAREST_NEIGHBOR", **_SIZE},
+        [BYTES, BOXES, BOX_INDICES],
+    ),
+    "CastHalfAway": ("armnn", {"op": "ResizeBilinear", "layout": "NHWC", **_SIZE}, [FLOATS.astype("f2")]),
+}
+
+
+def store_arrays(op, inputs, output):
+    arrays = [np.frombuffer(x, np.uint8) if isinstance(x, bytes) else x for x in inputs]
+    np.savez_compressed(FOLDER / f"{op}.npz", *arrays, output=output)
+
+
+def store_function(op, function, inputs):
+    specs = [tf.TensorSpec.from_tensor(tf.constant(x), f"input_{i}") for i, x in enumerate(inputs)]
+    source = tf.function(lambda *tensors: function(*tensors)).get_concrete_function(*specs)
+    halfpixel.convert(source, exact=True).save(FOLDER / f"{op}.onnx")
+    halfpixel.convert(source, exact=True, to="tflite").save(FOLDER / f"{op}.tflite")
+    store_arrays(op, inputs, function(*map(tf.constant, inputs)).numpy())
+
+
+def store_call(op, framework, call, inputs):
+    tensors = [{"name": f"input_{i}", "dtype": x.dtype.name, "shape": x.shape} for i, x in enumerate(inputs)]
+    call = {**call, "inputs": [tensor["name"] for tensor in tensors], "output": "result"}
+    description = {"framework": framework, "version": "20.08", "inputs": tensors, "calls": [call]}
+    (FOLDER / f"{op}.json").write_text(json.dumps(description) + "\n", encoding="utf-8")
+    result = halfpixel.convert(FOLDER / f"{op}.json", exact=True)
+    result.save(FOLDER / f"{op}.onnx")
+    # tests/arm holds these kernels to the libraries' recorded bits.
+    store_arrays(op, inputs, halfpixel.session(result).run(inputs)[0])
+
+
+if __name__ == "__main__":
+    FOLDER.mkdir(exist_ok=True)
+    for store, table in ((store_function, FUNCTIONS), (store_call, CALLS)):
+        for name, entry in table.items():
+            if not (FOLDER / f"{name}.npz").exists():
+                store(name, *entry)
