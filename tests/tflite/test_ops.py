@@ -35,5 +35,5 @@ def test_open_shapes(case):
 
 
 def test_every_builtin_has_a_case():
-    # Sparse weights have tests of their own.
-    assert {case.op for case in CASES} == set(BUILTINS) - {"DENSIFY"}
+    # Sparse weights and control flow have tests of their own.
+    assert {case.op for case in CASES} == set(BUILTINS) - {"DENSIFY", "IF", "WHILE"}

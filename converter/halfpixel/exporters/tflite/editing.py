@@ -1,7 +1,7 @@
 """Edits a .tflite model, as the objects of its schema."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -59,14 +59,28 @@ class GraphEditor:
         for operator in graph.operators:
             operator.inputs, operator.outputs = _listed(operator.inputs), _listed(operator.outputs)
         self._producers: dict[int, Any] = {}
+        self._originals: dict[int, int] = {}
         self._constants: dict[tuple[str, Shape, bytes], int] = {}
         # What the names of new tensors start with.
         self.prefix = ""
 
-    def take_operators(self) -> list[Any]:
-        """Empty the graph. The caller keeps or replaces each operator, in order."""
-        operators, self._graph.operators = self._graph.operators, []
-        return list(operators)
+    def take_operators(self) -> Iterator[Any]:
+        """Empty the graph. The caller keeps, bypasses or replaces each operator, in order."""
+        graph = self._graph
+        operators, graph.operators = graph.operators, []
+        for operator in operators:
+            operator.inputs = [self._originals.get(tensor, tensor) for tensor in operator.inputs]
+            yield operator
+        graph.outputs = [self._originals.get(tensor, tensor) for tensor in graph.outputs]
+
+    def bypass(self, identity: Any) -> None:
+        """Have the readers of a copy read the original, which learns the copy's shape."""
+        (original,), (copy,) = identity.inputs, identity.outputs
+        self._originals[copy] = original
+        shape = self.shape(copy)
+        if shape is not None and self.value(original) is None:
+            known = self.shape(original) or shape
+            self.set_shape(original, tuple(a if b is None else b for a, b in zip(shape, known, strict=True)))
 
     def keep(self, operator: Any) -> None:
         self._graph.operators.append(operator)

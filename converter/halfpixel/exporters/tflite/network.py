@@ -15,20 +15,28 @@ from halfpixel.frontends.tensorflow.preparing import plain_attributes, simplifie
 
 # Through these a size, scale or box no longer depends on the values before it.
 _SHAPE_OPS = ("Shape", "ShapeN", "Size", "Rank")
+_KEEP_RANK = ("Identity", "Cast", "Mul", "RealDiv", "AddV2", "Sub")
 
 
 def convert_network(frozen: Frozen) -> tuple[bytes, SourceNodes]:
     """The draft of the model, and the nodes that it was made from."""
     inputs, outputs = ([edge.tensor for edge in edges] for edges in (frozen.inputs, frozen.outputs))
+    for edge in (*frozen.inputs, *frozen.outputs):
+        if edge.dtype.name == "bfloat16":
+            raise UnsupportedError(
+                f"{edge.name!r} is bfloat16, which TensorFlow's converter does not take. Make it float32, "
+                "or convert the model to ONNX."
+            )
     with failing_as("TensorFlow cannot simplify the graph"):
         graph_def = simplified(frozen.graph_def, inputs, outputs)
         source_nodes: SourceNodes = {}
         for node in all_nodes(graph_def):
             if node.op != "Const":
                 source_nodes.setdefault(node.op, {})[node.name] = plain_attributes(node)
-        _hide_divisors(graph_def.node, ":0")
-        for function in graph_def.library.function:
-            _hide_divisors(function.node_def, ":y:0")
+        for nodes in (graph_def.node, *(function.node_def for function in graph_def.library.function)):
+            in_function = nodes is not graph_def.node
+            _hide_divisors(nodes, in_function)
+            _state_decoded_shapes(nodes, in_function)
         _rename_functions(graph_def)
         converter = tf.lite.TFLiteConverter.from_concrete_functions([as_function(graph_def, inputs, outputs)])
     converter.allow_custom_ops = True
@@ -38,7 +46,7 @@ def convert_network(frozen: Frozen) -> tuple[bytes, SourceNodes]:
         raise _refusal(error) from error
 
 
-def _hide_divisors(nodes: Any, output_suffix: str) -> None:
+def _hide_divisors(nodes: Any, in_function: bool) -> None:
     """The converter makes x / c into x * (1 / c) wherever it can work out c, and TensorFlow does not.
 
     One last bit of a size, a scale or a box can move a whole pixel, so their divisors get a copy in front.
@@ -47,7 +55,43 @@ def _hide_divisors(nodes: Any, output_suffix: str) -> None:
         if node.op in ("RealDiv", "Div") and node.attr["T"].type == tf.float32.as_datatype_enum:
             copy = nodes.add(name=f"{node.name}/halfpixel_divisor", op=OPAQUE_COPY, input=[node.input[1]])
             copy.attr["T"].CopyFrom(node.attr["T"])
-            node.input[1] = copy.name + output_suffix
+            node.input[1] = f"{copy.name}:y:0" if in_function else copy.name
+
+
+def _state_decoded_shapes(nodes: Any, in_function: bool) -> None:
+    """DecodeImage's rank depends on the file, and freezing forgets the set_shape that says otherwise.
+
+    Without the rank the channels are lost too, and the converter then writes no convolution.
+    """
+    for decode in _single_images(nodes):
+        name = f"{decode.name}/halfpixel_shape"
+        image = f"{decode.name}:image:0" if in_function else decode.name
+        for node in nodes:
+            node.input[:] = [
+                (f"{name}:output:0" if in_function else name) if x in (image, f"{image}:0") else x
+                for x in node.input
+            ]
+        stated = nodes.add(name=name, op="EnsureShape", input=[image])
+        stated.attr["T"].CopyFrom(decode.attr["dtype"])
+        shape = tf.TensorShape([None, None, decode.attr["channels"].i or None])
+        stated.attr["shape"].shape.CopyFrom(shape.as_proto())
+
+
+def _single_images(nodes: Any) -> list[Any]:
+    """The DecodeImage nodes that must give rank 3, since an image op takes their result with one more axis."""
+    by_name, found = {node.name: node for node in nodes}, {}
+    for node in (node for node in nodes if node.op in SAMPLING_OPS):
+        added = 0
+        while node := by_name.get(node.input[0].partition(":")[0]):
+            if node.op == "DecodeImage" and added == 1:
+                found[node.name] = node
+            if node.op == "StridedSlice" and not node.attr["shrink_axis_mask"].i:
+                added += node.attr["new_axis_mask"].i.bit_count()
+            elif node.op == "ExpandDims":
+                added += 1
+            elif node.op not in _KEEP_RANK:
+                break
+    return list(found.values())
 
 
 def _feeding_geometry(nodes: Any) -> Iterator[Any]:

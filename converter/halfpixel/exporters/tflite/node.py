@@ -27,15 +27,16 @@ class Node:
     exact: bool
 
     def shape(self, position: int, expected: Shape) -> Shape:
-        """An input's shape. One of unknown rank gets the rank that the op needs."""
+        """An input's shape. What the draft leaves open of it becomes what the op needs."""
         tensor = self.inputs[position]
         shape = self.graph.shape(tensor)
-        if shape is None:
-            self.graph.set_shape(tensor, shape := expected)
+        shape = expected if shape is None else shape
         if len(shape) != len(expected):
             raise InvalidModelError(
                 f"input {position} of node {self.name!r} has {len(shape)} dimensions, not {len(expected)}."
             )
+        shape = tuple(needed if side is None else side for side, needed in zip(shape, expected, strict=True))
+        self.graph.set_shape(tensor, shape)
         return shape
 
     def size(self, position: int, least: int = 1) -> list[int] | None:

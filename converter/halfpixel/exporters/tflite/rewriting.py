@@ -11,7 +11,7 @@ from halfpixel.dialects import tflite
 from halfpixel.dialects.tensorflow_crops import CROP_AND_RESIZE, GLIMPSE_OPS
 from halfpixel.dialects.tensorflow_decoding import DECODE_OPS
 from halfpixel.errors import UnsupportedError
-from halfpixel.exporters.tflite import images
+from halfpixel.exporters.tflite import images, plain_crops
 from halfpixel.exporters.tflite.editing import GraphEditor, ModelEditor
 from halfpixel.exporters.tflite.node import Node
 from halfpixel.frontends.tensorflow.image_ops import RESIZE_OPS
@@ -49,9 +49,9 @@ def rewrite_image_ops(editor: ModelEditor, source_nodes: SourceNodes, exact: boo
                 node = Node(graph, graph.prefix, op_type, attributes, operator.inputs, output, exact)
                 if report := _WRITERS[op_type](node):
                     yield report
-            elif kind == "DIV":
-                _restore_division(graph, operator)
-            elif not (kind in ("EQUAL", "NOT_EQUAL") and _write_prefix_test(graph, operator)):
+            elif kind in (OPAQUE_COPY, "EnsureShape"):
+                graph.bypass(operator)
+            elif not (kind in _SIMPLIFIERS and _SIMPLIFIERS[kind](graph, operator)):
                 graph.keep(operator)
         for operator in graph.live_operators():
             kind = graph.kind(operator)
@@ -70,9 +70,9 @@ def _attributes(graph: GraphEditor, operator: Any) -> dict[str, Any]:
         flags = operator.builtinOptions
         return {"align_corners": bool(flags.alignCorners), "half_pixel_centers": bool(flags.halfPixelCenters)}
     stored = {} if operator.customOptions is None else flexbuffers.Loads(bytes(operator.customOptions))
-    # Types are stored as numbers, and the tensors have them anyway.
+    # Types are stored as numbers or not at all, and the tensors have them anyway.
     attributes = {key: value for key, value in stored.items() if key not in ("T", "output_type")}
-    return attributes | ({"dtype": graph.dtype(operator.outputs[0]).name} if "dtype" in stored else {})
+    return attributes | {"dtype": graph.dtype(operator.outputs[0]).name}
 
 
 def _claim(unclaimed: dict[str, dict[str, Any]], tensor_name: str, attributes: dict[str, Any]) -> str:
@@ -89,19 +89,16 @@ def _claim(unclaimed: dict[str, dict[str, Any]], tensor_name: str, attributes: d
     return name
 
 
-def _restore_division(graph: GraphEditor, division: Any) -> None:
-    if copy := graph.producer(division.inputs[1], OPAQUE_COPY):
-        division.inputs[1] = copy.inputs[0]
-        dividend, divisor = map(graph.value, division.inputs)
-        if (
-            dividend is not None
-            and divisor is not None
-            and not division.builtinOptions.fusedActivationFunction
-        ):
-            with np.errstate(all="ignore"):
-                graph.make_constant(division.outputs[0], np.asarray(dividend / divisor))
-            return
-    graph.keep(division)
+def _fold_division(graph: GraphEditor, division: Any) -> bool:
+    """With its divisor hidden, the converter could not."""
+    dividend, divisor = map(graph.value, division.inputs)
+    if dividend is None or divisor is None or divisor.dtype != np.float32:
+        return False
+    if division.builtinOptions.fusedActivationFunction:
+        return False
+    with np.errstate(all="ignore"):
+        graph.make_constant(division.outputs[0], np.asarray(dividend / divisor))
+    return True
 
 
 def _write_prefix_test(graph: GraphEditor, comparison: Any) -> bool:
@@ -126,3 +123,12 @@ def _write_prefix_test(graph: GraphEditor, comparison: Any) -> bool:
         graph.builtin(reduction, operands, comparison.outputs[0], schema.ReducerOptionsT())
         return True
     return False
+
+
+# Each says whether it replaced the operator.
+_SIMPLIFIERS = {
+    "DIV": _fold_division,
+    "CAST": plain_crops.write_lookup,
+    **dict.fromkeys(("Pad", "Slice"), plain_crops.write_copy),
+    **dict.fromkeys(("EQUAL", "NOT_EQUAL"), _write_prefix_test),
+}

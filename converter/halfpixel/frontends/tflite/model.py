@@ -1,6 +1,6 @@
 """A .tflite file's contents, as the reader checked them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,6 +47,8 @@ class Operator:
     changed_options: frozenset[str]
     """The options that differ from the schema's defaults."""
     custom_options: bytes
+    bodies: tuple["Subgraph", ...] = ()
+    """Then and else of an IF; condition and body of a WHILE."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,3 +59,10 @@ class Subgraph:
     outputs: tuple[int, ...]
     input_aliases: Mapping[str, int]
     """The signature's own names for the input tensors."""
+
+    def walk(self) -> Iterator["Subgraph"]:
+        """This graph, and the bodies of its control flow at any depth."""
+        yield self
+        for operator in self.operators:
+            for body in operator.bodies:
+                yield from body.walk()

@@ -1,6 +1,7 @@
 """One TFLite op as its handler sees it: checked inputs and options, and a place for its results."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,8 +11,9 @@ from numpy.typing import NDArray
 
 from halfpixel import limits
 from halfpixel.errors import InvalidModelError, UnsupportedError
-from halfpixel.frontends.tflite.model import Operator, Tensor
+from halfpixel.frontends.tflite.model import Operator, Subgraph, Tensor
 from halfpixel.frontends.tflite.scope import Scope
+from halfpixel.graph.builder import Builder
 from halfpixel.graph.extents import Extent, entries, reshape
 from halfpixel.graph.quantized import UNBOUNDED, Bounds, Coded, Target, deliver, dequantize, to_codes
 from halfpixel.graph.values import Shape, constant_of, dtype_of, shape_of
@@ -29,6 +31,9 @@ _IDLE_OPTIONS = frozenset(
 )
 _MAX_SIZES = 2 * limits.MAX_RANK
 
+# Writes a subgraph into a builder, on these inputs, and returns its outputs.
+SubgraphWriter = Callable[[Subgraph, Builder, Sequence[ir.Value]], list[ir.Value]]
+
 
 class Refusal(UnsupportedError):
     """A node that cannot be converted. The frontend gathers these into one error."""
@@ -45,11 +50,14 @@ class Node:
     `stored` has the file's own dtype. A handler ends by calling `put_real`, or `put` for the other two.
     """
 
-    def __init__(self, scope: Scope, operator: Operator, name: str, as_armnn: bool = False) -> None:
+    def __init__(
+        self, scope: Scope, operator: Operator, name: str, write_subgraph: SubgraphWriter, as_armnn: bool
+    ) -> None:
         self.builder = scope.builder
         self.op = scope.builder.op
         self.operator = operator
         self.name = name
+        self.write_subgraph = write_subgraph
         self.as_armnn = as_armnn
         self.results: dict[int, ir.Value] = {}
         self._scope = scope

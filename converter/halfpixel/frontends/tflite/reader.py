@@ -4,6 +4,8 @@ import math
 import re
 import struct
 from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -31,6 +33,7 @@ _SHARED_TABLES = {
     **dict.fromkeys(["MEAN", "SUM", "REDUCE_MAX", "REDUCE_MIN", "REDUCE_PROD"], "Reducer"),
     **dict.fromkeys(["REDUCE_ANY", "REDUCE_ALL"], "Reducer"),
 }
+_BODY_FIELDS = ("then_subgraph_index", "else_subgraph_index", "cond_subgraph_index", "body_subgraph_index")
 # Entries may share one name or vector, so a file's size alone does not bound the work of reading it.
 _MAX_REREADS = 8
 
@@ -57,23 +60,29 @@ class _Reader:
         self._model = schema.Model.GetRootAs(data)
         self._allowance = _MAX_REREADS * len(data)
 
+    @cached_property
+    def _kinds(self) -> list[tuple[str, bool]]:
+        model = self._model
+        codes = self._tables(model.OperatorCodes, model.OperatorCodesLength(), "the number of ops")
+        return [self._kind(code) for code in codes]
+
     def subgraph(self, key: str | None) -> Subgraph:
         if self._model.Version() != 3:
             raise _damaged(f"its schema version is {self._model.Version()}, not 3")
         signature = self._signature(key)
-        index = 0 if signature is None else signature.SubgraphIndex()
-        if index >= self._model.SubgraphsLength():
+        aliases = [] if signature is None else self._tables(signature.Inputs, signature.InputsLength())
+        graph = self._subgraph(0 if signature is None else signature.SubgraphIndex(), depth=0)
+        return replace(graph, input_aliases={self._text(each.Name()): each.TensorIndex() for each in aliases})
+
+    def _subgraph(self, index: int, depth: int) -> Subgraph:
+        limits.check_limit("the depth of control flow", depth, limits.MAX_NESTING)
+        if not 0 <= index < self._model.SubgraphsLength():
             raise _damaged(f"it has no subgraph {index}")
         graph = self._model.Subgraphs(index)
         nodes = self._tables(graph.Operators, graph.OperatorsLength(), "the number of nodes")
         entries = self._tables(graph.Tensors, graph.TensorsLength(), "the number of tensors", 8)
         tensors = tuple(self._tensor(entry) for entry in entries)
-        codes = self._tables(
-            self._model.OperatorCodes, self._model.OperatorCodesLength(), "the number of ops"
-        )
-        kinds = [self._kind(code) for code in codes]
-        aliases = [] if signature is None else self._tables(signature.Inputs, signature.InputsLength())
-        operators = tuple(self._operator(node, kinds, len(tensors)) for node in nodes)
+        operators = tuple(self._operator(node, len(tensors), depth) for node in nodes)
         if any(tensors[index].data is not None for operator in operators for index in operator.outputs):
             raise _damaged("a node writes to a constant")
         return Subgraph(
@@ -81,7 +90,7 @@ class _Reader:
             operators=operators,
             inputs=self._indices(graph.InputsAsNumpy(), len(tensors)),
             outputs=self._indices(graph.OutputsAsNumpy(), len(tensors)),
-            input_aliases={self._text(alias.Name()): alias.TensorIndex() for alias in aliases},
+            input_aliases={},
         )
 
     def _signature(self, key: str | None) -> Any:
@@ -184,24 +193,26 @@ class _Reader:
             return self._text(entry.CustomCode()), True
         return BUILTIN_NAMES.get(code, f"builtin {code}"), False
 
-    def _operator(self, entry: Any, kinds: list[tuple[str, bool]], tensor_count: int) -> Operator:
-        if entry.OpcodeIndex() >= len(kinds):
+    def _operator(self, entry: Any, tensor_count: int, depth: int) -> Operator:
+        if entry.OpcodeIndex() >= len(self._kinds):
             raise _damaged(f"it has no op code {entry.OpcodeIndex()}")
-        kind, is_custom = kinds[entry.OpcodeIndex()]
+        kind, is_custom = self._kinds[entry.OpcodeIndex()]
         inputs = self._indices(entry.InputsAsNumpy(), tensor_count, lowest=-1)
         options, changed = ({}, frozenset[str]()) if is_custom else self._options(entry, kind)
         custom_options = self._blob(
             entry.CustomOptionsAsNumpy(), entry.LargeCustomOptionsOffset(), entry.LargeCustomOptionsSize()
         )
         self._charge(len(custom_options))
+        called = [field for field in _BODY_FIELDS if field in options]
         return Operator(
             kind=kind,
             is_custom=is_custom,
             inputs=tuple(None if index < 0 else index for index in inputs),
             outputs=self._indices(entry.OutputsAsNumpy(), tensor_count),
             options=options,
-            changed_options=changed,
+            changed_options=changed.difference(called),
             custom_options=custom_options.tobytes(),
+            bodies=tuple(self._subgraph(options[field], depth + 1) for field in called),
         )
 
     def _options(self, entry: Any, kind: str) -> tuple[dict[str, Any], frozenset[str]]:

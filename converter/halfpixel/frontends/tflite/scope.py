@@ -28,7 +28,14 @@ class Scope:
         self._stored: dict[int, ir.Value] = {}
         self._codes: dict[int, ir.Value] = {}
         self._weight_bytes = 0
+        self._outermost = self
         self._weight_limit = _FREE_WEIGHT_BYTES + _MAX_WEIGHT_GROWTH * file_bytes
+
+    def inner(self, builder: Builder, tensors: tuple[Tensor, ...]) -> "Scope":
+        """The scope of a subgraph, whose weights count towards this one's limit."""
+        scope = Scope(builder, tensors, 0)
+        scope._outermost = self._outermost
+        return scope
 
     def dtype(self, index: int) -> np.dtype[Any]:
         return ELEMENT_TYPES[self.tensors[index].type]
@@ -105,7 +112,8 @@ class Scope:
         return densify(tensor.name, values, shape, tensor.sparsity)
 
     def _count(self, size: int) -> None:
-        self._weight_bytes += size
+        whole = self._outermost
+        whole._weight_bytes += size
         limits.check_limit(
-            "the size in bytes of this file's expanded weights", self._weight_bytes, self._weight_limit
+            "the size in bytes of this file's expanded weights", whole._weight_bytes, whole._weight_limit
         )

@@ -1,6 +1,7 @@
 """Walks a TFLite graph, calls each op's handler, and checks the result against the source."""
 
-from collections.abc import Iterator
+import copy
+from collections.abc import Iterator, Sequence
 
 import onnx_ir as ir
 
@@ -27,7 +28,17 @@ _REPLACE = "Export the model without these ops, or with builtins that docs/tflit
 _RETYPE = "Export the model with plain float or integer tensors"
 # The ops that read an image file, and those that can bring it to them.
 _TAKE_STRINGS = {CODE_PREFIX + name for name in FILE_OPS}
-_TAKE_STRINGS |= {"EXPAND_DIMS", "GATHER", "RESHAPE", "SHAPE", "SQUEEZE", "STRIDED_SLICE", "UNPACK"}
+_TAKE_STRINGS |= {
+    "EXPAND_DIMS",
+    "GATHER",
+    "RESHAPE",
+    "SHAPE",
+    "SQUEEZE",
+    "STRIDED_SLICE",
+    "UNPACK",
+    "IF",
+    "WHILE",
+}
 
 
 def build(data: bytes, builder: Builder, options: Options) -> None:
@@ -37,7 +48,7 @@ def build(data: bytes, builder: Builder, options: Options) -> None:
     graph = restore_dilation(read(data, options.signature))
     if not graph.outputs:
         raise InvalidModelError("the TFLite model has no outputs.")
-    if any(tensor.type == "INT16" and len(tensor.scales) for tensor in graph.tensors):
+    if any(tensor.type == "INT16" and len(tensor.scales) for each in graph.walk() for tensor in each.tensors):
         builder.opset = max(builder.opset, INT16_OPSET)
     _Translation(graph, Scope(builder, graph.tensors, len(data)), options).run()
 
@@ -62,14 +73,36 @@ class _Translation:
                 limits.check_tensor_size(name, shape, self._scope.dtype(index).itemsize)
                 sides = [f"{name}_{axis}" if side is None else side for axis, side in enumerate(shape)]
                 self._scope.put(index, self._builder.input(name, self._scope.dtype(index), sides))
-        for position, operator in enumerate(graph.operators):
-            own_name = graph.tensors[operator.outputs[0]].name if operator.outputs else ""
-            self._attempt(operator, own_name or f"{operator.kind}_{position}")
+        self._write_operators()
         if self._refusals:
             raise UnsupportedError(self._refusal_message())
         for index, name in zip(graph.outputs, output_names, strict=True):
             self._scope.count_use(index)
             self._builder.output(name, self._scope.stored(index))
+
+    def _write_operators(self) -> None:
+        for position, operator in enumerate(self._graph.operators):
+            own_name = self._graph.tensors[operator.outputs[0]].name if operator.outputs else ""
+            self._attempt(operator, own_name or f"{operator.kind}_{position}")
+
+    def _write_subgraph(
+        self, graph: Subgraph, builder: Builder, inputs: Sequence[ir.Value]
+    ) -> list[ir.Value]:
+        # A shallow copy, so that its refusals join ours.
+        inner, graph = copy.copy(self), restore_dilation(graph)
+        scope = self._scope.inner(builder, graph.tensors)
+        inner._graph, inner._scope, inner._builder = graph, scope, builder
+        for index in (*graph.inputs, *graph.outputs):
+            for cause in _obstacles(graph.tensors[index]):
+                raise Refusal(f"uses a tensor that {cause}", _RETYPE)
+        for index, value in zip(graph.inputs, inputs, strict=True):
+            if dtype_of(value) != scope.dtype(index):
+                raise InvalidModelError(
+                    f"tensor {graph.tensors[index].name!r} is given another type than its own."
+                )
+            scope.put(index, value)
+        inner._write_operators()
+        return [scope.stored(index) for index in graph.outputs]
 
     def _attempt(self, operator: Operator, name: str) -> None:
         """Convert one node. If it is refused, stand in for its results, to learn of the later refusals."""
@@ -108,7 +141,7 @@ class _Translation:
                 raise Refusal("uses a tensor that holds STRING", _RETYPE)
         for index in inputs:
             self._scope.count_use(index)
-        node = Node(self._scope, operator, name, self._as_armnn)
+        node = Node(self._scope, operator, name, self._write_subgraph, self._as_armnn)
         handler(node)
         if unread := node.unread_options():
             raise Refusal(

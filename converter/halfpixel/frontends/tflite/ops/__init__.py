@@ -4,6 +4,7 @@ from halfpixel.frontends.tflite.ops import (  # noqa: F401
     activations,
     arithmetic,
     blocks,
+    control,
     conversions,
     convolutions,
     detection,

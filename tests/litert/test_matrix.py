@@ -1,0 +1,23 @@
+"""TensorFlow's matrix of image ops as TFLite models. HALFPIXEL_WHOLE_MATRIX=1 runs all of it, in minutes."""
+
+import os
+from contextlib import nullcontext
+
+import pytest
+
+pytest.importorskip("tensorflow")
+
+from halfpixel.errors import UnsupportedError
+from tests.equivalence.case import litert_delegate, run_case
+from tests.support.tensorflow_cases import CALLS
+
+# A prime, so that the sample does not fall into step with the loops that make the matrix.
+STRIDE = 1 if os.environ.get("HALFPIXEL_WHOLE_MATRIX") else 11
+
+
+@pytest.mark.parametrize("exact", [False, True], ids=["equivalent", "exact"])
+@pytest.mark.parametrize("call", CALLS[::STRIDE], ids=str)
+def test_every_kernel_set_and_onnx_give_tensorflow_s_result(call, exact):
+    lacks_type = call.dtype == "bfloat16" or (call.dtype, call.family) == ("float64", "plain crop")
+    with pytest.raises(UnsupportedError, match="to ONNX") if lacks_type else nullcontext():
+        run_case(call.case(), exact, runners=[litert_delegate])
