@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-tf = pytest.importorskip("tensorflow")
+pytest.importorskip("tensorflow")
 
 import keras
+import tensorflow as tf
 from tests.support.tensorflow_models import traced
 
 import halfpixel

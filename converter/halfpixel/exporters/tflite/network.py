@@ -78,7 +78,7 @@ def _state_decoded_shapes(nodes: Any, in_function: bool) -> None:
 
 
 def _single_images(nodes: Any) -> list[Any]:
-    """The DecodeImage nodes that must give rank 3, since an image op takes their result with one more axis."""
+    """The DecodeImage nodes that must give rank 3, since an image op takes it with one more axis."""
     by_name, found = {node.name: node for node in nodes}, {}
     for node in (node for node in nodes if node.op in SAMPLING_OPS):
         added = 0

@@ -28,7 +28,7 @@ def write_copy(graph: GraphEditor, operator: Any) -> bool:
 
 
 def write_lookup(graph: GraphEditor, cast: Any) -> bool:
-    """central_crop works out its margin from a side in float64, which TFLite lacks. A table has every answer."""
+    """central_crop gets its margin from a side in float64, which TFLite lacks. A table has each answer."""
     (real,), (output,) = cast.inputs, cast.outputs
     if graph.dtype(real) != np.float64 or graph.dtype(output) != np.int32:
         return False
@@ -44,7 +44,7 @@ def write_lookup(graph: GraphEditor, cast: Any) -> bool:
 
 
 def _at_every_length(graph: GraphEditor, tensor: int, sides: set[int], depth: int = 8) -> np.ndarray | None:
-    """A float64 scalar's value for each length of a side. The sides that it depends on are added to `sides`."""
+    """A float64 scalar's value for each length of a side. The sides that it reads are added to `sides`."""
     if graph.shape(tensor) != () or depth == 0:
         return None
     if cast := graph.producer(tensor, "CAST"):
