@@ -12,7 +12,6 @@ pytest.importorskip("tensorflow")
 
 import keras
 import tensorflow as tf
-from tests.support.tensorflow_models import traced
 
 import halfpixel
 from halfpixel.report import DELEGATE_LINE
@@ -20,6 +19,7 @@ from halfpixel.sampling.distance import TRANSCENDENTAL_TOLERANCE
 from tests.support.image_files import picture, saved
 from tests.support.litert import interpreter_for, invoke, op_kinds, run_tflite
 from tests.support.resizing import assert_equivalent, assert_same_bits, assert_within, noise
+from tests.support.tensorflow_models import traced
 from tests.support.tflite_models import KERNEL_SETS
 
 FILE, FILES = tf.TensorSpec([], tf.string), tf.TensorSpec([None], tf.string)

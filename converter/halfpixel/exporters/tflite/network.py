@@ -124,7 +124,10 @@ def _refusal(error: Exception) -> UnsupportedError:
     # The first diagnostic is the cause. Notes and Python stacks follow it.
     found = re.search(r"error: (?:loc\(.*\): )?(.+)", str(error))
     cause = cause_of(Exception(found[1]) if found else error)
+    remedy = (
+        "Give map_fn's results a fixed shape" if "TensorList" in cause else "Do that step outside the model"
+    )
     return UnsupportedError(
-        f"TensorFlow's converter cannot write this model with TFLite's builtins: {cause}. Fix the input "
-        "shapes with --shape, do that step outside the model, or convert it to ONNX."
+        f"TensorFlow's converter cannot write this model with TFLite's builtins: {cause}. {remedy}, "
+        "fix the input shapes with --shape, or convert it to ONNX."
     )
