@@ -11,7 +11,7 @@ from halfpixel.sampling.rounding import Rounding
 from halfpixel.sampling.samplers import Extrapolated, Linear, Nearest
 from halfpixel.sampling.specs import ResizeSpec
 
-# Farther out than any image reaches, and with room for a window's length within int32.
+# Farther out than any image reaches, with room for a window's length within int32.
 _FAR = 2.0**30
 
 
@@ -66,14 +66,13 @@ class BoxCropSpec:
         return ResizeSpec(rows, columns, to_float32=True, border_value=self.extrapolation_value)
 
     def describe(self) -> str:
-        return (
-            f"{'nearest' if self.nearest else 'linear'} crops of boxes; {self.extrapolation_value:g} outside"
-        )
+        method = "nearest" if self.nearest else "linear"
+        return f"{method} crops of boxes; {self.extrapolation_value:g} outside"
 
 
 @dataclass(frozen=True)
 class WindowSpec:
-    """One window of each channels-last image, placed by a float offset (y, x). Zeros lie outside the image."""
+    """One window of each channels-last image, placed by a float offset (y, x). Zeros lie outside it."""
 
     # The offset counts whole images instead of pixels.
     normalized: bool

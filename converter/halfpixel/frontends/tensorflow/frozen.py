@@ -96,7 +96,8 @@ def _dtype(name: str, tensor: Any) -> np.dtype:
             f"{name!r} has the type {tensor.dtype.name}, which ONNX lacks. Give the model plain tensors as "
             "inputs and outputs."
         )
-    return np.dtype(tensor.dtype.as_numpy_dtype)
+    dtype: np.dtype = np.dtype(tensor.dtype.as_numpy_dtype)
+    return dtype
 
 
 def _check_nodes(graph_def: Any) -> None:

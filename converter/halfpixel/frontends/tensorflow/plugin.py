@@ -104,7 +104,8 @@ class _Plugin:
             input_shapes, output_shapes = (
                 [_shape(graph.get_shape(name)) for name in names] for names in (node.input, node.output)
             )
-            self.taken[key] = SourceNode(*self._originals[key], input_shapes, output_shapes)
+            name, op_type, attributes = self._originals[key]
+            self.taken[key] = SourceNode(name, op_type, attributes, input_shapes, output_shapes)
             node.attr.clear()
             node.set_attr(KEY, key)
             node.type, node.skip_conversion = TAKEN_OVER, True

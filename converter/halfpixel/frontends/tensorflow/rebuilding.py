@@ -117,7 +117,7 @@ class _Scope:
 
 
 def _constant(tensor: ir.TensorProtocol) -> ir.Value:
-    value = ir.val(fresh_name("constant"), tensor.dtype, ir.Shape(tensor.shape))
+    value = ir.val(fresh_name("constant"), tensor.dtype, tensor.shape.numpy())
     tensor.name = value.name
     value.const_value = tensor
     return value

@@ -11,7 +11,7 @@ from halfpixel.graph.layers import keep_padding_apart
 from halfpixel.graph.values import constant_of, dtype_of, shape_of
 
 # Each wider type holds every value, and the way back rounds or wraps as TensorFlow's own arithmetic does.
-_WIDER = {
+_WIDER: dict[str, type[np.generic]] = {
     "uint8": np.int32,
     "int8": np.int32,
     "uint16": np.int32,

@@ -1,7 +1,6 @@
 """Bodies of the crop ops. They pick pixels by their number in the whole batch, so they need no Loop."""
 
 from collections.abc import Sequence
-from functools import reduce
 
 import numpy as np
 import onnx_ir as ir
@@ -143,4 +142,6 @@ def _checked_size(
         ),
         "boxes must be finite": op("Less", op("Abs", boxes), np.inf),
     }
-    return reduce(lambda value, fault: body.require(checks[fault], value, fault), checks, size)
+    for fault, holds in checks.items():
+        size = body.require(holds, size, fault)
+    return size
