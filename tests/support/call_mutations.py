@@ -96,6 +96,14 @@ SAMPLES = [
         **_OUT,
     ),
     one_call("acl", "NECropKernel", _BOXES, {"version": "24.02.1"}, _BOXES, crop_box_ind=1),
+    one_call("onnx", "Resize", _IMAGE, sizes=[1, 9, 4, 5], mode="cubic", antialias=1, cubic_coeff_a=-0.5),
+    one_call("onnx", "Resize", _BYTES, scales=[1.5, 0.7], axes=[1, 2]),
+    one_call("tensorflow", "ScaleAndTranslate", _IMAGE, size=[4, 5], scale=[0.5, 2], translation=[1, 0]),
+    one_call("tensorflow", "CropAndResize", _IMAGE, crop_size=[4, 5], boxes=[[0, 0, 1, 0.5]], box_ind=[0]),
+    one_call("tflite", "RESIZE_BILINEAR", _BYTES, size=[4, 5], align_corners=True),
+    one_call("opencv", "Cast", _IMAGE, dtype="uint8", scale=2, offset=1),
+    one_call("opencv", "Transpose", _IMAGE, perm=[0, 3, 1, 2]),
+    one_call("opencv", "Slice", _IMAGE, axes=[1, 2], starts=[1, 0], ends=[5, 3]),
 ]
 _NUMBERS = [
     0,
@@ -130,7 +138,7 @@ _OTHERS = [
     "size",
     "\ud800",
     "a\0",
-    "<b>",
+    "\x1b[2J\n",
     "é" * 2000,
     [],
     {},
