@@ -117,6 +117,7 @@ class ResizeAttributes:
             channels_first,
             rounding=rounding,
             border_value=self.extrapolation_value or 0.0,
+            stores_first_pass=reading.is_onnxruntime and bool(self.antialias) and dtype == np.uint8,
         )
 
     def _grid(self, spatial_axis: int, scale: float | None, reading: Reading) -> Grid:

@@ -76,7 +76,7 @@ class ResizeNode:
         return self.op_type == "Resize" and self.opset >= FIRST_OPSET_WITH_MODES
 
     def read(self, reading: Reading = Reading.ONNXRUNTIME) -> LocatedOp:
-        """Raises UnsupportedError for a valid node that resizes more than two axes."""
+        """Raises UnsupportedError for a valid node that cannot be described, such as one of three axes."""
         requests = self._requests(reading)
         axes = self._spatial_axes(requests)
         lengths = [
@@ -91,6 +91,11 @@ class ResizeNode:
             # Whatever the scales and the region, it copies a tensor that keeps its shape.
             sides = [replace(side, scale=side.scale and 1.0, region=WHOLE_AXIS) for side in sides]
         rule = self._rule(sides, [side.output_length(reading) for side in sides])
+        if rule.region and rule.antialias and rule.mode == "cubic" and self.dtype == np.uint8:
+            raise UnsupportedError(
+                f"node {self.name!r} antialiases a uint8 region by cubic, which is not described. "
+                "Cast to float32 around it."
+            )
         spec = rule.spec(self.dtype, reading, channels_first=(len(requests), axes) != (4, (1, 2)))
         unfixed = (
             None if rule.mode == "nearest" else "ONNX leaves the order of the arithmetic to each runtime"

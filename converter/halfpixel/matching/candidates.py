@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
@@ -79,14 +79,7 @@ def sampling_settings(op: ImageOp[ResizeSpec]) -> dict[str, object]:
 
 @cache
 def _listed(dtype: np.dtype) -> tuple[ImageOp[ResizeSpec], ...]:
-    return tuple(
-        # onnxruntime's antialiasing keeps 8 bits between its passes.
-        replace(op, spec=replace(op.spec, stores_first_pass=True))
-        if framework == "onnx" and dtype == np.uint8 and op.settings.get("antialias")
-        else op
-        for framework in catalog.DIALECTS
-        for op in catalog.resizes(framework, dtype)
-    )
+    return tuple(op for framework in catalog.DIALECTS for op in catalog.resizes(framework, dtype))
 
 
 def _by_factor(dtype: np.dtype, source: Size, target: Size) -> Iterator[ImageOp[ResizeSpec]]:

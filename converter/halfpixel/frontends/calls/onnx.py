@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast
 
 import numpy as np
 import onnx_ir as ir
@@ -11,8 +11,11 @@ from halfpixel.dialects.onnx import DTYPES
 from halfpixel.dialects.onnx_nodes import ResizeNode
 from halfpixel.frontends.calls.call import Call, Framework, Site
 from halfpixel.frontends.calls.parameters import Between, Factor, Side, plain
-from halfpixel.frontends.calls.planes import resize_axes
+from halfpixel.frontends.calls.planes import sides
+from halfpixel.frontends.calls.variants import resize_by_size
 from halfpixel.graph.values import dtype_of
+from halfpixel.sampling.arrays import known
+from halfpixel.sampling.ops import ImageOp
 from halfpixel.sampling.specs import ResizeSpec
 
 _Flag = Annotated[int, Between(0, 1)]
@@ -45,7 +48,7 @@ class Resize(Call):
 
     def emit(self, site: Site, inputs: Sequence[ir.Value]) -> ir.Value:
         (image,) = inputs
-        builder, shape = site.builder, site.shape(image)
+        shape = site.shape(image)
         site.check_dtype("image", image, DTYPES)
         roi, scales = (
             None if each is None else np.array(each, np.float32).tolist() for each in (self.roi, self.scales)
@@ -59,21 +62,21 @@ class Resize(Call):
             raise site.unsupported(
                 "its open sides hide which two axes it resizes", "List those two in 'axes'"
             )
-        sides = []
-        for axis, side, factor in zip((rows, columns), located.output_sides, located.factors, strict=True):
-            if side is None and factor is None:
+        if self.antialias and dtype_of(image) == np.int8:
+            raise site.unsupported("onnxruntime antialiases int8 wrongly", "Cast to float32 around it")
+        size = []
+        for length, side, factor in zip(
+            sides(site, image, (rows, columns)), located.output_sides, located.factors, strict=True
+        ):
+            if side is not None:
+                size.append(known(side, np.int64))
+            elif factor is None:
                 raise site.unsupported("keep_aspect_ratio_policy needs the input's size", "Give its shape")
-            length = builder.dimension(image, axis)
-            if side is None and factor is not None:
-                scaled = builder.op("Mul", builder.cast(length, np.float32), factor)
-                length = (
-                    builder.op("Mul", length, int(factor))
-                    if factor % 1 == 0
-                    else builder.cast(scaled, np.int64)
-                )
-            sides.append([side] if side else builder.op("Unsqueeze", length, [0]))
-        assert isinstance(op.spec, ResizeSpec)
-        return resize_axes(site, op, image, (rows, columns), builder.op("Concat", *sides, axis=0))  # type: ignore[arg-type]
+            elif factor.is_integer():
+                size.append(length * int(factor))
+            else:
+                size.append((length.astype(np.float32) * factor).astype(np.int64))
+        return resize_by_size(site, [cast(ImageOp[ResizeSpec], op)], image, (rows, columns), size)
 
 
 FRAMEWORK = Framework((Resize,))

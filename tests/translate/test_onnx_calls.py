@@ -1,0 +1,58 @@
+"""An ONNX call description converts to a model that gives what onnxruntime's own Resize gives."""
+
+import pytest
+
+import halfpixel
+from tests.support.onnx_models import resize_model, run_onnxruntime
+from tests.support.resizing import assert_equivalent, noise
+from tests.support.translations import one_call, run_code, run_description, translated
+
+SHAPE, OPEN = (1, 2, 7, 14), (None, 2, None, None)
+ANTIALIASED = {
+    "mode": "cubic",
+    "antialias": 1,
+    "exclude_outside": 1,
+    "cubic_coeff_a": -0.5,
+    "sizes": [1, 2, 16, 9],
+}
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype", "keys"),
+    [
+        (SHAPE, "uint8", ANTIALIASED),
+        (OPEN, "float32", {"scales": [1, 1, 13 / 7, 0.6]}),
+        (
+            OPEN,
+            "float32",
+            {
+                "scales": [1, 1, 2, 3],
+                "mode": "linear",
+                "coordinate_transformation_mode": "pytorch_half_pixel",
+            },
+        ),
+        (
+            OPEN,
+            "int8",
+            {"sizes": [9, 2], "axes": [2, 3], "coordinate_transformation_mode": "tf_half_pixel_for_nn"},
+        ),
+    ],
+)
+def test_calls_convert(shape, dtype, keys):
+    image = noise(SHAPE, dtype)
+    expected = run_onnxruntime(resize_model(shape, dtype=dtype, **keys), image)
+    actual = run_description(one_call("onnx", shape, dtype, "Resize", **keys), image)
+    assert_equivalent(actual, expected, image, interpolates="mode" in keys)
+
+
+def test_antialiased_uint8_clips_between_its_passes():
+    model, image = resize_model(SHAPE, dtype="uint8", **ANTIALIASED), noise(SHAPE, "uint8")
+    assert not translated(model, "tensorflow").equivalent
+    op = translated(model, "pytorch")
+    assert op.equivalent
+    assert_equivalent(run_code("pytorch", op.code, image), run_onnxruntime(model, image), image)
+
+
+def test_open_sides_must_not_hide_the_resized_axes():
+    with pytest.raises(halfpixel.HalfpixelError, match="List those two in 'axes'"):
+        halfpixel.convert(one_call("onnx", OPEN, "float32", "Resize", sizes=[1, 2, 4, 4]))
