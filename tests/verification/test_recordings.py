@@ -72,3 +72,31 @@ def test_a_model_read_as_arm_nn_reads_it_is_not_held_to_litert(tmp_path):
     assert done.status == 0 and "unverified against the real framework" in done.out
     assert commands.halfpixel("verify", source, model, "--as-armnn").status == 0
     assert commands.halfpixel("verify", source, model).status == 1
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        one_call(
+            "mpsgraph",
+            "resize",
+            {"image": ("float32", [None] * 4), "size": ("int32", [4])},
+            sizeTensor="size",
+            mode="bilinear",
+        ),
+        one_call(
+            "acl",
+            "NECropResize",
+            {"image": ("uint8", [None] * 4), "boxes": ("float32", [None] * 2), "which": ("int32", [None])},
+            {"version": "20.08"},
+            ("image", "boxes", "which"),
+            method="BILINEAR",
+            out_height=7,
+            out_width=9,
+        ),
+    ],
+    ids=["whole size", "boxes"],
+)
+def test_valid_operands_are_made_up_from_shapes_alone(source):
+    result = halfpixel.verify(source, halfpixel.convert(source))
+    assert result, str(result)

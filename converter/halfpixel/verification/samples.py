@@ -38,7 +38,7 @@ _CHOICES = (
 )
 _BOXES = 5
 _BLOTCH_SIDE = 12
-_LARGEST_SIZE_INPUT = 4
+_LARGEST_SIZE_INPUT = 5
 
 
 def made_up_feeds(
@@ -75,18 +75,22 @@ def nudged(image: np.ndarray, share: float, seed: int) -> np.ndarray:
 
 def _guessed_role(info: TensorInfo, inputs: Sequence[TensorInfo]) -> Role | None:
     """From the shape alone, for an input that reaches its op through arithmetic or control flow."""
-    if _holds_boxes(info):
+    if _holds_boxes(info, inputs):
         return Role.BOXES
     if info.dtype not in (np.int32, np.int64) or info.shape is None or len(info.shape) > 1:
         return None
-    if any(_holds_boxes(other) and (other.shape or ())[:1] == info.shape for other in inputs):
+    if any(_holds_boxes(other, inputs) and (other.shape or ())[:1] == info.shape for other in inputs):
         return Role.BOX_INDICES
     is_short = all(isinstance(side, int) and side <= _LARGEST_SIZE_INPUT for side in info.shape)
     return Role.SIZE if is_short else Role.BOX_INDICES
 
 
-def _holds_boxes(info: TensorInfo) -> bool:
-    return info.dtype == np.float32 and info.shape is not None and info.shape[1:] == (4,)
+def _holds_boxes(info: TensorInfo, inputs: Sequence[TensorInfo]) -> bool:
+    """Four floats a row, or rows of an open length beside a list of indices."""
+    if info.dtype != np.float32 or info.shape is None or len(info.shape) != 2:
+        return False
+    has_indices = any(other.dtype == np.int32 and other.shape == info.shape[:1] for other in inputs)
+    return info.shape[1] == 4 or (info.shape[1] is None and has_indices)
 
 
 class _Maker:
@@ -99,12 +103,13 @@ class _Maker:
         levels: tuple[float, float] | None,
         is_noise: bool,
     ) -> None:
+        self._inputs = inputs
         self._choice, self._rng, self._levels, self._is_noise = choice, rng, levels, is_noise
         leading = [(role, info.shape[0]) for info, role in zip(inputs, roles, strict=True) if info.shape]
         fixed = [(role, side) for role, side in leading if isinstance(side, int)]
         self._boxes = next((side for role, side in fixed if role in (Role.BOXES, Role.BOX_INDICES)), _BOXES)
         batches = [info.shape[0] for info in inputs if info.shape and len(info.shape) == 4]
-        self._batch = next((side for side in batches if isinstance(side, int)), choice.batch)
+        self._batch = min((side for side in batches if isinstance(side, int)), default=choice.batch)
 
     def value(self, info: TensorInfo, role: Role | None) -> np.ndarray:
         dtype, rng, choice = info.dtype, self._rng, self._choice
@@ -114,7 +119,7 @@ class _Maker:
             return self._files(info)
         match role:
             case Role.SIZE:
-                return np.resize(choice.size, _shape(info, [2])).astype(dtype)
+                return self._size(_shape(info, [2])).astype(dtype)
             case Role.WINDOW:
                 return np.resize([3, 5, choice.height // 2, choice.width // 2], _shape(info, [4])).astype(
                     dtype
@@ -131,15 +136,12 @@ class _Maker:
         return self._tensor(info, dtype)
 
     def _tensor(self, info: TensorInfo, dtype: np.dtype) -> np.ndarray:
-        layout, choice = Layout.of(info.shape), self._choice
-        rank = 4 if info.shape is None else len(info.shape)
-        axes = layout.axes if layout and rank > 2 else ("N" + "H" * (rank - 3) + "WC")[:rank]
-        sides = {"N": self._batch, "H": choice.height, "W": choice.width, "C": 3}
-        shape = _shape(info, [sides[axis] for axis in axes])
+        axes, shape = self._laid_out(info)
+        rank = len(shape)
         if math.prod(shape) * 8 > MAX_TENSOR_BYTES:
             raise RunError(f"input {info.name!r} is too large to make up; give one in a file")
         if "H" in axes and "W" in axes and rank <= 4 and not self._is_noise:
-            sides |= dict(zip(axes, shape, strict=True)) | {axis: 1 for axis in "NC" if axis not in axes}
+            sides = {"N": 1, "C": 1} | dict(zip(axes, shape, strict=True))
             unit = Layout(axes, {}).arranged(_scene(self._rng, *(sides[axis] for axis in "NHWC")))
         else:
             unit = np.asarray(self._rng.random(shape))
@@ -147,6 +149,24 @@ class _Maker:
         may_index = rank < 2 or (rank == 2 and dtype in (np.int32, np.int64))
         levels = (0, 1) if may_index else self._levels or default_levels(dtype)
         return stored(unit, dtype, levels)
+
+    def _laid_out(self, info: TensorInfo) -> tuple[str, list[int]]:
+        """What each axis is taken for, and its length."""
+        layout, rank = Layout.of(info.shape), 4 if info.shape is None else len(info.shape)
+        axes = layout.axes if layout else ("N" * (rank - 3) + "HWC" if rank > 2 else "N" * rank)
+        if rank == 2 and any(len(other.shape or ()) > 2 for other in self._inputs):
+            axes = "NC"
+        sides = {"N": self._batch, "H": self._choice.height, "W": self._choice.width, "C": 3}
+        return axes, _shape(info, [sides[axis] for axis in axes])
+
+    def _size(self, shape: list[int]) -> np.ndarray:
+        """A height and a width, within an image's other sides if it lists them all."""
+        images = [self._laid_out(info) for info in self._inputs if info.shape and [len(info.shape)] == shape]
+        for axes, sides in images:
+            if "H" in axes and "W" in axes:
+                sides[axes.index("H")], sides[axes.index("W")] = self._choice.size
+                return np.array(sides)
+        return np.resize(self._choice.size, shape)
 
     def _files(self, info: TensorInfo) -> np.ndarray:
         if info.dtype == np.uint8:
