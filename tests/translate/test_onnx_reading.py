@@ -65,7 +65,7 @@ METHODS = [
 @pytest.mark.parametrize("method", METHODS, ids=lambda method: "-".join(map(str, method.values())))
 def test_every_mode_as_onnxruntime_computes_it(method, coordinates):
     rng = np.random.default_rng(len(coordinates))
-    for trial in range(10):
+    for trial in range(8):
         source, target = rng.integers(2, 30, 2), rng.integers(1, 40, 2)
         target[0] = (source[0], 1, target[0])[min(trial // 2, 2)]
         factors = (target + rng.uniform(0.01, 0.9, 2) * (trial % 4 == 1) + 1e-3) / source

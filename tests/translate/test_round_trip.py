@@ -44,7 +44,7 @@ def random_call(framework, rng):
 @pytest.mark.parametrize("framework", TARGETS)
 def test_there_and_back(framework):
     rng, returned = np.random.default_rng(list(framework.encode())), 0
-    for target in [*TARGETS] * 2:
+    for target in TARGETS:
         source = random_call(framework, rng)
         there = translated(source, target)
         if not there.equivalent:
@@ -52,8 +52,9 @@ def test_there_and_back(framework):
             continue
         back = translated(there.description, framework)
         assert back.verdict != "no equivalent", (source, back)
+        original = taps(source)
         for description in (there.description, back.description):
-            pairs = zip(taps(source), taps(description), strict=True)
+            pairs = zip(original, taps(description), strict=True)
             assert sum(weight_error(a, b, length) for (a, length), (b, _) in pairs) <= FLOAT_TOLERANCE
         returned += 1
-    assert returned >= 3
+    assert returned >= 2

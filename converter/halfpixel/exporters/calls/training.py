@@ -60,7 +60,11 @@ class _NumPyTarget(Target):
 
     def doubt(self, task: Task, op: Op) -> Doubt | None:
         version = op.settings.get("version", self.current_version)
-        return None if version == self.current_version else Doubt(f"It needs {self.title} {version}.", is_serious=True)
+        return (
+            None
+            if version == self.current_version
+            else Doubt(f"It needs {self.title} {version}.", is_serious=True)
+        )
 
     def code(self, steps: Sequence[Step], input_shape: Shape) -> str:
         definitions, lines = [], []
