@@ -144,6 +144,13 @@ def test_a_model_is_not_converted_for_another_size_than_its_tables():
         halfpixel.convert(picking().to_bytes(), shapes={"": [1, 6, 4, 2]})
 
 
+def test_a_branch_that_holds_itself_is_refused():
+    model = ModelWriter()
+    model.output(model.op("IF", [model.input([], "bool")], then_subgraph_index=0))
+    with pytest.raises(halfpixel.HalfpixelError, match=r"damaged|depth of control flow"):
+        halfpixel.convert(model.to_bytes())
+
+
 def test_a_bad_file_leaves_the_interpreter_usable():
     model = ModelWriter()
     file, image = model.input([], "uint8"), model.tensor([None] * 3, "uint8")

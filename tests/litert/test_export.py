@@ -99,20 +99,21 @@ def test_a_scale_that_the_model_divides_out_is_not_rewritten():
         assert_same_bits(invoke(interpreter, inputs)[0], function(*inputs).numpy())
 
 
-@pytest.mark.parametrize("shape", [(1, 20, 24, 3), OPEN], ids=["known", "open"])
-def test_xnnpack_takes_the_convolutions_around_our_op(shape):
+@pytest.mark.parametrize("spec", [(1, 21, 33, 3), OPEN, FILE], ids=["known", "open", "decoded"])
+def test_xnnpack_takes_the_convolutions_around_our_op(spec):
     keras.utils.set_random_seed(0)
     layers = [
         keras.layers.Conv2D(4, 3, padding="same"),
         keras.layers.Resizing(9, 11, "area"),
         keras.layers.Conv2D(2, 3),
     ]
-    network, image = (
-        keras.Sequential([keras.Input(batch_shape=shape), *layers]),
-        noise((1, 20, 24, 3), np.float32),
-    )
-    interpreter = interpreter_for(to_tflite(network).model)
-    assert_within(invoke(interpreter, [image])[0], network(image).numpy(), 1e-3)
+    source, feed = keras.Sequential(layers), noise((1, 21, 33, 3), np.float32)
+    source.build(OPEN if spec is FILE else spec)
+    if spec is FILE:
+        network, feed = source, PNG
+        source = traced(lambda file: network(tf.cast(tf.io.decode_png(file, 3), tf.float32)[None]), FILE)
+    interpreter = interpreter_for(to_tflite(source).model)
+    assert_within(invoke(interpreter, [feed])[0], source(feed).numpy(), 1e-3)
     ops = interpreter._get_ops_details()
     delegated = {tensor for op in ops if op["op_name"] == "DELEGATE" for tensor in op["inputs"]}
     filters = [op["inputs"][1] for op in ops if op["op_name"] == "CONV_2D"]
@@ -217,6 +218,17 @@ def test_pipelines_are_exact_in_litert_and_then_in_onnx(apply, specs, feeds):
         expected = function(*inputs).numpy()
         assert_same_bits(invoke(interpreter, inputs)[0], expected)
         assert_same_bits(session.run(inputs)[0], expected)
+
+
+def test_a_resize_between_fake_quantizations_stays_in_float():
+    def snapped(image):
+        return tf.quantization.fake_quant_with_min_max_args(image, 0, 255)
+
+    function = traced(lambda image: snapped(resizing("bilinear")(snapped(image))), IMAGE)
+    result = to_tflite(function)
+    assert [(op.input_dtype, op.output_dtype) for op in result.report.ops] == [("float32", "float32")]
+    # LiteRT's QUANTIZE may round a tie the other way.
+    assert_within(run_tflite(result.model, [IMAGE])[0], function(IMAGE).numpy(), 1)
 
 
 def test_the_signature_and_the_names_are_the_source_s(tmp_path):
