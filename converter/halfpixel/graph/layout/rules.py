@@ -83,8 +83,8 @@ def _reduction(node: ir.Node) -> Rule | None:
     def rewrite(perm: Perm) -> None:
         node.replace_input_with(1, new_constant(np.sort(np.take(inverse(perm), axes)), np.int64))
 
-    keeps = node.op_type != "Squeeze" and node.attributes.get_int("keepdims", 1)
-    return Rule((0,), rewrite) if keeps else _dropping(axes.tolist(), rewrite)
+    drops = node.op_type == "Squeeze" or node.attributes.get_int("keepdims") == 0
+    return _dropping(axes.tolist(), rewrite) if drops else Rule((0,), rewrite)
 
 
 def _arg_reduction(node: ir.Node) -> Rule:
