@@ -139,7 +139,7 @@ class ResizeNode:
         numbers = {key: self.attributes.get(key) for key in _NUMBERS}
         for key, value in numbers.items():
             self._require(value is None or isinstance(value, int | float), f"{key} must be a number")
-        self._require(math.isfinite(numbers["cubic_coeff_a"] or 0), "cubic_coeff_a must be finite")
+        self._require(abs(numbers["cubic_coeff_a"] or 0) <= 100, "cubic_coeff_a must be within 100 of 0")
         mode, coordinates = self.stated("mode"), self.stated("coordinate_transformation_mode")
         self._require(not (numbers["antialias"] and mode == "nearest"), "nearest cannot antialias")
         if coordinates == "pytorch_half_pixel" and all((length or 0) > 1 for length in lengths):
