@@ -1,8 +1,11 @@
 """Runs TensorFlow's own converter, which passes the ops that TFLite lacks through as custom ops."""
 
 import hashlib
+import os
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
@@ -13,6 +16,7 @@ from halfpixel.frontends.tensorflow.environment import cause_of, failing_as
 from halfpixel.frontends.tensorflow.frozen import Frozen, all_nodes, as_function
 from halfpixel.frontends.tensorflow.preparing import plain_attributes, simplified
 
+_STDERR = 2
 # Through these a size, scale or box no longer depends on the values before it.
 _SHAPE_OPS = ("Shape", "ShapeN", "Size", "Rank")
 _KEEP_RANK = ("Identity", "Cast", "Mul", "RealDiv", "AddV2", "Sub")
@@ -41,9 +45,23 @@ def convert_network(frozen: Frozen) -> tuple[bytes, SourceNodes]:
         converter = tf.lite.TFLiteConverter.from_concrete_functions([as_function(graph_def, inputs, outputs)])
     converter.allow_custom_ops = True
     try:
-        return converter.convert(), source_nodes
+        with _without_native_log():
+            return converter.convert(), source_nodes
     except Exception as error:
         raise _refusal(error) from error
+
+
+@contextmanager
+def _without_native_log() -> Iterator[None]:
+    """The converter warns of custom ops that we go on to replace, and its log level is fixed at import."""
+    original = os.dup(_STDERR)
+    try:
+        with Path(os.devnull).open("wb") as sink:
+            os.dup2(sink.fileno(), _STDERR)
+        yield
+    finally:
+        os.dup2(original, _STDERR)
+        os.close(original)
 
 
 def _hide_divisors(nodes: Any, in_function: bool) -> None:
