@@ -129,7 +129,10 @@ def _cast_half_away(body: Body, values: ir.Value) -> ir.Value:
 
 
 def _weighted_lines(body: Body, lines: ir.Value, indices: ir.Value, weights: ir.Value, axis: int) -> ir.Value:
-    return body.op("MatMul", body.op("Unsqueeze", weights, [1]), body.op("Gather", lines, indices, axis=axis))
+    gathered = body.op("Gather", lines, indices, axis=axis)
+    # onnxruntime 1.18's MatMul cannot broadcast against an empty batch.
+    batch = body.op("Concat", body.op("Shape", lines, end=axis), [1, 1, 1], axis=0)
+    return body.op("MatMul", body.op("Expand", body.op("Unsqueeze", weights, [1]), batch), gathered)
 
 
 def _axis(body: Body, name: str) -> ir.Value:
