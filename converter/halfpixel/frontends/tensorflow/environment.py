@@ -23,7 +23,8 @@ def require(package: str) -> None:
     except ImportError as error:
         raise MissingDependencyError(
             f"TensorFlow and Keras models need the package {package}, which cannot be imported "
-            f"({cause_of(error)}). Install it with: pip install 'halfpixel[tensorflow]'"
+            f"({cause_of(error)}). Run: pip install tensorflow tf2onnx, or in halfpixel's source folder: "
+            'pip install ".[tensorflow]"'
         ) from error
 
 
