@@ -48,8 +48,10 @@ def test_one_error_lists_every_op_that_is_left():
 
 
 def test_an_op_on_which_tf2onnx_fails_is_named():
-    function = traced(lambda x, axis: tf.reverse(x, axis), [2, 3], np.int32([0]))
-    with pytest.raises(UnsupportedError, match=r"ReverseV2 \(node 'ReverseV2'\)"):
+    function = traced(
+        lambda x: tf.image.extract_patches(x, [1, 3, 3, 1], [1, 2, 2, 1], [1] * 4, "SAME"), [None] * 4
+    )
+    with pytest.raises(UnsupportedError, match=r"ExtractImagePatches \(node 'ExtractImagePatches'\)"):
         halfpixel.convert(function)
 
 
@@ -124,5 +126,5 @@ def test_a_first_version_loop_and_branch_in_a_graph_def(tmp_path):
     finally:
         tf.compat.v1.enable_control_flow_v2()
     path.write_bytes(graph.as_graph_def().SerializeToString())
-    result = halfpixel.convert(path, exact=True, outputs=["sum"])
+    result = halfpixel.convert(path, exact=True)
     assert_same_bits(halfpixel.session(result).run(images)[0], expected)

@@ -1,5 +1,6 @@
 """Reads a frozen GraphDef, and finds its inputs and outputs."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +14,8 @@ from halfpixel.frontends.tensorflow.frozen import Frozen, from_graph_def
 
 # A graph may end in these without their being its results.
 _NEVER_OUTPUTS = frozenset({"Const", "Placeholder", "PlaceholderWithDefault", "NoOp", "Assert"})
+# A first-version loop leaves its unused results behind, and a branch its pivots.
+_PLUMBING = re.compile(r".*/(Exit(_\d+)?|switch_[tf]|pred_id|control_dependency(_\d+)?)")
 # These take a batch of images first, which tells the rank of an input that declares none.
 _TAKE_RANK_4 = frozenset(
     {
@@ -60,6 +63,7 @@ def _ends(graph_def: Any) -> list[str]:
     """The tensors that nothing reads, where they plainly are the results."""
     read = {_node_name(name) for node in graph_def.node for name in node.input}
     ends = [node for node in graph_def.node if node.name not in read and node.op not in _NEVER_OUTPUTS]
+    ends = [node for node in ends if not _PLUMBING.fullmatch(node.name)] or ends
     # Freezing a function marks each of its results with an Identity.
     if len(ends) == 1 or (ends and all(node.op == "Identity" for node in ends)):
         return [f"{node.name}:0" for node in ends]

@@ -18,7 +18,12 @@ from halfpixel.frontends.tensorflow import ops  # noqa: F401 - fills the registr
 from halfpixel.frontends.tensorflow.decoded_ranks import restore_ranks
 from halfpixel.frontends.tensorflow.environment import cause_of, failing_as
 from halfpixel.frontends.tensorflow.frozen import Frozen, all_nodes
-from halfpixel.frontends.tensorflow.preparing import plain_attributes, separate_bodies, simplified
+from halfpixel.frontends.tensorflow.preparing import (
+    mark_sign_tests,
+    plain_attributes,
+    separate_bodies,
+    simplified,
+)
 from halfpixel.frontends.tensorflow.registry import HANDLERS, ONLY_TYPE, SourceNode
 from halfpixel.graph.builder import DEFAULT_OPSET
 
@@ -44,6 +49,7 @@ def translate(frozen: Frozen) -> Draft:
         graph_def = simplified(frozen.graph_def, inputs, outputs)
         restore_ranks(graph_def)
         separate_bodies(graph_def)
+        mark_sign_tests(graph_def, outputs)
         plugin = _Plugin(graph_def)
         # Outside a function's graph tf2onnx infers shapes by itself. Loops of Switch and Merge need that,
         # but it takes an input of unknown rank for a scalar.

@@ -9,6 +9,8 @@ from tensorflow.python.grappler import tf_optimizer
 from halfpixel.frontends.tensorflow.frozen import all_nodes
 from halfpixel.limits import MAX_NODES, check_limit
 
+ONLY_SIGN = "_halfpixel_only_sign"
+
 
 def simplified(graph_def: Any, inputs: Sequence[str], outputs: Sequence[str]) -> Any:
     """A copy with calls inlined and constants folded, by the passes that TensorFlow itself runs a graph with.
@@ -48,6 +50,30 @@ def separate_bodies(graph_def: Any) -> None:
                 pending.extend(copy.node_def)
         check_limit("the number of nodes in the model, with its functions expanded", len(pending), MAX_NODES)
     graph_def.library.CopyFrom(library)
+
+
+def mark_sign_tests(graph_def: Any, outputs: Sequence[str]) -> None:
+    """Mark each Bitcast of a float32 of which nothing but the sign bit is read."""
+    bodies = [(function.node_def, function.ret.values()) for function in graph_def.library.function]
+    for nodes, results in [(graph_def.node, outputs), *bodies]:
+        masks = {node.name for node in nodes if _is_sign_mask(node)}
+        read_whole = {name.partition(":")[0] for name in results}
+        for node in nodes:
+            operands = {name.partition(":")[0] for name in node.input}
+            if node.op != "BitwiseAnd" or not operands & masks:
+                read_whole |= operands
+        for node in nodes:
+            if node.op == "Bitcast" and node.name not in read_whole:
+                node.attr[ONLY_SIGN].b = (node.attr["T"].type, node.attr["type"].type) == (
+                    tf.float32,
+                    tf.int32,
+                )
+
+
+def _is_sign_mask(node: Any) -> bool:
+    if node.op != "Const" or node.attr["dtype"].type != tf.int32:
+        return False
+    return bool((tf.make_ndarray(node.attr["value"].tensor) == tf.int32.min).all())
 
 
 def plain_attributes(node: Any) -> dict[str, Any]:

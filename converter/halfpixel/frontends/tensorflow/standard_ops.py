@@ -6,6 +6,7 @@ import numpy as np
 import onnx_ir as ir
 
 from halfpixel.frontends.tensorflow.repeats import repeated_pixels
+from halfpixel.frontends.tensorflow.windows import repadded
 from halfpixel.graph.builder import Builder
 from halfpixel.graph.layers import keep_padding_apart
 from halfpixel.graph.values import constant_of, dtype_of, shape_of
@@ -86,6 +87,15 @@ def _shortcut(
             pooled = builder.channels_first(data, lambda planes: builder.op("GlobalAveragePool", planes))
             keeps = "keepdims" not in attributes or attributes["keepdims"].as_int()
             return pooled if keeps else builder.op("Squeeze", pooled, [1, 2])
+        case "ReduceMean", [ir.Value() as data, *axes] if dtype_of(data).kind in "iu":
+            # TensorFlow sums in 64 bits, and rounds toward zero.
+            (sums,) = builder.ops("ReduceSum", 1, builder.cast(data, np.int64), *axes, **attributes)
+            count = builder.op(
+                "Div", builder.op("Size", data), builder.op("Max", builder.op("Size", sums), 1)
+            )
+            return builder.cast(builder.op("Div", sums, builder.op("Max", count, 1)), dtype_of(data))
+        case "Conv" | "ConvTranspose" | "MaxPool" | "AveragePool", _:
+            return repadded(builder, op_type, inputs, attributes)
     return None
 
 

@@ -1,7 +1,10 @@
 """Arithmetic that tf2onnx lacks, or rounds toward zero where TensorFlow rounds down."""
 
+import numpy as np
 import onnx_ir as ir
 
+from halfpixel.errors import UnsupportedError
+from halfpixel.frontends.tensorflow.preparing import ONLY_SIGN
 from halfpixel.frontends.tensorflow.registry import Node, takes_over
 from halfpixel.frontends.tensorflow.standard_ops import standard_op
 from halfpixel.graph.values import dtype_of
@@ -37,6 +40,16 @@ def _erfc(node: Node) -> ir.Value:
     """Keras's GELU is built on this."""
     (x,) = node.inputs
     return _op(node, "Sub", node.builder.constant(1, dtype_of(x)), _op(node, "Erf", x))
+
+
+@takes_over("Bitcast")
+def _sign_bit(node: Node) -> ir.Value:
+    """Keras's argmax and argmin look for -0 in this way. ONNX cannot give a float's other bits."""
+    if not node.attributes.get(ONLY_SIGN):
+        raise UnsupportedError.at(node.name, "Bitcast has no ONNX form", "Use other ops there")
+    op, (x,) = node.builder.op, node.inputs
+    negative = op("Or", op("Less", x, 0.0), op("Less", op("Reciprocal", x), 0.0))
+    return op("Neg", node.builder.cast(negative, np.int32))
 
 
 def _signs_differ(node: Node, remainder: ir.Value, divisor: ir.Value) -> ir.Value:

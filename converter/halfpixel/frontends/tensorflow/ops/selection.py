@@ -66,3 +66,18 @@ def _select(node: Node) -> ir.Value:
             )
         condition = builder.op("Reshape", condition, [-1, *[1] * (len(chosen) - 1)])
     return standard_op(builder, "Where", [condition, if_true, if_false])[0]
+
+
+@takes_over("ReverseV2")
+def _reverse(node: Node) -> ir.Value:
+    """tf2onnx needs the rank, which a decoded image may not have."""
+    op, data, axes = node.builder.op, node.inputs[0], node.builder.cast(node.inputs[1], np.int64)
+    if shape_of(axes) == (0,):
+        return data
+    last, before_first = (op("Expand", index, op("Shape", axes)) for index in (-1, np.iinfo(np.int64).min))
+    return op("Slice", data, last, before_first, axes, last)
+
+
+@takes_over("Rank")
+def _rank(node: Node) -> ir.Value:
+    return node.builder.cast(node.builder.op("Size", node.builder.op("Shape", node.inputs[0])), np.int32)

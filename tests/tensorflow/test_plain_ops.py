@@ -1,0 +1,73 @@
+"""Ops around the image ops, in the forms that tf2onnx alone refuses or gets wrong."""
+
+import numpy as np
+import pytest
+
+pytest.importorskip("tensorflow")
+pytest.importorskip("tf2onnx")
+
+import keras
+import tensorflow as tf
+
+import halfpixel
+from halfpixel.errors import UnsupportedError
+from tests.support.tensorflow_models import sessions, traced
+
+RNG = np.random.default_rng(0)
+IMAGE = RNG.random((2, 9, 11, 3), np.float32)
+KERNEL = RNG.random((3, 3, 3, 3), np.float32) - 0.5
+OPEN = [None, None, None, 3]
+
+
+def assert_follows(apply, shape, *images):
+    function = traced(apply, tf.TensorSpec(shape, images[0].dtype))
+    for session in sessions(halfpixel.convert(function))[2:]:
+        for image in images:
+            for actual, expected in zip(session.run(image), function(image), strict=True):
+                np.testing.assert_allclose(actual, expected.numpy(), atol=1e-5, strict=True)
+
+
+def test_same_padding_at_open_sides_with_dilation_or_a_long_stride():
+    def apply(x):
+        return [
+            tf.nn.conv2d(x, KERNEL, 1, "SAME", dilations=2),
+            tf.nn.conv2d(x, KERNEL[:1, :1], 4, "SAME"),
+            tf.nn.max_pool2d(x, 2, 4, "SAME"),
+            tf.nn.avg_pool2d(x, 2, 4, "SAME"),
+        ]
+
+    assert_follows(apply, OPEN, IMAGE, IMAGE[:, :8, :6])
+
+
+def test_a_transposed_convolution_that_is_longer_than_its_kernel_reaches():
+    assert_follows(
+        lambda x: [tf.nn.conv2d_transpose(x, KERNEL, [2, 20, 23, 3], 2, "VALID")], IMAGE.shape, IMAGE
+    )
+
+
+def test_colour_ops():
+    def apply(x):
+        saturated = [tf.image.adjust_saturation(x, factor) for factor in (0.5, 3.0)]
+        return [*saturated, tf.image.rgb_to_hsv(x), tf.image.hsv_to_rgb(x)]
+
+    assert_follows(apply, OPEN, IMAGE, np.round(IMAGE * 2) / 2, IMAGE * 2 - 1)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16"])
+def test_the_mean_of_integers(dtype):
+    image = RNG.integers(-200, 200, IMAGE.shape).astype(dtype)
+    assert_follows(lambda x: [tf.reduce_mean(x, [1, 2]), tf.reduce_mean(x, -1, keepdims=True)], OPEN, image)
+
+
+def test_flips_at_an_open_rank():
+    assert_follows(lambda x: [tf.image.flip_left_right(x), tf.reverse(x, [0, -1])], None, IMAGE, IMAGE[0])
+
+
+def test_the_sign_bit_that_keras_reads_for_argmax():
+    image = np.float32([[-0.0, 0.0, -1], [0.0, -0.0, -np.inf], [-2, 3, 1]])
+    assert_follows(lambda x: [keras.ops.argmax(x, -1), keras.ops.signbit(x)], [None, 3], image)
+
+
+def test_other_bits_of_a_float_are_refused():
+    with pytest.raises(UnsupportedError, match="Bitcast"):
+        halfpixel.convert(traced(lambda x: tf.bitwise.bitwise_and(tf.bitcast(x, tf.int32), 255), [3]))
