@@ -1,11 +1,12 @@
 """Find the inputs of a finished model that hold image files, and adapt the model for onnxruntime."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import onnx
 from onnx import TensorProto, helper
 
 from halfpixel.graph.functions import DOMAIN, DOMAIN_VERSION
+from halfpixel.graph.protos import all_nodes, subgraphs
 from halfpixel.sampling.decoding import CHANNELS
 
 DECODE_OPS = {"uint8": "DecodeUint8", "uint16": "DecodeUint16", "float32": "DecodeFloat32"}
@@ -48,7 +49,7 @@ def adopt_image_decoders(model: onnx.ModelProto) -> bool:
     """Move ONNX's ImageDecoder, for which onnxruntime has no kernel, to our domain. True if there was one."""
     found = False
     for owner, nodes in ((model, model.graph.node), *((each, each.node) for each in model.functions)):
-        decoders = [node for node in _walk(nodes) if _is_decoder(node) and node.domain != DOMAIN]
+        decoders = [node for node in all_nodes(nodes) if _is_decoder(node) and node.domain != DOMAIN]
         for node in decoders:
             node.domain = DOMAIN
             if not node.attribute:
@@ -78,7 +79,7 @@ def split_string_input(model: onnx.ModelProto, name: str) -> tuple[str, str]:
 
 def _decoders(model: onnx.ModelProto) -> list[onnx.NodeProto]:
     owners = (model.graph, *model.functions)
-    return [node for owner in owners for node in _walk(owner.node) if _is_decoder(node)]
+    return [node for owner in owners for node in all_nodes(owner.node) if _is_decoder(node)]
 
 
 def _is_decoder(node: onnx.NodeProto) -> bool:
@@ -94,17 +95,6 @@ def _can_hold_file(value: onnx.ValueInfoProto) -> bool:
     )
 
 
-def _subgraphs(node: onnx.NodeProto) -> list[onnx.GraphProto]:
-    return [attribute.g for attribute in node.attribute if attribute.HasField("g")]
-
-
-def _walk(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
-    for node in nodes:
-        yield node
-        for graph in _subgraphs(node):
-            yield from _walk(graph.node)
-
-
 def _reaching_decoders(
     nodes: Sequence[onnx.NodeProto], reaching: Iterable[str], functions: _Functions
 ) -> set[str]:
@@ -118,7 +108,7 @@ def _reaching_decoders(
         if wanted:
             names.update(node.input)
         # Loop, Scan, SequenceMap and calls all pass their inputs to the body by position.
-        for graph in _subgraphs(node):
+        for graph in subgraphs(node):
             inner = _reaching_decoders(graph.node, [out.name for out in graph.output if wanted], functions)
             names |= inner - {value.name for value in graph.input}
             names.update(

@@ -64,12 +64,6 @@ _READERS: dict[str, Callable[[Any], object]] = {
 }
 
 
-def merged(shape: Shape | None, other: Shape | None) -> Shape | None:
-    if shape is None or other is None or len(shape) != len(other):
-        return other if shape is None else shape
-    return tuple(b if a is None else a for a, b in zip(shape, other, strict=True))
-
-
 def derive(op: str, attributes: Mapping[str, Any], inputs: Sequence[Fact]) -> Fact:
     """The first result of a node."""
     try:

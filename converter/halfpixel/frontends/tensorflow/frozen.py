@@ -9,10 +9,9 @@ import tensorflow as tf
 
 from halfpixel.errors import InvalidInputError, RunError, UnsupportedError
 from halfpixel.frontends.tensorflow.environment import failing_as, tensorflow_at_work
+from halfpixel.frontends.tensorflow.messages import DEFAULT_SIGNATURE
 from halfpixel.graph.values import Shape
 from halfpixel.limits import MAX_NODES, check_limit, check_tensor_size
-
-DEFAULT_SIGNATURE = "serving_default"
 
 # Running a graph to fold or verify it must not touch the machine.
 _OUTSIDE_OPS = frozenset(

@@ -14,7 +14,8 @@ from halfpixel.frontends.options import Options
 from halfpixel.frontends.sources import Source
 from halfpixel.frontends.tensorflow.decoded_ranks import note_ranks
 from halfpixel.frontends.tensorflow.environment import failing_as
-from halfpixel.frontends.tensorflow.frozen import DEFAULT_SIGNATURE, Frozen, from_graph_def
+from halfpixel.frontends.tensorflow.frozen import Frozen, from_graph_def
+from halfpixel.frontends.tensorflow.messages import DEFAULT_SIGNATURE
 
 
 def from_saved_model(source: Source, options: Options) -> Frozen:

@@ -11,6 +11,7 @@ from halfpixel.frontends.options import Options
 from halfpixel.frontends.sources import Source
 from halfpixel.frontends.tensorflow.environment import failing_as
 from halfpixel.frontends.tensorflow.frozen import Frozen, from_graph_def
+from halfpixel.frontends.tensorflow.messages import node_name
 
 # A graph may end in these without their being its results.
 _NEVER_OUTPUTS = frozenset({"Const", "Placeholder", "PlaceholderWithDefault", "NoOp", "Assert"})
@@ -44,10 +45,6 @@ def from_file(source: Source, options: Options) -> Frozen:
     return from_graph_def(graph_def, inputs, outputs, options.shapes)
 
 
-def _node_name(reference: str) -> str:
-    return reference.removeprefix("^").partition(":")[0]
-
-
 def _tensor(graph_def: Any, name: str) -> str:
     node, _, index = name.partition(":")
     if not any(each.name == node for each in graph_def.node) or not (index or "0").isdecimal():
@@ -61,7 +58,7 @@ def _listed(names: Sequence[str]) -> str:
 
 def _ends(graph_def: Any) -> list[str]:
     """The tensors that nothing reads, where they plainly are the results."""
-    read = {_node_name(name) for node in graph_def.node for name in node.input}
+    read = {node_name(name) for node in graph_def.node for name in node.input}
     ends = [node for node in graph_def.node if node.name not in read and node.op not in _NEVER_OUTPUTS]
     ends = [node for node in ends if not _PLUMBING.fullmatch(node.name)] or ends
     # Freezing a function marks each of its results with an Identity.
@@ -78,7 +75,7 @@ def _ends(graph_def: Any) -> list[str]:
 
 def _needed_for(graph_def: Any, tensors: Sequence[str], others: Sequence[str] = ()) -> Any:
     names = [*tensors, *(_tensor(graph_def, name) for name in others)]
-    return tf.compat.v1.graph_util.extract_sub_graph(graph_def, [_node_name(name) for name in names])
+    return tf.compat.v1.graph_util.extract_sub_graph(graph_def, [node_name(name) for name in names])
 
 
 def _cut_at(graph_def: Any, tensor: str) -> str:
@@ -100,7 +97,7 @@ def _cut_at(graph_def: Any, tensor: str) -> str:
 
 
 def _state_ranks(graph_def: Any) -> None:
-    images = {_node_name(node.input[0]) for node in graph_def.node if node.op in _TAKE_RANK_4 and node.input}
+    images = {node_name(node.input[0]) for node in graph_def.node if node.op in _TAKE_RANK_4 and node.input}
     for node in graph_def.node:
         if node.op == "Placeholder" and node.name in images and not node.attr["shape"].shape.dim:
             node.attr["shape"].shape.CopyFrom(tf.TensorShape([None] * 4).as_proto())

@@ -8,8 +8,8 @@ from halfpixel.dialects import tensorflow as dialect
 from halfpixel.errors import InvalidModelError
 from halfpixel.frontends.options import Options
 from halfpixel.frontends.sources import Source
-from halfpixel.frontends.tensorflow.facts import merged
 from halfpixel.frontends.tensorflow.keras_config import read_config
+from halfpixel.graph.values import merged_shape
 from halfpixel.sampling.located import LocatedOp, Shape
 from halfpixel.sampling.ops import ImageOp
 
@@ -40,9 +40,9 @@ def read_ops(source: Source, options: Options) -> tuple[list[LocatedOp], list[st
             result = None
             if kind == "InputLayer":
                 stated = settings.get("batch_shape") or settings.get("batch_input_shape")
-                result = merged(given.get(settings["name"]), _shape(stated))
+                result = merged_shape(given.get(settings["name"]), _shape(stated))
             elif kind in (*_RESIZES, *_CROPS):
-                ops.append(_located(layer, merged(_stated_input(layer), results.get(_producer(layer)))))
+                ops.append(_located(layer, merged_shape(_stated_input(layer), results.get(_producer(layer)))))
                 result = ops[-1].output_shape
             elif kind == "Lambda" or not str(layer.get("module") or "keras").startswith("keras"):
                 notes.append(f"The layer {settings.get('name')!r} is code, which may hold further image ops.")

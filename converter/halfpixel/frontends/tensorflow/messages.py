@@ -46,6 +46,7 @@ _MESSAGES = {
         "int64* int64_val 10",
     ],
 }
+DEFAULT_SIGNATURE = "serving_default"
 DTYPES = {
     1: "float32", 2: "float64", 3: "int32", 4: "uint8", 5: "int16", 6: "int8", 7: "object",
     9: "int64", 10: "bool", 14: "bfloat16", 17: "uint16", 19: "float16",
@@ -74,3 +75,7 @@ def _pool() -> Any:
     pool = descriptor_pool.DescriptorPool()
     pool.Add(file)
     return pool
+
+
+def node_name(tensor: str) -> str:
+    return str(tensor).removeprefix("^").partition(":")[0]

@@ -25,6 +25,7 @@ from halfpixel.frontends.tensorflow.preparing import (
     simplified,
 )
 from halfpixel.frontends.tensorflow.registry import HANDLERS, ONLY_TYPE, SourceNode
+from halfpixel.graph import protos
 from halfpixel.graph.builder import DEFAULT_OPSET
 
 # The type of a node that is ours, and its attribute that holds its key in `Draft.taken`.
@@ -76,7 +77,7 @@ def translate(frozen: Frozen) -> Draft:
     unconverted = plugin.unconverted()
     left = {
         node.op_type: unconverted.get(node.op_type, node.name)
-        for node in _walk(proto)
+        for node in protos.all_nodes(proto.node)
         if node.op_type in unconverted or not (node.op_type == TAKEN_OVER or onnx.defs.has(node.op_type))
     }
     if left:
@@ -145,14 +146,6 @@ def _hide_constant(node: Any) -> None:
 
 def _shape(sides: list[int] | None) -> tuple[int | None, ...] | None:
     return None if sides is None else tuple(None if side < 0 else side for side in sides)
-
-
-def _walk(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
-    for node in graph.node:
-        yield node
-        for attribute in node.attribute:
-            if attribute.HasField("g"):
-                yield from _walk(attribute.g)
 
 
 def _refusal(nodes: Mapping[str, str], cause: str = _NO_FORM) -> UnsupportedError:

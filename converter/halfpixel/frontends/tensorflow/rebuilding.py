@@ -14,7 +14,15 @@ from halfpixel.frontends.tensorflow.plugin import KEY, TAKEN_OVER, Draft
 from halfpixel.frontends.tensorflow.registry import HANDLERS, Node, SourceNode
 from halfpixel.frontends.tensorflow.standard_ops import standard_op
 from halfpixel.graph.builder import Builder
-from halfpixel.graph.values import Shape, constant_of, dtype_of, fresh_name, shape_of
+from halfpixel.graph.values import (
+    Shape,
+    common_shape,
+    constant_of,
+    dtype_of,
+    fresh_name,
+    merged_shape,
+    shape_of,
+)
 from halfpixel.limits import MAX_NESTING, check_limit
 
 
@@ -96,7 +104,7 @@ class _Scope:
             return [scope.values[output.name] for output in graph.output]
         branches = {name: self._body(attributes[name]) for name in ("then_branch", "else_branch")}
         results = [
-            (dtype_of(one), _common_shape(shape_of(one), shape_of(other)))
+            (dtype_of(one), common_shape(shape_of(one), shape_of(other)))
             for one, other in zip(*(branch.outputs for branch in branches.values()), strict=True)
         ]
         return self.builder.declared_op("If", inputs, dict(branches), results)
@@ -126,16 +134,6 @@ def _constant(tensor: ir.TensorProtocol) -> ir.Value:
 def _refined(value: ir.Value, shape: Shape | None) -> ir.Value:
     """Adds what TensorFlow knows of a shape, as from set_shape, to what ONNX infers."""
     own = shape_of(value)
-    if shape is not None and own is None:
-        value.shape = ir.Shape(shape)
-    elif shape is not None and own is not None and len(own) == len(shape):
-        value.shape = ir.Shape(
-            [theirs if ours is None else ours for ours, theirs in zip(own, shape, strict=True)]
-        )
+    if shape is not None and (own is None or len(own) == len(shape)):
+        value.shape = ir.Shape(merged_shape(own, shape) or ())
     return value
-
-
-def _common_shape(one: Shape | None, other: Shape | None) -> Shape | None:
-    if one is None or other is None or len(one) != len(other):
-        return None
-    return tuple(side if side == same else None for side, same in zip(one, other, strict=True))

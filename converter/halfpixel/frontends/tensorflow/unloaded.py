@@ -14,9 +14,10 @@ from halfpixel.errors import InvalidInputError, InvalidModelError, UnsupportedEr
 from halfpixel.frontends.options import Options
 from halfpixel.frontends.sources import Kind, Source
 from halfpixel.frontends.tensorflow import keras_layers
-from halfpixel.frontends.tensorflow.facts import Fact, attributes_of, derive, merged
+from halfpixel.frontends.tensorflow.facts import Fact, attributes_of, derive
 from halfpixel.frontends.tensorflow.image_ops import RESIZE_OPS, resize_op
-from halfpixel.frontends.tensorflow.messages import parse
+from halfpixel.frontends.tensorflow.messages import DEFAULT_SIGNATURE, node_name, parse
+from halfpixel.graph.values import merged_shape
 from halfpixel.limits import MAX_NESTING, MAX_NODES, check_limit
 from halfpixel.sampling.located import LocatedOp, Shape
 from halfpixel.sampling.ops import ImageOp
@@ -26,7 +27,6 @@ _CALLS = ("PartitionedCall", "StatefulPartitionedCall")
 _BRANCHES = ("If", "StatelessIf", "Case", "StatelessCase")
 # Which input holds each op's output size.
 _SIZE_INPUTS = {**dict.fromkeys((*RESIZE_OPS, *GLIMPSE_OPS), 1), CROP_AND_RESIZE: 3}
-_DEFAULT_SIGNATURE = "serving_default"
 
 
 def read_ops(source: Source, options: Options) -> tuple[list[LocatedOp], list[str]]:
@@ -57,7 +57,7 @@ def _read_graph(source: Source, options: Options) -> tuple[Any, dict[str, str], 
         if not graph.node or not all(isinstance(node.name, str) and node.op for node in graph.node):
             raise DecodeError
         inputs = [node.name for node in graph.node if node.op == "Placeholder"]
-        named = {name: _node_name(name) for name in options.inputs or inputs}
+        named = {name: node_name(name) for name in options.inputs or inputs}
         return graph, named, list(options.outputs) or [node.name for node in graph.node], []
     assert source.path is not None
     if not (source.path / "saved_model.pb").is_file():
@@ -72,16 +72,12 @@ def _read_graph(source: Source, options: Options) -> tuple[Any, dict[str, str], 
         raise UnsupportedError(
             f"{source} has no signature. Save it with one, as in tf.saved_model.save(signatures=)."
         )
-    key = options.signature or (_DEFAULT_SIGNATURE if _DEFAULT_SIGNATURE in signatures else min(signatures))
+    key = options.signature or (DEFAULT_SIGNATURE if DEFAULT_SIGNATURE in signatures else min(signatures))
     if key not in signatures:
         raise InvalidInputError(f"the model has no signature {key!r}. It has: {list(signatures)}.")
     notes = [f"This is the signature {key!r}, of {list(signatures)}."] if len(signatures) > 1 else []
-    named = {each.key: _node_name(each.value.name) for each in signatures[key].inputs}
+    named = {each.key: node_name(each.value.name) for each in signatures[key].inputs}
     return models[0].graph_def, named, [each.value.name for each in signatures[key].outputs], notes
-
-
-def _node_name(tensor: str) -> str:
-    return str(tensor).removeprefix("^").partition(":")[0]
 
 
 class _Walk:
@@ -102,7 +98,7 @@ class _Walk:
         def fact(tensor: str) -> Fact:
             # Within a function, an output is named too, as in "node:output:0".
             index = tensor.rpartition(":")[2] if ":" in tensor else "0"
-            known = results.get(_node_name(tensor), [])
+            known = results.get(node_name(tensor), [])
             return known[int(index)] if index.isdecimal() and int(index) < len(known) else Fact()
 
         for node in _needed(by_name, outputs):
@@ -133,7 +129,7 @@ class _Walk:
                 self._call(name, inputs[1:] if node.op in _BRANCHES else [], depth)
         facts += [Fact()] * (len(stated) - len(facts))
         return [
-            replace(fact, shape=merged(fact.shape, shape))
+            replace(fact, shape=merged_shape(fact.shape, shape))
             for fact, shape in zip(facts, [*stated, *[None] * len(facts)], strict=False)
         ]
 
@@ -144,7 +140,9 @@ class _Walk:
         given = {}
         for index, argument in enumerate(function.signature.input_arg):
             fact = inputs[index] if index < len(inputs) else Fact()
-            given[argument.name] = replace(fact, shape=merged(fact.shape, (stated.get(index) or [None])[0]))
+            given[argument.name] = replace(
+                fact, shape=merged_shape(fact.shape, (stated.get(index) or [None])[0])
+            )
         returned = {each.key: each.value for each in function.ret}
         outputs = [returned[argument.name] for argument in function.signature.output_arg]
         return self.run(function.node_def, given, outputs, depth + 1)
@@ -152,10 +150,10 @@ class _Walk:
 
 def _needed(nodes: Mapping[str, Any], outputs: Sequence[str]) -> list[Any]:
     sources: dict[str, list[str]] = {}
-    pending = [_node_name(output) for output in outputs]
+    pending = [node_name(output) for output in outputs]
     for name in pending:
         if name in nodes and name not in sources:
-            feeding = [each for each in map(_node_name, nodes[name].input) if each in nodes]
+            feeding = [each for each in map(node_name, nodes[name].input) if each in nodes]
             pending += feeding
             # TensorFlow 1's loops close through this op.
             sources[name] = [each for each in feeding if nodes[each].op != "NextIteration"]
@@ -169,8 +167,8 @@ def _located(
     op: ImageOp[Any]
     if op_type in DECODE_OPS:
         op = decode_op(name, op_type, attributes)
-        return LocatedOp(name, op, (), "object", merged(op.spec.output_shape(), stated), op.spec.dtype)
-    shape = merged((None,) * 4, inputs[0].shape) or ()
+        return LocatedOp(name, op, (), "object", merged_shape(op.spec.output_shape(), stated), op.spec.dtype)
+    shape = merged_shape((None,) * 4, inputs[0].shape) or ()
     size: Any = inputs[_SIZE_INPUTS[op_type]].value
     sides = (
         size.tolist() if size is not None and size.shape == (2,) and size.dtype.kind == "i" else [None, None]
@@ -196,7 +194,7 @@ def _located(
         op,
         shape,
         dtype,
-        merged((batch, *sides, shape[3]), stated),
+        merged_shape((batch, *sides, shape[3]), stated),
         dtype if op_type == "ResizeNearestNeighbor" else "float32",
         placement=tuple(places[0].tolist()) if places is not None and is_single else None,
     )

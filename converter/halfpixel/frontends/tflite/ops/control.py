@@ -10,7 +10,7 @@ from halfpixel.frontends.tflite.node import Node, Refusal
 from halfpixel.frontends.tflite.registry import converts
 from halfpixel.graph.builder import Builder
 from halfpixel.graph.extents import reshape
-from halfpixel.graph.values import Shape, dtype_of, shape_of
+from halfpixel.graph.values import Shape, common_shape, dtype_of, shape_of
 
 
 @converts("IF")
@@ -22,7 +22,7 @@ def branch(node: Node) -> None:
         results.append(_call(node, builder, body, operands, len(node.operator.outputs)))
         for value in results[-1]:
             builder.output("result", value)
-    declared = [(dtype_of(a), _shared(shape_of(a), shape_of(b))) for a, b in zip(*results, strict=True)]
+    declared = [(dtype_of(a), common_shape(shape_of(a), shape_of(b))) for a, b in zip(*results, strict=True)]
     branches = {"then_branch": builders[0].subgraph(), "else_branch": builders[1].subgraph()}
     flag = _flag(node, node.builder, condition)
     for position, value in enumerate(node.builder.declared_op("If", [flag], branches, declared)):
@@ -78,13 +78,7 @@ def _carried_shape(initial: ir.Value, stored: Tensor) -> Shape | None:
     shape = shape_of(initial)
     # Without a signature, writers put 1 for a side that they do not know.
     sides = stored.signature or tuple(None if side == 1 else side for side in stored.shape)
-    return None if shape is None else _shared(shape, sides) or (None,) * len(shape)
-
-
-def _shared(first: Shape | None, second: Shape | None) -> Shape | None:
-    if first is None or second is None or len(first) != len(second):
-        return None
-    return tuple(a if a == b else None for a, b in zip(first, second, strict=True))
+    return None if shape is None else common_shape(shape, sides) or (None,) * len(shape)
 
 
 def _agree(first: Shape, second: Shape) -> bool:
