@@ -7,8 +7,9 @@ from halfpixel.errors import InvalidModelError
 from halfpixel.graph.builder import Builder
 from halfpixel.graph.equivalence import Verdict, find_resize
 from halfpixel.graph.functions import DOMAIN
-from halfpixel.graph.images import before_cast, report_op
+from halfpixel.graph.images import before_cast
 from halfpixel.graph.kernel_calls import INTERPOLATED_INPUTS
+from halfpixel.graph.reporting import report_op
 from halfpixel.graph.sizes import trace_entries
 from halfpixel.graph.standard_resize import write_resize
 from halfpixel.graph.tracing import OnnxTracer

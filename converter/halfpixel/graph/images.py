@@ -11,13 +11,13 @@ from halfpixel.errors import InvalidModelError
 from halfpixel.graph.builder import Builder
 from halfpixel.graph.equivalence import Verdict, find_resize
 from halfpixel.graph.functions import DOMAIN
-from halfpixel.graph.kernel_calls import INTERPOLATED_INPUTS, resize_call
+from halfpixel.graph.kernel_calls import INTERPOLATED_INPUTS, resize_call, without_axes
+from halfpixel.graph.reporting import report_op
 from halfpixel.graph.sizes import growth, trace_entries
 from halfpixel.graph.standard_resize import can_pick, write_resize
 from halfpixel.graph.tracing import OnnxTracer
 from halfpixel.graph.values import Shape, dtype_of, shape_of
 from halfpixel.limits import MAX_SIDE, MAX_STORED_TABLE_SIDE, check_limit, check_tensor_size
-from halfpixel.report import Level, OpReport
 from halfpixel.sampling.arrays import Array, known
 from halfpixel.sampling.grids import Axis
 from halfpixel.sampling.ops import ImageOp
@@ -58,43 +58,6 @@ def emit_resize(
     factors = (resize.targets[0].factor, resize.targets[1].factor)
     report_op(builder, name, op, image, result, emitted, attributes, verdict.reason, factors=factors)
     return result
-
-
-def report_op(
-    builder: Builder,
-    name: str,
-    op: ImageOp[object],
-    image: ir.Value,
-    result: ir.Value,
-    emitted: str,
-    attributes: dict[str, object],
-    why_not_resize: str | None = None,
-    needs_library: bool = False,
-    *,
-    factors: tuple[int | None, int | None] = (None, None),
-    placement: np.ndarray | None = None,
-) -> None:
-    """Add one image op to the conversion's report. `placement` is a crop's constant boxes or offsets."""
-    is_single = placement is not None and placement.shape[:-1] == (shape_of(image) or ())[:1] == (1,)
-    falls_short = builder.exact and op.inexact_because is not None
-    builder.reports.append(
-        OpReport(
-            name=name,
-            source=op,
-            input_shape=shape_of(image),
-            input_dtype=dtype_of(image).name,
-            output_shape=shape_of(result),
-            output_dtype=dtype_of(result).name,
-            emitted=emitted,
-            level=Level.EXACT if builder.exact and not falls_short else Level.EQUIVALENT,
-            attributes=attributes,
-            why_not_resize=why_not_resize,
-            needs_library=needs_library,
-            factors=factors,
-            placement=tuple(placement[0].tolist()) if placement is not None and is_single else None,
-            notes=(f"It stays equivalent, not exact: {op.inexact_because}.",) if falls_short else (),
-        )
-    )
 
 
 def before_cast(builder: Builder, image: ir.Value) -> ir.Value:
@@ -198,12 +161,7 @@ class _Resize:
             result = self._from_real(self.spec.requantization.real(self._traced(result)))
         elif not call.requantizes:
             result = self._stored(self.builder.cast(result, self.dtype))
-        # The layout pass may yet change the axes.
-        return (
-            result,
-            f"{DOMAIN}.{call.op_type}",
-            {k: v for k, v in call.attributes.items() if not k.endswith("_axis")},
-        )
+        return result, f"{DOMAIN}.{call.op_type}", without_axes(call.attributes)
 
     def _stored(self, picked: ir.Value) -> ir.Value:
         scales = self.spec.requantization

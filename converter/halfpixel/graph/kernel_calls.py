@@ -1,5 +1,6 @@
 """Which of our ops computes a resize, with which tables and attributes, in ONNX and TFLite alike."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 
 import numpy as np
@@ -79,3 +80,8 @@ def _bilinear_call(
         "rounding": str(spec.rounding),
     }
     return KernelCall(f"ResizeBilinearInteger{suffix}", tables, attributes, False, requantizes=True)
+
+
+def without_axes(attributes: Mapping[str, object]) -> dict[str, object]:
+    """The attributes that a report shows. The layout pass may yet change the axes."""
+    return {key: value for key, value in attributes.items() if not key.endswith("_axis")}

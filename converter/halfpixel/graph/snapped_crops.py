@@ -7,7 +7,7 @@ import onnx_ir as ir
 
 from halfpixel.graph.builder import Builder
 from halfpixel.graph.functions import DOMAIN
-from halfpixel.graph.images import report_op
+from halfpixel.graph.reporting import report_op
 from halfpixel.graph.values import Shape, shape_of
 from halfpixel.limits import check_tensor_size
 from halfpixel.sampling.ops import ImageOp

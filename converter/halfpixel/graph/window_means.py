@@ -8,7 +8,8 @@ import onnx_ir as ir
 from halfpixel.graph.builder import Builder
 from halfpixel.graph.extents import Extent, compute, declare_shape, extents, pad, reshape, vector
 from halfpixel.graph.functions import DOMAIN
-from halfpixel.graph.images import emit_resize, report_op
+from halfpixel.graph.images import emit_resize
+from halfpixel.graph.reporting import report_op
 from halfpixel.graph.tracing import OnnxTracer
 from halfpixel.graph.values import shape_of
 from halfpixel.limits import MAX_STORED_TABLE_SIDE, check_tensor_size

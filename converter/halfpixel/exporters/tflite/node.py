@@ -9,7 +9,7 @@ import numpy as np
 from halfpixel.errors import InvalidModelError
 from halfpixel.exporters.tflite.editing import GraphEditor
 from halfpixel.frontends.tflite.own_options import CODE_PREFIX, OwnOptions, ShapeRule
-from halfpixel.graph.kernel_calls import INTERPOLATED_INPUTS
+from halfpixel.graph.kernel_calls import INTERPOLATED_INPUTS, without_axes
 from halfpixel.graph.values import Shape
 from halfpixel.limits import MAX_SIDE, check_limit
 from halfpixel.report import Level, OpReport
@@ -75,7 +75,7 @@ class Node:
         }
         options = OwnOptions(attributes, output_shape, input_shape, source).pack()
         self.graph.custom(CODE_PREFIX + op_type, operands, self.output, options)
-        shown = {key: value for key, value in attributes.items() if not key.endswith("_axis")}
+        shown = without_axes(attributes)
         return self.report(op, CODE_PREFIX + op_type, shown, why_not_builtin)
 
     def report(

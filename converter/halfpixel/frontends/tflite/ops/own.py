@@ -15,7 +15,8 @@ from halfpixel.frontends.tflite.registry import converts
 from halfpixel.graph import decoding
 from halfpixel.graph.encoded import FILE_OPS, HEAD_OP, SHAPE_OP, WINDOW_OP
 from halfpixel.graph.functions import DOMAIN
-from halfpixel.graph.images import report_op
+from halfpixel.graph.kernel_calls import without_axes
+from halfpixel.graph.reporting import report_op
 from halfpixel.graph.values import Shape
 from halfpixel.report import shape_text
 from halfpixel.sampling.decoding import DecodeSpec
@@ -49,7 +50,7 @@ def sample(node: Node) -> None:
     keeps_type = op_type in ("CropWindows", "ResizeNearest")
     results = [(node.dtype(0) if keeps_type else np.dtype(np.float32), shape)]
     (result,) = node.builder.declared_op(op_type, operands, attributes, results, DOMAIN)
-    shown = {key: value for key, value in attributes.items() if not key.endswith("_axis")}
+    shown = without_axes(attributes)
     reason = "the TFLite model runs our op already"
     report_op(node.builder, name, source, operands[0], result, node.operator.kind, shown, reason)
     node.put(result)
