@@ -19,9 +19,8 @@ from halfpixel.sampling.distance import error_budget
 from halfpixel.sampling.grids import Axis, Evaluation, RatioGrid
 from halfpixel.sampling.located import LocatedOp
 from halfpixel.sampling.samplers import Nearest
-from halfpixel.sampling.specs import ResizeSpec
+from halfpixel.sampling.specs import AXIS_NAMES, ResizeSpec
 
-_AXIS_NAMES = ("rows", "columns")
 # A float32 scale is this close to the ratio that was meant.
 _SCALE_PRECISION = 2.0**-22
 _LISTED_TIES = 8
@@ -64,7 +63,7 @@ def _axes(located: LocatedOp) -> list[Axis]:
 def _lost_rows(located: LocatedOp) -> Iterator[Hazard]:
     if "scales" not in located.op.settings:
         return
-    for name, length, scale in zip(_AXIS_NAMES, located.input_sides, located.factors, strict=True):
+    for name, length, scale in zip(AXIS_NAMES, located.input_sides, located.factors, strict=True):
         if scale is None or (length is None and scale * 2**10 % 1):
             yield Hazard(
                 "lost-row",
@@ -112,7 +111,7 @@ def _readings_differ(located: LocatedOp, resize: ResizeNode) -> Iterator[Hazard]
             other = resize.read(reading)
             if isinstance(other.op.spec, ResizeSpec) and other.output_shape == located.output_shape:
                 shares[reading.words] = deviation(
-                    spec, other.op.spec, axes, 0 if picks else error_budget(spec, np.float32)
+                    spec, other.op.spec, axes, error_budget(spec, np.float32)
                 ).pixels
     if differing := [words for words, share in shares.items() if share]:
         yield Hazard(
@@ -169,7 +168,7 @@ def _type_faults(resize: ResizeNode) -> Iterator[Hazard]:
 
 
 def _ties(located: LocatedOp, spec: ResizeSpec) -> Iterator[Hazard]:
-    for name, sampler, axis in zip(_AXIS_NAMES, (spec.rows, spec.columns), _axes(located), strict=False):
+    for name, sampler, axis in zip(AXIS_NAMES, (spec.rows, spec.columns), _axes(located), strict=False):
         if isinstance(sampler, Nearest) and (alignment := sampler.grid.plain_alignment) is not None:
             grids = [
                 RatioGrid(alignment, Evaluation.ONE_DIVISION, "float64"),
@@ -190,10 +189,7 @@ def _kernel_sets_differ(located: LocatedOp, spec: ResizeSpec) -> Iterator[Hazard
     op, dtype, axes = located.op, np.dtype(located.input_dtype), _axes(located)
     reference = tflite.resize_op(located.name, op.op_type, dtype, exact=True, **op.settings)  # type: ignore[arg-type]
     picks = op.op_type == tflite.NEAREST
-    if (
-        axes
-        and (found := deviation(spec, reference.spec, axes, 0 if picks else error_budget(spec, dtype))).pixels
-    ):
+    if axes and (found := deviation(spec, reference.spec, axes, error_budget(spec, dtype))).pixels:
         amount = (
             f"take other pixels for {found.pixels:.1%} of the output"
             if picks

@@ -12,7 +12,7 @@ from halfpixel.sampling.offset_grids import DerivedOffsetGrid, OffsetGrid
 from halfpixel.sampling.ops import Evidence, ImageOp
 from halfpixel.sampling.rounding import Rounding
 from halfpixel.sampling.samplers import Linear, Nearest, Sampler, clamped
-from halfpixel.sampling.specs import ResizeSpec
+from halfpixel.sampling.specs import AXIS_NAMES, ResizeSpec
 
 FRAMEWORK = "mpsgraph"
 # Wider integers do not fit float32, and how a device would interpolate them is not known.
@@ -38,7 +38,6 @@ _NO_DEVICE = "No Apple device was used: this follows Apple's headers and one rep
 # A few float32 units: how far another order of evaluation can move a position.
 _TIE_WIDTH = 2.0**-22
 _LISTED_TIES = 16
-_AXIS_NAMES = ("rows", "columns")
 
 
 def resize_op(
@@ -70,7 +69,7 @@ def resizes(dtype: np.dtype) -> Iterator[ImageOp[ResizeSpec]]:
 def with_doubts(op: ImageOp[ResizeSpec], axes: Sequence[Axis | None]) -> ImageOp[ResizeSpec]:
     """With notes on the outputs that a device may give otherwise. None is an axis of unknown lengths."""
     notes = []
-    for name, sampler, axis in zip(_AXIS_NAMES, (op.spec.rows, op.spec.columns), axes, strict=True):
+    for name, sampler, axis in zip(AXIS_NAMES, (op.spec.rows, op.spec.columns), axes, strict=True):
         if axis is None:
             if isinstance(sampler, Nearest):
                 notes.append(

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from halfpixel.dialects.onnx import COORDINATE_MODES, NEAREST_MODES, REGION_MODE, Reading, ResizeAttributes
-from halfpixel.sampling.distance import amplification, error_budget, weight_error
+from halfpixel.sampling.distance import amplification, border_weights, error_budget, weight_error
 from halfpixel.sampling.grids import Alignment, Axis
-from halfpixel.sampling.samplers import Edge, Extrapolated, Linear, Nearest, Sampler, Taps
+from halfpixel.sampling.samplers import Edge, Linear, Nearest, Sampler, Taps
 from halfpixel.sampling.specs import ResizeSpec
 
 # Two float32 units at a position of 2048: how far two orders of evaluation put a linear sample apart.
@@ -35,8 +35,7 @@ def find_resize(
             zip((spec.rows, spec.columns), axes, factors, strict=True)
         )
     ]
-    picks = _picks_pixels(spec.rows)
-    budget = 0.0 if picks else error_budget(spec, dtype)
+    budget = error_budget(spec, dtype)
     # An error along one axis passes through the other's weights.
     gains = [1.0 if side.taps is None else max(amplification(side.taps), 1.0) for side in reversed(sides)]
     closest = np.inf
@@ -54,7 +53,7 @@ def find_resize(
         closest = min(closest, error)
     if any(side.taps is None for side in sides):
         return Verdict(None, "its sizes are not known, and no Resize samples alike at every size")
-    if picks:
+    if spec.picks_pixels:
         return Verdict(
             None,
             "at these sizes every Resize takes another pixel somewhere, in onnxruntime or by ONNX's formula",
@@ -105,21 +104,16 @@ class _Side:
         assert self.taps is not None
         length = int(self.axis.source.numpy())
         ours, other = [
-            ((taps.indices.numpy() % (length + 1) == length) * taps.weights.numpy()).sum(axis=1)
-            for taps in (self.taps, theirs.taps(self.axis))
+            border_weights(taps, length).sum(axis=1) for taps in (self.taps, theirs.taps(self.axis))
         ]
         return not np.allclose(ours, other, rtol=0, atol=1e-6)
-
-
-def _picks_pixels(sampler: Sampler) -> bool:
-    return isinstance(sampler.inside if isinstance(sampler, Extrapolated) else sampler, Nearest)
 
 
 def _candidates(spec: ResizeSpec, sides: Sequence[_Side]) -> Iterator[ResizeAttributes]:
     """The plainest first, and among equals the one that reads like the source."""
     natural = spec.rows.grid.plain_alignment
     modes = sorted(COORDINATE_MODES, key=lambda mode: COORDINATE_MODES[mode] is not natural)
-    methods = _methods(spec.rows)
+    methods = _methods(spec)
     for method in methods:
         for mode in ["half_pixel"] if method.antialias else modes:
             yield replace(method, coordinate_transformation_mode=mode)
@@ -137,13 +131,14 @@ def _candidates(spec: ResizeSpec, sides: Sequence[_Side]) -> Iterator[ResizeAttr
                 )
 
 
-def _methods(source: Sampler) -> list[ResizeAttributes]:
+def _methods(spec: ResizeSpec) -> list[ResizeAttributes]:
+    source = spec.rows
     rounding = getattr(source, "rounding", None)
     nearest = [
         ResizeAttributes("nearest", "", nearest_mode=mode)
         for mode in sorted(NEAREST_MODES, key=lambda mode: NEAREST_MODES[mode] is not rounding)
     ]
-    if _picks_pixels(source):
+    if spec.picks_pixels:
         return nearest
     linear = ResizeAttributes("linear", "")
     if isinstance(source, Linear):

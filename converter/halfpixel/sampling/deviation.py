@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from halfpixel.sampling.arrays import known
-from halfpixel.sampling.distance import amplification, effective_weights, output_errors
+from halfpixel.sampling.distance import amplification, border_weights, effective_weights, output_errors
 from halfpixel.sampling.grids import Axis
 from halfpixel.sampling.samplers import Sampler, Taps
 from halfpixel.sampling.specs import ResizeSpec
@@ -37,7 +37,9 @@ def deviation(first: ResizeSpec, second: ResizeSpec, axes: Sequence[Axis], budge
         tables = [_table(sampler, axis) for sampler in samplers]
         error = output_errors(tables[0], tables[1], length)
         if first.border_value != second.border_value:
-            error = np.maximum.reduce([error, *(_border_share(taps, length) for taps in tables)])
+            error = np.maximum.reduce(
+                [error, *(abs(border_weights(taps, length)).sum(axis=1) for taps in tables)]
+            )
         errors.append(error)
         gains.append(max(1.0, *map(amplification, tables)))
     # An error along one axis passes through the other's weights.
@@ -56,9 +58,3 @@ def _table(sampler: Sampler, axis: Axis) -> Taps:
     blank = ~weights.any(axis=1)
     weights[blank, 0], indices[blank] = 1, -1
     return Taps(known(indices), known(weights))
-
-
-def _border_share(taps: Taps, length: int) -> np.ndarray:
-    return np.asarray(
-        ((taps.indices.numpy() % (length + 1) == length) * abs(taps.weights.numpy())).sum(axis=1)
-    )

@@ -21,6 +21,11 @@ def effective_weights(taps: Taps) -> np.ndarray:
         return weights if taps.divisor is None else np.asarray(weights / taps.divisor.numpy())
 
 
+def border_weights(taps: Taps, length: int) -> np.ndarray:
+    """The weights of the taps that read the border, and 0 for the others."""
+    return np.asarray((taps.indices.numpy() % (length + 1) == length) * taps.weights.numpy())
+
+
 def output_errors(first: Taps, second: Taps, length: int) -> np.ndarray:
     """For each output pixel, the most that the two can differ on an input between 0 and 1."""
     indices = np.concatenate([first.indices.numpy(), second.indices.numpy()], axis=1).astype(np.int64)
@@ -46,7 +51,9 @@ def amplification(taps: Taps) -> float:
 
 
 def error_budget(spec: ResizeSpec, input_dtype: npt.DTypeLike) -> float:
-    """The weight error, summed over both axes, that still keeps an interpolated result equivalent."""
+    """The weight error, summed over both axes, that still keeps a result equivalent."""
+    if spec.picks_pixels:
+        return 0.0
     dtype = spec.output_dtype(input_dtype)
     if dtype.kind not in "iu":
         return _FLOAT_BUDGET

@@ -192,6 +192,11 @@ class Extrapolated(Sampler):
         return f"{self.inside.method()}, a constant outside the image"
 
 
+def method_of(sampler: Sampler) -> Sampler:
+    """The rule for the samples inside the image."""
+    return sampler.inside if isinstance(sampler, Extrapolated) else sampler
+
+
 def clamped(pixels: Array, axis: Axis, margin: int = 0) -> Array:
     """Whole float positions as int32 indices, at most `margin` outside the image."""
     return pixels.clip(-margin, (axis.source + (margin - 1)).astype(pixels.dtype)).astype(np.int32)

@@ -9,7 +9,9 @@ import numpy.typing as npt
 
 from halfpixel.sampling.arrays import Array
 from halfpixel.sampling.rounding import Rounding
-from halfpixel.sampling.samplers import Sampler
+from halfpixel.sampling.samplers import Nearest, Sampler, method_of
+
+AXIS_NAMES = ("rows", "columns")
 
 
 class Arithmetic(StrEnum):
@@ -76,6 +78,11 @@ class ResizeSpec:
     @property
     def spatial_axes(self) -> tuple[int, int]:
         return (2, 3) if self.channels_first else (1, 2)
+
+    @property
+    def picks_pixels(self) -> bool:
+        """Whether each output is one input pixel, or the border."""
+        return isinstance(method_of(self.rows), Nearest)
 
     def output_dtype(self, input_dtype: npt.DTypeLike) -> np.dtype:
         return np.dtype(np.float32 if self.to_float32 else input_dtype)

@@ -107,7 +107,7 @@ class ACL(_ArmTarget):
     def box_crop(self, task: Task, dtype: np.dtype) -> ImageOp[object] | None:
         with suppress(UnsupportedError):
             acl.check_crop_input("", acl.NEWEST, dtype, "NHWC", False, None)
-            method = acl.NEAREST if task.picks_pixels else acl.BILINEAR
+            method = acl.NEAREST if task.spec.picks_pixels else acl.BILINEAR
             return acl.crop_resize_op("", acl.NEWEST, method, task.spec.border_value)
         return None
 

@@ -22,7 +22,9 @@ class MPSGraph(Target):
             if all(1e-6 < line.step < 1e6 for line in (rows, columns)):
                 scales = [tidy(1 / line.step) for line in (rows, columns)]
                 offsets = [tidy(-line.start / line.step) for line in (rows, columns)]
-                yield dialect.offset_op("roundPreferCeil" if task.picks_pixels else None, scales, offsets)
+                yield dialect.offset_op(
+                    "roundPreferCeil" if task.spec.picks_pixels else None, scales, offsets
+                )
 
     def doubt(self, task: Task, op: Op) -> Doubt | None:
         notes = (

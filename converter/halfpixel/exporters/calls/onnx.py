@@ -49,7 +49,7 @@ class Onnx(Target):
                     )
 
     def doubt(self, task: Task, op: Op) -> Doubt | None:
-        budget = 0.0 if task.picks_pixels else error_budget(task.spec, task.dtype)
+        budget = error_budget(task.spec, task.dtype)
         for reading in Reading:
             for axes in task.samples:
                 spec, size = _read(op.settings, np.dtype(np.float32), axes, reading)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from halfpixel.exporters.calls.target import Doubt, Op, Target
-from halfpixel.exporters.calls.task import Axes, Task, method_of, sample_axes
+from halfpixel.exporters.calls.task import Axes, Task, sample_axes
 from halfpixel.exporters.calls.tasks import EXAMPLE_BOX, crop_as_resize
 from halfpixel.sampling.crops import BoxCropSpec
 from halfpixel.sampling.deviation import Deviation, deviation
@@ -15,7 +15,7 @@ from halfpixel.sampling.offset_grids import OffsetGrid
 from halfpixel.sampling.ops import ImageOp
 from halfpixel.sampling.passes import clips_first_pass
 from halfpixel.sampling.rounding import Rounding
-from halfpixel.sampling.samplers import Nearest
+from halfpixel.sampling.samplers import Nearest, method_of
 from halfpixel.sampling.snapped_crops import SnappedResizeSpec
 from halfpixel.sampling.specs import ResizeSpec
 
@@ -102,9 +102,9 @@ def _match(task: Task, target: Target, candidate: _Candidate) -> Match:
             amplification(each.taps(axis))
             for each, axis in zip((spec.rows, spec.columns), task.samples[0], strict=True)
         )
-        if (overshoot := (gain - 1) / 2 * gain) > _budget(task):
+        if (overshoot := (gain - 1) / 2 * gain) > error_budget(task.spec, task.dtype):
             worst, obstacle = replace(worst, largest=worst.largest + overshoot, pixels=1.0), _CLIPS
-    if task.picks_pixels and candidate.dtype != task.dtype and not np.can_cast(task.dtype, _FLOAT32):
+    if task.spec.picks_pixels and candidate.dtype != task.dtype and not np.can_cast(task.dtype, _FLOAT32):
         obstacle = f"{target.title} needs float32 here, which does not hold every {task.dtype.name}."
     doubt = None if op.op_type == "Slice" else target.doubt(task, op)
     return Match(op, spec, candidate.dtype, worst, doubt, obstacle)
@@ -136,7 +136,7 @@ def _candidates(task: Task, target: Target) -> Iterator[_Candidate]:
             for dtype in dict.fromkeys((task.dtype, _FLOAT32))
             for candidate in _grouped(kind(task, dtype), dtype)
             if _keeps_values(task, target, candidate.ops[0].spec, dtype)
-            and (kind == target.flags or _picks(candidate.ops[0].spec) == task.picks_pixels)
+            and (kind == target.flags or candidate.ops[0].spec.picks_pixels == task.spec.picks_pixels)
         ]
         yield from sorted(found, key=lambda candidate: _unlikeness(task.spec, candidate.ops[0].spec))
 
@@ -150,7 +150,7 @@ def _grouped(ops: Iterable[Op], dtype: np.dtype) -> Iterator[_Candidate]:
 
 def _keeps_values(task: Task, target: Target, spec: ResizeSpec, dtype: np.dtype) -> bool:
     """Whether the op rounds to nothing coarser than the source's result, and no more often."""
-    if _picks(spec):
+    if spec.picks_pixels:
         return True
     result = spec.output_dtype(dtype)
     return result == _FLOAT32 or (
@@ -160,10 +160,6 @@ def _keeps_values(task: Task, target: Target, spec: ResizeSpec, dtype: np.dtype)
         and (task.spec.stores_first_pass or not spec.stores_first_pass)
         and (clips_first_pass(task.spec) or not clips_first_pass(spec))
     )
-
-
-def _picks(spec: ResizeSpec) -> bool:
-    return isinstance(method_of(spec.rows), Nearest)
 
 
 def _unlikeness(source: ResizeSpec, other: ResizeSpec) -> tuple[bool, ...]:
@@ -188,12 +184,8 @@ def _slices(task: Task, target: Target) -> Iterator[Op]:
         )
 
 
-def _budget(task: Task) -> float:
-    return 0.0 if task.picks_pixels else error_budget(task.spec, task.dtype)
-
-
 def _deviation(task: Task, candidate: _Candidate, axes: Axes) -> Deviation:
-    return deviation(task.spec, candidate.spec_at(axes), axes, _budget(task))
+    return deviation(task.spec, candidate.spec_at(axes), axes, error_budget(task.spec, task.dtype))
 
 
 def _worst(task: Task, candidate: _Candidate, samples: Iterable[Axes]) -> Deviation:

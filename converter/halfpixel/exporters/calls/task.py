@@ -12,7 +12,7 @@ from halfpixel.sampling.grids import Axis
 from halfpixel.sampling.located import LocatedOp, Shape, Sides
 from halfpixel.sampling.offset_grids import OffsetGrid
 from halfpixel.sampling.rounding import Rounding
-from halfpixel.sampling.samplers import Extrapolated, Nearest, Sampler
+from halfpixel.sampling.samplers import Nearest, Sampler, method_of
 from halfpixel.sampling.specs import ResizeSpec
 
 # (input, output) lengths that stand in for open ones: camera sizes, and pairs with awkward ties.
@@ -69,10 +69,6 @@ class Task:
         return "NCHW" if self.spec.channels_first else "NHWC"
 
     @property
-    def picks_pixels(self) -> bool:
-        return isinstance(method_of(self.spec.rows), Nearest)
-
-    @property
     def sizes_are_known(self) -> bool:
         return None not in (*self.size, *(self.shape[axis] for axis in self.spec.spatial_axes))
 
@@ -99,10 +95,6 @@ class Task:
             for axis, factor in zip(axes, (rows, columns), strict=True)
         ):
             yield float(rows), float(columns)
-
-
-def method_of(sampler: Sampler) -> Sampler:
-    return sampler.inside if isinstance(sampler, Extrapolated) else sampler
 
 
 def lengths(axis: Axis) -> tuple[int, int]:

@@ -40,7 +40,7 @@ class TensorFlow(Target):
                     )
 
     def box_crop(self, task: Task, dtype: np.dtype) -> Any:
-        method = "nearest" if task.picks_pixels else "bilinear"
+        method = "nearest" if task.spec.picks_pixels else "bilinear"
         settings = {"method": method, "extrapolation_value": task.spec.border_value}
         return crop_and_resize_op("", CROP_AND_RESIZE, settings) if dtype.name in dialect.DTYPES else None
 

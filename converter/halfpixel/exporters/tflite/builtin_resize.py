@@ -26,7 +26,7 @@ def find_builtin(
     if dtype.name not in (dialect.DTYPES if picks else _CASTABLE):
         return f"TFLite has no such resize for {dtype.name}"
     op_type, stored = dialect.NEAREST if picks else dialect.BILINEAR, spec.output_dtype(dtype)
-    budget, closest = 0.0 if picks else error_budget(spec, dtype), np.inf
+    budget, closest = error_budget(spec, dtype), np.inf
     candidates = [op for op in dialect.resizes(stored) if op.op_type == op_type]
     natural = spec.rows.grid.plain_alignment
     for candidate in sorted(candidates, key=lambda op: op.spec.rows.grid.plain_alignment is not natural):
