@@ -19,6 +19,8 @@ from halfpixel.sampling.specs import Arithmetic, ResizeSpec
 FRAMEWORK = "tflite"
 BILINEAR = "RESIZE_BILINEAR"
 NEAREST = "RESIZE_NEAREST_NEIGHBOR"
+# The TensorFlow op of which its converter makes each builtin.
+TENSORFLOW_OPS = {BILINEAR: "ResizeBilinear", NEAREST: "ResizeNearestNeighbor"}
 DTYPES = ("float32", "uint8", "int8", "int16")
 
 Sides = Sequence[int | None]

@@ -106,7 +106,7 @@ class TableCubic(Sampler):
         below = positions.floor()
         places = ((positions - below) * self.steps).round_even().column()
         offsets = known([-1, 0, 1, 2], positions.dtype)
-        # Looked up, since the weights are worked out in float64, which TFLite lacks.
+        # Looked up, since the weights are worked out in float64, which not every tracer has.
         table = self.kernel.weights(known(np.arange(2 * self.steps + 1) / self.steps)).astype(np.float32)
         weights = table.take(abs(offsets * self.steps - places).astype(np.int32))
         pixels = below.column() + offsets

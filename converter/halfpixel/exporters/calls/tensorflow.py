@@ -14,7 +14,6 @@ from halfpixel.exporters.calls.task import Task
 from halfpixel.sampling.located import Shape
 from halfpixel.sampling.ops import ImageOp
 
-_BUILTINS = {tflite.BILINEAR: "ResizeBilinear", tflite.NEAREST: "ResizeNearestNeighbor"}
 # tf.image.resize's method for an op with half-pixel centres, or for a kernel.
 _METHODS = {"ResizeBilinear": "bilinear", "ResizeNearestNeighbor": "nearest", "ResizeBicubic": "bicubic"}
 _KERNEL_METHODS = {name: name for name in ("lanczos3", "lanczos5", "gaussian", "mitchellcubic")}
@@ -66,7 +65,9 @@ class TFLite(Target):
 
     def code(self, steps: Sequence[Step], input_shape: Shape) -> str:
         spec = f"tf.TensorSpec({list(input_shape)}, tf.{steps[0].input_dtype})"
-        body = "\n".join(_statements([replace(step, op=_BUILTINS.get(step.op, step.op)) for step in steps]))
+        body = "\n".join(
+            _statements([replace(step, op=tflite.TENSORFLOW_OPS.get(step.op, step.op)) for step in steps])
+        )
         return "\n".join(
             [
                 "import tensorflow as tf",

@@ -33,8 +33,6 @@ _WRITERS: dict[str, Callable[[Node], OpReport | None]] = {
     CROP_AND_RESIZE: images.write_box_crop,
     "ExtractJpegShape": images.write_jpeg_shape,
 }
-# The converter writes these whether or not they are faithful.
-_BUILTIN_SOURCES = {tflite.BILINEAR: "ResizeBilinear", tflite.NEAREST: "ResizeNearestNeighbor"}
 
 
 def rewrite_image_ops(editor: ModelEditor, source_nodes: SourceNodes, exact: bool) -> Iterator[OpReport]:
@@ -42,7 +40,8 @@ def rewrite_image_ops(editor: ModelEditor, source_nodes: SourceNodes, exact: boo
     for graph in editor.graphs:
         for operator in graph.take_operators():
             kind = graph.kind(operator)
-            op_type = _BUILTIN_SOURCES.get(kind, kind)
+            # The converter writes its two resize builtins whether or not they are faithful.
+            op_type = tflite.TENSORFLOW_OPS.get(kind, kind)
             if op_type in _WRITERS:
                 (output,), attributes = operator.outputs, _attributes(graph, operator)
                 graph.prefix = _claim(source_nodes.get(op_type, {}), graph.name(output), attributes)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
 import onnx_ir as ir
@@ -10,7 +10,7 @@ import onnx_ir as ir
 from halfpixel.errors import InvalidInputError, InvalidModelError
 from halfpixel.frontends.calls import json_text, registry
 from halfpixel.frontends.calls.call import Call, Framework, Site, find_tensor
-from halfpixel.frontends.calls.parameters import Between, Spelled, plain, read_object, read_value
+from halfpixel.frontends.calls.parameters import Between, ElementType, Spelled, plain, read_object, read_value
 from halfpixel.frontends.calls.spelling import choose, folded, nearest_hint, shown
 from halfpixel.frontends.options import Options
 from halfpixel.frontends.sources import Source
@@ -28,19 +28,7 @@ from halfpixel.limits import (
 _WHOLE = "the description"
 _TOP_KEYS = ("framework", "inputs", "calls", "outputs")
 DType = Annotated[
-    Literal[
-        "float32",
-        "float16",
-        "float64",
-        "uint8",
-        "int8",
-        "uint16",
-        "int16",
-        "uint32",
-        "int32",
-        "int64",
-        "bool",
-    ],
+    ElementType,
     Spelled(
         {
             "float": "float32",

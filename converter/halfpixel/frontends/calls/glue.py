@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import onnx_ir as ir
 
 from halfpixel.frontends.calls.call import Call, Site
-from halfpixel.frontends.calls.parameters import Int32
+from halfpixel.frontends.calls.parameters import ElementType, Int32
 from halfpixel.graph.tracing import OnnxTracer
 from halfpixel.sampling.rounding import Rounding
 from halfpixel.sampling.specs import Requantization
@@ -18,19 +17,7 @@ from halfpixel.sampling.specs import Requantization
 class Cast(Call):
     """`image * scale + offset` in float32, as `dtype`. An integer is rounded to even, and saturates."""
 
-    dtype: Literal[
-        "float32",
-        "float16",
-        "float64",
-        "uint8",
-        "int8",
-        "uint16",
-        "int16",
-        "uint32",
-        "int32",
-        "int64",
-        "bool",
-    ]
+    dtype: ElementType
     scale: float = 1
     offset: float = 0
 

@@ -52,6 +52,9 @@ class Between:
     high: float
 
 
+ElementType = Literal[
+    "float32", "float16", "float64", "uint8", "int8", "uint16", "int16", "uint32", "int32", "int64", "bool"
+]
 Side = Annotated[int, Between(1, MAX_SIDE)]
 Int32 = Annotated[int, Between(-(2**31), 2**31 - 1)]
 # A factor that keeps at least one pixel of the longest side, and at most the longest side of one pixel.
