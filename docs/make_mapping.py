@@ -10,7 +10,7 @@ import numpy as np
 from halfpixel.dialects import catalog
 from halfpixel.dialects.tensorflow_crops import GLIMPSE_OPS, glimpse_op
 from halfpixel.dialects.tensorflow_decoding import DECODE_OPS, decode_op
-from halfpixel.exporters.calls.targets import TARGETS
+from halfpixel.exporters.calls.registry import TARGETS
 from halfpixel.frontends.options import Options
 from halfpixel.frontends.sources import build, open_source
 from halfpixel.graph.builder import Builder

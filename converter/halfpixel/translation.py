@@ -8,12 +8,12 @@ from enum import StrEnum
 from typing import Any
 
 from halfpixel.errors import InvalidInputError, LimitError, UnsupportedError
+from halfpixel.exporters.calls.posing import task_of
+from halfpixel.exporters.calls.registry import TARGETS
 from halfpixel.exporters.calls.search import Match, find_match, holds_at_other_sizes
 from halfpixel.exporters.calls.steps import Program, write
 from halfpixel.exporters.calls.target import Target
-from halfpixel.exporters.calls.targets import TARGETS
 from halfpixel.exporters.calls.task import Task, lengths
-from halfpixel.exporters.calls.tasks import task_of
 from halfpixel.frontends.calls.registry import FRAMEWORKS
 from halfpixel.frontends.calls.spelling import folded
 from halfpixel.frontends.listing import list_ops

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from halfpixel.exporters.calls.targets import TARGETS
+from halfpixel.exporters.calls.registry import TARGETS
 from tests.support.armnn_live import resize_job, run_armnn
 from tests.support.onnx_models import resize_model, run_onnxruntime
 from tests.support.resizing import assert_equivalent, noise

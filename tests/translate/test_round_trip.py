@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from halfpixel.dialects import catalog
-from halfpixel.exporters.calls.targets import TARGETS
+from halfpixel.exporters.calls.registry import TARGETS
 from halfpixel.frontends.listing import list_ops
 from halfpixel.frontends.options import Options
 from halfpixel.frontends.sources import open_source

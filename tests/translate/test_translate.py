@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import halfpixel
-from halfpixel.exporters.calls.targets import TARGETS
+from halfpixel.exporters.calls.registry import TARGETS
 from tests.support import commands
 from tests.support.onnx_models import resize_model, run_onnxruntime
 from tests.support.resizing import assert_equivalent, assert_same_bits, noise, value_range

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from halfpixel.exporters.calls.posing import EXAMPLE_BOX
 from halfpixel.exporters.calls.target import Doubt, Op, Target
 from halfpixel.exporters.calls.task import Axes, Task, sample_axes
-from halfpixel.exporters.calls.tasks import EXAMPLE_BOX, crop_as_resize
+from halfpixel.sampling.as_resizes import crop_as_resize
 from halfpixel.sampling.crops import BoxCropSpec
 from halfpixel.sampling.deviation import Deviation, deviation
 from halfpixel.sampling.distance import amplification, error_budget
