@@ -9,6 +9,7 @@ import onnx
 from numpy.typing import NDArray
 
 from halfpixel.errors import InvalidInputError
+from halfpixel.graph.encoded import encoded_inputs
 
 _BYTES = (bytes, bytearray, memoryview)
 
@@ -36,6 +37,12 @@ class TensorInfo:
             for dim in tensor.shape.dim
         )
         return cls(value.name, dtype, sizes if tensor.HasField("shape") else None, encoded_image)
+
+
+def model_inputs(model: onnx.ModelProto) -> tuple[TensorInfo, ...]:
+    """Those that need a value: an initializer gives the others a default."""
+    files, defaults = encoded_inputs(model), {tensor.name for tensor in model.graph.initializer}
+    return tuple(TensorInfo.of(x, x.name in files) for x in model.graph.input if x.name not in defaults)
 
 
 def by_name(inputs: Sequence[TensorInfo], given: object) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Writes users' files so that a failure, or a kill, leaves what was there before."""
+"""Reads users' files, and writes them so that a failure, or a kill, leaves what was there before."""
 
 import os
 import secrets
@@ -39,3 +39,11 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         raise InvalidInputError(f"cannot write {str(path)!r}: {error.strerror}.") from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+def read_bytes(path: Path, count: int = -1) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(count)
+    except OSError as error:
+        raise InvalidInputError(f"cannot read {str(path)!r}: {error.strerror}.") from error

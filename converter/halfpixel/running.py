@@ -16,6 +16,7 @@ from google.protobuf.message import DecodeError, EncodeError
 from halfpixel import feeding
 from halfpixel.errors import InvalidInputError, InvalidModelError, MissingDependencyError, RunError
 from halfpixel.feeding import TensorInfo
+from halfpixel.files import read_bytes
 from halfpixel.graph import encoded
 
 _FATAL_ONLY = 4
@@ -37,13 +38,8 @@ class Session:
     def __init__(self, model: ModelLike, *, native: bool, optimize: bool, threads: int | None) -> None:
         path = Path(model) if isinstance(model, str | os.PathLike) else None
         proto = read_model(model)
-        files = encoded.encoded_inputs(proto)
         self._defaults = {tensor.name for tensor in proto.graph.initializer}
-        self.inputs = tuple(
-            TensorInfo.of(value, value.name in files)
-            for value in proto.graph.input
-            if value.name not in self._defaults
-        )
+        self.inputs = feeding.model_inputs(proto)
         self.outputs = tuple(TensorInfo.of(value) for value in proto.graph.output)
         self._has_bfloat16 = any(info.dtype == _BFLOAT16 for info in (*self.inputs, *self.outputs))
 
@@ -131,9 +127,7 @@ def read_model(model: ModelLike) -> onnx.ModelProto:
         return held
     label = "the data" if isinstance(model, bytes) else repr(os.fspath(model))
     try:
-        proto = onnx.load_model_from_string(model if isinstance(model, bytes) else Path(model).read_bytes())
-    except OSError as error:
-        raise InvalidInputError(f"cannot read {label}: {error.strerror}") from error
+        proto = onnx.load_model_from_string(model if isinstance(model, bytes) else read_bytes(Path(model)))
     except DecodeError as error:
         raise InvalidModelError(f"{label} is not an ONNX model, or is damaged") from error
     if not proto.HasField("graph"):

@@ -10,17 +10,9 @@ import numpy as np
 
 from halfpixel.errors import InvalidInputError
 from halfpixel.feeding import TensorInfo
-from halfpixel.files import replacing
+from halfpixel.files import read_bytes, replacing
 
 _MARKS = (b"\x93NUMPY", b"PK")
-
-
-def read_bytes(path: Path, count: int = -1) -> bytes:
-    try:
-        with path.open("rb") as file:
-            return file.read(count)
-    except OSError as error:
-        raise InvalidInputError(f"cannot read {str(path)!r}: {error.strerror}.") from error
 
 
 def holds_arrays(path: Path) -> bool:

@@ -11,7 +11,8 @@ import numpy as np
 from halfpixel import feeding
 from halfpixel.errors import InvalidInputError
 from halfpixel.feeding import TensorInfo
-from halfpixel.inputs.arrays import fit_array, holds_arrays, read_arrays, read_bytes
+from halfpixel.files import read_bytes
+from halfpixel.inputs.arrays import fit_array, holds_arrays, read_arrays
 from halfpixel.inputs.images import fit_images
 
 Feed = dict[str, Any]

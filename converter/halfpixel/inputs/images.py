@@ -1,6 +1,7 @@
 """Fits image files to a model's input. docs/commands.md states the rule."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -83,20 +84,26 @@ def fit_images(
     return [layout.arranged(part) for part in np.split(batch, len(paths) // count)], words
 
 
-def _read(path: Path, channels: int) -> np.ndarray:
-    """Upright, as HWC between 0 and 1."""
+@contextmanager
+def upright_image(path: Path) -> Iterator[Image.Image]:
+    """An image file, turned by its EXIF tag. What Pillow raises within becomes a one-line error."""
     try:
         with Image.open(path) as file:
-            image = ImageOps.exif_transpose(file)
+            yield ImageOps.exif_transpose(file)
+    except UnidentifiedImageError as error:
+        raise InvalidInputError(f"{str(path)!r} is not an image, a .npy or a .npz file.") from error
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise InvalidInputError(f"cannot read the image {str(path)!r}: {error}.") from error
+
+
+def _read(path: Path, channels: int) -> np.ndarray:
+    """Upright, as HWC between 0 and 1."""
+    with upright_image(path) as image:
         if image.mode.startswith("I"):
             # Pillow's own conversion would clip 16-bit gray at 255.
             gray = np.asarray(image).clip(0, 65535) / 65535
             return np.dstack([np.ones_like(gray) if band == "A" else gray for band in _MODES[channels]])
         return np.atleast_3d(np.asarray(image.convert("RGBA").convert(_MODES[channels]), np.float32) / 255)
-    except UnidentifiedImageError as error:
-        raise InvalidInputError(f"{str(path)!r} is not an image, a .npy or a .npz file.") from error
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise InvalidInputError(f"cannot read the image {str(path)!r}: {error}.") from error
 
 
 def _stretched(image: np.ndarray, height: int, width: int) -> np.ndarray:

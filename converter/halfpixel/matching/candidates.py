@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 
 from halfpixel.dialects import catalog, opencv, pytorch
+from halfpixel.report import keywords_text
 from halfpixel.sampling.distance import effective_weights
 from halfpixel.sampling.grids import Axis
 from halfpixel.sampling.ops import ImageOp
@@ -66,8 +67,7 @@ def candidates(
     found = []
     for given in dict.fromkeys((np.dtype(dtype.name), _FLOAT32)):
         for op in (*_listed(given), *_by_factor(given, source, target)):
-            keywords = ", ".join(f"{key}={value}" for key, value in sampling_settings(op).items())
-            label = f"{op.framework} {op.op_type}({keywords})"
+            label = f"{op.framework} {op.op_type}({keywords_text(sampling_settings(op))})"
             if (labels is None or label in labels) and op.applies(rows, columns):
                 found.append(Candidate(op, given, label, table(op.spec.rows, 0), table(op.spec.columns, 1)))
     return found

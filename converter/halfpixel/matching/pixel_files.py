@@ -3,11 +3,12 @@
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image
 
 from halfpixel.errors import InvalidInputError
 from halfpixel.files import replacing
 from halfpixel.inputs.arrays import holds_arrays, read_arrays, write_arrays
+from halfpixel.inputs.images import upright_image
 
 _PLAIN_MODES = ("L", "LA", "RGB", "RGBA", "CMYK", "F", "I")
 
@@ -44,15 +45,9 @@ def write_pixels(path: Path, array: np.ndarray) -> None:
 
 
 def _read_image(path: Path) -> np.ndarray:
-    try:
-        with Image.open(path) as file:
-            image = ImageOps.exif_transpose(file)
+    with upright_image(path) as image:
         if image.mode.partition(";")[0] not in _PLAIN_MODES:
-            image = image.convert(
-                "L" if image.mode == "1" else "RGBA" if image.has_transparency_data else "RGB"
+            return np.asarray(
+                image.convert("L" if image.mode == "1" else "RGBA" if image.has_transparency_data else "RGB")
             )
         return np.asarray(image)
-    except UnidentifiedImageError as error:
-        raise InvalidInputError(f"{str(path)!r} is not an image, a .npy or a .npz file.") from error
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise InvalidInputError(f"cannot read the image {str(path)!r}: {error}.") from error

@@ -12,8 +12,7 @@ import numpy as np
 import onnx
 
 from halfpixel.errors import InvalidModelError, RunError
-from halfpixel.feeding import TensorInfo
-from halfpixel.graph.encoded import encoded_inputs
+from halfpixel.feeding import TensorInfo, model_inputs
 from halfpixel.running import Session, read_model, session
 from halfpixel.verification.runners.opening import LiteRtSession, tflite_bytes
 from halfpixel.verification.sites import Site, find_sites
@@ -24,10 +23,8 @@ _LONGEST_CAUSE = 300
 class OnnxCandidate:
     def __init__(self, model: Any) -> None:
         self._model, self._proto = model, read_model(model)
-        graph, files = self._proto.graph, encoded_inputs(self._proto)
-        defaults = {tensor.name for tensor in graph.initializer}
-        self.inputs = tuple(TensorInfo.of(x, x.name in files) for x in graph.input if x.name not in defaults)
-        self.outputs = tuple(map(TensorInfo.of, graph.output))
+        self.inputs = model_inputs(self._proto)
+        self.outputs = tuple(map(TensorInfo.of, self._proto.graph.output))
         self._session: Session | None = None
 
     def run(self, feed: Mapping[str, Any], /) -> list[np.ndarray]:

@@ -4,7 +4,7 @@ The Transposes, Casts and quantization around such a node move and rescale value
 sampling. So the node is given the source's own tensor, in the layout and type that it was seen to get.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,6 +16,7 @@ from onnx import helper, numpy_helper
 from halfpixel.errors import RunError
 from halfpixel.graph.encoded import DECODE_OPS, IMAGE_DECODER, WINDOW_OP
 from halfpixel.graph.functions import DOMAIN
+from halfpixel.graph.protos import all_nodes
 from halfpixel.running import Session, session
 from halfpixel.verification.results import Node
 from halfpixel.verification.runners.interface import Family
@@ -48,7 +49,7 @@ class Site:
         return self.values[self.image_name]
 
     def described(self) -> Node:
-        inner = next((node for node in _nested(self.node) if node.op_type in _STANDARD), self.node)
+        inner = next((node for node in all_nodes([self.node]) if node.op_type in _STANDARD), self.node)
         attributes = {each.name: _plain(helper.get_attribute_value(each)) for each in inner.attribute}
         if self.node.op_type in _STANDARD:
             formals = ("scales",) if len(inner.input) == 2 else ("roi", "scales", "sizes")
@@ -142,16 +143,9 @@ def _family(node: onnx.NodeProto) -> Family | None:
             (family for start, family in _OWN_FAMILIES.items() if node.op_type.startswith(start)), None
         )
     if node.op_type == "Loop":
-        modes = (each.s for inner in _nested(node) for each in inner.attribute)
+        modes = (each.s for inner in all_nodes([node]) for each in inner.attribute)
         return Family.CROP if b"tf_crop_and_resize" in modes else None
     return Family.RESIZE if node.op_type in _STANDARD else None
-
-
-def _nested(node: onnx.NodeProto) -> Iterator[onnx.NodeProto]:
-    for attribute in node.attribute:
-        for inner in attribute.g.node:
-            yield inner
-            yield from _nested(inner)
 
 
 def _read_names(node: onnx.NodeProto) -> list[str]:

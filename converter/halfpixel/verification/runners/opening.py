@@ -10,9 +10,9 @@ import numpy as np
 
 from halfpixel.errors import InvalidInputError
 from halfpixel.feeding import TensorInfo, as_tensor
+from halfpixel.files import read_bytes
 from halfpixel.frontends.options import Options
 from halfpixel.frontends.sources import Kind, Source
-from halfpixel.inputs.arrays import read_bytes
 from halfpixel.verification.runners.child import ChildRunner
 from halfpixel.verification.runners.interface import Runner
 
