@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from halfpixel.inspection import inspect
     from halfpixel.running import session
     from halfpixel.translation import translate
-    from halfpixel.verification.verifying import verify
+    from halfpixel.verifying import verify
 
 __version__ = "0.1.0"
 __all__ = [
@@ -38,7 +38,7 @@ _MODULES = {
     "inspect": "halfpixel.inspection",
     "session": "halfpixel.running",
     "translate": "halfpixel.translation",
-    "verify": "halfpixel.verification.verifying",
+    "verify": "halfpixel.verifying",
 }
 
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from halfpixel.frontends.listing import ListedOp, list_ops
 from halfpixel.frontends.options import Options
 from halfpixel.frontends.sources import open_source
-from halfpixel.hazards import Hazard, hazards_of
+from halfpixel.listing.hazards import Hazard, hazards_of
+from halfpixel.listing.ops import ListedOp, list_ops
 from halfpixel.report import heading, located_dict, one_line
 from halfpixel.sampling.decoding import DecodeSpec
 from halfpixel.sampling.located import LocatedOp

@@ -16,9 +16,9 @@ from halfpixel.exporters.calls.target import Target
 from halfpixel.exporters.calls.task import Task, lengths
 from halfpixel.frontends.calls.registry import FRAMEWORKS
 from halfpixel.frontends.calls.spelling import folded
-from halfpixel.frontends.listing import list_ops
 from halfpixel.frontends.options import Options
 from halfpixel.frontends.sources import open_source
+from halfpixel.listing.ops import list_ops
 from halfpixel.report import heading, located_dict, one_line
 from halfpixel.sampling.decoding import DecodeSpec
 from halfpixel.sampling.located import LocatedOp

@@ -19,7 +19,7 @@ LAYERS = [
     {"graph"},
     {"feeding", "running"},
     {"frontends", "inputs"},
-    {"exporters", "verification"},
+    {"exporters", "listing", "matching", "verification"},
     {"public functions"},
     {"commands"},
     {"cli", "__main__"},

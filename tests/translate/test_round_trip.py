@@ -5,9 +5,9 @@ import pytest
 
 from halfpixel.dialects import catalog
 from halfpixel.exporters.calls.registry import TARGETS
-from halfpixel.frontends.listing import list_ops
 from halfpixel.frontends.options import Options
 from halfpixel.frontends.sources import open_source
+from halfpixel.listing.ops import list_ops
 from halfpixel.sampling.distance import FLOAT_TOLERANCE, weight_error
 from halfpixel.sampling.grids import Axis
 from tests.support.translations import one_call, translated

@@ -1,1 +1,1 @@
-"""One module a command. Each imports the work that it does only when it runs, which keeps start-up quick."""
+"""The commands. Each imports the work that it does only when it runs, which keeps start-up quick."""

@@ -80,7 +80,7 @@ def convert(
 def _verified(source: str, model: object, exact: bool, options: dict[str, Any]) -> "Verification":
     """A check that cannot be made does not keep a user from the model."""
     from halfpixel.verification.results import Verification
-    from halfpixel.verification.verifying import verify
+    from halfpixel.verifying import verify
 
     try:
         return verify(source, model, exact=exact, **options)

@@ -22,7 +22,7 @@ def run(
     if output:
         console.check_output(output, model, *arguments.named_paths(files))
     with console.progress("Running"):
-        from halfpixel.inference import run_files
+        from halfpixel.commands.run_files import run_files
 
         result = run_files(model, files or (), levels, output)
     console.show(result, as_json)

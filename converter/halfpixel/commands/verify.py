@@ -36,7 +36,7 @@ def verify(
     if report:
         console.check_output(report, source, model, *arguments.named_paths(files))
     with console.progress("Verifying"):
-        from halfpixel.verification import verifying
+        from halfpixel import verifying
 
         result = verifying.verify(
             source,

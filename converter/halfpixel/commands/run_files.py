@@ -10,7 +10,7 @@ import numpy as np
 
 from halfpixel.errors import InvalidInputError
 from halfpixel.inputs.arrays import write_arrays
-from halfpixel.inputs.feeds import read_feeds
+from halfpixel.inputs.assigning import read_feeds
 from halfpixel.report import shape_text
 from halfpixel.running import Session, session
 from halfpixel.verification.runners.opening import LiteRtSession, tflite_bytes
@@ -19,7 +19,7 @@ _MOST_VALUES_SHOWN = 16
 
 
 @dataclass(frozen=True)
-class Inference:
+class RunResult:
     # What each input was made from, in words.
     inputs: dict[str, str]
     outputs: dict[str, np.ndarray]
@@ -45,7 +45,7 @@ class Inference:
 
 def run_files(
     model: str, files: Sequence[str], levels: tuple[float, float] | None, output: Path | None
-) -> Inference:
+) -> RunResult:
     with _opened(model) as loaded:
         feeds = read_feeds(loaded.inputs, files, levels)
         names = [info.name for info in loaded.outputs]
@@ -53,7 +53,7 @@ def run_files(
     outputs = {name: _joined(name, [run.get(name) for run in runs]) for name in runs[0]}
     if output:
         write_arrays(output, outputs)
-    return Inference(feeds.origins, outputs, output)
+    return RunResult(feeds.origins, outputs, output)
 
 
 def _opened(model: str) -> AbstractContextManager[Session | LiteRtSession]:

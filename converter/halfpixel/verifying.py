@@ -13,7 +13,7 @@ from halfpixel.errors import InvalidInputError, RunError
 from halfpixel.files import check_output_path
 from halfpixel.frontends.options import Options
 from halfpixel.frontends.sources import open_source
-from halfpixel.inputs.feeds import read_feeds
+from halfpixel.inputs.assigning import read_feeds
 from halfpixel.verification.candidate import Candidate, OnnxCandidate, open_candidate
 from halfpixel.verification.comparison import Comparison, Trial
 from halfpixel.verification.edges import EdgeError, Edges

@@ -11,9 +11,9 @@ from halfpixel.dialects import armnn, tflite
 from halfpixel.dialects.onnx import DTYPES, RETIRED_MODE, Reading
 from halfpixel.dialects.onnx_nodes import ResizeNode
 from halfpixel.errors import InvalidModelError
-from halfpixel.frontends.listing import ListedOp
 from halfpixel.graph.builder import TO_CHANNELS_FIRST
 from halfpixel.limits import MAX_STORED_TABLE_SIDE
+from halfpixel.listing.ops import ListedOp
 from halfpixel.sampling.deviation import deviation
 from halfpixel.sampling.distance import error_budget
 from halfpixel.sampling.grids import Axis, Evaluation, RatioGrid

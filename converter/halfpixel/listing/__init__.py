@@ -1,0 +1,1 @@
+"""Lists a source's image ops and their hazards, for `inspect` and `translate`."""
