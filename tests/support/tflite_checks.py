@@ -52,10 +52,6 @@ def assert_matches_litert(data, inputs, kernels="reference", steps=0, fraction=1
     return model
 
 
-def op_types(model):
-    return [node.op_type for node in model.graph.node]
-
-
 def declared_shape(info):
     return [
         side.dim_value if side.HasField("dim_value") else None for side in info.type.tensor_type.shape.dim

@@ -8,7 +8,8 @@ from ai_edge_litert import schema_py_generated as schema
 
 from halfpixel.errors import InvalidInputError, UnsupportedError
 from models.make_tiny_segmenter import tiny_segmenter
-from tests.support.tflite_checks import assert_matches_litert, convert, declared_shape, op_types, run_onnx
+from tests.support.resizing import op_types
+from tests.support.tflite_checks import assert_matches_litert, convert, declared_shape, run_onnx
 from tests.support.tflite_models import ModelWriter, pack
 from tests.support.tflite_operands import layer, noise, sliding
 from tests.support.tflite_special import spelled_out_dilation

@@ -5,7 +5,8 @@ import pytest
 from ai_edge_litert import schema_py_generated as schema
 
 from halfpixel.errors import UnsupportedError
-from tests.support.tflite_checks import assert_close, convert, op_types, run_onnx
+from tests.support.resizing import op_types
+from tests.support.tflite_checks import assert_close, convert, run_onnx
 from tests.support.tflite_models import pack, run_litert, smooth_inputs
 
 # Each model with the most Transposes that it may keep.

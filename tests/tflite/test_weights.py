@@ -7,13 +7,13 @@ import pytest
 from ai_edge_litert import schema_py_generated as schema
 
 from halfpixel.frontends.tflite.reader import read
+from tests.support.resizing import op_types
 from tests.support.tflite_checks import (
     Fed,
     Stored,
     assert_close,
     assert_matches_litert,
     convert,
-    op_types,
     run_onnx,
     single_op,
 )
