@@ -6,14 +6,9 @@ For a long run, from the repository's root:
 """
 
 import copy
-import itertools
 import random
 import sys
-import tempfile
-import time
-import traceback
 import warnings
-from pathlib import Path
 
 import numpy as np
 
@@ -21,6 +16,7 @@ import halfpixel
 from tests.support.arm_vectors import COMMITTED
 from tests.support.armnn_layers import CASES
 from tests.support.armnn_models import pack
+from tests.support.fuzzing import fuzz
 from tests.support.tflite_mutations import FLOATS, INTEGERS, damage_bytes
 
 _RECORDED = sorted((COMMITTED / "models").glob("*.armnn"))
@@ -86,20 +82,5 @@ def _damage_field(rng, table):
         table[slot] = rng.choice(["", "in0", "out0", "\0", "a\nb"])
 
 
-def main(seconds, first_seed=0):
-    start, outcomes = time.monotonic(), {True: 0, False: 0, "faults": 0}
-    with tempfile.TemporaryDirectory() as folder:
-        for seed in itertools.count(first_seed):
-            if time.monotonic() - start > seconds:
-                break
-            try:
-                outcomes[converts(seed, Path(folder))] += 1
-            except Exception:
-                outcomes["faults"] += 1
-                print(f"seed {seed}: {traceback.format_exc(-2)}", flush=True)
-    print("{} converted, {} refused, {} faults".format(*outcomes.values()))
-    return outcomes["faults"] > 0
-
-
 if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))
+    sys.exit(fuzz(converts, *sys.argv[1:]))

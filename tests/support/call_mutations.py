@@ -4,21 +4,17 @@ python -m tests.support.call_mutations SECONDS [FIRST_SEED] keeps trying new see
 """
 
 import copy
-import itertools
 import json
 import random
 import sys
-import tempfile
-import time
-import traceback
 import typing
 import warnings
-from pathlib import Path
 
 import halfpixel
 from halfpixel.frontends.calls import registry
 from halfpixel.frontends.calls.parameters import parameters_of
 from tests.support.calls import one_call
+from tests.support.fuzzing import fuzz
 
 _IMAGE = {"image": ("float32", [1, 9, None, 3])}
 _BYTES = {"image": ("uint8", [1, 9, 7, 3])}
@@ -237,16 +233,4 @@ def converts(seed, folder):
 
 
 if __name__ == "__main__":
-    end, outcomes = time.monotonic() + float(sys.argv[1]), []
-    with tempfile.TemporaryDirectory() as scratch:
-        for number in itertools.count(int(sys.argv[2]) if len(sys.argv) > 2 else 0):
-            if time.monotonic() > end:
-                break
-            began = time.process_time()
-            try:
-                outcomes.append(converts(number, Path(scratch)))
-            except Exception:
-                print(f"seed {number}: {mutated(number)[:700]}\n{traceback.format_exc(-3)}", flush=True)
-            if time.process_time() - began > 5:
-                print(f"seed {number} is slow: {mutated(number)[:700]}", flush=True)
-    print(f"{len(outcomes)} clean outcomes, of which {sum(outcomes)} converted")
+    sys.exit(fuzz(converts, *sys.argv[1:]))

@@ -5,17 +5,15 @@ For a long run, from the repository's root:
     python -m tests.support.tflite_mutations SECONDS [FIRST_SEED]
 """
 
-import itertools
 import random
 import sys
-import time
-import traceback
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from halfpixel.errors import HalfpixelError
 from models.make_tiny_segmenter import tiny_segmenter
+from tests.support.fuzzing import fuzz
 from tests.support.tflite_cases import CASES
 from tests.support.tflite_checks import convert
 from tests.support.tflite_models import pack
@@ -114,14 +112,4 @@ def converts(seed):
 
 
 if __name__ == "__main__":
-    end, first = time.monotonic() + float(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 0
-    faults = 0
-    for seed in itertools.takewhile(lambda _: time.monotonic() < end, itertools.count(first)):
-        try:
-            converts(seed)
-        except Exception as fault:
-            faults += 1
-            places = [f"{frame.name}:{frame.lineno}" for frame in traceback.extract_tb(fault.__traceback__)]
-            print(f"seed {seed}: {fault!r:.150} in {' '.join(places[-4:])}", flush=True)
-    print(f"{seed - first + 1} mutants, {faults} faults")
-    sys.exit(bool(faults))
+    sys.exit(fuzz(lambda seed, _: converts(seed), *sys.argv[1:]))
