@@ -29,6 +29,8 @@ class Onnx(Target):
 
     def forms(self, task: Task, dtype: np.dtype) -> Iterator[Op]:
         choices = [ResizeAttributes(**op.settings) for op in self.flags(task, dtype)]  # type: ignore[arg-type]
+        # Only float32 is interpolated, and some antialiased regions of integers cannot even be read.
+        choices = [choice for choice in choices if choice.mode == "nearest" or dtype == np.float32]
         for factors in task.factors(Reading.ONNXRUNTIME.scaled_length):
             for choice in choices:
                 modes = [choice.coordinate_transformation_mode]
