@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import onnx_ir as ir
 import onnxruntime
-from halfpixel.graph.finish import finish
 
 from halfpixel.frontends import tflite
 from halfpixel.frontends.options import Options
 from halfpixel.graph.builder import Builder
+from halfpixel.graph.finish import finish
 from tests.support.tflite_models import ModelWriter, run_litert
 
 LEVELS = onnxruntime.GraphOptimizationLevel

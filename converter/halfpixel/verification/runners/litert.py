@@ -212,7 +212,9 @@ class LiteRtRunner:
             raise RunError(f"{variant} failed: {' '.join(str(error).split()).rstrip('.')}") from error
 
     def _delegates(self) -> list[Any]:
-        if not any(operator.kind.startswith(_OWN) for each in self._graph.walk() for operator in each.operators):
+        if not any(
+            operator.kind.startswith(_OWN) for each in self._graph.walk() for operator in each.operators
+        ):
             return []
         try:
             import halfpixel_ops
