@@ -1,6 +1,7 @@
 """halfpixel.identify."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,13 @@ from halfpixel.errors import InvalidInputError
 from halfpixel.matching.candidates import sampling_settings
 from halfpixel.matching.pairs import Image, pair_up
 from halfpixel.matching.pixel_files import read_pixels, write_pixels
-from halfpixel.matching.probes import make_probe
+from halfpixel.matching.probes import first_probe, make_probe
 from halfpixel.matching.ranking import Judge, Trial
+from halfpixel.report import shape_text
 
 Pixels = npt.ArrayLike | str | os.PathLike[str]
 _SHOWN_GROUPS = 4
+_NEXT_STEP = "Put it through the black box, save the result losslessly, and identify that pair."
 _NO_MATCH = (
     "No known rule gives this output. Check that nothing else lies between the two: a crop, scaled values, "
     "another channel order or lossy compression."
@@ -62,20 +65,23 @@ class Identification:
     # Whether the first group gives the output.
     matched: bool
     groups: tuple[tuple[Match, ...], ...] = field(repr=False)
-    _pair: tuple[Image, Image] = field(repr=False)
+    # None, with no groups, if only a probe was asked for.
+    _pair: tuple[Image, Image] | None = field(repr=False)
     # What the probe is good for, if one was written.
     probe: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "matched": self.matched,
-            "input": self._pair[0].to_dict(),
-            "output": self._pair[1].to_dict(),
+            "input": self._pair[0].to_dict() if self._pair else None,
+            "output": self._pair[1].to_dict() if self._pair else None,
             "groups": [[match.to_dict() for match in group] for group in self.groups],
             "probe": self.probe,
         }
 
     def __str__(self) -> str:
+        if self._pair is None:
+            return self.probe or ""
         first = self.groups[0]
         verdict = _NO_MATCH
         if self.matched:
@@ -94,7 +100,12 @@ class Identification:
 
 
 def identify(
-    input: Pixels, output: Pixels, *, layout: str | None = None, probe: str | os.PathLike[str] | None = None
+    input: Pixels | None = None,
+    output: Pixels | None = None,
+    *,
+    layout: str | None = None,
+    probe: str | os.PathLike[str] | None = None,
+    shape: Sequence[int] | None = None,
 ) -> Identification:
     """Rank the frameworks' resize settings by how well they turn `input` into `output`.
 
@@ -102,8 +113,24 @@ def identify(
         input: What a black box was given: an array, or the path of an image, a .npy or a .npz file.
         output: What it gave back.
         layout: HW, HWC, CHW, NHWC or NCHW, where the shapes leave a doubt.
-        probe: Where to write the input that best tells the first group's settings apart.
+        probe: Where to write the input that best tells the first group's settings apart. Without an
+            output, a first input for the black box: like `input`, or else uint8 of `shape`.
+        shape: That first probe's. The default is 480, 640, 3.
     """
+    if shape is not None and input is not None:
+        raise InvalidInputError(
+            "a probe takes its shape from the input. Give the input or a shape, not both."
+        )
+    if output is None and probe is not None:
+        array = first_probe(None if input is None else _pixels(input, "input"), shape)
+        write_pixels(Path(probe), array)
+        written = f"Wrote the probe {str(probe)!r}, {array.dtype.name} {shape_text(array.shape)}."
+        return Identification(False, (), None, f"{written} {_NEXT_STEP}")
+    if input is None or output is None:
+        raise InvalidInputError(
+            "identify needs an input and the output that was made from it. For an input to start with, ask "
+            "for a probe alone: halfpixel identify --probe probe.png"
+        )
     pair = pair_up(_pixels(input, "input"), _pixels(output, "output"), layout)
     judge = Judge(*pair)
     trials = judge.rank()

@@ -119,3 +119,31 @@ def test_kinds_of_image_file(tmp_path, mode):
 def test_bad_pairs(output, words):
     with pytest.raises(InvalidInputError, match=words):
         halfpixel.identify(PIXELS, output)
+
+
+def test_a_probe_needs_no_pair(tmp_path):
+    probe, result = tmp_path / "probe.png", tmp_path / "out.png"
+    ran = command("identify", "--probe", probe, "--json")
+    assert ran.status == 0 and "480x640x3" in ran.json["probe"]
+    Image.open(probe).resize((224, 224), Image.Resampling.HAMMING).convert("RGBA").save(result)
+    assert first_group(halfpixel.identify(probe, result)) == ["pillow resize(resample=HAMMING)"]
+
+
+def test_a_first_probe_takes_a_shape_or_an_input(tmp_path):
+    probe = tmp_path / "probe.npy"
+    assert command("identify", "--probe", probe, "--shape", "1x3x20x30").status == 0
+    assert np.load(probe).shape == (1, 3, 20, 30)
+    halfpixel.identify(np.zeros((9, 7), np.float16), probe=probe)
+    assert (np.load(probe).shape, np.load(probe).dtype) == ((9, 7), np.float16) and np.load(probe).std() > 0.2
+    command("identify").assert_refused("--probe")
+    command("identify", probe).assert_refused("output")
+    command("identify", "--probe", probe, "--shape", "?,4").assert_refused("positive sides")
+    command("identify", "--probe", probe, "--shape", "9000,9000,9000").assert_refused("limit")
+
+
+@pytest.mark.parametrize("channels", [3, 4])
+def test_a_colour_png_keeps_its_16_bits(tmp_path, channels):
+    cv2 = pytest.importorskip("cv2")
+    pixels = noise((21, 30, channels), "uint16")
+    cv2.imwrite(str(tmp_path / "in.png"), pixels[..., [2, 1, 0, 3][:channels]])
+    assert halfpixel.identify(tmp_path / "in.png", pixels[::3, ::3]).groups[0][0].max_error == 0

@@ -45,11 +45,7 @@ def pair_up(source: np.ndarray, result: np.ndarray, layout: str | None) -> tuple
     if layout is not None and str(layout).upper() not in LAYOUTS:
         raise InvalidInputError(f"the layout {layout!r} is not one of {', '.join(LAYOUTS)}.")
     readings = [_readings("input", source, layout), _readings("output", result, layout)]
-    pairs = [
-        (first, second)
-        for first, second in itertools.product(*readings)
-        if all(first.side(axis) == second.side(axis) for axis in "NC")
-    ]
+    pairs = _alike(readings) or _alike([list(map(_without_opaque_alpha, each)) for each in readings])
     if not pairs:
         raise InvalidInputError(
             f"an input of {shape_text(source.shape)} and an output of {shape_text(result.shape)} do not hold "
@@ -58,6 +54,22 @@ def pair_up(source: np.ndarray, result: np.ndarray, layout: str | None) -> tuple
     pair = min(pairs, key=lambda pair: (pair[0].side("C") > _MOST_COLOURS, pair[0].layout != pair[1].layout))
     check_limit("an image's longer side", max(*pair[0].size, *pair[1].size), MAX_STORED_TABLE_SIDE)
     return pair
+
+
+def _alike(readings: list[list[Image]]) -> list[tuple[Image, Image]]:
+    return [
+        (first, second)
+        for first, second in itertools.product(*readings)
+        if all(first.side(axis) == second.side(axis) for axis in "NC")
+    ]
+
+
+def _without_opaque_alpha(image: Image) -> Image:
+    """Phones hold and save RGB as RGBA."""
+    is_rgba = image.layout.endswith("C") and image.side("C") == _MOST_COLOURS
+    if is_rgba and image.array.dtype == np.uint8 and image.array[..., 3].min() == 255:
+        return Image(image.array[..., :3], image.layout)
+    return image
 
 
 def _readings(role: str, array: np.ndarray, layout: str | None) -> list[Image]:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from halfpixel.errors import InvalidInputError
 from halfpixel.files import replacing
@@ -11,6 +11,8 @@ from halfpixel.inputs.arrays import holds_arrays, read_arrays, write_arrays
 from halfpixel.inputs.images import upright_image
 
 _PLAIN_MODES = ("L", "LA", "RGB", "RGBA", "CMYK", "F", "I")
+# Pillow keeps only the high bytes of a 16-bit colour PNG. Read in the other byte order, it keeps the low.
+_DEEP_COLOUR: dict[object, str] = {"RGB;16B": "RGB;16L", "RGBA;16B": "RGBA;16L"}
 
 
 def read_pixels(path: Path, role: str) -> np.ndarray:
@@ -46,8 +48,19 @@ def write_pixels(path: Path, array: np.ndarray) -> None:
 
 def _read_image(path: Path) -> np.ndarray:
     with upright_image(path) as image:
+        if (low := _low_bytes(path)) is not None:
+            return np.asarray(np.asarray(image, np.uint16) << 8 | low)
         if image.mode.partition(";")[0] not in _PLAIN_MODES:
             return np.asarray(
                 image.convert("L" if image.mode == "1" else "RGBA" if image.has_transparency_data else "RGB")
             )
         return np.asarray(image)
+
+
+def _low_bytes(path: Path) -> np.ndarray | None:
+    """Of a 16-bit colour PNG. None for any other image."""
+    with Image.open(path) as file:
+        if file.format != "PNG" or not file.tile or file.tile[0].args not in _DEEP_COLOUR:
+            return None
+        file.tile = [file.tile[0]._replace(args=_DEEP_COLOUR[file.tile[0].args])]
+        return np.asarray(ImageOps.exif_transpose(file))

@@ -1,15 +1,21 @@
 """Makes the input that best tells a group of settings apart."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from halfpixel.errors import InvalidInputError
+from halfpixel.limits import MAX_STORED_TABLE_SIDE, check_limit
 from halfpixel.matching.candidates import Candidate, Size, Table, candidates
-from halfpixel.matching.pairs import Image
+from halfpixel.matching.pairs import Image, pair_up
 from halfpixel.sampling.distance import FLOAT_TOLERANCE
 
 _NEARBY_SIZES = 12
+# A camera's frame. Most networks shrink it by an uneven ratio, which shows antialiasing and ties.
+_FIRST_SHAPE = (480, 640, 3)
+_MOST_VALUES = 2**27
 
 
 @dataclass(frozen=True)
@@ -18,6 +24,22 @@ class Probe:
     # Into how many groups it parts the settings.
     groups: int
     keeps_size: bool
+
+
+def first_probe(like: np.ndarray | None, shape: Sequence[int] | None) -> np.ndarray:
+    """For a black box that has given no output yet. `like` is an input that it takes."""
+    if like is not None:
+        pair_up(like, like, None)
+        return _noise_like(like, like.shape)
+    sides = np.asarray(_FIRST_SHAPE if shape is None else shape, object)
+    if sides.shape not in ((2,), (3,), (4,)) or not all(
+        isinstance(side, int | np.integer) and side > 0 for side in sides
+    ):
+        raise InvalidInputError("a probe's shape is two to four positive sides, as in 480,640,3.")
+    lengths = [int(side) for side in sides]
+    check_limit("a probe's longest side", max(lengths), MAX_STORED_TABLE_SIDE)
+    check_limit("the number of values in a probe", math.prod(lengths), _MOST_VALUES)
+    return noise(lengths, np.dtype(np.uint8))
 
 
 def make_probe(source: Image, result: Image, labels: set[str]) -> Probe:
@@ -38,7 +60,11 @@ def make_probe(source: Image, result: Image, labels: set[str]) -> Probe:
         size = max(counts, key=lambda each: counts[each])
         groups = counts[size]
     shape = [dict(zip("HW", size, strict=True)).get(axis, source.side(axis)) for axis in source.layout]
-    return Probe(noise(shape, dtype, 255 if source.array.max() > 1 else 1), groups, size == source.size)
+    return Probe(_noise_like(source.array, shape), groups, size == source.size)
+
+
+def _noise_like(image: np.ndarray, shape: Sequence[int]) -> np.ndarray:
+    return noise(shape, image.dtype, 255 if image.max() > 1 else 1)
 
 
 def noise(shape: Sequence[int], dtype: np.dtype, white: float = 1) -> np.ndarray:
