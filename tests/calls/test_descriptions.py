@@ -175,3 +175,45 @@ def test_the_manual_lists_every_call_and_key(name):
     keys = {key for each in (*framework.calls, framework.settings) for key in parameters_of(each)}
     words = {*(call.__name__ for call in framework.calls), *keys} - {"inputs", "output"}
     assert {word for word in words if f"`{word}`" not in text} == set()
+
+
+def test_one_call_stands_alone():
+    whole = one_call(
+        "mpsgraph", "resizeBilinear", {"image": ("float32", [None] * 3)}, size=[4, 5], layout="HWC"
+    )
+    typed = mpsgraph.resizeBilinear("image", "result", size=[4, 5], layout="HWC")
+    assert model_of(typed) == model_of({"framework": "mpsgraph", **whole["calls"][0]}) == model_of(whole)
+    assert model_of(mpsgraph.sliceTensor("image", "part", dimension=1, start=0, length=2))
+    lone = {
+        "framework": "acl",
+        "version": 20.08,
+        "op": "NEScale",
+        "policy": "NEAREST",
+        "border_mode": "REPLICATE",
+    }
+    lone |= {"out_height": 4, "out_width": 6, "dtype": "U8", "shape": [1, 1, 2, 3]}
+    (op,) = halfpixel.translate(lone, "onnxruntime").ops
+    assert op.equivalent and (op.source.input_dtype, op.source.output_shape) == ("uint8", (1, 1, 4, 6))
+    with pytest.raises(InvalidModelError, match="several inputs"):
+        model_of({**lone, "inputs": ["image", "boxes"]})
+
+
+def test_the_tables_of_the_scale_kernel_can_only_be_null():
+    def scale(**tables):
+        keys = {"policy": "BILINEAR", "border_mode": "REPLICATE", "out_height": 4, "out_width": 5, **tables}
+        return one_call("acl", "NEScaleKernel", {"image": ("float32", [1, 1, 3, 3])}, version="20.08", **keys)
+
+    assert model_of(scale(dx=None, dy=None, offsets=None)) == model_of(scale())
+    with pytest.raises(UnsupportedError, match=r"'offsets'.*derived"):
+        model_of(scale(Offsets=[0, 1]))
+
+
+def test_crop_size_is_x_and_y():
+    def crop(**size):
+        inputs = {"image": ("uint8", [1, 8, 8, 3]), "boxes": ("float32", [2, 4]), "ind": ("int32", [2])}
+        return one_call("acl", "NECropResize", inputs, operands=inputs, version="20.08", **size)
+
+    assert model_of(crop(crop_size={"x": 5, "y": 3})) == model_of(crop(out_height=3, out_width=5))
+    for size in ({}, {"out_width": 5}, {"out_width": 5, "crop_size": {"x": 5, "y": 3}}):
+        with pytest.raises(InvalidModelError, match="'out_height' and 'out_width', or 'crop_size'"):
+            model_of(crop(**size))

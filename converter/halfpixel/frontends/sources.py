@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from halfpixel.errors import InvalidInputError, InvalidModelError, UnsupportedError
+from halfpixel.errors import HalfpixelError, InvalidInputError, InvalidModelError, UnsupportedError
 from halfpixel.frontends.options import Options
 from halfpixel.graph.builder import Builder
 from halfpixel.limits import MAX_FILE_BYTES, check_limit
@@ -65,12 +65,17 @@ def open_source(source: object) -> Source:
         return Source(Kind.CALLS, content=source)
     if isinstance(source, bytes) and source[4:8] in _FLATBUFFER_IDENTIFIERS:
         return Source(_FLATBUFFER_IDENTIFIERS[source[4:8]], content=source)
+    if isinstance(source, bytes) and _is_armnn(source):
+        return Source(Kind.ARMNN, content=source)
     # By name, so that neither framework is imported for the sake of a check.
-    packages = {base.__module__.partition(".")[0] for base in type(source).__mro__}
+    modules = {base.__module__ for base in type(source).__mro__}
+    packages = {module.partition(".")[0] for module in modules}
     if packages & {"tensorflow", "keras", "tf_keras"}:
         return Source(Kind.TENSORFLOW_OBJECT, content=source)
     if type(source).__name__ == "ModelProto":
         return Source(Kind.ONNX, content=source)
+    if "halfpixel.frontends.calls.call" in modules:
+        return Source(Kind.CALLS, content=source)
     raise InvalidInputError(
         f"a {type(source).__name__} is not a model. Give the path of {_FORMATS}; or a dict of calls, "
         "a tf.function or a Keras model."
@@ -122,11 +127,24 @@ def _open_path(path: Path) -> Source:
     if path.name == "saved_model.pb":
         return Source(Kind.SAVED_MODEL, path.parent)
     kind = _FLATBUFFER_IDENTIFIERS.get(head[4:8]) or _SUFFIXES.get(path.suffix.lower())
+    # A FlatBuffers file starts with the offset of its root, which is near. That spares reading most others.
+    if kind is None and not any(head[1:4]) and _is_armnn(_read(path)):
+        kind = Kind.ARMNN
     if kind is None:
         raise InvalidModelError(
             f"{shown} is not a model that halfpixel reads, or is damaged. Give {_FORMATS}."
         )
     return Source(kind, path)
+
+
+def _is_armnn(data: bytes) -> bool:
+    """With no mark to go by, only reading it tells."""
+    from halfpixel.frontends.armnn.reader import read
+
+    try:
+        return bool(read(data).outputs)
+    except HalfpixelError:
+        return False
 
 
 def _read(path: Path, count: int = -1, limit: int = MAX_FILE_BYTES) -> bytes:

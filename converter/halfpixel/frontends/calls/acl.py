@@ -51,6 +51,7 @@ class NEScale(_Function):
     """NEScale, or NEScaleKernel with the `dx`, `dy` and `offsets` that NEScale computes."""
 
     aliases = ("NEScaleKernel",)
+    null_keys = dict.fromkeys(("dx", "dy", "offsets"), "Leave it out: it is derived as NEScale derives it")
 
     out_height: Side
     out_width: Side
@@ -127,18 +128,32 @@ class NECropKernel(_Crop):
         return emit_snapped_crop(site.builder, site.name, op, inputs)
 
 
+@dataclass(frozen=True)
+class Coordinates2D:
+    x: Annotated[Side, Also("width")]
+    y: Annotated[Side, Also("height")]
+
+
 @dataclass(frozen=True, kw_only=True)
 class NECropResize(_Crop):
     """Every box, snapped to pixels and then resized. The result is float32 NHWC."""
 
-    out_height: Side
-    out_width: Side
+    out_height: Side | None = None
+    out_width: Side | None = None
     method: Policy = "BILINEAR"
+    # The library's own way to give both.
+    crop_size: Coordinates2D | None = None
 
     def emit(self, site: Site, inputs: Sequence[ir.Value]) -> ir.Value:
         self.box_count(site, inputs)
+        if self.out_height and self.out_width and not self.crop_size:
+            size = (self.out_height, self.out_width)
+        elif self.crop_size and not (self.out_height or self.out_width):
+            size = (self.crop_size.y, self.crop_size.x)
+        else:
+            raise site.invalid("give either 'out_height' and 'out_width', or 'crop_size'")
         op = dialect.crop_resize_op(site.name, self.release(site), self.method, self.extrapolation_value)
-        return emit_snapped_resize(site.builder, site.name, op, inputs, (self.out_height, self.out_width))
+        return emit_snapped_resize(site.builder, site.name, op, inputs, size)
 
 
 FRAMEWORK = Framework((NEScale, NECropKernel, NECropResize), Settings)

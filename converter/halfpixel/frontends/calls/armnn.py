@@ -45,7 +45,7 @@ class Resize(Call):
         Literal["NearestNeighbor", "Bilinear"],
         Spelled({"Nearest": "NearestNeighbor"}, prefix="ResizeMethod_"),
     ] = "NearestNeighbor"
-    align_corners: bool = False
+    align_corners: Annotated[bool, Also("BilinearAlignCorners")] = False
     half_pixel_centers: bool = False
     layout: Layout = "NCHW"
     quantization: Quantization | None = None

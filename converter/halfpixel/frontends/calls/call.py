@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Annotated, Any, ClassVar
 
 import onnx_ir as ir
@@ -57,6 +58,8 @@ class Call(ABC):
     operands: ClassVar[tuple[str, ...]] = ("image",)
     # Further names of the op.
     aliases: ClassVar[tuple[str, ...]] = ()
+    # The framework's parameters that can only be null here, each with what to do in its place.
+    null_keys: ClassVar[Mapping[str, str]] = MappingProxyType({})
 
     inputs: Annotated[str | Sequence[str], Also("input")]
     output: str

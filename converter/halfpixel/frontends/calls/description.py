@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import numpy as np
 import onnx_ir as ir
 
-from halfpixel.errors import InvalidInputError, InvalidModelError
+from halfpixel.errors import InvalidInputError, InvalidModelError, UnsupportedError
 from halfpixel.frontends.calls import json_text, registry
 from halfpixel.frontends.calls.call import Call, Framework, Site, find_tensor
 from halfpixel.frontends.calls.parameters import Between, ElementType, Spelled, plain, read_object, read_value
@@ -27,6 +27,7 @@ from halfpixel.limits import (
 
 _WHOLE = "the description"
 _TOP_KEYS = ("framework", "inputs", "calls", "outputs")
+_LONE_CALL_KEYS = ("framework", "version", "dtype", "shape", "inputs", "input", "output")
 DType = Annotated[
     ElementType,
     Spelled(
@@ -74,6 +75,9 @@ class Description:
 
 
 def read(source: Source) -> Description:
+    if isinstance(source.content, Call):
+        framework = type(source.content).__module__.rpartition(".")[2].partition("_")[0]
+        return read_mapping({"framework": framework, **source.content.to_dict()})
     if source.path is None:
         return read_mapping(source.content)
     return read_mapping(json_text.parse(source.read(MAX_DESCRIPTION_BYTES), str(source)))
@@ -84,6 +88,8 @@ def read_mapping(data: object) -> Description:
         raise InvalidModelError(
             f"a call description is an object with the keys {', '.join(_TOP_KEYS)}, not {shown(data)}."
         )
+    if _entry(data, "op") is not None and _entry(data, "calls") is None:
+        data = _around_one_call(data)
     aliases = {alias: name for name, spellings in registry.FRAMEWORKS.items() for alias in spellings}
     name = _chosen(data, "framework", {name: name for name in registry.FRAMEWORKS}, aliases, _WHOLE)
     framework = registry.load(name)
@@ -121,6 +127,29 @@ def build(source: Source, builder: Builder, options: Options) -> None:
         raise InvalidModelError(f"'outputs' names a tensor twice: {shown(list(description.outputs))}.")
     for name in description.outputs:
         builder.output(name, find_tensor(tensors, name, "'outputs'"))
+
+
+def _around_one_call(data: Mapping[Any, object]) -> dict[str, object]:
+    """The description of a call that stands alone, with its framework, and its image's dtype and shape."""
+    layout = _entry(data, "layout")
+    rank = len(layout) if isinstance(layout, str) and layout.upper() in ("HW", "HWC", "CHW") else 4
+    dtype, shape = _entry(data, "dtype"), _entry(data, "shape")
+    call = {key: value for key, value in data.items() if folded(str(key)) not in _LONE_CALL_KEYS}
+    name = _entry(data, "inputs") or _entry(data, "input") or "image"
+    if isinstance(name, list | tuple) and len(name) > 1:
+        raise InvalidModelError(
+            f"a call with several inputs needs the keys {', '.join(_TOP_KEYS)} around it."
+        )
+    image = {
+        "name": name[0] if isinstance(name, list | tuple) else name,
+        "dtype": "float32" if dtype is None else dtype,
+        "shape": [None] * rank if shape is None else shape,
+    }
+    return {
+        **{key: value for key in ("framework", "version") if (value := _entry(data, key)) is not None},
+        "inputs": [image],
+        "calls": [{**call, "inputs": name, "output": _entry(data, "output") or "resized"}],
+    }
 
 
 def _entry(data: Mapping[Any, object], key: str) -> object:
@@ -170,7 +199,11 @@ def _call(framework: Framework, entry: object, number: int) -> Call:
     declaration = _chosen(
         entry, "op", {call.__name__: call for call in framework.calls}, aliases, f"call {number}"
     )
-    call: Call = read_object(declaration, entry, _where(number, declaration), beside=["op"])
+    where = _where(number, declaration)
+    for key, remedy in declaration.null_keys.items():
+        if _entry(entry, folded(key)) is not None:
+            raise UnsupportedError(f"cannot convert {where} with {key!r}. {remedy}.")
+    call: Call = read_object(declaration, entry, where, beside=["op", *declaration.null_keys])
     return call
 
 

@@ -9,7 +9,7 @@ import onnx_ir as ir
 
 from halfpixel.frontends.calls.call import Site
 from halfpixel.frontends.calls.mpsgraph_operands import GraphCall
-from halfpixel.frontends.calls.parameters import Between, Int32, Side
+from halfpixel.frontends.calls.parameters import Also, Between, Int32, Side
 from halfpixel.frontends.calls.planes import joined, required, sides
 from halfpixel.graph.tracing import OnnxTracer
 from halfpixel.limits import MAX_RANK
@@ -48,7 +48,7 @@ class _Cut:
 class sliceTensor(GraphCall):
     """Crops one axis, or takes a strided slice of all."""
 
-    dimension: Annotated[int, Between(-MAX_RANK, MAX_RANK - 1)] | None = None
+    dimension: Annotated[int | None, Between(-MAX_RANK, MAX_RANK - 1), Also("dimensionIndex")] = None
     start: Int32 | None = None
     length: Side | None = None
     starts: Sequence[int] | None = None

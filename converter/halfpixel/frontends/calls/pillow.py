@@ -29,6 +29,8 @@ class Settings:
 class resize(Call):
     """Resizes to `size` (width, height). `mode` is the image's."""
 
+    null_keys = dict.fromkeys(("box", "reducing_gap"), "Only a plain resize of the whole image converts")
+
     size: tuple[Side, Side]
     resample: Annotated[dialect.Resample, Spelled({"ANTIALIAS": "LANCZOS"}, numbered=True)] = "BICUBIC"
     mode: Literal["L", "P", "F", "I", "LA", "RGB", "RGBA", "CMYK"] | None = None

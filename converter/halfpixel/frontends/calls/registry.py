@@ -8,9 +8,9 @@ from halfpixel.frontends.calls.glue import GLUE
 
 # Name, and its further spellings.
 FRAMEWORKS: dict[str, tuple[str, ...]] = {
-    "onnx": (),
+    "onnx": ("onnxruntime", "ort"),
     "tensorflow": ("tf",),
-    "tflite": ("litert",),
+    "tflite": ("litert", "TensorFlowLite"),
     "mpsgraph": ("mps",),
     "pytorch": ("torch",),
     "opencv": ("cv2", "cv"),
