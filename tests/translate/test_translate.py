@@ -211,3 +211,21 @@ def test_an_unknown_target_is_refused():
     commands.halfpixel("translate", "models/tiny_segmenter.tflite", "--to", "caffe").assert_refused(
         "caffe", "mpsgraph"
     )
+
+
+def test_the_target_is_an_option_or_an_argument(tmp_path):
+    path = tmp_path / "call.json"
+    path.write_text('{"framework": "pillow", "op": "resize", "size": [4, 5], "shape": [9, 7, 3]}')
+    for words in (["--to", "onnx"], ["--target", "onnx"], ["onnx"]):
+        assert commands.halfpixel("translate", path, *words, "--json").json["target"] == "onnx"
+    for words in ([], ["acl", "--to", "onnx"]):
+        commands.halfpixel("translate", path, *words).assert_refused("one target", "mpsgraph")
+
+
+def test_a_conversion_is_a_source():
+    result = halfpixel.convert(halfpixel.mpsgraph.resizeBilinear("in", "out", size=[4, 5], layout="NCHW"))
+    assert (
+        halfpixel.translate(result, "pytorch").to_dict()
+        == halfpixel.translate(result.model, "pytorch").to_dict()
+    )
+    assert "1 image op" in str(halfpixel.inspect(result))

@@ -74,6 +74,8 @@ def open_source(source: object) -> Source:
         return Source(Kind.TENSORFLOW_OBJECT, content=source)
     if type(source).__name__ == "ModelProto":
         return Source(Kind.ONNX, content=source)
+    if "halfpixel.conversion" in modules:
+        return open_source(getattr(source, "model", None))
     if "halfpixel.frontends.calls.call" in modules:
         return Source(Kind.CALLS, content=source)
     raise InvalidInputError(
