@@ -10,7 +10,7 @@ from halfpixel.sampling.grids import Axis
 from tests.equivalence.case import run_case
 from tests.equivalence.tflite_cases import CASES, FLAGS, SETTINGS, resize_case, resize_model, run_live
 from tests.support.resizing import assert_same_bits, noise, op_types
-from tests.support.tflite_models import KERNEL_SETS
+from tests.support.tflite_models import KERNEL_SETS, ModelWriter
 
 LEVELS = pytest.mark.parametrize("exact", [False, True], ids=["equivalent", "exact"])
 
@@ -102,3 +102,15 @@ def test_a_size_that_is_not_positive_fails_at_run_time(native, size):
     result = halfpixel.convert(resize_model(BILINEAR, "legacy", "float32", [1, 4, 4, 1], None))
     with pytest.raises(halfpixel.HalfpixelError, match="sizes must be positive"):
         halfpixel.session(result, native=native).run([noise([1, 4, 4, 1], "float32"), np.int32(size)])
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int8"])
+@pytest.mark.parametrize("quantization", [(0.8, 3), (0.5, 9)])
+def test_a_change_of_quantization_follows_the_kernels_that_can_run_it(dtype, quantization):
+    model = ModelWriter()
+    operands = [model.input([1, 16, 20, 3], dtype, (0.5, 3)), np.int32([37, 29])]
+    model.output(
+        model.op(BILINEAR, operands, shape=[1, 37, 29, 3], quantization=quantization, **FLAGS["centered"])
+    )
+    result = halfpixel.verify(model.to_bytes(), halfpixel.convert(model.to_bytes()))
+    assert result.passed, str(result)

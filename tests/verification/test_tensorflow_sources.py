@@ -188,3 +188,12 @@ def test_a_tflite_model_with_our_ops_is_verified_run_and_taken_as_a_source(tmp_p
     assert commands.halfpixel("run", lite, photo, "--json").json["outputs"][0]["shape"] == [1, 9, 11, 3]
     done = commands.halfpixel("convert", lite, "-o", tmp_path / "model.onnx")
     assert done.status == 0 and "Verified" in done.out, done.out
+
+
+def test_as_many_scores_as_boxes_are_made_up():
+    def crop_best(image, boxes, scores):
+        kept = tf.image.non_max_suppression(boxes, scores, 3)
+        return tf.image.crop_and_resize(image, tf.gather(boxes, kept), tf.zeros_like(kept), (3, 4))
+
+    function = _function(crop_best, _image(9, 9), tf.TensorSpec([None, 4]), tf.TensorSpec([None]))
+    assert halfpixel.verify(function, halfpixel.convert(function)).passed

@@ -103,7 +103,7 @@ class _Maker:
         levels: tuple[float, float] | None,
         is_noise: bool,
     ) -> None:
-        self._inputs = inputs
+        self._inputs, self._roles = inputs, roles
         self._choice, self._rng, self._levels, self._is_noise = choice, rng, levels, is_noise
         leading = [(role, info.shape[0]) for info, role in zip(inputs, roles, strict=True) if info.shape]
         fixed = [(role, side) for role, side in leading if isinstance(side, int)]
@@ -157,6 +157,9 @@ class _Maker:
         if rank == 2 and any(len(other.shape or ()) > 2 for other in self._inputs):
             axes = "NC"
         sides = {"N": self._batch, "H": self._choice.height, "W": self._choice.width, "C": 3}
+        if rank == 1 and Role.BOXES in self._roles:
+            # A list beside boxes holds their scores or classes.
+            sides["N"] = self._boxes
         return axes, _shape(info, [sides[axis] for axis in axes])
 
     def _size(self, shape: list[int]) -> np.ndarray:

@@ -60,8 +60,19 @@ def _resize_as_armnn(node: Node) -> None:
 
 
 def _suits_xnnpack(node: Node) -> bool:
-    """XNNPACK leaves run-time sizes, undeclared ranks and integers without a scale to the other kernels."""
-    images = (node.tensor(0), node.output_tensor())
+    """XNNPACK leaves run-time sizes, undeclared ranks and integers without a scale to the other kernels.
+
+    It fails on a change of quantization, so only those kernels can run that.
+    """
+    source, target = images = (node.tensor(0), node.output_tensor())
+    if (
+        not (
+            np.array_equal(source.scales, target.scales)
+            and np.array_equal(source.zero_points, target.zero_points)
+        )
+        and source.type != "FLOAT32"
+    ):
+        return False
     return node.tensor(1).data is not None and all(
         len(image.shape) == 4 and (image.type == "FLOAT32" or len(image.scales) > 0) for image in images
     )
