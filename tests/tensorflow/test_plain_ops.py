@@ -71,3 +71,11 @@ def test_the_sign_bit_that_keras_reads_for_argmax():
 def test_other_bits_of_a_float_are_refused():
     with pytest.raises(UnsupportedError, match="Bitcast"):
         halfpixel.convert(traced(lambda x: tf.bitwise.bitwise_and(tf.bitcast(x, tf.int32), 255), [3]))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "uint16", "int16"])
+def test_a_cast_out_of_range_saturates(dtype):
+    image = np.resize(np.float32([-7e4, -300, -3.5, 0.9, 255.9, 256, 270, 7e4]), (1, 8, 8, 3))
+    function = traced(lambda x: tf.cast(x, dtype), OPEN)
+    (actual,) = halfpixel.session(halfpixel.convert(function)).run(image)
+    np.testing.assert_array_equal(actual, tf.saturate_cast(image, dtype).numpy(), strict=True)

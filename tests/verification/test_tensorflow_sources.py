@@ -197,3 +197,41 @@ def test_as_many_scores_as_boxes_are_made_up():
 
     function = _function(crop_best, _image(9, 9), tf.TensorSpec([None, 4]), tf.TensorSpec([None]))
     assert halfpixel.verify(function, halfpixel.convert(function)).passed
+
+
+@pytest.mark.parametrize(
+    "apply",
+    [
+        lambda x: tf.cast(tf.image.resize_with_pad(x, 99, 99, "bicubic"), tf.uint8),
+        lambda x: tf.image.rgb_to_hsv(tf.image.resize(x, (111, 159)) / 255),
+        lambda x: tf.gather(tf.constant(["cat", "écureuil", "dog"]), tf.argmax(x[0, 0], -1)),
+    ],
+    ids=["overshoot", "hue", "labels"],
+)
+def test_no_false_alarm(apply):
+    function = _function(apply, _image(None, None, "uint8"))
+    result = halfpixel.verify(function, halfpixel.convert(function))
+    assert result.passed, str(result)
+
+
+def test_a_random_source_is_unverified():
+    function = _function(lambda x: x + tf.random.uniform([3]), _image(4, 4))
+    result = halfpixel.verify(function, halfpixel.convert(function))
+    assert result.verdict == "unverified"
+    assert "random numbers" in str(result)
+
+
+def test_a_resize_in_a_first_version_branch_that_is_not_taken(tmp_path):
+    tf.compat.v1.disable_control_flow_v2()
+    try:
+        with tf.Graph().as_default() as graph:
+            x = tf.compat.v1.placeholder(tf.float32, [1, None, None, 3])
+            tf.cond(
+                tf.shape(x)[1] > 8, lambda: tf.image.resize(x, (4, 4)), lambda: tf.image.resize(x, (6, 6))
+            )
+    finally:
+        tf.compat.v1.enable_control_flow_v2()
+    path = tmp_path / "graph.pb"
+    path.write_bytes(graph.as_graph_def().SerializeToString())
+    result = halfpixel.verify(path, halfpixel.convert(path))
+    assert result.passed, str(result)

@@ -43,6 +43,8 @@ class Step:
     roles: Sequence[Role | None] = ()
     # The distance between two values that the result can take, where it is quantized.
     unit: float | None = None
+    # A value at one end of the result's range may come out at the other.
+    wraps: bool = False
 
 
 @dataclass(frozen=True)
@@ -110,6 +112,6 @@ def _after(step: Step, before: Sequence[Nature]) -> Nature:
         rounded=merged.rounded or step.effect is Effect.ROUNDS,
         unit=step.unit,
         labels=step.effect is Effect.LABELS,
-        jumps=merged.jumps or step.effect in (Effect.LABELS, Effect.SELECTS),
+        jumps=merged.jumps or step.wraps or step.effect in (Effect.LABELS, Effect.SELECTS),
         unordered=merged.unordered or step.effect is Effect.SELECTS,
     )

@@ -68,6 +68,7 @@ class TensorFlowRunner:
                 for node in list(all_nodes(graph_def))[len(graph_def.node) :]
                 if node.op != "Const"
             ]
+            self._draws = any(node.op.startswith(("Random", "Multinomial")) for node in all_nodes(graph_def))
 
     def describe(self) -> Description:
         steps = list(map(self._step, self._nodes, self._attributes))
@@ -93,7 +94,11 @@ class TensorFlowRunner:
 
     def run(self, feed: Arrays, variant: str) -> list[np.ndarray]:
         names = [edge.name for edge in self._frozen.inputs]
-        return list(self._frozen.run(dict(zip(names, feed, strict=True))).values())
+        feeds = dict(zip(names, feed, strict=True))
+        results = list(self._frozen.run(feeds).values())
+        if self._draws and not all(map(np.array_equal, results, self._frozen.run(feeds).values())):
+            raise RunError("it draws random numbers, so that no two runs agree")
+        return [_as_text(result) if result.dtype == np.object_ else result for result in results]
 
     def trace(self, feed: Arrays, variant: str) -> list[OpCall]:
         keys = [key for key, node in enumerate(self._nodes) if node.type in _FAMILIES]
@@ -110,6 +115,8 @@ class TensorFlowRunner:
                     key, tuple(np.asarray(each.numpy(), each.dtype.as_numpy_dtype) for each in operands)
                 )
                 for key, operands in zip(keys, found, strict=True)
+                # A first-version branch that is not taken hands over empty vectors.
+                if operands[0].shape != (0,)
             ]
 
     def run_op(self, call: OpCall, variant: str) -> np.ndarray:
@@ -139,7 +146,9 @@ class TensorFlowRunner:
         is_whole = effect is Effect.ROUNDS and (node.type in _EFFECTS or "int" in attributes.get("DstT", ""))
         inputs, outputs = ([tensor.name for tensor in side] for side in (node.inputs, node.outputs))
         roles = _ROLES[_FAMILIES[node.type]] if node.type in _FAMILIES else ()
-        return Step(effect, inputs, outputs, roles, 1 if is_whole else None)
+        # Out of range, a cast saturates in TensorFlow's vector code and wraps in the last few elements.
+        wraps = node.type == "RGBToHSV" or (is_whole and node.type == "Cast")
+        return Step(effect, inputs, outputs, roles, 1 if is_whole else None, wraps)
 
 
 def _effect(op_type: str, attributes: dict[str, Any]) -> Effect:
@@ -155,6 +164,11 @@ def _effect(op_type: str, attributes: dict[str, Any]) -> Effect:
     plain = Effect.ROUNDS if attributes.get("T") in _COARSE_TYPES else Effect.COMPUTES
     by_prefix = (effect for effect, prefixes in _PREFIXES.items() if op_type.startswith(prefixes))
     return _EFFECTS.get(op_type) or next(by_prefix, plain)
+
+
+def _as_text(strings: np.ndarray) -> np.ndarray:
+    """As onnxruntime gives them."""
+    return np.array([each.decode(errors="replace") for each in strings.flat], object).reshape(strings.shape)
 
 
 @contextmanager
