@@ -74,8 +74,18 @@ def test_other_bits_of_a_float_are_refused():
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int8", "uint16", "int16"])
-def test_a_cast_out_of_range_saturates(dtype):
-    image = np.resize(np.float32([-7e4, -300, -3.5, 0.9, 255.9, 256, 270, 7e4]), (1, 8, 8, 3))
-    function = traced(lambda x: tf.cast(x, dtype), OPEN)
+@pytest.mark.parametrize("source", ["float32", "float64"])
+def test_a_cast_out_of_range_saturates(source, dtype):
+    image = np.resize(np.array([-7e4, -300, -3.5, 0.9, 255.9, 256, 270, 7e4], source), (1, 8, 8, 3))
+    function = traced(lambda x: tf.cast(x, dtype), image)
     (actual,) = halfpixel.session(halfpixel.convert(function)).run(image)
     np.testing.assert_array_equal(actual, tf.saturate_cast(image, dtype).numpy(), strict=True)
+
+
+def test_soft_suppression_is_refused_and_hard_suppression_is_not():
+    def suppress(sigma):
+        return lambda x: tf.image.non_max_suppression_with_scores(x, x[:, 0], 4, soft_nms_sigma=sigma)
+
+    assert_follows(suppress(0.0), [6, 4], RNG.random((6, 4), np.float32))
+    with pytest.raises(UnsupportedError, match="soft NMS"):
+        halfpixel.convert(traced(suppress(0.5), [6, 4]))

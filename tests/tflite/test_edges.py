@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 
+import halfpixel
 from halfpixel.errors import InvalidInputError, UnsupportedError
 from models.make_tiny_segmenter import tiny_segmenter
 from tests.support.resizing import op_types
 from tests.support.tflite_checks import assert_matches_litert, convert, declared_shape, run_onnx
-from tests.support.tflite_models import ModelWriter, pack
+from tests.support.tflite_models import ModelWriter, pack, run_litert
 from tests.support.tflite_operands import layer, noise, sliding
 from tests.support.tflite_special import spelled_out_dilation
 
@@ -182,3 +183,13 @@ def test_the_example_model(exact):
     assert data == tiny_segmenter()
     ops = op_types(assert_matches_litert(data, [noise(1, 104, 104, 3, low=0, high=1)], exact=exact))
     assert (ops.count("Resize"), ops.count("ResizeNearest"), ops.count("Transpose")) == (not exact, 1, 2)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "int16"])
+@pytest.mark.parametrize("source", ["float32", "float16"])
+def test_a_cast_out_of_range_saturates(source, dtype):
+    values = np.array([-6e4, -300, -3.5, 0.9, 255.9, 256, 270, 6e4], source)
+    model = ModelWriter()
+    model.output(model.op("CAST", [model.input([8], source)], dtype=dtype, shape=[8]))
+    (actual,) = halfpixel.session(halfpixel.convert(model.to_bytes())).run(values)
+    np.testing.assert_array_equal(actual, run_litert(model.to_bytes(), [values], "default")[0], strict=True)

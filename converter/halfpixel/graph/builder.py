@@ -116,6 +116,14 @@ class Builder:
         target = ir.DataType.from_numpy(np.dtype(dtype))
         return value if value.dtype == target else self.op("Cast", value, to=int(target))
 
+    def saturating_cast(self, value: ir.Value, dtype: npt.DTypeLike) -> ir.Value:
+        """TensorFlow and LiteRT clamp a float that a small integer cannot hold. onnxruntime wraps it."""
+        target, source = np.dtype(dtype), value.dtype
+        if source is not None and source.is_floating_point() and target.kind in "iu" and target.itemsize <= 2:
+            wide = value if source == ir.DataType.DOUBLE else self.cast(value, np.float32)
+            value = self.op("Clip", wide, np.iinfo(target).min, np.iinfo(target).max)
+        return self.cast(value, target)
+
     def transpose(self, value: ir.Value, perm: Sequence[int]) -> ir.Value:
         return value if list(perm) == sorted(perm) else self.op("Transpose", value, perm=list(perm))
 

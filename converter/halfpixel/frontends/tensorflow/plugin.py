@@ -21,6 +21,7 @@ from halfpixel.frontends.tensorflow.frozen import Frozen, all_nodes
 from halfpixel.frontends.tensorflow.preparing import (
     mark_sign_tests,
     plain_attributes,
+    refuse_soft_suppression,
     separate_bodies,
     simplified,
 )
@@ -50,6 +51,7 @@ def translate(frozen: Frozen) -> Draft:
         graph_def = simplified(frozen.graph_def, inputs, outputs)
         restore_ranks(graph_def)
         separate_bodies(graph_def)
+        refuse_soft_suppression(graph_def)
         mark_sign_tests(graph_def, outputs)
         plugin = _Plugin(graph_def)
         # Outside a function's graph tf2onnx infers shapes by itself. Loops of Switch and Merge need that,

@@ -6,6 +6,7 @@ from typing import Any
 import tensorflow as tf
 from tensorflow.python.grappler import tf_optimizer
 
+from halfpixel.errors import UnsupportedError
 from halfpixel.frontends.tensorflow.frozen import all_nodes
 from halfpixel.limits import MAX_NODES, check_limit
 
@@ -67,6 +68,18 @@ def mark_sign_tests(graph_def: Any, outputs: Sequence[str]) -> None:
                 node.attr[ONLY_SIGN].b = (node.attr["T"].type, node.attr["type"].type) == (
                     tf.float32,
                     tf.int32,
+                )
+
+
+def refuse_soft_suppression(graph_def: Any) -> None:
+    """tf2onnx ignores the sigma, and so keeps other boxes."""
+    for nodes in (graph_def.node, *(function.node_def for function in graph_def.library.function)):
+        by_name = {node.name: node for node in nodes}
+        for node in (each for each in nodes if each.op == "NonMaxSuppressionV5"):
+            sigma = by_name.get(node.input[5].partition(":")[0])
+            if sigma is None or sigma.op != "Const" or tf.make_ndarray(sigma.attr["value"].tensor).any():
+                raise UnsupportedError.at(
+                    node.name, "ONNX has no soft NMS", "Export it with soft_nms_sigma=0"
                 )
 
 

@@ -74,7 +74,7 @@ def _shortcut(
         case "Identity", [ir.Value() as data, *_]:
             return data
         case "Cast", [ir.Value() as data]:
-            return _cast(builder, data, ir.DataType(attributes["to"].as_int()).numpy())
+            return builder.saturating_cast(data, ir.DataType(attributes["to"].as_int()).numpy())
         case "Transpose", [ir.Value() as data] if _is_weight(data) and "perm" in attributes:
             moved = np.transpose(np.asarray(constant_of(data)), attributes["perm"].as_ints())
             return builder.constant(np.ascontiguousarray(moved))
@@ -97,13 +97,6 @@ def _shortcut(
         case "Conv" | "ConvTranspose" | "MaxPool" | "AveragePool", _:
             return repadded(builder, op_type, inputs, attributes)
     return None
-
-
-def _cast(builder: Builder, data: ir.Value, dtype: np.dtype) -> ir.Value:
-    """TensorFlow's vector code saturates, as after a bicubic resize's overshoot, where onnxruntime wraps."""
-    if dtype_of(data) == np.float32 and dtype.kind in "iu" and dtype.itemsize <= 2:
-        data = builder.op("Clip", data, np.iinfo(dtype).min, np.iinfo(dtype).max)
-    return builder.cast(data, dtype)
 
 
 def _is_weight(value: ir.Value) -> bool:

@@ -10,7 +10,7 @@ from halfpixel.graph.quantized import dequantize_now
 @converts("CAST")
 def cast(node: Node) -> None:
     """Casts the stored integers, whatever their scale."""
-    node.put(node.builder.cast(node.stored(0), node.output_dtype()))
+    node.put(node.builder.saturating_cast(node.stored(0), node.output_dtype()))
 
 
 @converts("DEQUANTIZE")
