@@ -89,3 +89,9 @@ def test_soft_suppression_is_refused_and_hard_suppression_is_not():
     assert_follows(suppress(0.0), [6, 4], RNG.random((6, 4), np.float32))
     with pytest.raises(UnsupportedError, match="soft NMS"):
         halfpixel.convert(traced(suppress(0.5), [6, 4]))
+
+
+@pytest.mark.parametrize("dtype", ["int32", "int64"])
+def test_one_hot_sets_nothing_for_a_label_out_of_range(dtype):
+    labels = np.array([[-1, 0, 2, 3, -3]], dtype)
+    assert_follows(lambda x: [tf.one_hot(x, 3), tf.one_hot(x, 3, 5, 1, axis=1)], [None, None], labels)

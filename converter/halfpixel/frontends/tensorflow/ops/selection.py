@@ -81,3 +81,19 @@ def _reverse(node: Node) -> ir.Value:
 @takes_over("Rank")
 def _rank(node: Node) -> ir.Value:
     return node.builder.cast(node.builder.op("Size", node.builder.op("Shape", node.inputs[0])), np.int32)
+
+
+@takes_over("OneHot")
+def _one_hot(node: Node) -> ir.Value:
+    """ONNX's OneHot counts a negative label from the end, where TensorFlow sets nothing."""
+    builder, op, (labels, depth, on, off) = node.builder, node.builder.op, node.inputs
+    axis, shape = node.attributes.get("axis", -1), shape_of(labels)
+    classes = op("Range", 0, builder.cast(depth, np.int64), 1)
+    if axis != -1:
+        if shape is None:
+            raise UnsupportedError.at(
+                node.name, "the rank of its input is not known", "Give the input's shape"
+            )
+        classes = op("Reshape", classes, [-1, *[1] * (len(shape) - axis)])
+    matches = op("Equal", op("Unsqueeze", builder.cast(labels, np.int64), [axis]), classes)
+    return standard_op(builder, "Where", [matches, on, off])[0]
