@@ -19,7 +19,7 @@ struct Boxes {
 
 enum class CropMethod { kBilinear, kNearest };
 
-// Samples each box on a grid of `size`, as TensorFlow's CropAndResize does.
+// Samples each box on a grid of `size`, whose corners are the box's.
 void CropAndResize(const Images& input, Boxes boxes, CropSize size, CropMethod method,
                    float extrapolation_value, float* output, ThreadPool& pool);
 
