@@ -7,6 +7,7 @@ For a long run, from the repository's root:
 
 import random
 import sys
+from pathlib import Path
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
@@ -29,6 +30,7 @@ _SPECIAL = [
     lambda: sparse_model((2, 4))[0].to_bytes(),
     lambda: spelled_out_dilation()[0].to_bytes(),
     tiny_segmenter,
+    *(path.read_bytes for path in sorted(Path(__file__).parents[1].glob("project/stored/*.tflite"))),
 ]
 _CASES_BY_OP = {op: [case for case in CASES if case.op == op] for op in sorted({case.op for case in CASES})}
 
