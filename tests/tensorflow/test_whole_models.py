@@ -25,7 +25,11 @@ def test_fsrcnn(test_data):
     with tf.Graph().as_default(), tf.compat.v1.Session() as live:
         tf.import_graph_def(tf.compat.v1.GraphDef.FromString(path.read_bytes()), name="")
         expected = live.run("NCHW_output:0", {"IteratorGetNext:0": image})
-    assert_close(halfpixel.convert(path), [image], [expected])
+    result = halfpixel.convert(path)
+    assert_close(result, [image], [expected])
+    # The file leaves its one channel open.
+    assert halfpixel.session(result).inputs[0].shape[3] == 1
+    assert halfpixel.verify(path, result)
 
 
 def test_mobilenet_behind_an_antialiased_resize():

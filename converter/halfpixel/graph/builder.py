@@ -121,7 +121,8 @@ class Builder:
         target, source = np.dtype(dtype), value.dtype
         if source is not None and source.is_floating_point() and target.kind in "iu" and target.itemsize <= 2:
             wide = value if source == ir.DataType.DOUBLE else self.cast(value, np.float32)
-            value = self.op("Clip", wide, np.iinfo(target).min, np.iinfo(target).max)
+            limits = np.iinfo(target.name)
+            value = self.op("Clip", wide, limits.min, limits.max)
         return self.cast(value, target)
 
     def transpose(self, value: ir.Value, perm: Sequence[int]) -> ir.Value:

@@ -8,6 +8,7 @@ from halfpixel.errors import InvalidModelError
 from halfpixel.graph.builder import Builder
 from halfpixel.graph.decoding import take_files_as_bytes
 from halfpixel.graph.functions import DOMAIN, DOMAIN_VERSION, build_function, has_function
+from halfpixel.graph.input_channels import declare_input_channels
 from halfpixel.graph.layout import minimize_transposes
 from halfpixel.graph.layout.transposes import append
 from halfpixel.graph.naming import assign_names
@@ -40,6 +41,7 @@ def finish(builder: Builder, *, inline: bool = False) -> ir.Model:
     for part in (graph, *graph.subgraphs()):
         minimize_transposes(part)
     take_files_as_bytes(graph)
+    declare_input_channels(graph)
     passes.RemoveUnusedNodesPass()(model)
     _attach_functions(model, builder.opset)
     if inline:

@@ -25,6 +25,7 @@ class _Choice:
     # For an input that is an output size.
     size: tuple[int, int]
     file_format: str
+    channels: int = 3
 
 
 # Awkward sizes first. A network with skip connections, many strides or a fixed pad needs the later ones.
@@ -35,6 +36,8 @@ _CHOICES = (
     _Choice(1, 256, 384, (224, 224), "GIF"),
     _Choice(1, 512, 512, (32, 32), "BMP"),
     _Choice(1, 8, 8, (1, 1), "PNG"),
+    _Choice(1, 74, 106, (47, 131), "JPEG", channels=1),
+    _Choice(1, 64, 96, (103, 38), "PNG", channels=1),
 )
 _BOXES = 5
 _BLOTCH_SIDE = 12
@@ -156,7 +159,8 @@ class _Maker:
         axes = layout.axes if layout else ("N" * (rank - 3) + "HWC" if rank > 2 else "N" * rank)
         if rank == 2 and any(len(other.shape or ()) > 2 for other in self._inputs):
             axes = "NC"
-        sides = {"N": self._batch, "H": self._choice.height, "W": self._choice.width, "C": 3}
+        choice = self._choice
+        sides = {"N": self._batch, "H": choice.height, "W": choice.width, "C": choice.channels}
         if rank == 1 and Role.BOXES in self._roles:
             # A list beside boxes holds their scores or classes.
             sides["N"] = self._boxes
