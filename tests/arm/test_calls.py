@@ -193,3 +193,16 @@ def test_mistakes_are_named(call, dtype, version, message):
 def test_only_tflite_is_converted_as_arm_nn_parses_it():
     with pytest.raises(halfpixel.HalfpixelError, match="only a TFLite model"):
         convert(RESIZE, np.zeros((1, 2, 4, 4), np.float32), as_armnn=True)
+
+
+@pytest.mark.parametrize("offset", [-1, 300])
+def test_an_output_offset_outside_its_type_saturates(offset):
+    scales = {"input_scale": 1.0, "input_offset": 100, "output_scale": 1.0, "output_offset": offset}
+    call = {"op": "ResizeBilinear", "inputs": ["x"], "output": "y", "out_height": 1, "out_width": 4}
+    description = {
+        "framework": "armnn",
+        "inputs": [{"name": "x", "dtype": "uint8", "shape": [1, 1, 1, 2]}],
+        "calls": [{**call, "quantization": scales}],
+    }
+    (actual,) = halfpixel.session(halfpixel.convert(description)).run(np.uint8([[[[0, 200]]]]))
+    assert actual.ravel().tolist() == np.clip(np.array([-100, 0, 100, 100]) + offset, 0, 255).tolist()

@@ -135,9 +135,10 @@ class _Resize:
         real = self.tracer.value(spec.requantization.real(self._traced(self.image)))
         resized = write_resize(self.builder, real, size, attributes, spec.channels_first)
         dtype = spec.output_dtype(self.dtype)
-        if dtype.name in ("uint8", "int8") and spec.rounding is not Rounding.TOWARD_ZERO:
+        scale, zero = spec.requantization.output_scale, spec.requantization.output_zero_point
+        holds_zero = dtype.name in ("uint8", "int8") and np.iinfo(dtype).min <= zero <= np.iinfo(dtype).max
+        if holds_zero and spec.rounding is not Rounding.TOWARD_ZERO:
             # One fast pass. With no DequantizeLinear in front, onnxruntime cannot swap in its integer Resize.
-            scale, zero = spec.requantization.output_scale, spec.requantization.output_zero_point
             return self.builder.op("QuantizeLinear", resized, np.float32(scale), np.array(zero, dtype))
         truncates = spec.rounding is Rounding.TOWARD_ZERO and spec.requantization == Requantization()
         if truncates and attributes.mode == "linear" and dtype.itemsize <= 2:
