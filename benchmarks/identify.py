@@ -10,7 +10,7 @@ import numpy as np
 
 import halfpixel
 from benchmarks.photo import photograph
-from tests.support.black_boxes import FRAMEWORKS, seeded_case
+from tests.identify.black_boxes import FRAMEWORKS, seeded_case
 from tests.support.resizing import noise
 
 

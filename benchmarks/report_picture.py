@@ -14,7 +14,7 @@ import tf2onnx
 from PIL import Image
 
 import halfpixel
-from tests.support.browser import browse
+from tests.verify.browser import browse
 
 PICTURE = Path("docs/report.png").resolve()
 HEIGHT, WIDTH = 360, 640

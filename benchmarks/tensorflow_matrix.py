@@ -13,8 +13,8 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 import tf2onnx
 
 import halfpixel
-from tests.equivalence.case import Trial
-from tests.support.tensorflow_cases import CALLS
+from tests.formats.tensorflow.cases import CALLS
+from tests.support.equivalence import Trial
 
 VERDICTS = ("fails", "wrong", "equivalent", "exact")
 

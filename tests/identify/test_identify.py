@@ -6,7 +6,7 @@ from PIL import Image
 
 import halfpixel
 from halfpixel.errors import InvalidInputError
-from tests.support.black_boxes import FRAMEWORKS, seeded_case
+from tests.identify.black_boxes import FRAMEWORKS, seeded_case
 from tests.support.commands import halfpixel as command
 from tests.support.resizing import noise
 from tests.support.training_libraries import opencv_resize, pillow_resize, pytorch_resize

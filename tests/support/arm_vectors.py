@@ -8,7 +8,7 @@ import numpy as np
 
 import halfpixel
 
-COMMITTED = Path(__file__).parents[1] / "arm" / "recorded"
+COMMITTED = Path(__file__).parents[1] / "dialects" / "recorded"
 SETS = (
     "armnn_20.08_resize",
     "armnn_20.08_resize_cpuacc",

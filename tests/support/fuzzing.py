@@ -1,4 +1,4 @@
-"""Runs a reader's mutants for a while: the command line of each *_mutations module."""
+"""Runs a reader's mutants for a while: the command line of each mutations module."""
 
 import itertools
 import tempfile

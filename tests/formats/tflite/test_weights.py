@@ -1,0 +1,160 @@
+"""The ways in which a file stores weights, and quantized patterns that onnxruntime's optimiser rewrites."""
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from ai_edge_litert import schema_py_generated as schema
+
+from halfpixel.frontends.tflite.reader import read
+from tests.formats.tflite.checks import (
+    Fed,
+    Stored,
+    assert_close,
+    assert_matches_litert,
+    convert,
+    run_onnx,
+    single_op,
+)
+from tests.formats.tflite.operands import layer, noise, sliding
+from tests.formats.tflite.special import sparse_model
+from tests.support.resizing import op_types
+from tests.support.tflite_models import ModelWriter, pack, run_litert
+
+
+@pytest.mark.parametrize("block", [None, (1, 4), (2, 3)])
+def test_sparse_weights(block):
+    model, inputs = sparse_model(block)
+    assert_matches_litert(model.to_bytes(), inputs)
+
+
+def test_float16_weights_leave_no_node():
+    model, image = ModelWriter(), noise(1, 5, 5, 8)
+    weights, bias = (
+        model.op("DEQUANTIZE", [noise(*shape, dtype="float16")], dtype="float32")
+        for shape in [(8, 3, 3, 8), (8,)]
+    )
+    model.output(model.op("CONV_2D", [model.input(image.shape), weights, bias], **sliding("SAME")))
+    assert op_types(assert_matches_litert(model.to_bytes(), [image])) == ["Transpose", "Conv", "Transpose"]
+
+
+@pytest.mark.parametrize(
+    ("op", "shape", "axis", "options"),
+    [
+        ("CONV_2D", (4, 3, 3, 8), 0, sliding("SAME")),
+        ("DEPTHWISE_CONV_2D", (1, 3, 3, 8), 3, sliding("SAME", depth_multiplier=1)),
+        ("FULLY_CONNECTED", (4, 8), 0, {"asymmetric_quantize_inputs": True}),
+    ],
+)
+def test_dynamic_range_weights(op, shape, axis, options):
+    image, (weights, _), bias = noise(1, 5, 5, 8), layer("int8", shape, axis), noise(shape[axis])
+
+    def model_with(stored):
+        return single_op(op, [Fed(image), stored, bias], [("float32",)], options)[0].to_bytes()
+
+    scales = weights.quantization[0].reshape([-1 if i == axis else 1 for i in range(len(shape))])
+    (ours,) = run_onnx(convert(model_with(weights)), [image])
+    assert_close(ours, run_litert(model_with(weights.array * scales), [image])[0])
+    # LiteRT also rounds the input to 8 bits.
+    assert_close(ours, run_litert(model_with(weights), [image])[0], fraction=1e-2)
+
+
+def test_early_dynamic_range_weights_are_int8_whatever_their_label():
+    operands = [
+        Fed(noise(2, 32)),
+        Stored(noise(4, 32, dtype="int8").clip(-127).view(np.uint8), (0.01, 0)),
+        noise(4),
+    ]
+    model, inputs = single_op("FULLY_CONNECTED", operands, [("float32",)], {})
+    assert_matches_litert(model.to_bytes(), inputs, fraction=2e-2)
+
+
+def test_max_pool_needs_no_scale():
+    options = sliding("SAME", 2, 2, filter_height=3, filter_width=2)
+    model, inputs = single_op("MAX_POOL_2D", [Fed(noise(1, 5, 6, 3, dtype="int8"))], [("int8",)], options)
+    assert_matches_litert(model.to_bytes(), inputs)
+
+
+def test_int4_weights():
+    nibbles = noise(3, 6, dtype="int32", low=-7, high=8)
+    operands = [Fed(noise(2, 6, dtype="int8"), (0.1, 3)), Stored(np.int8(nibbles), (0.2, 0)), None]
+    model, inputs = single_op("FULLY_CONNECTED", operands, [("int8", (0.5, 0))], {})
+    model.tensors[1].type = schema.TensorType.INT4
+    model.buffers[1].data = np.uint8(nibbles.ravel()[::2] & 15 | (nibbles.ravel()[1::2] & 15) << 4)
+    assert_matches_litert(model.to_bytes(), inputs, steps=1)
+
+
+def test_buffers_after_the_flatbuffer_are_read_in_place():
+    model, values, offset = ModelWriter(), noise(100), 4096
+    model.output(model.op("ADD", [model.input([100]), values]))
+    whole = model.to_object()
+    whole.buffers[1].data, whole.buffers[1].offset, whole.buffers[1].size = None, offset, values.nbytes
+    data = pack(whole).ljust(offset, b"\0") + values.tobytes()
+    assert_matches_litert(data, [noise(100)])
+    assert np.shares_memory(read(data).tensors[1].data, np.frombuffer(data, np.uint8))
+
+
+@pytest.mark.parametrize("op", ["CONV_2D", "FULLY_CONNECTED", "BATCH_MATMUL"])
+def test_the_largest_products_do_not_saturate(op):
+    shape = {"CONV_2D": (16, 1, 1, 64), "FULLY_CONNECTED": (16, 64), "BATCH_MATMUL": (64, 16)}[op]
+    operands = [
+        Fed(np.full((1, 4, 4, 64), 127, np.int8), (1.0, -128)),
+        Stored(np.full(shape, 127, np.int8), (1.0, 0)),
+    ]
+    operands += [] if op == "BATCH_MATMUL" else [Stored(np.zeros(16, np.int32), (1.0, 0))]
+    options = {"CONV_2D": sliding("SAME"), "FULLY_CONNECTED": {}, "BATCH_MATMUL": {"adj_x": False}}[op]
+    model, inputs = single_op(op, operands, [("int8", (20000.0, 0))], options)
+    assert_matches_litert(model.to_bytes(), inputs)
+
+
+def _int8_convolution(model, source, scale):
+    weights, bias = layer("int8", (8, 3, 3, 8))
+    steps = weights.quantization[0] * model.tensors[source].quantization.scale
+    operands = [
+        source,
+        model.constant(weights.array, weights.quantization),
+        model.constant(bias.array * 5, (steps, 0)),
+    ]
+    return model.op("CONV_2D", operands, quantization=(scale, -3), **sliding("SAME", activation="RELU"))
+
+
+def test_an_int8_network_runs_on_integer_kernels(tmp_path):
+    model = ModelWriter()
+    first = _int8_convolution(model, model.input([1, 9, 9, 8], "int8", (0.03, 5)), 0.1)
+    model.output(model.op("ADD", [first, _int8_convolution(model, first, 0.2)], quantization=(0.3, -100)))
+    converted = assert_matches_litert(model.to_bytes(), [noise(1, 9, 9, 8, dtype="int8")], steps=1)
+    options = onnxruntime.SessionOptions()
+    options.optimized_model_filepath, options.log_severity_level = str(tmp_path / "fused.onnx"), 3
+    onnxruntime.InferenceSession(converted.SerializeToString(), options)
+    fused = op_types(onnx.load(options.optimized_model_filepath))
+    assert (fused.count("QLinearConv"), fused.count("QLinearAdd"), fused.count("DequantizeLinear")) == (
+        2,
+        1,
+        0,
+    )
+
+
+def test_requantizing_between_layers_keeps_both_roundings():
+    model = ModelWriter()
+    coarse = model.op("QUANTIZE", [model.input([1, 9, 9, 8])], dtype="int8", quantization=(0.5, 0))
+    fine = model.op("QUANTIZE", [coarse], quantization=(0.02, -60))
+    model.output(_int8_convolution(model, fine, 0.05))
+    assert_matches_litert(model.to_bytes(), [noise(1, 9, 9, 8)], steps=1)
+
+
+@pytest.mark.parametrize("pool", ["MAX_POOL_2D", "AVERAGE_POOL_2D"])
+@pytest.mark.parametrize("padding", ["SAME", "VALID"])
+@pytest.mark.parametrize("side", [7, None])
+def test_zeros_padded_before_a_pool_count(pool, padding, side):
+    model = ModelWriter()
+    padded = model.op("PAD", [model.input([1, side, side, 8]), np.int32([[0, 0], [1, 1], [1, 2], [0, 0]])])
+    model.output(model.op(pool, [padded], filter_height=3, filter_width=3, **sliding(padding, 2, 2)))
+    assert_matches_litert(model.to_bytes(), [noise(1, 7, 7, 8, high=-1)])
+
+
+@pytest.mark.parametrize("side", [7, None])
+def test_padding_before_a_same_convolution(side):
+    model = ModelWriter()
+    padded = model.op("PAD", [model.input([1, side, side, 8]), np.int32([[0, 0], [1, 1], [1, 2], [0, 0]])])
+    model.output(model.op("CONV_2D", [padded, *layer("float32", (8, 3, 3, 8))], **sliding("SAME", 2, 2)))
+    assert_matches_litert(model.to_bytes(), [noise(1, 7, 7, 8)])
