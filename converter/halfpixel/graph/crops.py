@@ -3,9 +3,10 @@
 import numpy as np
 import onnx_ir as ir
 
+from halfpixel.dialects.onnx import ResizeAttributes
 from halfpixel.errors import InvalidModelError
 from halfpixel.graph.builder import Builder
-from halfpixel.graph.equivalence import Verdict, find_resize
+from halfpixel.graph.equivalence import find_resize
 from halfpixel.graph.functions import DOMAIN
 from halfpixel.graph.images import before_cast
 from halfpixel.graph.kernel_calls import INTERPOLATED_INPUTS
@@ -37,13 +38,11 @@ def emit_box_crop(
         shape = (counts[0] if counts else None, *sides, channels)
         check_tensor_size(name, shape, np.dtype(np.float32).itemsize)
         verdict = _verdict(builder, op.spec, constant_of(boxes), constant_of(indices), batch, lengths, sides)
-        if verdict.attributes is not None:
+        if not isinstance(verdict, str):
             chosen = image if batch == 1 else builder.op("Gather", image, indices)
             target = [builder.constant(side or 0) for side in sides]
-            result = write_resize(
-                builder, builder.cast(chosen, np.float32), target, verdict.attributes, False
-            )
-            emitted, attributes = "Resize", verdict.attributes.stated()
+            result = write_resize(builder, builder.cast(chosen, np.float32), target, verdict, False)
+            emitted, attributes = "Resize", verdict.stated()
         else:
             op_type = "CropAndResizeNearest" if op.spec.nearest else "CropAndResizeBilinear"
             emitted, attributes = f"{DOMAIN}.{op_type}", {"extrapolation_value": op.spec.extrapolation_value}
@@ -51,10 +50,9 @@ def emit_box_crop(
             pixels = before_cast(builder, image) if is_read else builder.cast(image, np.float32)
             operands = [pixels, boxes, indices, size]
             (result,) = builder.declared_op(op_type, operands, attributes, [(np.float32, shape)], DOMAIN)
+    reason = verdict if isinstance(verdict, str) else None
     result.shape = ir.Shape(shape)
-    report_op(
-        builder, name, op, image, result, emitted, attributes, verdict.reason, placement=constant_of(boxes)
-    )
+    report_op(builder, name, op, image, result, emitted, attributes, reason, placement=constant_of(boxes))
     return result
 
 
@@ -85,18 +83,18 @@ def _verdict(
     batch: int | None,
     lengths: list[int | None],
     sides: list[int | None],
-) -> Verdict:
+) -> ResizeAttributes | str:
     if builder.exact:
-        return Verdict(None, "the exact level runs our kernel")
+        return "the exact level runs our kernel"
     if boxes is None or indices is None:
-        return Verdict(None, "its boxes are not known until the model runs")
+        return "its boxes are not known until the model runs"
     if boxes.shape != (1, 4) or indices.shape != (1,):
-        return Verdict(None, "one Resize takes exactly one box")
+        return "one Resize takes exactly one box"
     if not (np.isfinite(boxes).all() and indices[0] >= 0 and (batch is None or indices[0] < batch)):
-        return Verdict(None, "its box is not valid, which our op reports when the model runs")
+        return "its box is not valid, which our op reports when the model runs"
     pairs = [(length or 0, side or 0) for length, side in zip(lengths, sides, strict=True)]
     if not all(0 < number <= MAX_STORED_TABLE_SIDE for pair in pairs for number in pair):
-        return Verdict(None, "its sizes are not known, or too large to compare tap by tap")
+        return "its sizes are not known, or too large to compare tap by tap"
     return find_resize(spec.as_resize(boxes[0]), [Axis.of(*pair) for pair in pairs], np.dtype(np.float32))
 
 

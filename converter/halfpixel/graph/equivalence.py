@@ -1,7 +1,7 @@
 """Decides whether a standard Resize keeps the promise for a source's resize, by comparing tap tables."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,18 +17,13 @@ DRIFT_AT_UNKNOWN_SIZE = 2.0**-12
 _PROBE_LENGTH = 5
 
 
-@dataclass(frozen=True)
-class Verdict:
-    """The Resize to emit, or why none will do."""
-
-    attributes: ResizeAttributes | None
-    reason: str | None = None
-
-
 def find_resize(
     spec: ResizeSpec, axes: Sequence[Axis], dtype: np.dtype, factors: Sequence[int | None] = (None, None)
-) -> Verdict:
-    """`factors` gives, for an axis of open length, the whole factor by which it is known to grow."""
+) -> ResizeAttributes | str:
+    """The Resize to emit, or why none will do.
+
+    `factors` gives, for an axis of open length, the whole factor by which it is known to grow.
+    """
     sides = [
         _Side(index, sampler, axis, factor)
         for index, (sampler, axis, factor) in enumerate(
@@ -49,18 +44,16 @@ def find_resize(
             if error > budget:
                 break
         if error <= budget:
-            return Verdict(candidate)
+            return candidate
         closest = min(closest, error)
     if any(side.taps is None for side in sides):
-        return Verdict(None, "its sizes are not known, and no Resize samples alike at every size")
+        return "its sizes are not known, and no Resize samples alike at every size"
     if spec.picks_pixels:
-        return Verdict(
-            None,
-            "at these sizes every Resize takes another pixel somewhere, in onnxruntime or by ONNX's formula",
+        return (
+            "at these sizes every Resize takes another pixel somewhere, in onnxruntime or by ONNX's formula"
         )
-    return Verdict(
-        None,
-        f"the closest Resize can be off by {closest:.2g} of the input's range, where {budget:.2g} is allowed",
+    return (
+        f"the closest Resize can be off by {closest:.2g} of the input's range, where {budget:.2g} is allowed"
     )
 
 

@@ -9,7 +9,7 @@ import onnx_ir as ir
 from halfpixel.dialects.onnx import ResizeAttributes
 from halfpixel.errors import InvalidModelError
 from halfpixel.graph.builder import Builder
-from halfpixel.graph.equivalence import Verdict, find_resize
+from halfpixel.graph.equivalence import find_resize
 from halfpixel.graph.functions import DOMAIN
 from halfpixel.graph.kernel_calls import INTERPOLATED_INPUTS, resize_call, without_axes
 from halfpixel.graph.reporting import report_op
@@ -46,17 +46,18 @@ def emit_resize(
     with builder.converting(name):
         resize = _Resize(builder, name, op.spec, image, size, scales, offsets)
         verdict = resize.verdict()
-        if verdict.attributes is not None:
+        if not isinstance(verdict, str):
             result, emitted, attributes = (
-                resize.standard(verdict.attributes),
+                resize.standard(verdict),
                 "Resize",
-                verdict.attributes.stated(),
+                verdict.stated(),
             )
         else:
             result, emitted, attributes = resize.own()
+    reason = verdict if isinstance(verdict, str) else None
     result.shape = ir.Shape(resize.output_shape)
     factors = (resize.targets[0].factor, resize.targets[1].factor)
-    report_op(builder, name, op, image, result, emitted, attributes, verdict.reason, factors=factors)
+    report_op(builder, name, op, image, result, emitted, attributes, reason, factors=factors)
     return result
 
 
@@ -114,18 +115,16 @@ class _Resize:
         )
         self.axes = [self._axis(index, scales, offsets) for index in range(2)]
 
-    def verdict(self) -> Verdict:
+    def verdict(self) -> ResizeAttributes | str:
         picks = isinstance(self.spec.rows, Nearest)
         if self.builder.exact and not (picks and self._enlarges_feature_map()):
-            return Verdict(
-                None, "the exact level runs our kernel" if picks else "Resize rounds in its own order"
-            )
+            return "the exact level runs our kernel" if picks else "Resize rounds in its own order"
         if picks and not can_pick(self.dtype):
-            return Verdict(None, f"onnxruntime has no Resize for {self.dtype.name}")
+            return f"onnxruntime has no Resize for {self.dtype.name}"
         if self.is_huge:
-            return Verdict(None, "its sides are too long to compare tap by tap")
+            return "its sides are too long to compare tap by tap"
         if self._reads_border():
-            return Verdict(None, "it blends a constant border into the edge pixels")
+            return "it blends a constant border into the edge pixels"
         return find_resize(self.spec, self.axes, self.dtype, [target.factor for target in self.targets])
 
     def standard(self, attributes: ResizeAttributes) -> ir.Value:

@@ -45,6 +45,10 @@ class AdjustedGrid(Grid):
     def describe(self) -> str:
         return self.inner.describe()
 
+    @property
+    def takes_operands(self) -> bool:
+        return self.inner.takes_operands
+
 
 @dataclass(frozen=True)
 class SnappedToTies(AdjustedGrid):
@@ -99,6 +103,7 @@ class FillingGrid(TranslatedGrid):
 
     scale: float | None = None
     translation: float | None = 0.0
+    takes_operands = False
 
     def step(self, axis: Axis) -> Array:
         return 1 / (axis.target.astype("float32") / axis.source.astype("float32"))

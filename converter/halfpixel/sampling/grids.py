@@ -87,6 +87,11 @@ class Grid(ABC):
         """The textbook rule that this grid follows at every size, but for float rounding."""
         return None
 
+    @property
+    def takes_operands(self) -> bool:
+        """Whether its scale or offset comes at run time, with the axis."""
+        return False
+
 
 class Evaluation(StrEnum):
     PRODUCT = "product"  # (k + before) * (n / m) - after
@@ -192,8 +197,12 @@ class TranslatedGrid(Grid):
     def step(self, axis: Axis) -> Array:
         return 1 / stated_or_given(self.scale, axis.scale)
 
+    @property
+    def takes_operands(self) -> bool:
+        return self.scale is None or self.translation is None
+
     def describe(self) -> str:
-        if self.scale is None or self.translation is None:
+        if self.takes_operands:
             return "half-pixel centres, scaled and translated at run time"
         return f"half-pixel centres, scaled by {self.scale:.6g} and translated by {self.translation:.6g}"
 

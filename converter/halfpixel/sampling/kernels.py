@@ -8,6 +8,9 @@ from halfpixel.sampling.arrays import Array, known, where
 
 
 class Kernel(ABC):
+    # Built on sin or exp, which no two libraries round alike, so the exact level allows for the last bits.
+    is_transcendental = False
+
     @property
     @abstractmethod
     def radius(self) -> float:
@@ -81,6 +84,7 @@ class Mitchell(Kernel):
 @dataclass(frozen=True)
 class Lanczos(Kernel):
     lobes: int
+    is_transcendental = True
 
     @property
     def radius(self) -> float:
@@ -114,6 +118,8 @@ class Hamming(Kernel):
 @dataclass(frozen=True)
 class Gaussian(Kernel):
     """A standard deviation of half a pixel, cut off at three deviations."""
+
+    is_transcendental = True
 
     @property
     def radius(self) -> float:

@@ -24,8 +24,12 @@ class OffsetGrid(Grid):
     def step(self, axis: Axis) -> Array:
         return 1 / stated_or_given(self.scale, axis.scale)
 
+    @property
+    def takes_operands(self) -> bool:
+        return self.scale is None or self.offset is None
+
     def describe(self) -> str:
-        if self.scale is None or self.offset is None:
+        if self.takes_operands:
             return "first pixels aligned, then scaled and offset at run time"
         return f"first pixels aligned, then scaled by {self.scale:.6g} and offset by {self.offset:.6g}"
 

@@ -55,10 +55,20 @@ class Sampler(ABC):
     def describe(self) -> str:
         return f"{self.method()}; {self.grid.describe()}"
 
+    @property
+    def picks_pixels(self) -> bool:
+        """Whether each output is one input pixel, or the border."""
+        return False
+
+    @property
+    def is_transcendental(self) -> bool:
+        return False
+
 
 @dataclass(frozen=True)
 class Nearest(Sampler):
     rounding: Rounding
+    picks_pixels = True
 
     def indices(self, axis: Axis) -> Array:
         return clamped(self.rounding.apply(self.grid.positions(axis)), axis)
@@ -148,6 +158,10 @@ class Filtered(Sampler):
     def method(self) -> str:
         return f"{'antialiased ' if self.antialias else ''}{self.kernel.describe()}, {self.edge}"
 
+    @property
+    def is_transcendental(self) -> bool:
+        return self.kernel.is_transcendental
+
 
 @dataclass(frozen=True)
 class Area(Sampler):
@@ -190,6 +204,14 @@ class Extrapolated(Sampler):
 
     def method(self) -> str:
         return f"{self.inside.method()}, a constant outside the image"
+
+    @property
+    def picks_pixels(self) -> bool:
+        return self.inside.picks_pixels
+
+    @property
+    def is_transcendental(self) -> bool:
+        return self.inside.is_transcendental
 
 
 def method_of(sampler: Sampler) -> Sampler:

@@ -34,11 +34,9 @@ def test_a_chosen_nearest_resize_takes_the_source_s_pixel_in_onnxruntime(flags):
     pairs = np.random.default_rng(1).integers(1, 129, (500, 2)).tolist()
     for length, target in pairs:
         verdict = find_resize(spec, [Axis.of(1, 1), Axis.of(length, target)], np.dtype("float32"))
-        if verdict.attributes is not None:
+        if not isinstance(verdict, str):
             chosen += 1
-            session = sessions.get(verdict.attributes) or sessions.setdefault(
-                verdict.attributes, bare_resize(verdict.attributes)
-            )
+            session = sessions.get(verdict) or sessions.setdefault(verdict, bare_resize(verdict))
             ramp = np.arange(length, dtype=np.float32).reshape(1, 1, 1, length)
             (actual,) = session.run([ramp, np.int64([1, 1, 1, target])])
             assert actual.ravel().tolist() == spec.rows.indices(Axis.of(length, target)).numpy().tolist()
