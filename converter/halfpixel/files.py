@@ -2,12 +2,14 @@
 
 import os
 import secrets
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from halfpixel.errors import InvalidInputError
+from halfpixel.limits import MAX_FILE_BYTES, check_limit
 
 
 def check_output_path(path: Path) -> None:
@@ -41,9 +43,30 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
-def read_bytes(path: Path, count: int = -1) -> bytes:
+def read_bytes(path: Path, count: int = -1, limit: int = MAX_FILE_BYTES) -> bytes:
+    """The first `count` bytes, or all, of a regular file of at most `limit` bytes."""
     try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise InvalidInputError(f"cannot read {str(path)!r}: it is not a regular file.")
+        check_limit(f"the size in bytes of {str(path)!r}", status.st_size, limit)
         with path.open("rb") as file:
             return file.read(count)
     except OSError as error:
         raise InvalidInputError(f"cannot read {str(path)!r}: {error.strerror}.") from error
+
+
+def silence(descriptor: int) -> None:
+    with Path(os.devnull).open("wb") as nowhere:
+        os.dup2(nowhere.fileno(), descriptor)
+
+
+@contextmanager
+def silenced(descriptor: int) -> Iterator[None]:
+    """Drop what is written to a file descriptor meanwhile, by native code too."""
+    with os.fdopen(os.dup(descriptor), "wb") as original:
+        try:
+            silence(descriptor)
+            yield
+        finally:
+            os.dup2(original.fileno(), descriptor)

@@ -13,7 +13,7 @@ from typing import Annotated, Any, Protocol, TextIO
 import typer
 
 from halfpixel.errors import InvalidInputError
-from halfpixel.files import check_output_path
+from halfpixel.files import check_output_path, silence, silenced
 from halfpixel.report import printable
 
 DIFFERENT, REFUSED, INTERRUPTED = 1, 2, 130
@@ -46,12 +46,12 @@ def write(text: str, stream: TextIO | None = None) -> None:
     try:
         print(shown.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
     except BrokenPipeError:
-        _silence(stream.fileno())
+        silence(stream.fileno())
 
 
 def abandon_stdout() -> None:
     """After a broken pipe, so that Python's last flush does not fail too."""
-    _silence(sys.stdout.fileno())
+    silence(sys.stdout.fileno())
 
 
 def is_debugging() -> bool:
@@ -82,7 +82,10 @@ def progress(doing: str, done: str | None = None) -> Iterator[None]:
         if not is_debugging():
             if sys.stderr.isatty():
                 stack.enter_context(_spinner(doing))
-            stack.enter_context(_muted())
+            # Never closed: a logger that is set up meanwhile keeps the stream that it found.
+            nowhere = Path(os.devnull).open("w", encoding="utf-8", errors="ignore")  # noqa: SIM115
+            for muting in (silenced(1), silenced(2), redirect_stdout(nowhere), redirect_stderr(nowhere)):
+                stack.enter_context(muting)
         yield
     if done:
         write(f"{done} in {time.monotonic() - start:.1f} s", sys.stderr)
@@ -95,28 +98,6 @@ def _spinner(text: str) -> Iterator[None]:
 
     with os.fdopen(os.dup(2), "w") as terminal, Console(file=terminal).status(Text(text), spinner="line"):
         yield
-
-
-@contextmanager
-def _muted() -> Iterator[None]:
-    saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
-    # Never closed: a logger that is set up meanwhile keeps the stream that it found.
-    nowhere = Path(os.devnull).open("w", encoding="utf-8", errors="ignore")  # noqa: SIM115
-    try:
-        for descriptor in saved:
-            _silence(descriptor)
-        with redirect_stdout(nowhere), redirect_stderr(nowhere):
-            yield
-    finally:
-        for descriptor, original in saved.items():
-            os.dup2(original, descriptor)
-            os.close(original)
-
-
-def _silence(descriptor: int) -> None:
-    nowhere = os.open(os.devnull, os.O_WRONLY)
-    os.dup2(nowhere, descriptor)
-    os.close(nowhere)
 
 
 def _json(data: object) -> str:

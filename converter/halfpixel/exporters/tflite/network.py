@@ -1,17 +1,15 @@
 """Runs TensorFlow's own converter, which passes the ops that TFLite lacks through as custom ops."""
 
 import hashlib
-import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
 
 from halfpixel.errors import UnsupportedError
 from halfpixel.exporters.tflite.rewriting import OPAQUE_COPY, SAMPLING_OPS, SourceNodes
+from halfpixel.files import silenced
 from halfpixel.frontends.tensorflow.environment import cause_of, failing_as
 from halfpixel.frontends.tensorflow.frozen import Frozen, all_nodes, as_function
 from halfpixel.frontends.tensorflow.preparing import plain_attributes, simplified
@@ -45,23 +43,11 @@ def convert_network(frozen: Frozen) -> tuple[bytes, SourceNodes]:
         converter = tf.lite.TFLiteConverter.from_concrete_functions([as_function(graph_def, inputs, outputs)])
     converter.allow_custom_ops = True
     try:
-        with _without_native_log():
+        # It warns of custom ops that we go on to replace, and its log level is fixed at import.
+        with silenced(_STDERR):
             return converter.convert(), source_nodes
     except Exception as error:
         raise _refusal(error) from error
-
-
-@contextmanager
-def _without_native_log() -> Iterator[None]:
-    """The converter warns of custom ops that we go on to replace, and its log level is fixed at import."""
-    original = os.dup(_STDERR)
-    try:
-        with Path(os.devnull).open("wb") as sink:
-            os.dup2(sink.fileno(), _STDERR)
-        yield
-    finally:
-        os.dup2(original, _STDERR)
-        os.close(original)
 
 
 def _hide_divisors(nodes: Any, in_function: bool) -> None:
