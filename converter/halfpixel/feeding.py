@@ -15,7 +15,7 @@ _BYTES = (bytes, bytearray, memoryview)
 
 
 @dataclass(frozen=True)
-class TensorInfo:
+class ValueInfo:
     """A model's input or output.
 
     `dtype` is `object` for strings, and None for what is not a tensor. `shape` is None when the rank is
@@ -29,7 +29,7 @@ class TensorInfo:
     encoded_image: bool = False
 
     @classmethod
-    def of(cls, value: onnx.ValueInfoProto, encoded_image: bool = False) -> "TensorInfo":
+    def of(cls, value: onnx.ValueInfoProto, encoded_image: bool = False) -> "ValueInfo":
         tensor = value.type.tensor_type
         dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type) if tensor.elem_type else None
         sizes = tuple(
@@ -39,13 +39,13 @@ class TensorInfo:
         return cls(value.name, dtype, sizes if tensor.HasField("shape") else None, encoded_image)
 
 
-def model_inputs(model: onnx.ModelProto) -> tuple[TensorInfo, ...]:
+def model_inputs(model: onnx.ModelProto) -> tuple[ValueInfo, ...]:
     """Those that need a value: an initializer gives the others a default."""
     files, defaults = encoded_inputs(model), {tensor.name for tensor in model.graph.initializer}
-    return tuple(TensorInfo.of(x, x.name in files) for x in model.graph.input if x.name not in defaults)
+    return tuple(ValueInfo.of(x, x.name in files) for x in model.graph.input if x.name not in defaults)
 
 
-def by_name(inputs: Sequence[TensorInfo], given: object) -> dict[str, Any]:
+def by_name(inputs: Sequence[ValueInfo], given: object) -> dict[str, Any]:
     """Name the values in a dict, a list in the model's order, or a model's only input."""
     names = [info.name for info in inputs]
     if isinstance(given, Mapping):
@@ -59,7 +59,7 @@ def by_name(inputs: Sequence[TensorInfo], given: object) -> dict[str, Any]:
     return dict(zip(names, given, strict=True))
 
 
-def as_tensor(info: TensorInfo, value: Any) -> Any:
+def as_tensor(info: ValueInfo, value: Any) -> Any:
     """Check a value against its input. Python numbers and bytes are converted; an array is never cast."""
     if info.dtype is None:
         return value
@@ -92,7 +92,7 @@ def string_elements(files: NDArray[Any]) -> list[NDArray[Any]]:
     return elements or [np.empty(0, object)]
 
 
-def _wraps_only_input(info: TensorInfo, given: object) -> bool:
+def _wraps_only_input(info: ValueInfo, given: object) -> bool:
     """Whether `given` is a list of inputs, as opposed to a list that is itself the only input."""
     if not isinstance(given, list | tuple) or len(given) != 1:
         return False
@@ -109,14 +109,14 @@ def _fits(shape: tuple[int, ...], declared: tuple[int | str | None, ...]) -> boo
     )
 
 
-def _from_python(info: TensorInfo, value: object) -> NDArray[Any]:
+def _from_python(info: ValueInfo, value: object) -> NDArray[Any]:
     try:
         return np.asarray(value, info.dtype)
     except (TypeError, ValueError, OverflowError) as error:
         raise InvalidInputError(f"input {info.name!r} must be an array of {info.dtype}: {error}") from error
 
 
-def _files(info: TensorInfo, value: object) -> NDArray[np.object_]:
+def _files(info: ValueInfo, value: object) -> NDArray[np.object_]:
     files = np.array(_frozen(value), object)
     if files.size == 1 and info.shape is not None:
         files = files.reshape([1] * len(info.shape))
@@ -133,7 +133,7 @@ def _frozen(value: object) -> object:
     return bytes(value) if isinstance(value, _BYTES) else value
 
 
-def _not_a_file(info: TensorInfo, value: object) -> InvalidInputError:
+def _not_a_file(info: ValueInfo, value: object) -> InvalidInputError:
     return InvalidInputError(
         f"input {info.name!r} takes the bytes of an image file, not {type(value).__name__}"
     )

@@ -15,7 +15,7 @@ from google.protobuf.message import DecodeError, EncodeError
 
 from halfpixel import feeding
 from halfpixel.errors import InvalidInputError, InvalidModelError, MissingDependencyError, RunError
-from halfpixel.feeding import TensorInfo
+from halfpixel.feeding import ValueInfo
 from halfpixel.files import read_bytes
 from halfpixel.graph import encoded
 
@@ -40,7 +40,7 @@ class Session:
         proto = read_model(model)
         self._defaults = {tensor.name for tensor in proto.graph.initializer}
         self.inputs = feeding.model_inputs(proto)
-        self.outputs = tuple(TensorInfo.of(value) for value in proto.graph.output)
+        self.outputs = tuple(ValueInfo.of(value) for value in proto.graph.output)
         self._has_bfloat16 = any(info.dtype == _BFLOAT16 for info in (*self.inputs, *self.outputs))
 
         options = _options(native, optimize, threads)
@@ -77,11 +77,11 @@ class Session:
         except Exception as error:
             raise RunError(f"onnxruntime failed: {_cause(error)}") from error
 
-    def get_inputs(self) -> Sequence[TensorInfo]:
+    def get_inputs(self) -> Sequence[ValueInfo]:
         """`inputs`, under onnxruntime's name."""
         return self.inputs
 
-    def get_outputs(self) -> Sequence[TensorInfo]:
+    def get_outputs(self) -> Sequence[ValueInfo]:
         """`outputs`, under onnxruntime's name."""
         return self.outputs
 

@@ -14,9 +14,9 @@ from halfpixel.files import check_output_path
 from halfpixel.frontends.options import Options
 from halfpixel.frontends.sources import open_source
 from halfpixel.inputs.assigning import read_feeds
-from halfpixel.verification.candidate import Candidate, OnnxCandidate, open_candidate
+from halfpixel.verification.candidate import ModelUnderTest, OnnxCandidate, open_candidate
 from halfpixel.verification.comparison import Comparison, Trial
-from halfpixel.verification.edges import EdgeError, Edges
+from halfpixel.verification.edges import Pairing, PairingError
 from halfpixel.verification.isolation import OpChecker, repeatable_size
 from halfpixel.verification.recordings import read_recording
 from halfpixel.verification.results import OpCheck, OutputCheck, Verdict, Verification
@@ -99,7 +99,7 @@ class _Request:
 class _Verifier:
     """One verification. A RunError that leaves it is the source's."""
 
-    def __init__(self, runner: Runner, candidate: Candidate, request: _Request) -> None:
+    def __init__(self, runner: Runner, candidate: ModelUnderTest, request: _Request) -> None:
         self._runner, self._candidate, self._request = runner, candidate, request
         self._source = runner.describe()
         self._variant = self._source.variants[0]
@@ -109,17 +109,17 @@ class _Verifier:
     def verify(self) -> Verification:
         source, exact = self._source, self._request.exact
         try:
-            edges = Edges(source.inputs, self._candidate.inputs)
-        except EdgeError as error:
+            pairs = Pairing(source.inputs, self._candidate.inputs)
+        except PairingError as error:
             return Verification(self._variant, exact, source.is_live, failure=str(error))
         recorded = [] if source.is_live else self._recorded_trials()
-        trials, words = (recorded, f"{len(recorded)} recorded input(s)") if recorded else self._trials(edges)
-        ops = self._check_ops(edges, trials)
+        trials, words = (recorded, f"{len(recorded)} recorded input(s)") if recorded else self._trials(pairs)
+        ops = self._check_ops(pairs, trials)
         comparison = Comparison(None if recorded else self._runner, source, self._variant, trials, exact)
         outputs, failure = [], None
         try:
-            outputs = self._check_outputs(comparison, [self._model_outputs(edges, trial) for trial in trials])
-        except (EdgeError, RunError) as error:
+            outputs = self._check_outputs(comparison, [self._model_outputs(pairs, trial) for trial in trials])
+        except (PairingError, RunError) as error:
             failure = str(error)
         if recorded and ops:
             self._notes.append(
@@ -134,7 +134,7 @@ class _Verifier:
             tuple(outputs),
             failure,
             _UNREPEATABLE if not self._is_repeatable and any(op.node is None for op in ops) else None,
-            tuple(dict.fromkeys([*edges.notes, *self._notes])),
+            tuple(dict.fromkeys([*pairs.notes, *self._notes])),
         )
 
     def _recorded_trials(self) -> list[Trial]:
@@ -145,23 +145,23 @@ class _Verifier:
             )
         return [Trial(case.feed, case.outputs) for cases in recordings for case in cases]
 
-    def _trials(self, edges: Edges) -> tuple[list[Trial], str]:
-        request, inputs = self._request, edges.inputs
+    def _trials(self, pairs: Pairing) -> tuple[list[Trial], str]:
+        request, inputs = self._request, pairs.inputs
         if request.files:
             feeds = read_feeds(inputs, request.files, request.levels)
             runs, words = feeds.runs, "; ".join(feeds.origins.values())
         elif request.data is not None and not (isinstance(request.data, list | tuple) and not request.data):
             runs, words = [feeding.by_name(inputs, request.data)], "the values given"
         else:
-            trials = list(self._made_up_trials(edges))
+            trials = list(self._made_up_trials(pairs))
             return trials, f"{len(trials)} made-up input{'s' * (len(trials) > 1)} (seed {request.seed})"
         return [self._trial([feeding.as_tensor(x, run[x.name]) for x in inputs]) for run in runs], words
 
-    def _made_up_trials(self, edges: Edges) -> Iterator[Trial]:
+    def _made_up_trials(self, pairs: Pairing) -> Iterator[Trial]:
         """Those of the made-up feeds that the source accepts."""
         is_rounded = any(nature.rounded and not nature.only_image_ops for nature in self._source.natures)
         wanted, refusals, count = _ROUNDED_TRIALS if is_rounded else _MADE_UP_TRIALS, [], 0
-        for feed in made_up_feeds(edges.inputs, self._source.roles, self._request.levels, self._request.seed):
+        for feed in made_up_feeds(pairs.inputs, self._source.roles, self._request.levels, self._request.seed):
             try:
                 trial = self._trial(feed, may_fall_back=not count)
             except RunError as error:
@@ -191,12 +191,12 @@ class _Verifier:
                 return Trial(feed, expected)
             raise
 
-    def _model_outputs(self, edges: Edges, trial: Trial) -> list[np.ndarray]:
+    def _model_outputs(self, pairs: Pairing, trial: Trial) -> list[np.ndarray]:
         names = [info.name for info in self._candidate.outputs]
-        results = self._candidate.run(edges.feed(trial.feed))
-        return edges.outputs(self._source.output_names, trial.expected, names, results)
+        results = self._candidate.run(pairs.feed(trial.feed))
+        return pairs.outputs(self._source.output_names, trial.expected, names, results)
 
-    def _check_ops(self, edges: Edges, trials: Sequence[Trial]) -> list[OpCheck]:
+    def _check_ops(self, pairs: Pairing, trials: Sequence[Trial]) -> list[OpCheck]:
         """Once for each shape of the inputs. An op keeps its first fault, or else its first match."""
         if not isinstance(self._candidate, OnnxCandidate):
             self._notes.append("A TFLite model is checked end to end, not op by op.")
@@ -218,7 +218,7 @@ class _Verifier:
                 if call.family is Family.RESIZE:
                     size = tuple(call.operands[1].ravel().tolist())
                     self._is_repeatable &= repeatable_size(call, (1, *size)) == size
-            sites = self._candidate.sites(edges.feed(feed)) if calls else []
+            sites = self._candidate.sites(pairs.feed(feed)) if calls else []
             for call, check in zip(calls, checker.check_all(calls, sites), strict=True):
                 found[call.key] = max(found.get(call.key, check), check, key=_weight)
         return list(found.values())

@@ -37,7 +37,7 @@ class Builder:
         self._source_node = ""
 
     def fork(self) -> "Builder":
-        """A builder for a subgraph or a replacement: its own nodes and edges, this one's report."""
+        """A builder for a subgraph or a replacement: its own graph, this one's report."""
         branch = Builder(exact=self.exact, opset=self.opset)
         branch.reports, branch.metadata = self.reports, self.metadata
         branch._source_node = self._source_node
@@ -133,7 +133,7 @@ class Builder:
         return self.transpose(apply(self.transpose(image, TO_CHANNELS_FIRST)), TO_CHANNELS_LAST)
 
     def dimension(self, value: ir.Value, axis: int) -> ir.Value:
-        """One side of a tensor as an int64 scalar: a constant if it is known."""
+        """One dimension of a tensor as an int64 scalar: a constant if it is known."""
         return self.op("Gather", self.op("Shape", value), axis)
 
     def require(self, holds: ir.Value, value: ir.Value, fault: str) -> ir.Value:

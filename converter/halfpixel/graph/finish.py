@@ -98,7 +98,7 @@ def _adopt_constants(graph: ir.Graph) -> None:
 
 
 def _check(model: ir.Model) -> None:
-    # onnx's checker insists on a rank at the edges, which runtimes do not.
+    # onnx's checker insists on a rank for graph inputs and outputs, which runtimes do not.
     if any(value.shape is None for value in (*model.graph.inputs, *model.graph.outputs)):
         return
     try:

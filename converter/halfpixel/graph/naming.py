@@ -1,4 +1,4 @@
-"""Final names: the source's own at the model's edges, and short repeatable ones inside."""
+"""Final names: the source's own for graph inputs and outputs, and short repeatable ones inside."""
 
 import re
 from collections.abc import Sequence

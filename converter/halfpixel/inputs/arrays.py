@@ -9,7 +9,7 @@ from tokenize import TokenError
 import numpy as np
 
 from halfpixel.errors import InvalidInputError
-from halfpixel.feeding import TensorInfo
+from halfpixel.feeding import ValueInfo
 from halfpixel.files import read_bytes, replacing
 
 _MARKS = (b"\x93NUMPY", b"PK")
@@ -38,7 +38,7 @@ def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
                 np.save(member, array.astype(str) if array.dtype == np.object_ else array)
 
 
-def fit_array(array: np.ndarray, info: TensorInfo) -> tuple[np.ndarray, list[str]]:
+def fit_array(array: np.ndarray, info: ValueInfo) -> tuple[np.ndarray, list[str]]:
     """Add a missing batch axis, and cast where no value changes but for float rounding. Says which it did."""
     changes = []
     if (

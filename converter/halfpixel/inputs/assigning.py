@@ -10,7 +10,7 @@ import numpy as np
 
 from halfpixel import feeding
 from halfpixel.errors import InvalidInputError
-from halfpixel.feeding import TensorInfo
+from halfpixel.feeding import ValueInfo
 from halfpixel.files import read_bytes
 from halfpixel.inputs.arrays import fit_array, holds_arrays, read_arrays
 from halfpixel.inputs.images import fit_images
@@ -29,7 +29,7 @@ class Feeds:
 
 
 def read_feeds(
-    inputs: Sequence[TensorInfo], files: Sequence[str | os.PathLike[str]], levels: tuple[float, float] | None
+    inputs: Sequence[ValueInfo], files: Sequence[str | os.PathLike[str]], levels: tuple[float, float] | None
 ) -> Feeds:
     """Each of `files` is a path, or NAME=PATH. `levels` are the values of black and white."""
     items = _assigned(inputs, files)
@@ -47,9 +47,7 @@ def read_feeds(
     )
 
 
-def _assigned(
-    inputs: Sequence[TensorInfo], files: Sequence[str | os.PathLike[str]]
-) -> dict[str, list[_Item]]:
+def _assigned(inputs: Sequence[ValueInfo], files: Sequence[str | os.PathLike[str]]) -> dict[str, list[_Item]]:
     items: dict[str, list[_Item]] = {info.name: [] for info in inputs}
     unnamed: list[_Item] = []
     for file in files:
@@ -75,7 +73,7 @@ def _assigned(
     return items
 
 
-def _split(text: str, inputs: Sequence[TensorInfo]) -> tuple[str | None, Path]:
+def _split(text: str, inputs: Sequence[ValueInfo]) -> tuple[str | None, Path]:
     """Both a name and a path may hold "="."""
     if "=" not in text or os.path.exists(text):  # noqa: PTH110 - Path.exists raises on a name that is too long
         return None, Path(text)
@@ -89,15 +87,13 @@ def _split(text: str, inputs: Sequence[TensorInfo]) -> tuple[str | None, Path]:
     return name, Path(os.path.expanduser(text[len(name) + 1 :]))  # noqa: PTH111
 
 
-def _only_array(path: Path, arrays: dict[str, np.ndarray], inputs: Sequence[TensorInfo]) -> np.ndarray:
+def _only_array(path: Path, arrays: dict[str, np.ndarray], inputs: Sequence[ValueInfo]) -> np.ndarray:
     if len(arrays) == 1 or "input" in arrays:
         return arrays.get("input", next(iter(arrays.values())))
     raise InvalidInputError(f"{str(path)!r} holds {list(arrays)}, but the model takes: {_listed(inputs)}.")
 
 
-def _values(
-    info: TensorInfo, items: list[_Item], levels: tuple[float, float] | None
-) -> tuple[list[Any], str]:
+def _values(info: ValueInfo, items: list[_Item], levels: tuple[float, float] | None) -> tuple[list[Any], str]:
     paths = [path for path, _ in items]
     origin = repr(str(paths[0])) + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")
     arrays = [fit_array(array, info) for _, array in items if array is not None]
@@ -114,5 +110,5 @@ def _values(
     return tensors, f"{origin} as {words}"
 
 
-def _listed(inputs: Sequence[TensorInfo]) -> str:
+def _listed(inputs: Sequence[ValueInfo]) -> str:
     return ", ".join(repr(info.name) for info in inputs) or "nothing"

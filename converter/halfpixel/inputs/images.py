@@ -9,27 +9,27 @@ import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from halfpixel.errors import InvalidInputError
-from halfpixel.feeding import TensorInfo
+from halfpixel.feeding import ValueInfo
 
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 _WORDS = {1: "gray", 2: "gray and alpha", 3: "RGB", 4: "RGBA"}
 _LAYOUTS = {2: ("HW",), 3: ("HWC", "CHW", "NHW"), 4: ("NHWC", "NCHW")}
-_Sides = Sequence[int | str | None]
+_Shape = Sequence[int | str | None]
 
 
 @dataclass(frozen=True)
-class Layout:
+class ImageLayout:
     """The meaning of a tensor's axes, such as NHWC, and those of their lengths that are fixed."""
 
     axes: str
     fixed: dict[str, int]
 
     @classmethod
-    def of(cls, shape: _Sides | None) -> "Layout | None":
-        """None if the shape cannot be an image's. A channel axis of known length beats an open one."""
+    def of(cls, shape: _Shape | None) -> "ImageLayout | None":
+        """None if the shape cannot be an image's. A channel axis of known length beats a dynamic one."""
         shape = (None,) * 4 if shape is None else shape
         layouts = [
-            cls(axes, {axis: side for axis, side in zip(axes, shape, strict=True) if isinstance(side, int)})
+            cls(axes, {axis: dim for axis, dim in zip(axes, shape, strict=True) if isinstance(dim, int)})
             for axes in _LAYOUTS.get(len(shape), ())
         ]
         known = [layout for layout in layouts if layout.fixed.get("C") in _MODES]
@@ -58,10 +58,10 @@ def stored(unit: np.ndarray, dtype: np.dtype, levels: tuple[float, float]) -> np
 
 
 def fit_images(
-    paths: Sequence[Path], info: TensorInfo, levels: tuple[float, float] | None
+    paths: Sequence[Path], info: ValueInfo, levels: tuple[float, float] | None
 ) -> tuple[list[np.ndarray], str]:
     """One tensor for each run that the images need, and what was done to them, in words."""
-    layout = Layout.of(info.shape)
+    layout = ImageLayout.of(info.shape)
     if layout is None or info.dtype is None or info.dtype.kind in "OSUc":
         raise InvalidInputError(
             f"input {info.name!r} ({info.dtype}, shape {list(info.shape or ())}) cannot hold an image. "
@@ -69,8 +69,8 @@ def fit_images(
         )
     channels = layout.fixed.get("C", 3 if "C" in layout.axes else 1)
     images = [_read(path, channels) for path in paths]
-    sides = dict(zip("HW", images[0].shape, strict=False)) | layout.fixed
-    height, width = sides["H"], sides["W"]
+    dims = dict(zip("HW", images[0].shape, strict=False)) | layout.fixed
+    height, width = dims["H"], dims["W"]
     levels = levels or default_levels(info.dtype)
     batch = stored(np.stack([_stretched(image, height, width) for image in images]), info.dtype, levels)
     count = layout.fixed.get("N", len(paths) if "N" in layout.axes else 1)

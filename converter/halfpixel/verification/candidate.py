@@ -12,10 +12,10 @@ import numpy as np
 import onnx
 
 from halfpixel.errors import InvalidModelError, RunError
-from halfpixel.feeding import TensorInfo, model_inputs
+from halfpixel.feeding import ValueInfo, model_inputs
 from halfpixel.running import Session, read_model, session
 from halfpixel.verification.runners.opening import LiteRtSession, tflite_bytes
-from halfpixel.verification.sites import Site, find_sites
+from halfpixel.verification.sites import TappedNode, find_sites
 
 _LONGEST_CAUSE = 300
 
@@ -24,7 +24,7 @@ class OnnxCandidate:
     def __init__(self, model: Any) -> None:
         self._model, self._proto = model, read_model(model)
         self.inputs = model_inputs(self._proto)
-        self.outputs = tuple(map(TensorInfo.of, self._proto.graph.output))
+        self.outputs = tuple(map(ValueInfo.of, self._proto.graph.output))
         self._session: Session | None = None
 
     def run(self, feed: Mapping[str, Any], /) -> list[np.ndarray]:
@@ -39,7 +39,7 @@ class OnnxCandidate:
                 raise RunError(_plainly(deeper)) from error
             raise RunError(f"the model runs only with the graph optimiser off; {_plainly(error)}") from error
 
-    def sites(self, feed: Mapping[str, Any]) -> list[Site]:
+    def sites(self, feed: Mapping[str, Any]) -> list[TappedNode]:
         if isinstance(self._model, str | os.PathLike):
             try:
                 onnx.load_external_data_for_model(self._proto, str(Path(self._model).parent))
@@ -57,11 +57,11 @@ def _plainly(error: RunError) -> str:
     return f"{lead}: {textwrap.shorten(cause, _LONGEST_CAUSE, placeholder=' ...')}"
 
 
-Candidate = OnnxCandidate | LiteRtSession
+ModelUnderTest = OnnxCandidate | LiteRtSession
 
 
 @contextmanager
-def open_candidate(model: object) -> Iterator[Candidate]:
+def open_candidate(model: object) -> Iterator[ModelUnderTest]:
     if data := tflite_bytes(model):
         with closing(LiteRtSession(data)) as loaded:
             yield loaded

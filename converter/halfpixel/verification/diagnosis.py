@@ -16,7 +16,7 @@ from halfpixel.sampling.samplers import Area, Edge, Filtered, Linear, Nearest, S
 from halfpixel.sampling.specs import ResizeSpec
 from halfpixel.verification.judging import differences, finite_values
 from halfpixel.verification.probing import PEAK, Probe, probe_axes
-from halfpixel.verification.results import Node
+from halfpixel.verification.results import NodeSummary
 from halfpixel.verification.runners.interface import Family, OpCall
 from halfpixel.verification.sites import Isolated
 
@@ -42,7 +42,7 @@ _LEAST_SHIFT = 0.01
 _EXPLAINED_SHARE = 0.75
 
 
-def wrong_shape(actual: Sequence[int], expected: Sequence[int], node: Node) -> str:
+def wrong_shape(actual: Sequence[int], expected: Sequence[int], node: NodeSummary) -> str:
     shapes = f"{shape_text(tuple(actual))} for {shape_text(tuple(expected))}"
     if len(actual) != 4 or (actual[0], actual[3]) != (expected[0], expected[3]):
         return f"an output of another shape, {shapes}"
@@ -185,7 +185,7 @@ def _method_name(sampler: Sampler) -> str:
     return type(kernel or sampler).__name__.lower()
 
 
-def _wrong_crop(call: OpCall, node: Node, actual: np.ndarray, expected: np.ndarray) -> str:
+def _wrong_crop(call: OpCall, node: NodeSummary, actual: np.ndarray, expected: np.ndarray) -> str:
     if call.family is not Family.CROP:
         return "the windows lie elsewhere in the image"
     image, gaps = call.operands[0], differences(actual, expected)

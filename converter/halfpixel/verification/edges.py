@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from halfpixel.errors import HalfpixelError
-from halfpixel.feeding import TensorInfo
+from halfpixel.feeding import ValueInfo
 from halfpixel.graph.builder import TO_CHANNELS_FIRST, TO_CHANNELS_LAST
 from halfpixel.report import shape_text
 from halfpixel.verification.judging import differences
@@ -18,17 +18,17 @@ from halfpixel.verification.runners.interface import Arrays
 _DECORATION = re.compile(r"^serving_default_|:0$")
 
 
-class EdgeError(HalfpixelError):
+class PairingError(HalfpixelError):
     """The model's inputs or outputs are not the source's."""
 
 
-class Edges:
-    """`inputs` are the source's, with the sides that only the model fixes. `notes` tell what was assumed."""
+class Pairing:
+    """`inputs` are the source's, with dimensions that only the model fixes. `notes` tell what was assumed."""
 
-    def __init__(self, source: Sequence[TensorInfo], model: Sequence[TensorInfo]) -> None:
+    def __init__(self, source: Sequence[ValueInfo], model: Sequence[ValueInfo]) -> None:
         if len(source) != len(model):
-            names = [[info.name for info in side] for side in (model, source)]
-            raise EdgeError(f"the model takes the inputs {names[0]} where the source takes {names[1]}")
+            names = [[info.name for info in infos] for infos in (model, source)]
+            raise PairingError(f"the model takes the inputs {names[0]} where the source takes {names[1]}")
         order = _paired(
             [info.name for info in source],
             [info.name for info in model],
@@ -60,7 +60,9 @@ class Edges:
     ) -> list[np.ndarray]:
         """The model's results in the source's order. Those with unlike names go to the likest values."""
         if len(own) < len(names):
-            raise EdgeError(f"the model gives the outputs {list(own)} where the source gives {list(names)}")
+            raise PairingError(
+                f"the model gives the outputs {list(own)} where the source gives {list(names)}"
+            )
         actual = [np.asarray(array) for array in actual]
         if not self._output_order:
             self._output_order = _paired(
@@ -78,18 +80,18 @@ class Edges:
             return array.transpose(TO_CHANNELS_LAST)
         return array
 
-    def _input(self, own: TensorInfo, other: TensorInfo) -> TensorInfo:
+    def _input(self, own: ValueInfo, other: ValueInfo) -> ValueInfo:
         if own.encoded_image or other.encoded_image:
             return own
         if own.dtype != other.dtype:
-            raise EdgeError(f"input {other.name!r} is {other.dtype} where the source's is {own.dtype}")
+            raise PairingError(f"input {other.name!r} is {other.dtype} where the source's is {own.dtype}")
         merged = _merged(own, other)
         if merged is None and other.shape is not None and len(other.shape) == 4:
             merged = _merged(own, replace(other, shape=tuple(other.shape[axis] for axis in TO_CHANNELS_LAST)))
             self._transposed.add(other.name)
             self.notes.append(f"The model takes {other.name!r} channels first, so it was transposed.")
         if merged is None:
-            raise EdgeError(
+            raise PairingError(
                 f"input {other.name!r} has the shape {_shown(other)} where the source's is {_shown(own)} "
                 "(if that is meant, give the shape with --shape)"
             )
@@ -120,19 +122,19 @@ def _distance(actual: np.ndarray, expected: np.ndarray) -> tuple[int, float]:
     return 1 + (actual.ndim != expected.ndim), abs(actual.size - expected.size)
 
 
-def _merged(own: TensorInfo, other: TensorInfo) -> TensorInfo | None:
+def _merged(own: ValueInfo, other: ValueInfo) -> ValueInfo | None:
     """None if the two shapes contradict each other."""
     if own.shape is None or other.shape is None:
         return replace(own, shape=other.shape if own.shape is None else own.shape)
     if len(own.shape) != len(other.shape):
         return None
-    sides = [
-        {side for side in pair if isinstance(side, int)} for pair in zip(own.shape, other.shape, strict=True)
+    dims = [
+        {dim for dim in pair if isinstance(dim, int)} for pair in zip(own.shape, other.shape, strict=True)
     ]
-    if any(len(options) > 1 for options in sides):
+    if any(len(options) > 1 for options in dims):
         return None
-    return replace(own, shape=tuple(min(options, default=None) for options in sides))
+    return replace(own, shape=tuple(min(options, default=None) for options in dims))
 
 
-def _shown(info: TensorInfo) -> str:
-    return shape_text(tuple(side if isinstance(side, int) else None for side in info.shape or ()))
+def _shown(info: ValueInfo) -> str:
+    return shape_text(tuple(dim if isinstance(dim, int) else None for dim in info.shape or ()))

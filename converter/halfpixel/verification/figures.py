@@ -7,7 +7,7 @@ import math
 import numpy as np
 from PIL import Image
 
-from halfpixel.inputs.images import Layout
+from halfpixel.inputs.images import ImageLayout
 from halfpixel.verification.judging import differences, finite_values
 from halfpixel.verification.results import Strip
 
@@ -21,7 +21,7 @@ _MOST_TICKS = 10
 
 def pictures(expected: np.ndarray, actual: np.ndarray, tolerance: float, channels_last: bool) -> str:
     """Source, converted and difference, or nothing if the tensors are not images."""
-    layout = Layout.of(expected.shape)
+    layout = ImageLayout.of(expected.shape)
     axes = "NHWC"[-expected.ndim :] if channels_last or layout is None else layout.axes
     if expected.ndim not in (3, 4) or actual.ndim != expected.ndim or not expected.size or not actual.size:
         return ""

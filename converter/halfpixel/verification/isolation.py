@@ -19,7 +19,7 @@ from halfpixel.verification.probing import sampling_strips
 from halfpixel.verification.results import OpCheck, Verdict
 from halfpixel.verification.runners.interface import Family, OpCall, Runner
 from halfpixel.verification.samples import noise_like
-from halfpixel.verification.sites import Isolated, Site
+from halfpixel.verification.sites import Isolated, TappedNode
 
 # Nodes whose input correlates with the op's this much less than the best one's read another tensor.
 _LIKENESS_MARGIN = 0.02
@@ -35,10 +35,10 @@ class OpChecker:
     exact: bool
     illustrate: bool
 
-    def check_all(self, calls: Sequence[OpCall], sites: Sequence[Site]) -> list[OpCheck]:
+    def check_all(self, calls: Sequence[OpCall], sites: Sequence[TappedNode]) -> list[OpCheck]:
         """Ops that agree with a node claim it first, so that order does not matter where shapes are alike."""
         free, checks = list(sites), {}
-        tried: dict[tuple[int, Site], OpCheck] = {}
+        tried: dict[tuple[int, TappedNode], OpCheck] = {}
         for must_match in (True, False):
             for index, call in enumerate(calls):
                 for site in () if index in checks else _candidates(call, sites):
@@ -55,7 +55,7 @@ class OpChecker:
             for index, call in enumerate(calls)
         ]
 
-    def _check(self, call: OpCall, site: Site) -> OpCheck:
+    def _check(self, call: OpCall, site: TappedNode) -> OpCheck:
         results = []
         for variant in self.variants:
             with suppress(RunError):
@@ -65,7 +65,7 @@ class OpChecker:
                     return replace(results[-1], finding=results[-1].finding + follows)
         return results[0] if results else _result(call, Verdict.UNVERIFIED, "the source cannot run it alone")
 
-    def _against(self, call: OpCall, site: Site, variant: str) -> OpCheck:
+    def _against(self, call: OpCall, site: TappedNode, variant: str) -> OpCheck:
         """On the source's own tensor, and then on noise: that tensor may be too flat to show a fault."""
         expected = self.runner.run_op(call, variant)
         if call.family is Family.DECODE:
@@ -133,7 +133,7 @@ def _result(call: OpCall, verdict: Verdict, finding: str, **fields: Any) -> OpCh
     )
 
 
-def _candidates(call: OpCall, sites: Sequence[Site]) -> list[Site]:
+def _candidates(call: OpCall, sites: Sequence[TappedNode]) -> list[TappedNode]:
     """The nodes that read what the op reads, those that bear its name first."""
     alike = [site for site in sites if site.family is call.family]
     if call.family is not Family.DECODE:
@@ -151,11 +151,11 @@ def _candidates(call: OpCall, sites: Sequence[Site]) -> list[Site]:
     return sorted(alike, key=lambda site: not _is_named_after(site, call))
 
 
-def _is_named_after(site: Site, call: OpCall) -> bool:
+def _is_named_after(site: TappedNode, call: OpCall) -> bool:
     return call.name in (site.node.name.rpartition("/")[0], site.node.name)
 
 
-def _takes_boxes_like(call: OpCall, site: Site) -> bool:
+def _takes_boxes_like(call: OpCall, site: TappedNode) -> bool:
     return call.family is not Family.CROP or any(
         x.shape == call.operands[1].shape for x in site.values.values()
     )
@@ -172,7 +172,7 @@ def _likeness(first: np.ndarray, second: np.ndarray) -> float:
         )
 
 
-def _isolated(call: OpCall, site: Site, expected: np.ndarray) -> Isolated:
+def _isolated(call: OpCall, site: TappedNode, expected: np.ndarray) -> Isolated:
     """Where several layouts fit the input, the result's shape decides."""
     boxes = call.operands[1] if call.family is Family.CROP else None
     options = [Isolated(site, layout, boxes) for layout in site.layouts(call.operands[0].shape)]
@@ -183,7 +183,7 @@ def _isolated(call: OpCall, site: Site, expected: np.ndarray) -> Isolated:
     return options[0]
 
 
-def _decoded(call: OpCall, site: Site, expected: np.ndarray) -> OpCheck:
+def _decoded(call: OpCall, site: TappedNode, expected: np.ndarray) -> OpCheck:
     (actual,) = site.values.values()
     fault = judging.mismatch(actual, expected)
     measure = judging.Measure(np.inf, 0, fault) if fault else judging.largest_error(actual, expected, 0)
@@ -210,7 +210,7 @@ def _nature(call: OpCall) -> Nature:
     )
 
 
-def _as_stored(result: np.ndarray, call: OpCall, site: Site, dtype: np.dtype) -> np.ndarray:
+def _as_stored(result: np.ndarray, call: OpCall, site: TappedNode, dtype: np.dtype) -> np.ndarray:
     """What the nodes after the site make of its result: the source's type, by the source's rounding."""
     spec = call.op.spec
     if not isinstance(spec, ResizeSpec) or dtype.kind not in "iu":

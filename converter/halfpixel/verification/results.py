@@ -56,7 +56,7 @@ class OutputCheck:
 
 
 @dataclass(frozen=True)
-class Node:
+class NodeSummary:
     """The part of the model that does one image op."""
 
     name: str
@@ -74,7 +74,7 @@ class OpCheck(OutputCheck):
     source: ImageOp[object]
     input_shape: tuple[int, ...]
     input_dtype: str
-    node: Node | None = None
+    node: NodeSummary | None = None
     cause: str | None = None
     strips: tuple[Strip, ...] = field(default=(), repr=False, compare=False)
 

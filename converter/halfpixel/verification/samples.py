@@ -9,8 +9,8 @@ import numpy as np
 from PIL import Image
 
 from halfpixel.errors import RunError
-from halfpixel.feeding import TensorInfo
-from halfpixel.inputs.images import Layout, default_levels, stored
+from halfpixel.feeding import ValueInfo
+from halfpixel.inputs.images import ImageLayout, default_levels, stored
 from halfpixel.limits import MAX_TENSOR_BYTES
 from halfpixel.verification.flow import Role
 
@@ -45,7 +45,7 @@ _LARGEST_SIZE_INPUT = 5
 
 
 def made_up_feeds(
-    inputs: Sequence[TensorInfo], roles: Sequence[Role | None], levels: tuple[float, float] | None, seed: int
+    inputs: Sequence[ValueInfo], roles: Sequence[Role | None], levels: tuple[float, float] | None, seed: int
 ) -> Iterator[list[np.ndarray]]:
     """A few feeds to try. The first holds blotches, rings and grain, the second white noise, and so on."""
     roles = [role or _guessed_role(info, inputs) for info, role in zip(inputs, roles, strict=True)]
@@ -76,7 +76,7 @@ def nudged(image: np.ndarray, share: float, seed: int) -> np.ndarray:
     return np.asarray(np.rint(moved) if image.dtype.kind in "iu" else moved, image.dtype)
 
 
-def _guessed_role(info: TensorInfo, inputs: Sequence[TensorInfo]) -> Role | None:
+def _guessed_role(info: ValueInfo, inputs: Sequence[ValueInfo]) -> Role | None:
     """From the shape alone, for an input that reaches its op through arithmetic or control flow."""
     if _holds_boxes(info, inputs):
         return Role.BOXES
@@ -88,7 +88,7 @@ def _guessed_role(info: TensorInfo, inputs: Sequence[TensorInfo]) -> Role | None
     return Role.SIZE if is_short else Role.BOX_INDICES
 
 
-def _holds_boxes(info: TensorInfo, inputs: Sequence[TensorInfo]) -> bool:
+def _holds_boxes(info: ValueInfo, inputs: Sequence[ValueInfo]) -> bool:
     """Four floats a row, or rows of an open length beside a list of indices."""
     if info.dtype != np.float32 or info.shape is None or len(info.shape) != 2:
         return False
@@ -99,7 +99,7 @@ def _holds_boxes(info: TensorInfo, inputs: Sequence[TensorInfo]) -> bool:
 class _Maker:
     def __init__(
         self,
-        inputs: Sequence[TensorInfo],
+        inputs: Sequence[ValueInfo],
         roles: Sequence[Role | None],
         choice: _Choice,
         rng: np.random.Generator,
@@ -114,7 +114,7 @@ class _Maker:
         batches = [info.shape[0] for info in inputs if info.shape and len(info.shape) == 4]
         self._batch = min((side for side in batches if isinstance(side, int)), default=choice.batch)
 
-    def value(self, info: TensorInfo, role: Role | None) -> np.ndarray:
+    def value(self, info: ValueInfo, role: Role | None) -> np.ndarray:
         dtype, rng, choice = info.dtype, self._rng, self._choice
         if dtype is None or (dtype.kind in "OSUc" and not info.encoded_image):
             raise RunError(f"no value can be made up for input {info.name!r}; give one in a file")
@@ -138,14 +138,14 @@ class _Maker:
                 return np.asarray(rng.uniform(-0.05, 0.45, shape) + np.resize([0, 0, 0.6, 0.6], shape), dtype)
         return self._tensor(info, dtype)
 
-    def _tensor(self, info: TensorInfo, dtype: np.dtype) -> np.ndarray:
+    def _tensor(self, info: ValueInfo, dtype: np.dtype) -> np.ndarray:
         axes, shape = self._laid_out(info)
         rank = len(shape)
         if math.prod(shape) * 8 > MAX_TENSOR_BYTES:
             raise RunError(f"input {info.name!r} is too large to make up; give one in a file")
         if "H" in axes and "W" in axes and rank <= 4 and not self._is_noise:
             sides = {"N": 1, "C": 1} | dict(zip(axes, shape, strict=True))
-            unit = Layout(axes, {}).arranged(_scene(self._rng, *(sides[axis] for axis in "NHWC")))
+            unit = ImageLayout(axes, {}).arranged(_scene(self._rng, *(sides[axis] for axis in "NHWC")))
         else:
             unit = np.asarray(self._rng.random(shape))
         # An integer that is no image may be an index, for which 0 and 1 are the safest.
@@ -153,9 +153,9 @@ class _Maker:
         levels = (0, 1) if may_index else self._levels or default_levels(dtype)
         return stored(unit, dtype, levels)
 
-    def _laid_out(self, info: TensorInfo) -> tuple[str, list[int]]:
+    def _laid_out(self, info: ValueInfo) -> tuple[str, list[int]]:
         """What each axis is taken for, and its length."""
-        layout, rank = Layout.of(info.shape), 4 if info.shape is None else len(info.shape)
+        layout, rank = ImageLayout.of(info.shape), 4 if info.shape is None else len(info.shape)
         axes = layout.axes if layout else ("N" * (rank - 3) + "HWC" if rank > 2 else "N" * rank)
         if rank == 2 and any(len(other.shape or ()) > 2 for other in self._inputs):
             axes = "NC"
@@ -175,7 +175,7 @@ class _Maker:
                 return np.array(sides)
         return np.resize(self._choice.size, shape)
 
-    def _files(self, info: TensorInfo) -> np.ndarray:
+    def _files(self, info: ValueInfo) -> np.ndarray:
         if info.dtype == np.uint8:
             return np.frombuffer(self._file(), np.uint8)
         shape = _shape(info, [self._batch, 1][: len(info.shape or ())])
@@ -188,7 +188,7 @@ class _Maker:
         return file.getvalue()
 
 
-def _shape(info: TensorInfo, defaults: Sequence[int]) -> list[int]:
+def _shape(info: ValueInfo, defaults: Sequence[int]) -> list[int]:
     if info.shape is None:
         return list(defaults)
     padded = ([1] * len(info.shape) + list(defaults))[len(defaults) :]

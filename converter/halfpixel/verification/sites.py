@@ -18,7 +18,7 @@ from halfpixel.graph.encoded import DECODE_OPS, IMAGE_DECODER, WINDOW_OP
 from halfpixel.graph.functions import DOMAIN
 from halfpixel.graph.protos import all_nodes
 from halfpixel.running import Session, session
-from halfpixel.verification.results import Node
+from halfpixel.verification.results import NodeSummary
 from halfpixel.verification.runners.interface import Family
 
 _STANDARD = ("Resize", "Upsample")
@@ -31,7 +31,7 @@ _SIGN_BIT = 128
 
 
 @dataclass(eq=False)
-class Site:
+class TappedNode:
     """A node, and the values that it read in one run."""
 
     model: onnx.ModelProto
@@ -48,7 +48,7 @@ class Site:
     def image(self) -> np.ndarray:
         return self.values[self.image_name]
 
-    def described(self) -> Node:
+    def described(self) -> NodeSummary:
         inner = next((node for node in all_nodes([self.node]) if node.op_type in _STANDARD), self.node)
         attributes = {each.name: _plain(helper.get_attribute_value(each)) for each in inner.attribute}
         if self.node.op_type in _STANDARD:
@@ -59,7 +59,7 @@ class Site:
             attributes |= {key: _plain(x.tolist()) for key, x in operands.items() if x is not None and x.size}
         op_type = f"{DOMAIN}.{inner.op_type}" if inner.domain == DOMAIN else inner.op_type
         name = self.node.name or self.node.output[0]
-        return Node(name, op_type if inner is self.node else f"Loop of {op_type}", attributes)
+        return NodeSummary(name, op_type if inner is self.node else f"Loop of {op_type}", attributes)
 
     def layouts(self, shape: Sequence[int]) -> list[tuple[int, ...]]:
         """The ways in which a channels-last tensor of this shape could be the node's input."""
@@ -76,7 +76,7 @@ class Site:
 class Isolated:
     """A site as a function of one channels-last image."""
 
-    site: Site
+    site: TappedNode
     layout: tuple[int, ...]
     # In place of the boxes that the node was seen to get.
     boxes: np.ndarray | None = None
@@ -113,7 +113,7 @@ class Isolated:
         return _part(site.model, [site.node], [image], constants, site.node.output[:1])
 
 
-def find_sites(model: onnx.ModelProto, feed: Mapping[str, Any]) -> list[Site]:
+def find_sites(model: onnx.ModelProto, feed: Mapping[str, Any]) -> list[TappedNode]:
     """Those whose operands can be computed. A decoder is seen by its result instead."""
     wanted = [
         (node, family, node.output[:1] if family is Family.DECODE else _read_names(node))
@@ -129,7 +129,7 @@ def find_sites(model: onnx.ModelProto, feed: Mapping[str, Any]) -> list[Site]:
             for _, _, names in wanted:
                 values |= _tapped(model, names, feed)
     return [
-        Site(model, node, family, {name: values[name] for name in names})
+        TappedNode(model, node, family, {name: values[name] for name in names})
         for node, family, names in wanted
         if all(name in values for name in names)
     ]

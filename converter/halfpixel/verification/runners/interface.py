@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from halfpixel.feeding import TensorInfo
+from halfpixel.feeding import ValueInfo
 from halfpixel.sampling.ops import ImageOp
 from halfpixel.verification.flow import Nature, Role
 
@@ -23,7 +23,7 @@ class Family(Enum):
 
 @dataclass(frozen=True)
 class Description:
-    inputs: tuple[TensorInfo, ...]
+    inputs: tuple[ValueInfo, ...]
     roles: tuple[Role | None, ...]
     output_names: tuple[str, ...]
     natures: tuple[Nature, ...]

@@ -12,7 +12,7 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType, load_delegat
 
 from halfpixel.dialects import tflite as dialect
 from halfpixel.errors import MissingDependencyError, RunError
-from halfpixel.feeding import TensorInfo
+from halfpixel.feeding import ValueInfo
 from halfpixel.frontends.options import Options
 from halfpixel.frontends.tflite.edges import edge_names, input_shapes
 from halfpixel.frontends.tflite.model import ELEMENT_TYPES, Operator
@@ -62,7 +62,7 @@ class LiteRtRunner:
         shapes = input_shapes(graph, input_names, self._options.shapes_for(input_names))
         steps = [self._step(operator) for operator in graph.operators]
         inputs = (
-            TensorInfo(name, self._dtype(index), shape, graph.tensors[index].type == "STRING")
+            ValueInfo(name, self._dtype(index), shape, graph.tensors[index].type == "STRING")
             for name, index, shape in zip(input_names, graph.inputs, shapes, strict=True)
         )
         return Description(

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from halfpixel.errors import InvalidInputError
-from halfpixel.feeding import TensorInfo, as_tensor
+from halfpixel.feeding import ValueInfo, as_tensor
 from halfpixel.files import read_bytes
 from halfpixel.frontends.options import Options
 from halfpixel.frontends.sources import Kind, Source
@@ -60,7 +60,7 @@ class LiteRtSession:
             self.close()
             raise
         self.inputs, self._variant = described.inputs, described.variants[0]
-        self.outputs = tuple(TensorInfo(name, None, None) for name in described.output_names)
+        self.outputs = tuple(ValueInfo(name, None, None) for name in described.output_names)
 
     def run(self, feed: Mapping[str, Any], /) -> list[np.ndarray]:
         return self._runner.run([as_tensor(info, feed[info.name]) for info in self.inputs], self._variant)

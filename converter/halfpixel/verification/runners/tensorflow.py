@@ -10,7 +10,7 @@ import numpy as np
 from halfpixel.dialects.tensorflow import FRAMEWORK
 from halfpixel.dialects.tensorflow_decoding import DECODE_OPS
 from halfpixel.errors import RunError
-from halfpixel.feeding import TensorInfo
+from halfpixel.feeding import ValueInfo
 from halfpixel.frontends.options import Options
 from halfpixel.frontends.sources import Source
 from halfpixel.frontends.tensorflow.environment import failing_as, tensorflow_at_work
@@ -78,7 +78,7 @@ class TensorFlowRunner:
         hidden = sorted(_FAMILIES.keys() & dict(self._nested))
         return Description(
             tuple(
-                TensorInfo(edge.name, edge.dtype, edge.shape, decodes and edge.dtype == np.object_)
+                ValueInfo(edge.name, edge.dtype, edge.shape, decodes and edge.dtype == np.object_)
                 for edge in self._frozen.inputs
             ),
             tuple(flow.roles(steps, self._inputs)),
