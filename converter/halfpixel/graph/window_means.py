@@ -6,9 +6,9 @@ import numpy as np
 import onnx_ir as ir
 
 from halfpixel.graph.builder import Builder
-from halfpixel.graph.extents import Extent, compute, declare_shape, extents, pad, reshape, vector
 from halfpixel.graph.functions import DOMAIN
 from halfpixel.graph.images import emit_resize
+from halfpixel.graph.nn.dims import Extent, compute, declare_shape, extents, pad, reshape, vector
 from halfpixel.graph.reporting import report_op
 from halfpixel.graph.tracing import OnnxTracer
 from halfpixel.graph.values import shape_of

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from halfpixel import limits
 from halfpixel.errors import InvalidInputError, UnsupportedError
 from halfpixel.frontends.armnn import layers  # noqa: F401 (importing registers the handlers)
-from halfpixel.frontends.armnn.node import HANDLERS, Node, Tensor
-from halfpixel.frontends.armnn.reader import Connection, Layer, Model, Port, read
+from halfpixel.frontends.armnn.node import HANDLERS, ArmnnNode, ArmnnTensor
+from halfpixel.frontends.armnn.reader import ArmnnModel, Connection, Layer, Port, read
 from halfpixel.frontends.armnn.tables import damaged
 from halfpixel.frontends.options import Options
 from halfpixel.graph.builder import Builder
-from halfpixel.graph.extents import reshape
-from halfpixel.graph.quantized import INT16_OPSET
+from halfpixel.graph.nn.dims import reshape
+from halfpixel.graph.nn.quantized import INT16_OPSET
 from halfpixel.graph.values import Shape, constant_of
 from halfpixel.report import shape_text
 
@@ -36,16 +36,18 @@ def build(data: bytes, builder: Builder, options: Options) -> None:
         raise InvalidInputError(
             f"the model has no input {name!r}. It has: {', '.join(map(repr, input_names))}."
         )
-    tensors: dict[Port, Tensor] = {}
+    tensors: dict[Port, ArmnnTensor] = {}
     for layer, name in zip(model.inputs, input_names, strict=True):
         (info,) = layer.outputs
         shape = _input_shape(name, info.shape, requested.get(name))
         limits.check_tensor_size(name, shape, info.dtype.itemsize)
-        tensors[layer.index, 0] = Tensor(builder, info, builder.input(name, info.dtype, shape))
+        tensors[layer.index, 0] = ArmnnTensor(builder, info, builder.input(name, info.dtype, shape))
     copied = 0
     for layer in model.layers:
         if layer.kind in HANDLERS:
-            node = Node(builder, model, layer, [_seen(tensors, connection) for connection in layer.inputs])
+            node = ArmnnNode(
+                builder, model, layer, [_seen(tensors, connection) for connection in layer.inputs]
+            )
             copied += sum(array.nbytes for x in node.inputs if (array := constant_of(x.value)) is not None)
             limits.check_limit(
                 "the size in bytes of all uses of constants", copied, _CONSTANT_USES * len(data)
@@ -55,10 +57,10 @@ def build(data: bytes, builder: Builder, options: Options) -> None:
             node.require(len(node.results) == len(layer.outputs), "it has too many outputs")
             tensors.update({(layer.index, slot): result for slot, result in enumerate(node.results)})
     for layer, name in zip(model.outputs, output_names, strict=True):
-        builder.output(name, _seen(tensors, layer.inputs[0]).stored)
+        builder.output(name, _seen(tensors, layer.inputs[0]).typed)
 
 
-def _check_supported(model: Model) -> None:
+def _check_supported(model: ArmnnModel) -> None:
     unknown = [layer for layer in model.layers if layer.kind not in (*HANDLERS, "Input", "Output")]
     counts, first_names = (
         Counter(layer.kind for layer in unknown),
@@ -101,11 +103,11 @@ def _input_shape(name: str, stored: Shape | None, requested: Shape | None) -> Sh
     return shape
 
 
-def _seen(tensors: dict[Port, Tensor], connection: Connection) -> Tensor:
+def _seen(tensors: dict[Port, ArmnnTensor], connection: Connection) -> ArmnnTensor:
     tensor, shape = tensors[connection.source], connection.shape
     if shape is None:
         return tensor
     sides = [side or 0 for side in shape]
     if math.prod(sides) != math.prod(tensor.shape):
         raise damaged(f"a layer takes a tensor of {shape_text(tensor.shape)} as {shape_text(shape)}")
-    return Tensor(tensor.builder, tensor.info, reshape(tensor.builder, tensor.value, sides))
+    return ArmnnTensor(tensor.builder, tensor.info, reshape(tensor.builder, tensor.value, sides))

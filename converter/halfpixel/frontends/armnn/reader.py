@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from halfpixel import limits
 from halfpixel.dialects.armnn import DATA_TYPES
 from halfpixel.errors import UnsupportedError
-from halfpixel.frontends.armnn.tables import Buffer, Table, damaged
+from halfpixel.frontends.armnn.tables import Buffer, FlatTable, damaged
 from halfpixel.graph.values import Shape
 
 # In the order of their tags, from 1.
@@ -38,7 +38,7 @@ Port = tuple[int, int]
 
 
 @dataclass(frozen=True, eq=False)
-class TensorInfo:
+class SlotInfo:
     # None if the file leaves the rank open.
     shape: Shape | None
     data_type: str
@@ -69,13 +69,13 @@ class Layer:
     kind: str
     name: str
     inputs: tuple[Connection, ...]
-    outputs: tuple[TensorInfo, ...]
+    outputs: tuple[SlotInfo, ...]
     # Holds the descriptor and any constants, from slot 1 on.
-    table: Table
+    table: FlatTable
 
 
 @dataclass(frozen=True)
-class Model:
+class ArmnnModel:
     # Those that the outputs need, each after its sources.
     layers: tuple[Layer, ...]
     inputs: tuple[Layer, ...]
@@ -84,7 +84,7 @@ class Model:
     has_late_weights: bool
 
 
-def read(data: bytes) -> Model:
+def read(data: bytes) -> ArmnnModel:
     root = Buffer(data).root()
     limits.check_limit("the number of layers", len(root.vector(0, "I")), limits.MAX_NODES)
     listed = [_layer(entry) for entry in root.tables(0, limits.MAX_NODES)]
@@ -105,10 +105,10 @@ def read(data: bytes) -> Model:
         _edges(listed, kind, root.numbers(slot, "i", limits.MAX_NODES), by_binding=bool(schemes[0]))
         for slot, kind in ((1, "Input"), (2, "Output"))
     )
-    return Model(_ordered(layers, outputs), inputs, outputs, bool(schemes[1]))
+    return ArmnnModel(_ordered(layers, outputs), inputs, outputs, bool(schemes[1]))
 
 
-def read_constant(table: Table) -> tuple[TensorInfo, NDArray[Any]]:
+def read_constant(table: FlatTable) -> tuple[SlotInfo, NDArray[Any]]:
     info = _tensor_info(table.table(0, "a constant's description"))
     code = _STORAGE_CODES.get(table.scalar(1, "B"))
     if code is None or info.shape is None or None in info.shape:
@@ -121,7 +121,7 @@ def read_constant(table: Table) -> tuple[TensorInfo, NDArray[Any]]:
     return info, np.require(array.reshape(sides), requirements="A")
 
 
-def _layer(entry: Table) -> Layer:
+def _layer(entry: FlatTable) -> Layer:
     tag, table = entry.scalar(0, "B"), entry.table(1, "a layer")
     kind = LAYER_KINDS[tag - 1] if 0 < tag <= len(LAYER_KINDS) else f"number {tag}"
     base = table.table(0, "a layer's base")
@@ -132,20 +132,20 @@ def _layer(entry: Table) -> Layer:
     return Layer(base.scalar(0, "I"), kind, base.text(1), inputs, outputs, table)
 
 
-def _slots(base: Table, field: int) -> list[Table]:
+def _slots(base: FlatTable, field: int) -> list[FlatTable]:
     slots = sorted(base.tables(field, limits.MAX_NODES), key=lambda slot: slot.scalar(0, "I"))
     if [slot.scalar(0, "I") for slot in slots] != list(range(len(slots))):
         raise damaged("a layer's slots are not numbered from 0")
     return slots
 
 
-def _connection(slot: Table) -> Connection:
+def _connection(slot: FlatTable) -> Connection:
     source, output = slot.struct(1, "II", "a connection")
     seen_as = _tensor_info(slot.table(3, "an input's description")).shape if slot.scalar(2, "?") else None
     return Connection((source, output), seen_as)
 
 
-def _tensor_info(table: Table) -> TensorInfo:
+def _tensor_info(table: FlatTable) -> SlotInfo:
     number, dimensionality = table.scalar(1, "B"), table.scalar(6, "I", _SPECIFIED_RANK)
     if number >= len(TYPE_NAMES):
         raise damaged(f"a tensor has the unknown type number {number}")
@@ -155,7 +155,7 @@ def _tensor_info(table: Table) -> TensorInfo:
         side if side and is_given else None for side, is_given in zip(sides, specified, strict=False)
     )
     scales = table.vector(4, "f")
-    info = TensorInfo(
+    info = SlotInfo(
         None if dimensionality == _UNSPECIFIED_RANK else () if dimensionality == _SCALAR else shape,
         TYPE_NAMES[number],
         scales if len(scales) else np.array([table.scalar(2, "f", 1)], np.float32),

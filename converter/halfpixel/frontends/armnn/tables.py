@@ -21,8 +21,8 @@ class Buffer:
         # Offsets may all point at one vector. Reading no more than a few times the file bounds the work.
         self._allowance = 4 * len(data)
 
-    def root(self) -> "Table":
-        return Table(self, self.follow(0))
+    def root(self) -> "FlatTable":
+        return FlatTable(self, self.follow(0))
 
     def unpack(self, code: str, position: int) -> tuple[Any, ...]:
         if not 0 <= position <= len(self._data) - struct.calcsize(f"<{code}"):
@@ -43,7 +43,7 @@ class Buffer:
         return np.frombuffer(self._data, dtype, count, position + _OFFSET_BYTES)
 
 
-class Table:
+class FlatTable:
     """Fields go by their slot. Formats are the struct module's."""
 
     def __init__(self, buffer: Buffer, position: int) -> None:
@@ -60,8 +60,8 @@ class Table:
     def struct(self, slot: int, code: str, what: str) -> tuple[Any, ...]:
         return self._buffer.unpack(code, self._required(slot, what))
 
-    def table(self, slot: int, what: str) -> "Table":
-        return Table(self._buffer, self._buffer.follow(self._required(slot, what)))
+    def table(self, slot: int, what: str) -> "FlatTable":
+        return FlatTable(self._buffer, self._buffer.follow(self._required(slot, what)))
 
     def vector(self, slot: int, code: str) -> NDArray[Any]:
         """Empty if it is absent."""
@@ -78,12 +78,12 @@ class Table:
             raise damaged(f"a list has {len(vector):,} entries, where {most:,} is the most")
         return list(vector.tolist())
 
-    def tables(self, slot: int, most: int) -> list["Table"]:
+    def tables(self, slot: int, most: int) -> list["FlatTable"]:
         if (position := self._field(slot)) is None:
             return []
         first = self._buffer.follow(position) + _OFFSET_BYTES
         offsets = enumerate(self.numbers(slot, "I", most))
-        return [Table(self._buffer, first + index * _OFFSET_BYTES + offset) for index, offset in offsets]
+        return [FlatTable(self._buffer, first + index * _OFFSET_BYTES + offset) for index, offset in offsets]
 
     def text(self, slot: int) -> str:
         return self.vector(slot, "B").tobytes().decode(errors="replace")

@@ -11,7 +11,7 @@ import onnx_ir as ir
 from halfpixel.errors import UnsupportedError
 from halfpixel.frontends.tensorflow.frozen import Frozen
 from halfpixel.frontends.tensorflow.plugin import KEY, TAKEN_OVER, Draft
-from halfpixel.frontends.tensorflow.registry import HANDLERS, Node, SourceNode
+from halfpixel.frontends.tensorflow.registry import HANDLERS, SourceNode, TfNode
 from halfpixel.frontends.tensorflow.standard_ops import standard_op
 from halfpixel.graph.builder import Builder
 from halfpixel.graph.values import (
@@ -79,7 +79,7 @@ class _Scope:
             return [_constant(ir.StringTensor(strings.ravel().tolist(), shape=ir.Shape(strings.shape)))]
         for value, shape in zip(inputs, source.input_shapes, strict=True):
             _refined(value, shape)
-        results = HANDLERS[source.op_type](Node(**vars(source), builder=self.builder, inputs=inputs))
+        results = HANDLERS[source.op_type](TfNode(**vars(source), builder=self.builder, inputs=inputs))
         values = [results] if isinstance(results, ir.Value) else results
         return [_refined(value, shape) for value, shape in zip(values, source.output_shapes, strict=False)]
 

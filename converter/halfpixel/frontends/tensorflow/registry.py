@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import onnx_ir as ir
 
+from halfpixel.frontends.handlers import Handlers
 from halfpixel.graph.builder import Builder
 from halfpixel.graph.values import Shape, constant_of
 
@@ -24,7 +25,7 @@ class SourceNode:
 
 
 @dataclass(frozen=True)
-class Node(SourceNode):
+class TfNode(SourceNode):
     """A node on its way into the ONNX graph. Its results get TensorFlow's shapes afterwards."""
 
     builder: Builder
@@ -36,22 +37,15 @@ class Node(SourceNode):
         return [constant_of(value) for value in self.inputs]
 
 
-Handler = Callable[[Node], ir.Value | Sequence[ir.Value]]
+Handler = Callable[[TfNode], ir.Value | Sequence[ir.Value]]
 
-HANDLERS: dict[str, Handler] = {}
+HANDLERS = Handlers[Handler]()
 # Ops that are taken over only at this value of their type attribute, T.
 ONLY_TYPE: dict[str, str] = {}
 
 
 def takes_over(*op_types: str, only_type: str | None = None) -> Callable[[Handler], Handler]:
     """Register a function that writes the node and returns its results, in tf2onnx's place."""
-
-    def register(handler: Handler) -> Handler:
-        for op_type in op_types:
-            assert op_type not in HANDLERS, f"{op_type} has two handlers"
-            HANDLERS[op_type] = handler
-            if only_type:
-                ONLY_TYPE[op_type] = only_type
-        return handler
-
-    return register
+    if only_type:
+        ONLY_TYPE.update(dict.fromkeys(op_types, only_type))
+    return HANDLERS.register(*op_types)

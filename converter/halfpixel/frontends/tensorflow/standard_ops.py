@@ -8,7 +8,7 @@ import onnx_ir as ir
 from halfpixel.frontends.tensorflow.repeats import repeated_pixels
 from halfpixel.frontends.tensorflow.windows import repadded
 from halfpixel.graph.builder import Builder
-from halfpixel.graph.layers import keep_padding_apart
+from halfpixel.graph.nn.layers import keep_padding_apart
 from halfpixel.graph.values import constant_of, dtype_of, shape_of
 
 # Each wider type holds every value, and the way back rounds or wraps as TensorFlow's own arithmetic does.

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import onnx_ir as ir
 
-from halfpixel.graph import layers
 from halfpixel.graph.builder import Builder
-from halfpixel.graph.quantized import Coded, Target
+from halfpixel.graph.nn import layers
+from halfpixel.graph.nn.quantized import OutputStage, QTensor
 from halfpixel.graph.values import dtype_of, shape_of
 
 
@@ -22,22 +22,30 @@ def repadded(
         return None
     dilations = attributes["dilations"].as_ints() if "dilations" in attributes else None
     groups = attributes["group"].as_int() if "group" in attributes else 1
-    window = layers.Window(kernel, strides, "same", dilations)
+    window = layers.SlidingWindow(kernel, strides, "same", dilations)
     is_dense, bias = window.spans == list(kernel), operands[1] if len(operands) > 1 else None
     if op_type == "ConvTranspose":
         pads = attributes["pads"].as_ints() if "pads" in attributes else [0]
         if min(pads) >= 0 or groups != 1 or not is_dense:
             return None
         crops = list(zip(pads[: len(kernel)], pads[len(kernel) :], strict=True))
-        weights = Coded(operands[0])
-        return layers.transposed_convolution(builder, Coded(image), weights, bias, strides, crops, Target())
+        weights = QTensor(operands[0])
+        return layers.transposed_convolution(
+            builder, QTensor(image), weights, bias, strides, crops, OutputStage()
+        )
     is_same = "auto_pad" in attributes and attributes["auto_pad"].as_string() == "SAME_UPPER"
     if not is_same or (is_dense and all(side >= step for side, step in zip(kernel, strides, strict=True))):
         return None
     if op_type == "Conv":
-        return layers.convolution(builder, Coded(image), Coded(operands[0]), bias, window, Target(), groups)
+        return layers.convolution(
+            builder, QTensor(image), QTensor(operands[0]), bias, window, OutputStage(), groups
+        )
     if dtype_of(image).name != "float32" or not is_dense:
         return None
     if op_type == "MaxPool":
-        return layers.max_pool(builder, image, window, Target())
-    return layers.average_pool(builder, Coded(image), window, Target()) if op_type == "AveragePool" else None
+        return layers.max_pool(builder, image, window, OutputStage())
+    return (
+        layers.average_pool(builder, QTensor(image), window, OutputStage())
+        if op_type == "AveragePool"
+        else None
+    )

@@ -12,15 +12,15 @@ from halfpixel.frontends.tflite import ops  # noqa: F401 (importing registers th
 from halfpixel.frontends.tflite.dilation import restore_dilation
 from halfpixel.frontends.tflite.edges import edge_names, input_shapes
 from halfpixel.frontends.tflite.model import ELEMENT_TYPES, Operator, Subgraph, Tensor
-from halfpixel.frontends.tflite.node import Node, Refusal
+from halfpixel.frontends.tflite.node import Refusal, TfliteNode
 from halfpixel.frontends.tflite.own_options import CODE_PREFIX
 from halfpixel.frontends.tflite.reader import read
 from halfpixel.frontends.tflite.registry import BUILTINS, CUSTOM_OPS
 from halfpixel.frontends.tflite.scope import Scope
 from halfpixel.graph.builder import Builder
 from halfpixel.graph.encoded import FILE_OPS
-from halfpixel.graph.extents import declare_shape
-from halfpixel.graph.quantized import INT16_OPSET
+from halfpixel.graph.nn.dims import declare_shape
+from halfpixel.graph.nn.quantized import INT16_OPSET
 from halfpixel.graph.values import dtype_of, fresh_name, new_value, shape_of
 from halfpixel.report import shape_text
 
@@ -78,7 +78,7 @@ class _Translation:
             raise UnsupportedError(self._refusal_message())
         for index, name in zip(graph.outputs, output_names, strict=True):
             self._scope.count_use(index)
-            self._builder.output(name, self._scope.stored(index))
+            self._builder.output(name, self._scope.typed(index))
 
     def _write_operators(self) -> None:
         for position, operator in enumerate(self._graph.operators):
@@ -102,7 +102,7 @@ class _Translation:
                 )
             scope.put(index, value)
         inner._write_operators()
-        return [scope.stored(index) for index in graph.outputs]
+        return [scope.typed(index) for index in graph.outputs]
 
     def _attempt(self, operator: Operator, name: str) -> None:
         """Convert one node. If it is refused, stand in for its results, to learn of the later refusals."""
@@ -141,7 +141,7 @@ class _Translation:
                 raise Refusal("uses a tensor that holds STRING", _RETYPE)
         for index in inputs:
             self._scope.count_use(index)
-        node = Node(self._scope, operator, name, self._write_subgraph, self._as_armnn)
+        node = TfliteNode(self._scope, operator, name, self._write_subgraph, self._as_armnn)
         handler(node)
         if unread := node.unread_options():
             raise Refusal(
@@ -152,7 +152,7 @@ class _Translation:
             self._check_shape(node, node.results[position], self._graph.tensors[index])
             self._scope.put(index, node.results[position])
 
-    def _check_shape(self, node: Node, value: ir.Value, tensor: Tensor) -> None:
+    def _check_shape(self, node: TfliteNode, value: ir.Value, tensor: Tensor) -> None:
         """Compare a result with the shape that the file stores for it, and learn from that what we lack."""
         if value.shape is None and tensor.signature:
             value.shape = ir.Shape([None] * len(tensor.signature))

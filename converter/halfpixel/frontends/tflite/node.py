@@ -14,8 +14,8 @@ from halfpixel.errors import InvalidModelError, UnsupportedError
 from halfpixel.frontends.tflite.model import Operator, Subgraph, Tensor
 from halfpixel.frontends.tflite.scope import Scope
 from halfpixel.graph.builder import Builder
-from halfpixel.graph.extents import Extent, entries, reshape
-from halfpixel.graph.quantized import UNBOUNDED, Bounds, Coded, Target, deliver, dequantize, to_codes
+from halfpixel.graph.nn.dims import Extent, entries, reshape
+from halfpixel.graph.nn.quantized import UNBOUNDED, Bounds, OutputStage, QTensor, dequantize, quantize, to_raw
 from halfpixel.graph.values import Shape, constant_of, dtype_of, shape_of
 
 ACTIVATION_BOUNDS: dict[str, Bounds] = {
@@ -43,11 +43,11 @@ class Refusal(UnsupportedError):
         self.cause, self.remedy = cause, remedy
 
 
-class Node:
+class TfliteNode:
     """Inputs go by position, and come in three forms.
 
-    `real` is what the numbers mean, for arithmetic. `codes` suits ops that only move or order elements.
-    `stored` has the file's own dtype. A handler ends by calling `put_real`, or `put` for the other two.
+    `real` is what the numbers mean, for arithmetic. `raw` suits ops that only move or order elements.
+    `typed` has the file's own dtype. A handler ends by calling `put_real`, or `put` for the other two.
     """
 
     def __init__(
@@ -121,32 +121,32 @@ class Node:
     def rank(self, position: int) -> int:
         return len(self.shape(position))
 
-    def stored(self, position: int) -> ir.Value:
-        return self._scope.stored(self._input(position))
+    def typed(self, position: int) -> ir.Value:
+        return self._scope.typed(self._input(position))
 
-    def codes(self, position: int) -> ir.Value:
-        return self._scope.codes(self._input(position))
+    def raw(self, position: int) -> ir.Value:
+        return self._scope.raw(self._input(position))
 
-    def coded(self, position: int) -> Coded:
+    def quantized(self, position: int) -> QTensor:
         quantization = self._scope.quantization(self._input(position))
         if quantization is None:
-            return Coded(self.widened(self.stored(position)))
+            return QTensor(self.widened(self.typed(position)))
         if quantization.scale.ndim:
             sides = self.shape(position)[quantization.axis : quantization.axis + 1]
             self.require(sides in (quantization.scale.shape, (None,)), "its scales do not fit its input")
-        return Coded(self.codes(position), quantization)
+        return QTensor(self.raw(position), quantization)
 
-    def weights(self, position: int) -> Coded:
-        """As `coded`. Early dynamic-range models label int8 weights uint8, and LiteRT reads them as int8."""
-        coded = self.coded(position)
-        if coded.quantization is None or self.dtype(position) != np.uint8 or self.output_dtype().kind != "f":
-            return coded
+    def weights(self, position: int) -> QTensor:
+        """Early dynamic-range models label int8 weights uint8, and LiteRT reads them as int8."""
+        tensor = self.quantized(position)
+        if tensor.quantization is None or self.dtype(position) != np.uint8 or self.output_dtype().kind != "f":
+            return tensor
         signed = self.builder.constant(self.constant(position).view(np.int8))
-        zero_point = np.zeros(coded.quantization.scale.shape, np.int8)
-        return Coded(to_codes(self.builder, signed), replace(coded.quantization, zero_point=zero_point))
+        zero_point = np.zeros(tensor.quantization.scale.shape, np.int8)
+        return QTensor(to_raw(self.builder, signed), replace(tensor.quantization, zero_point=zero_point))
 
     def real(self, position: int) -> ir.Value:
-        return dequantize(self.builder, self.coded(position))
+        return dequantize(self.builder, self.quantized(position))
 
     def widened(self, value: ir.Value) -> ir.Value:
         """The same numbers in a type for which onnxruntime has all its arithmetic."""
@@ -157,21 +157,21 @@ class Node:
         array = constant_of(value)
         return self.builder.cast(value, wide) if array is None else self.builder.constant(array, wide)
 
-    def numeric_codes(self, position: int) -> ir.Value:
-        """Codes that onnxruntime can select among, pad and reduce. Hand the result to `put_widened`."""
-        codes = self.codes(position)
-        if dtype_of(codes) == np.bool_:
-            return self.builder.cast(codes, np.uint8)
-        return codes if dtype_of(codes) == np.uint8 else self.widened(codes)
+    def numeric_raw(self, position: int) -> ir.Value:
+        """Raw values that onnxruntime can select among, pad and reduce. Hand the result to `put_widened`."""
+        raw = self.raw(position)
+        if dtype_of(raw) == np.bool_:
+            return self.builder.cast(raw, np.uint8)
+        return raw if dtype_of(raw) == np.uint8 else self.widened(raw)
 
     def indices(self, position: int) -> ir.Value:
         self.require(self.dtype(position).kind in "iu", f"input {position} does not hold integers")
-        value = self.stored(position)
+        value = self.typed(position)
         array = constant_of(value)
         return self.builder.cast(value, np.int64) if array is None else self.builder.constant(array, np.int64)
 
     def constant(self, position: int) -> NDArray[Any]:
-        array = constant_of(self.stored(position))
+        array = constant_of(self.typed(position))
         if array is None:
             raise Refusal(
                 f"computes input {position} at run time",
@@ -185,7 +185,7 @@ class Node:
         return reshape(self.builder, value, [])
 
     def scalar(self, position: int) -> Any:
-        self.single(self.stored(position))
+        self.single(self.typed(position))
         return self.constant(position).item()
 
     def integers(self, position: int, count: int | None = None) -> list[int]:
@@ -210,24 +210,24 @@ class Node:
     def output_dtype(self, position: int = 0) -> np.dtype[Any]:
         return self._scope.dtype(self._output(position))
 
-    def target(self, bounds: Bounds = UNBOUNDED, position: int = 0) -> Target:
-        return Target(self._scope.quantization(self._output(position)), bounds)
+    def output_stage(self, bounds: Bounds = UNBOUNDED, position: int = 0) -> OutputStage:
+        return OutputStage(self._scope.quantization(self._output(position)), bounds)
 
     def put_real(self, real: ir.Value, bounds: Bounds = UNBOUNDED, position: int = 0) -> None:
-        target = self.target(bounds, position)
-        if target.quantization is None:
-            self._put_as(deliver(self.builder, real, target), self.output_dtype(position), position)
+        stage = self.output_stage(bounds, position)
+        if stage.quantization is None:
+            self._put_as(quantize(self.builder, real, stage), self.output_dtype(position), position)
             return
         self.require(dtype_of(real) == np.float32, "only its output is quantized")
-        self.put(deliver(self.builder, real, target), position)
+        self.put(quantize(self.builder, real, stage), position)
 
-    def put_widened(self, codes: ir.Value, position: int = 0) -> None:
-        """Hand over codes that may have been widened for the op's sake."""
+    def put_widened(self, raw: ir.Value, position: int = 0) -> None:
+        """Hand over raw values that may have been widened for the op's sake."""
         dtype = self.output_dtype(position)
-        self._put_as(codes, np.dtype(np.uint8) if dtype == np.int8 else dtype, position)
+        self._put_as(raw, np.dtype(np.uint8) if dtype == np.int8 else dtype, position)
 
     def put(self, value: ir.Value, position: int = 0) -> None:
-        """Hand over a result, as stored or as codes."""
+        """Hand over a result, typed or raw."""
         dtype, declared = dtype_of(value), self.output_dtype(position)
         self.require(
             dtype == declared or (dtype == np.uint8 and declared == np.int8),

@@ -1,23 +1,10 @@
-"""Which function converts which op."""
+"""Which function converts which op. Builtins go by their schema names."""
 
 from collections.abc import Callable
 
-from halfpixel.frontends.tflite.node import Node
+from halfpixel.frontends.handlers import Handlers
+from halfpixel.frontends.tflite.node import TfliteNode
 
-Handler = Callable[[Node], None]
-
-BUILTINS: dict[str, Handler] = {}
-CUSTOM_OPS: dict[str, Handler] = {}
-
-
-def converts(*kinds: str, custom: bool = False) -> Callable[[Handler], Handler]:
-    """Register a handler for builtins, by their schema names, or for custom ops."""
-    handlers = CUSTOM_OPS if custom else BUILTINS
-
-    def register(handler: Handler) -> Handler:
-        for kind in kinds:
-            assert kind not in handlers, f"{kind} has two handlers"
-            handlers[kind] = handler
-        return handler
-
-    return register
+BUILTINS = Handlers[Callable[[TfliteNode], None]]()
+CUSTOM_OPS = Handlers[Callable[[TfliteNode], None]]()
+converts, converts_custom = BUILTINS.register, CUSTOM_OPS.register

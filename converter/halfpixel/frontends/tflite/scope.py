@@ -12,7 +12,7 @@ from halfpixel.errors import InvalidModelError
 from halfpixel.frontends.tflite.model import ELEMENT_TYPES, Tensor
 from halfpixel.frontends.tflite.sparse import densify
 from halfpixel.graph.builder import Builder
-from halfpixel.graph.quantized import Quantization, to_codes, to_stored
+from halfpixel.graph.nn.quantized import QuantParams, from_raw, to_raw
 
 # Sparse and shared weights grow as they are written out. These bound how far a small file can take that.
 _FREE_WEIGHT_BYTES = 64 << 20
@@ -20,13 +20,13 @@ _MAX_WEIGHT_GROWTH = 256
 
 
 class Scope:
-    """Holds each tensor as stored, as codes (see graph/quantized.py), or both."""
+    """Holds each tensor typed as in the file, raw (see graph/nn/quantized.py), or both."""
 
     def __init__(self, builder: Builder, tensors: tuple[Tensor, ...], file_bytes: int) -> None:
         self.builder = builder
         self.tensors = tensors
-        self._stored: dict[int, ir.Value] = {}
-        self._codes: dict[int, ir.Value] = {}
+        self._typed: dict[int, ir.Value] = {}
+        self._raw: dict[int, ir.Value] = {}
         self._weight_bytes = 0
         self._outermost = self
         self._weight_limit = _FREE_WEIGHT_BYTES + _MAX_WEIGHT_GROWTH * file_bytes
@@ -42,35 +42,35 @@ class Scope:
 
     def put(self, index: int, value: ir.Value) -> None:
         """Give a tensor its value, in either form."""
-        self._stored.pop(index, None)
-        self._codes.pop(index, None)
-        is_stored = value.dtype == ir.DataType.from_numpy(self.dtype(index))
-        (self._stored if is_stored else self._codes)[index] = value
+        self._typed.pop(index, None)
+        self._raw.pop(index, None)
+        is_typed = value.dtype == ir.DataType.from_numpy(self.dtype(index))
+        (self._typed if is_typed else self._raw)[index] = value
 
     def any_form(self, index: int) -> ir.Value:
         """The tensor in the form that costs no node: enough to learn its shape."""
-        if index not in self._codes and index not in self._stored:
-            self._stored[index] = self.builder.constant(self._array(self.tensors[index]))
-        return self._codes[index] if index in self._codes else self._stored[index]
+        if index not in self._raw and index not in self._typed:
+            self._typed[index] = self.builder.constant(self._array(self.tensors[index]))
+        return self._raw[index] if index in self._raw else self._typed[index]
 
-    def stored(self, index: int) -> ir.Value:
+    def typed(self, index: int) -> ir.Value:
         value = self.any_form(index)
-        if index not in self._stored:
-            self._stored[index] = to_stored(self.builder, value, self.dtype(index))
-        return self._stored[index]
+        if index not in self._typed:
+            self._typed[index] = from_raw(self.builder, value, self.dtype(index))
+        return self._typed[index]
 
-    def codes(self, index: int) -> ir.Value:
+    def raw(self, index: int) -> ir.Value:
         value = self.any_form(index)
-        if index not in self._codes:
-            self._codes[index] = to_codes(self.builder, value)
-        return self._codes[index]
+        if index not in self._raw:
+            self._raw[index] = to_raw(self.builder, value)
+        return self._raw[index]
 
     def count_use(self, index: int) -> None:
         """Each node that reads a constant may write a copy of its own."""
         if (constant := self.any_form(index).const_value) is not None:
             self._count(constant.nbytes)
 
-    def quantization(self, index: int) -> Quantization | None:
+    def quantization(self, index: int) -> QuantParams | None:
         tensor, dtype = self.tensors[index], self.dtype(index)
         scales, zero_points, axis = tensor.scales, tensor.zero_points, tensor.quantized_axis
         if (
@@ -92,8 +92,8 @@ class Scope:
                 f"the quantization of tensor {tensor.name!r} does not fit its type and shape."
             )
         if not per_axis:
-            return Quantization(scales.reshape(()), zero_points.astype(dtype).reshape(()))
-        return Quantization(scales, np.broadcast_to(zero_points, scales.shape).astype(dtype), axis)
+            return QuantParams(scales.reshape(()), zero_points.astype(dtype).reshape(()))
+        return QuantParams(scales, np.broadcast_to(zero_points, scales.shape).astype(dtype), axis)
 
     def _array(self, tensor: Tensor) -> NDArray[Any]:
         dtype, shape = ELEMENT_TYPES[tensor.type], tuple(side or 0 for side in tensor.shape)

@@ -6,7 +6,7 @@ import numpy as np
 import onnx_ir as ir
 
 from halfpixel.dialects.arm_tensors import LAYOUTS
-from halfpixel.frontends.armnn.node import Node, converts
+from halfpixel.frontends.armnn.node import ArmnnNode, converts
 from halfpixel.graph.values import constant_of
 from halfpixel.limits import MAX_RANK
 
@@ -28,7 +28,7 @@ _BINARY_LAYERS = {
 
 
 @converts("Activation")
-def activation(node: Node) -> None:
+def activation(node: ArmnnNode) -> None:
     op, x, function = node.op, node.real(), node.choice(0, _ACTIVATIONS)
     match function:
         case "Tanh":
@@ -50,7 +50,7 @@ def activation(node: Node) -> None:
 
 
 @converts("ElementwiseUnary", "Abs", "Floor", "Rsqrt")
-def unary(node: Node) -> None:
+def unary(node: ArmnnNode) -> None:
     function = node.choice(0, _UNARY) if node.layer.kind == "ElementwiseUnary" else node.layer.kind
     if function == "Not":
         node.put(node.op("Not", node.input().value))
@@ -61,7 +61,7 @@ def unary(node: Node) -> None:
 
 
 @converts("ElementwiseBinary", *_BINARY_LAYERS)
-def binary(node: Node) -> None:
+def binary(node: ArmnnNode) -> None:
     function = _BINARY_LAYERS.get(node.layer.kind) or node.choice(0, _BINARY)
     left, right = node.input(0), node.input(1)
     if left.info.data_type == "Signed32" and function in ("Add", "Max", "Min", "Mul", "Sub"):
@@ -74,18 +74,18 @@ def binary(node: Node) -> None:
 
 
 @converts("Prelu")
-def prelu(node: Node) -> None:
+def prelu(node: ArmnnNode) -> None:
     x, slope = node.real(), node.real(node.input(1))
     node.put_real(node.op("Where", node.op("Less", x, 0), node.op("Mul", x, slope), x))
 
 
 @converts("Quantize", "Dequantize")
-def requantize(node: Node) -> None:
+def requantize(node: ArmnnNode) -> None:
     node.put_real(node.real())
 
 
 @converts("Softmax", "LogSoftmax")
-def softmax(node: Node) -> None:
+def softmax(node: ArmnnNode) -> None:
     if node.layer.kind == "Softmax" and node.output.data_type == "QAsymmU8":
         # Arm NN's optimiser does the same.
         node.outputs[0] = replace(node.output, scales=np.array([1 / 256], np.float32), offset=0)
@@ -95,7 +95,7 @@ def softmax(node: Node) -> None:
 
 
 @converts("BatchNormalization")
-def batch_normalization(node: Node) -> None:
+def batch_normalization(node: ArmnnNode) -> None:
     axis = node.choice(1, LAYOUTS).index("C")
     channels = node.input(rank=4).shape[axis]
     arrays = [np.asarray(constant_of(node.real(node.constant(slot)))) for slot in range(2, 6)]
@@ -108,7 +108,7 @@ def batch_normalization(node: Node) -> None:
 
 
 @converts("Mean")
-def mean(node: Node) -> None:
+def mean(node: ArmnnNode) -> None:
     rank = len(node.input().shape)
     axes = sorted({node.axis(axis, rank) for axis in node.descriptor.numbers(0, "I", MAX_RANK)})
     keeps = int(node.descriptor.scalar(1, "?"))
@@ -116,7 +116,7 @@ def mean(node: Node) -> None:
 
 
 @converts("ArgMinMax")
-def arg_min_max(node: Node) -> None:
+def arg_min_max(node: ArmnnNode) -> None:
     tensor = node.input()
     axis = node.axis(node.descriptor.scalar(1, "i"), len(tensor.shape))
     node.require(node.output.data_type in ("Signed32", "Signed64"), "its output is not an integer")
@@ -125,5 +125,5 @@ def arg_min_max(node: Node) -> None:
     node.put(node.builder.cast(indices, node.output.dtype))
 
 
-def _scaled(node: Node, value: ir.Value, factor: float) -> ir.Value:
+def _scaled(node: ArmnnNode, value: ir.Value, factor: float) -> ir.Value:
     return value if factor == 1 else node.op("Mul", value, factor)

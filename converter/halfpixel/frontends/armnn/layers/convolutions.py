@@ -9,10 +9,10 @@ import onnx_ir as ir
 
 from halfpixel.dialects.arm_tensors import LAYOUTS
 from halfpixel.frontends.armnn.layers.windows import padded_size, paddings, pair, put_windowed, sides
-from halfpixel.frontends.armnn.node import Node, Tensor, converts
-from halfpixel.graph import layers
-from halfpixel.graph.extents import reshape
-from halfpixel.graph.quantized import Coded
+from halfpixel.frontends.armnn.node import ArmnnNode, ArmnnTensor, converts
+from halfpixel.graph.nn import layers
+from halfpixel.graph.nn.dims import reshape
+from halfpixel.graph.nn.quantized import QTensor
 from halfpixel.graph.values import constant_of, shape_of
 from halfpixel.limits import check_tensor_size
 
@@ -20,7 +20,7 @@ _NCHW = LAYOUTS.index("NCHW")
 
 
 @converts("Convolution2d", "DepthwiseConvolution2d")
-def convolution(node: Node) -> None:
+def convolution(node: ArmnnNode) -> None:
     layout = node.choice(9, LAYOUTS, _NCHW)
     channels = sides(node, layout)[1]
     if node.layer.kind == "Convolution2d":
@@ -32,7 +32,7 @@ def convolution(node: Node) -> None:
     outputs, inputs, *kernel = _shape(weights)
     node.require(inputs * groups == channels and outputs % groups == 0, "its weights do not fit its input")
     pads, strides, dilations = paddings(node, 0), pair(node, 4), pair(node, 6, default=1)
-    window = layers.Window(kernel, strides, pads, dilations)
+    window = layers.SlidingWindow(kernel, strides, pads, dilations)
     node.require(all(strides) and all(dilations), "a stride or dilation is 0")
     room = zip(window.spans, padded_size(node, layout, pads), strict=True)
     node.require(all(span <= side for span, side in room), "its kernel is larger than its input")
@@ -40,12 +40,14 @@ def convolution(node: Node) -> None:
     put_windowed(
         node,
         layout,
-        lambda image: layers.convolution(node.builder, image, weights, bias, window, node.target, groups),
+        lambda image: layers.convolution(
+            node.builder, image, weights, bias, window, node.output_stage, groups
+        ),
     )
 
 
 @converts("TransposeConvolution2d")
-def transposed_convolution(node: Node) -> None:
+def transposed_convolution(node: ArmnnNode) -> None:
     layout = node.choice(7, LAYOUTS, _NCHW)
     count, channels, size = sides(node, layout)
     weights = _weights(node, _to_channels_first(layout))
@@ -69,23 +71,23 @@ def transposed_convolution(node: Node) -> None:
         node,
         layout,
         lambda image: layers.transposed_convolution(
-            node.builder, image, flipped, bias, strides, crops, node.target
+            node.builder, image, flipped, bias, strides, crops, node.output_stage
         ),
     )
 
 
 @converts("FullyConnected")
-def fully_connected(node: Node) -> None:
+def fully_connected(node: ArmnnNode) -> None:
     tensor = node.input()
     weights = _weights(node, [0, 1] if node.descriptor.scalar(1, "?") else [1, 0])
     outputs, inputs = _shape(weights)
     node.require(math.prod(tensor.shape) % inputs == 0, "its weights do not fit its input")
-    flat = reshape(node.builder, node.coded(tensor).value, [math.prod(tensor.shape) // inputs, inputs])
-    rows, bias = Coded(flat, node.quantization(tensor.info)), _bias(node, 0, weights, outputs)
-    node.put_delivered(layers.fully_connected(node.builder, rows, weights, bias, node.target))
+    flat = reshape(node.builder, node.quantized(tensor).value, [math.prod(tensor.shape) // inputs, inputs])
+    rows, bias = QTensor(flat, node.quantization(tensor.info)), _bias(node, 0, weights, outputs)
+    node.put_quantized(layers.fully_connected(node.builder, rows, weights, bias, node.output_stage))
 
 
-def _shape(weights: Coded) -> list[int]:
+def _shape(weights: QTensor) -> list[int]:
     return [side or 0 for side in shape_of(weights.value) or ()]
 
 
@@ -93,17 +95,17 @@ def _to_channels_first(layout: str) -> list[int]:
     return [layout.index(axis) for axis in "NCHW"]
 
 
-def _weights(node: Node, perm: Sequence[int], tensor: Tensor | None = None) -> Coded:
+def _weights(node: ArmnnNode, perm: Sequence[int], tensor: ArmnnTensor | None = None) -> QTensor:
     """With the output channels first."""
     tensor = tensor or node.parameter(1)
     node.require(len(tensor.shape) == len(perm), f"its weights do not have {len(perm)} dimensions")
-    weights = node.coded(tensor).transposed(node.builder, perm)
+    weights = node.quantized(tensor).transposed(node.builder, perm)
     scales = weights.quantization
     node.require(scales is None or not scales.scale.ndim or scales.axis == 0, "its scales are not by output")
     return weights
 
 
-def _early_depthwise(node: Node, channels: int) -> Tensor:
+def _early_depthwise(node: ArmnnNode, channels: int) -> ArmnnTensor:
     """[M, I, H, W] as [I * M, 1, H, W]. Scales go by output channel, whichever axis the file names."""
     tensor = node.parameter(1)
     array = constant_of(tensor.value)
@@ -111,10 +113,10 @@ def _early_depthwise(node: Node, channels: int) -> Tensor:
         array is not None and array.ndim == 4 and array.shape[1] == channels, "its weights do not fit"
     )
     filters = np.swapaxes(np.asarray(array), 0, 1).reshape(-1, 1, *tensor.shape[2:])
-    return Tensor(node.builder, replace(tensor.info, quantized_axis=0), node.builder.constant(filters))
+    return ArmnnTensor(node.builder, replace(tensor.info, quantized_axis=0), node.builder.constant(filters))
 
 
-def _bias(node: Node, enabled_slot: int, weights: Coded, outputs: int) -> ir.Value | None:
+def _bias(node: ArmnnNode, enabled_slot: int, weights: QTensor, outputs: int) -> ir.Value | None:
     if not node.descriptor.scalar(enabled_slot, "?"):
         return None
     bias = node.parameter(2)

@@ -7,55 +7,55 @@ import numpy as np
 import onnx_ir as ir
 
 from halfpixel.dialects.arm_tensors import LAYOUTS
-from halfpixel.frontends.armnn.node import Node, Tensor, converts
-from halfpixel.frontends.armnn.tables import Table
-from halfpixel.graph.extents import pad, reshape
-from halfpixel.graph.quantized import deliver, to_codes
+from halfpixel.frontends.armnn.node import ArmnnNode, ArmnnTensor, converts
+from halfpixel.frontends.armnn.tables import FlatTable
+from halfpixel.graph.nn.dims import pad, reshape
+from halfpixel.graph.nn.quantized import quantize, to_raw
 from halfpixel.graph.values import dtype_of
 from halfpixel.limits import MAX_NODES, MAX_RANK, check_tensor_size
 
 
 @converts("Constant")
-def constant(node: Node) -> None:
+def constant(node: ArmnnNode) -> None:
     tensor = node.constant(1)
     node.require(tensor.info.dtype == node.output.dtype, "its data and its output differ in type")
     node.put(tensor.value)
 
 
 @converts("Rank")
-def rank(node: Node) -> None:
+def rank(node: ArmnnNode) -> None:
     node.put(node.builder.constant(len(node.input().shape) or 1, np.int32))
 
 
 @converts("Reshape")
-def reshaped(node: Node) -> None:
+def reshaped(node: ArmnnNode) -> None:
     tensor = node.input()
     # Some releases store -1 for a side, and only the output's shape is sure to be complete.
     sides = [side or 0 for side in node.output.shape or ()]
     if node.output.shape is None or not all(sides):
         sides = node.descriptor.numbers(0, "I", MAX_RANK)
     node.require(math.prod(sides) == math.prod(tensor.shape), "it changes the number of elements")
-    node.put_moved(reshape(node.builder, tensor.codes, sides))
+    node.put_moved(reshape(node.builder, tensor.raw, sides))
 
 
 @converts("Permute", "Transpose")
-def transposed(node: Node) -> None:
+def transposed(node: ArmnnNode) -> None:
     mappings = _for_each_axis(node, node.descriptor, 0, "I")
     node.require(sorted(mappings) == list(range(len(mappings))), "its mappings are no permutation")
     # Permute says where each axis goes, and Transpose where it comes from.
     perm = np.argsort(mappings).tolist() if node.layer.kind == "Permute" else mappings
-    node.put_moved(node.builder.transpose(node.input().codes, perm))
+    node.put_moved(node.builder.transpose(node.input().raw, perm))
 
 
 @converts("DepthToSpace")
-def depth_to_space(node: Node) -> None:
+def depth_to_space(node: ArmnnNode) -> None:
     block, layout = node.descriptor.scalar(0, "I"), node.choice(1, LAYOUTS)
     tensor = node.input(rank=4)
     sides = dict(zip(layout, tensor.shape, strict=True))
     node.require(block and sides["C"] % block**2 == 0, "its blocks do not divide its channels")
     sides |= {"y": block, "x": block, "C": sides["C"] // block**2}
     before, after = layout.replace("C", "yxC"), layout.replace("HW", "HyWx")
-    blocks = reshape(node.builder, tensor.codes, [sides[axis] for axis in before])
+    blocks = reshape(node.builder, tensor.raw, [sides[axis] for axis in before])
     moved = node.builder.transpose(blocks, [before.index(axis) for axis in after])
     node.put_moved(
         reshape(node.builder, moved, [sides[axis] * (block if axis in "HW" else 1) for axis in layout])
@@ -63,7 +63,7 @@ def depth_to_space(node: Node) -> None:
 
 
 @converts("Pad")
-def padded(node: Node) -> None:
+def padded(node: ArmnnNode) -> None:
     builder, tensor = node.builder, node.input()
     flat, mode = (
         node.descriptor.numbers(0, "I", 2 * MAX_RANK),
@@ -88,21 +88,21 @@ def padded(node: Node) -> None:
             np.iinfo(dtype).min <= fill <= np.iinfo(dtype).max, f"{dtype.name} cannot hold its {fill}"
         )
     with np.errstate(all="ignore"):
-        value = to_codes(builder, builder.constant(np.float32(fill).astype(dtype)))
+        value = to_raw(builder, builder.constant(np.float32(fill).astype(dtype)))
     # onnxruntime pads no 16-bit integers.
-    carrier = np.dtype(np.int32) if dtype == np.int16 else dtype_of(tensor.codes)
-    result = pad(builder, builder.cast(tensor.codes, carrier), amounts, builder.cast(value, carrier))
+    carrier = np.dtype(np.int32) if dtype == np.int16 else dtype_of(tensor.raw)
+    result = pad(builder, builder.cast(tensor.raw, carrier), amounts, builder.cast(value, carrier))
     node.put_moved(builder.cast(result, dtype) if dtype == np.int16 else result)
 
 
 @converts("Slice")
-def sliced(node: Node) -> None:
+def sliced(node: ArmnnNode) -> None:
     starts, sizes = (_for_each_axis(node, node.descriptor, slot, "I") for slot in (0, 1))
     node.put_moved(_window(node, starts, sizes))
 
 
 @converts("Splitter")
-def split(node: Node) -> None:
+def split(node: ArmnnNode) -> None:
     origins = node.descriptor.table(0, "a splitter's origins").tables(3, MAX_NODES)
     sizes = node.descriptor.tables(1, MAX_NODES)
     node.require(len(origins) == len(sizes), "it needs an origin and a size for each view")
@@ -111,7 +111,7 @@ def split(node: Node) -> None:
 
 
 @converts("StridedSlice")
-def strided_slice(node: Node) -> None:
+def strided_slice(node: ArmnnNode) -> None:
     fields, tensor = node.descriptor, node.input()
     begins, ends, steps = (_for_each_axis(node, fields, slot, "i") for slot in range(3))
     from_edge, to_edge, shrunk, ellipsis, new_axes = (fields.scalar(slot, "I") for slot in range(3, 8))
@@ -130,13 +130,13 @@ def strided_slice(node: Node) -> None:
             (start, start + 1, 1) if shrunk >> axis & 1 else (start, stop if stop >= 0 else -side - 1, step)
         )
     starts, stops, strides = (list(column) for column in zip(*ranges, strict=True))
-    result = node.op("Slice", tensor.codes, starts, stops, list(range(len(ranges))), strides)
+    result = node.op("Slice", tensor.raw, starts, stops, list(range(len(ranges))), strides)
     dropped = [axis for axis in range(len(ranges)) if shrunk >> axis & 1]
     node.put_moved(node.op("Squeeze", result, dropped) if dropped else result)
 
 
 @converts("Concat", "Merger")
-def concat(node: Node) -> None:
+def concat(node: ArmnnNode) -> None:
     origins = [_for_each_axis(node, view, 0, "I") for view in node.descriptor.tables(3, MAX_NODES)]
     node.require(origins and len(origins) == len(node.inputs), "it needs one origin for each input")
     # The origins decide. The descriptor's own axis is often left at its default.
@@ -152,7 +152,7 @@ def concat(node: Node) -> None:
 
 
 @converts("Tile")
-def tile(node: Node) -> None:
+def tile(node: ArmnnNode) -> None:
     tensor, multiples = node.input(), _for_each_axis(node, node.descriptor, 0, "I")
     check_tensor_size(node.name, [*tensor.shape, *multiples], 1)
     # Tile itself lacks some types in onnxruntime.
@@ -163,22 +163,24 @@ def tile(node: Node) -> None:
     node.put(reshape(node.builder, copies, [a * b for a, b in zip(tensor.shape, multiples, strict=True)]))
 
 
-def _for_each_axis(node: Node, table: Table, slot: int, code: str) -> list[int]:
+def _for_each_axis(node: ArmnnNode, table: FlatTable, slot: int, code: str) -> list[int]:
     entries = table.numbers(slot, code, MAX_RANK)
     node.require(entries and len(entries) == len(node.input().shape), "it needs one entry for each axis")
     return entries
 
 
-def _window(node: Node, starts: Sequence[int], sizes: Sequence[int]) -> ir.Value:
+def _window(node: ArmnnNode, starts: Sequence[int], sizes: Sequence[int]) -> ir.Value:
     tensor, stops = node.input(), [start + size for start, size in zip(starts, sizes, strict=True)]
     node.require(
         all(stop <= side for stop, side in zip(stops, tensor.shape, strict=True)), "it reaches past its input"
     )
-    return node.op("Slice", tensor.codes, list(starts), stops)
+    return node.op("Slice", tensor.raw, list(starts), stops)
 
 
-def _mirrored(node: Node, tensor: Tensor, amounts: Sequence[tuple[int, int]], repeats_edge: bool) -> ir.Value:
-    result, skipped = tensor.codes, int(not repeats_edge)
+def _mirrored(
+    node: ArmnnNode, tensor: ArmnnTensor, amounts: Sequence[tuple[int, int]], repeats_edge: bool
+) -> ir.Value:
+    result, skipped = tensor.raw, int(not repeats_edge)
     for axis, (side, (before, after)) in enumerate(zip(tensor.shape, amounts, strict=True)):
         node.require(max(before, after) <= side - skipped, "it mirrors more than its input has")
         if before or after:
@@ -192,15 +194,15 @@ def _mirrored(node: Node, tensor: Tensor, amounts: Sequence[tuple[int, int]], re
     return result
 
 
-def _matches_output(node: Node, tensor: Tensor) -> bool:
+def _matches_output(node: ArmnnNode, tensor: ArmnnTensor) -> bool:
     ours, theirs = tensor.info, node.output
     same_meaning = np.array_equal(ours.scales, theirs.scales) and ours.offset == theirs.offset
     return ours.dtype == theirs.dtype and (same_meaning or not ours.is_quantized)
 
 
-def _as_output(node: Node, tensor: Tensor) -> ir.Value:
-    """The tensor's codes, in the output's type and quantization."""
+def _as_output(node: ArmnnNode, tensor: ArmnnTensor) -> ir.Value:
+    """The tensor's raw values, in the output's type and quantization."""
     if _matches_output(node, tensor):
-        return tensor.codes
-    result = deliver(node.builder, node.real(tensor), node.target)
+        return tensor.raw
+    result = quantize(node.builder, node.real(tensor), node.output_stage)
     return result if node.output.is_quantized else node.builder.cast(result, node.output.dtype)

@@ -2,13 +2,13 @@
 
 from halfpixel.dialects import armnn as dialect
 from halfpixel.dialects.arm_tensors import LAYOUTS
-from halfpixel.frontends.armnn.node import Node, converts
+from halfpixel.frontends.armnn.node import ArmnnNode, converts
 from halfpixel.graph.images import emit_resize
 from halfpixel.sampling.specs import Requantization
 
 
 @converts("Resize", "ResizeBilinear")
-def resize(node: Node) -> None:
+def resize(node: ArmnnNode) -> None:
     fields, image = node.descriptor, node.input(rank=4)
     height, width = fields.scalar(0, "I"), fields.scalar(1, "I")
     if node.layer.kind == "Resize":
@@ -31,4 +31,4 @@ def resize(node: Node) -> None:
         version=dialect.NEWEST if node.model.has_late_weights else dialect.OLDEST,
     )
     op = dialect.resize_op(node.name, settings, image.info.dtype, node.layer.kind)
-    node.put(emit_resize(node.builder, node.name, op, image.stored, (height, width)))
+    node.put(emit_resize(node.builder, node.name, op, image.typed, (height, width)))

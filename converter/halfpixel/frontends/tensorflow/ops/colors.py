@@ -2,12 +2,12 @@
 
 import onnx_ir as ir
 
-from halfpixel.frontends.tensorflow.registry import Node, takes_over
+from halfpixel.frontends.tensorflow.registry import TfNode, takes_over
 from halfpixel.graph.values import dtype_of
 
 
 @takes_over("AdjustSaturation")
-def _adjust_saturation(node: Node) -> ir.Value:
+def _adjust_saturation(node: TfNode) -> ir.Value:
     """With hue and value kept, each channel's distance from the largest scales as the saturation does."""
     op, (image, factor) = node.builder.op, node.inputs
     value = op("ReduceMax", image, [-1])
@@ -20,7 +20,7 @@ def _adjust_saturation(node: Node) -> ir.Value:
 
 
 @takes_over("RGBToHSV")
-def _to_hsv(node: Node) -> ir.Value:
+def _to_hsv(node: TfNode) -> ir.Value:
     op, (image,) = node.builder.op, node.inputs
     red, green, blue = _channels(node)
     value = op("ReduceMax", image, [-1])
@@ -38,7 +38,7 @@ def _to_hsv(node: Node) -> ir.Value:
 
 
 @takes_over("HSVToRGB")
-def _from_hsv(node: Node) -> ir.Value:
+def _from_hsv(node: TfNode) -> ir.Value:
     op = node.builder.op
     hue, saturation, value = _channels(node)
     distances = op("Abs", op("Sub", op("Mul", hue, 6.0), [3.0, 2.0, 4.0]))
@@ -46,5 +46,5 @@ def _from_hsv(node: Node) -> ir.Value:
     return op("Mul", op("Add", op("Sub", 1.0, saturation), op("Mul", saturation, pure)), value)
 
 
-def _channels(node: Node) -> list[ir.Value]:
+def _channels(node: TfNode) -> list[ir.Value]:
     return node.builder.ops("Split", 3, node.inputs[0], [1, 1, 1], axis=-1)

@@ -6,7 +6,7 @@ import onnx_ir as ir
 
 from halfpixel.dialects.tensorflow_decoding import DECODE_OPS, decode_op
 from halfpixel.errors import UnsupportedError
-from halfpixel.frontends.tensorflow.registry import Node, takes_over
+from halfpixel.frontends.tensorflow.registry import TfNode, takes_over
 from halfpixel.graph import decoding
 from halfpixel.graph.values import constant_of
 
@@ -20,13 +20,13 @@ _ONLY_PREFIXES = (
 
 
 @takes_over(*DECODE_OPS)
-def _decode(node: Node) -> ir.Value:
+def _decode(node: TfNode) -> ir.Value:
     op = decode_op(node.name, node.op_type, node.attributes)
     return decoding.decode(node.builder, node.name, op, *node.inputs)
 
 
 @takes_over(*_OTHER_FORMATS)
-def _refuse_format(node: Node) -> ir.Value:
+def _refuse_format(node: TfNode) -> ir.Value:
     raise UnsupportedError.at(
         node.name,
         f"{node.op_type} reads {_OTHER_FORMATS[node.op_type]}, and halfpixel decodes PNG, JPEG, GIF and BMP",
@@ -35,13 +35,13 @@ def _refuse_format(node: Node) -> ir.Value:
 
 
 @takes_over("ExtractJpegShape")
-def _jpeg_shape(node: Node) -> ir.Value:
+def _jpeg_shape(node: TfNode) -> ir.Value:
     shape = decoding.jpeg_shape(node.builder, node.inputs[0])
     return node.builder.cast(shape, node.attributes.get("output_type", "int32"))
 
 
 @takes_over("Substr")
-def _substring(node: Node) -> ir.Value:
+def _substring(node: TfNode) -> ir.Value:
     _, start, length = node.constants
     is_prefix = start is not None and length is not None and start.shape == () and start == 0 and length > 0
     if (
@@ -54,7 +54,7 @@ def _substring(node: Node) -> ir.Value:
 
 
 @takes_over("Equal", "NotEqual", only_type="string")
-def _compare_prefix(node: Node) -> ir.Value:
+def _compare_prefix(node: TfNode) -> ir.Value:
     for value, other in (node.inputs, reversed(node.inputs)):
         cut, text = value.producer(), other.const_value
         if cut is not None and cut.op_type == _SUBSTRING and isinstance(text, ir.StringTensor):

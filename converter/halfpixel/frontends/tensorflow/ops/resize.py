@@ -4,12 +4,12 @@ import numpy as np
 import onnx_ir as ir
 
 from halfpixel.frontends.tensorflow.image_ops import RESIZE_OPS, resize_op
-from halfpixel.frontends.tensorflow.registry import Node, takes_over
+from halfpixel.frontends.tensorflow.registry import TfNode, takes_over
 from halfpixel.graph.images import emit_resize
 
 
 @takes_over(*RESIZE_OPS)
-def _resize(node: Node) -> ir.Value:
+def _resize(node: TfNode) -> ir.Value:
     op = resize_op(node.name, node.op_type, node.attributes, node.constants)
     image, size, *placement = node.inputs
     if not placement:

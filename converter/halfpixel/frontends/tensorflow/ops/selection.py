@@ -4,14 +4,14 @@ import numpy as np
 import onnx_ir as ir
 
 from halfpixel.errors import UnsupportedError
-from halfpixel.frontends.tensorflow.registry import Node, takes_over
+from halfpixel.frontends.tensorflow.registry import TfNode, takes_over
 from halfpixel.frontends.tensorflow.standard_ops import standard_op
 from halfpixel.graph.sizes import growth, trace_entries
 from halfpixel.graph.values import constant_of, shape_of
 
 
 @takes_over("Slice")
-def _slice(node: Node) -> ir.Value:
+def _slice(node: TfNode) -> ir.Value:
     """ONNX would cut a window that leaves the tensor short, where TensorFlow fails."""
     builder, op, data = node.builder, node.builder.op, node.inputs[0]
     axes = _cut_axes(*node.inputs)
@@ -45,7 +45,7 @@ def _cut_axes(data: ir.Value, begin: ir.Value, size: ir.Value) -> list[int] | No
 
 
 @takes_over("Pad", "PadV2")
-def _pad(node: Node) -> ir.Value:
+def _pad(node: TfNode) -> ir.Value:
     """ONNX would crop by a negative amount, where TensorFlow fails. tf2onnx pads wide integers as floats."""
     builder, (data, paddings, *fill) = node.builder, node.inputs
     pads = builder.op("Reshape", builder.transpose(builder.cast(paddings, np.int64), (1, 0)), [-1])
@@ -54,7 +54,7 @@ def _pad(node: Node) -> ir.Value:
 
 
 @takes_over("Select", "SelectV2")
-def _select(node: Node) -> ir.Value:
+def _select(node: TfNode) -> ir.Value:
     """tf2onnx multiplies by the mask, so that a NaN or an infinity on the other side gets through."""
     builder, (condition, if_true, if_false) = node.builder, node.inputs
     mask, chosen = shape_of(condition), shape_of(if_true) or shape_of(if_false)
@@ -69,7 +69,7 @@ def _select(node: Node) -> ir.Value:
 
 
 @takes_over("ReverseV2")
-def _reverse(node: Node) -> ir.Value:
+def _reverse(node: TfNode) -> ir.Value:
     """tf2onnx needs the rank, which a decoded image may not have."""
     op, data, axes = node.builder.op, node.inputs[0], node.builder.cast(node.inputs[1], np.int64)
     if shape_of(axes) == (0,):
@@ -79,12 +79,12 @@ def _reverse(node: Node) -> ir.Value:
 
 
 @takes_over("Rank")
-def _rank(node: Node) -> ir.Value:
+def _rank(node: TfNode) -> ir.Value:
     return node.builder.cast(node.builder.op("Size", node.builder.op("Shape", node.inputs[0])), np.int32)
 
 
 @takes_over("OneHot")
-def _one_hot(node: Node) -> ir.Value:
+def _one_hot(node: TfNode) -> ir.Value:
     """ONNX's OneHot counts a negative label from the end, where TensorFlow sets nothing."""
     builder, op, (labels, depth, on, off) = node.builder, node.builder.op, node.inputs
     axis, shape = node.attributes.get("axis", -1), shape_of(labels)

@@ -7,7 +7,7 @@ import numpy as np
 import onnx_ir as ir
 
 from halfpixel.errors import UnsupportedError
-from halfpixel.frontends.tensorflow.registry import Node, takes_over
+from halfpixel.frontends.tensorflow.registry import TfNode, takes_over
 from halfpixel.graph.builder import Builder
 from halfpixel.graph.values import shape_of
 
@@ -15,7 +15,7 @@ _FIRST, _LAST = np.iinfo(np.int64).min, np.iinfo(np.int64).max
 
 
 @takes_over("StridedSlice")
-def _strided_slice(node: Node) -> ir.Value:
+def _strided_slice(node: TfNode) -> ir.Value:
     builder, (data, *bounds) = node.builder, node.inputs
     counts = [shape[0] for shape in map(shape_of, bounds) if shape and shape[0] is not None]
     if not counts:

@@ -4,7 +4,7 @@ import math
 
 import onnx_ir as ir
 
-from halfpixel.frontends.tflite.node import Node
+from halfpixel.frontends.tflite.node import TfliteNode
 from halfpixel.frontends.tflite.registry import converts
 from halfpixel.graph.values import constant_of, dtype_of
 
@@ -26,12 +26,12 @@ _EXTREMES = {"MAXIMUM": "Max", "MINIMUM": "Min"}
 
 
 @converts(*_UNARY)
-def unary(node: Node) -> None:
+def unary(node: TfliteNode) -> None:
     node.put_real(node.op(_UNARY[node.operator.kind], node.real(0)))
 
 
 @converts(*_BINARY)
-def binary(node: Node) -> None:
+def binary(node: TfliteNode) -> None:
     kind, left, right = node.operator.kind, node.real(0), node.real(1)
     dividend = constant_of(left) if kind == "DIV" and dtype_of(left).kind == "f" else None
     # onnxruntime would fuse Div(1, s) with a following Mul, which flips ties in a table of taps.
@@ -42,14 +42,14 @@ def binary(node: Node) -> None:
 
 
 @converts(*_EXTREMES)
-def extreme(node: Node) -> None:
-    """LiteRT compares the codes, whatever their scales."""
-    operands = [node.widened(node.codes(position)) for position in (0, 1)]
+def extreme(node: TfliteNode) -> None:
+    """LiteRT compares the raw values, whatever their scales."""
+    operands = [node.widened(node.raw(position)) for position in (0, 1)]
     node.put_widened(node.op(_EXTREMES[node.operator.kind], *operands))
 
 
 @converts("ADD_N")
-def add_n(node: Node) -> None:
+def add_n(node: TfliteNode) -> None:
     total, *terms = (node.real(position) for position in node.positions)
     for term in terms:
         total = node.op("Add", total, term)
@@ -57,24 +57,24 @@ def add_n(node: Node) -> None:
 
 
 @converts("RSQRT")
-def rsqrt(node: Node) -> None:
+def rsqrt(node: TfliteNode) -> None:
     node.put_real(node.op("Reciprocal", node.op("Sqrt", node.real(0))))
 
 
 @converts("SQUARE")
-def square(node: Node) -> None:
+def square(node: TfliteNode) -> None:
     value = node.real(0)
     node.put_real(node.op("Mul", value, value))
 
 
 @converts("SQUARED_DIFFERENCE")
-def squared_difference(node: Node) -> None:
+def squared_difference(node: TfliteNode) -> None:
     difference = node.op("Sub", node.real(0), node.real(1))
     node.put_real(node.op("Mul", difference, difference))
 
 
 @converts("FLOOR_DIV")
-def floor_div(node: Node) -> None:
+def floor_div(node: TfliteNode) -> None:
     op, dividend, divisor = node.op, node.real(0), node.real(1)
     if dtype_of(dividend).kind == "f":
         node.put_real(op("Floor", op("Div", dividend, divisor)))
@@ -88,7 +88,7 @@ def floor_div(node: Node) -> None:
 
 
 @converts("FLOOR_MOD")
-def floor_mod(node: Node) -> None:
+def floor_mod(node: TfliteNode) -> None:
     op, dividend, divisor = node.op, node.real(0), node.real(1)
     if dtype_of(dividend).kind != "f":
         node.put_real(op("Mod", dividend, divisor))
@@ -97,12 +97,12 @@ def floor_mod(node: Node) -> None:
     node.put_real(op("Where", _opposes(node, remainder, divisor), op("Add", remainder, divisor), remainder))
 
 
-def _opposes(node: Node, remainder: ir.Value, divisor: ir.Value) -> ir.Value:
+def _opposes(node: TfliteNode, remainder: ir.Value, divisor: ir.Value) -> ir.Value:
     return node.op("Less", node.op("Mul", node.op("Sign", remainder), node.op("Sign", divisor)), 0)
 
 
 @converts("ATAN2")
-def atan2(node: Node) -> None:
+def atan2(node: TfliteNode) -> None:
     op, y, x = node.op, node.real(0), node.real(1)
 
     def is_negative(value: ir.Value) -> ir.Value:

@@ -5,19 +5,19 @@ import math
 import numpy as np
 import onnx_ir as ir
 
-from halfpixel.frontends.tflite.node import Node
+from halfpixel.frontends.tflite.node import TfliteNode
 from halfpixel.frontends.tflite.ops.padding import pad_amounts, pad_with_zero
 from halfpixel.frontends.tflite.ops.slicing import cut
 from halfpixel.frontends.tflite.registry import converts
-from halfpixel.graph.extents import Extent, compute, extents, reshape
+from halfpixel.graph.nn.dims import Extent, compute, extents, reshape
 from halfpixel.graph.values import dtype_of
 
 _SWAP_MIDDLE = [0, 1, 3, 2, 4, 5]
 
 
 @converts("DEPTH_TO_SPACE")
-def depth_to_space(node: Node) -> None:
-    builder, block, image = node.builder, _block_size(node), node.codes(0)
+def depth_to_space(node: TfliteNode) -> None:
+    builder, block, image = node.builder, _block_size(node), node.raw(0)
     batch, height, width, channels = extents(builder, image)
     depth = _divided(node, channels, block * block)
     if dtype_of(image) == np.float32:
@@ -34,8 +34,8 @@ def depth_to_space(node: Node) -> None:
 
 
 @converts("SPACE_TO_DEPTH")
-def space_to_depth(node: Node) -> None:
-    builder, block, image = node.builder, _block_size(node), node.codes(0)
+def space_to_depth(node: TfliteNode) -> None:
+    builder, block, image = node.builder, _block_size(node), node.raw(0)
     batch, height, width, channels = extents(builder, image)
     rows, columns = _divided(node, height, block), _divided(node, width, block)
     if dtype_of(image) == np.float32:
@@ -54,7 +54,7 @@ def space_to_depth(node: Node) -> None:
 
 
 @converts("SPACE_TO_BATCH_ND")
-def space_to_batch(node: Node) -> None:
+def space_to_batch(node: TfliteNode) -> None:
     blocks = _block_shape(node)
     padded = pad_with_zero(node, [(0, 0), *pad_amounts(node, 2, len(blocks)), (0, 0)])
     if set(blocks) == {1}:
@@ -70,9 +70,9 @@ def space_to_batch(node: Node) -> None:
 
 
 @converts("BATCH_TO_SPACE_ND")
-def batch_to_space(node: Node) -> None:
+def batch_to_space(node: TfliteNode) -> None:
     builder, blocks = node.builder, _block_shape(node)
-    whole, axes = node.codes(0), len(blocks)
+    whole, axes = node.raw(0), len(blocks)
     if set(blocks) != {1}:
         stacked, *counts, channels = extents(builder, whole)
         batch = _divided(node, stacked, math.prod(blocks))
@@ -87,28 +87,28 @@ def batch_to_space(node: Node) -> None:
 
 
 def _shuffle(
-    node: Node, value: ir.Value, split: list[Extent], perm: list[int], joined: list[Extent]
+    node: TfliteNode, value: ir.Value, split: list[Extent], perm: list[int], joined: list[Extent]
 ) -> ir.Value:
     return reshape(node.builder, node.builder.transpose(reshape(node.builder, value, split), perm), joined)
 
 
-def _divided(node: Node, side: Extent, block: int) -> Extent:
+def _divided(node: TfliteNode, side: Extent, block: int) -> Extent:
     node.require(
         not isinstance(side, int) or side % block == 0, f"a side of {side} does not divide by {block}"
     )
     return compute(node.builder, "Div", side, block)
 
 
-def _block_size(node: Node) -> int:
+def _block_size(node: TfliteNode) -> int:
     node.shape(0, 4)
     return _checked(node, [node.option("block_size")])[0]
 
 
-def _block_shape(node: Node) -> list[int]:
+def _block_shape(node: TfliteNode) -> list[int]:
     node.require(node.rank(0) in (3, 4), "its input has neither 3 nor 4 dimensions")
     return _checked(node, node.integers(1, node.rank(0) - 2))
 
 
-def _checked(node: Node, blocks: list[int]) -> list[int]:
+def _checked(node: TfliteNode, blocks: list[int]) -> list[int]:
     node.require(all(0 < block < 1 << 15 for block in blocks), "its block size is out of range")
     return blocks

@@ -6,17 +6,17 @@ import numpy as np
 import onnx_ir as ir
 
 from halfpixel.frontends.tflite.model import Subgraph, Tensor
-from halfpixel.frontends.tflite.node import Node, Refusal
+from halfpixel.frontends.tflite.node import Refusal, TfliteNode
 from halfpixel.frontends.tflite.registry import converts
 from halfpixel.graph.builder import Builder
-from halfpixel.graph.extents import reshape
+from halfpixel.graph.nn.dims import reshape
 from halfpixel.graph.values import Shape, common_shape, dtype_of, shape_of
 
 
 @converts("IF")
-def branch(node: Node) -> None:
+def branch(node: TfliteNode) -> None:
     node.require(len(node.operator.bodies) == 2, "it names no branches")
-    condition, *operands = (node.stored(position) for position in node.positions)
+    condition, *operands = (node.typed(position) for position in node.positions)
     builders, results = [node.builder.fork(), node.builder.fork()], []
     for builder, body in zip(builders, node.operator.bodies, strict=True):
         results.append(_call(node, builder, body, operands, len(node.operator.outputs)))
@@ -30,9 +30,9 @@ def branch(node: Node) -> None:
 
 
 @converts("WHILE")
-def loop(node: Node) -> None:
+def loop(node: TfliteNode) -> None:
     node.require(len(node.operator.bodies) == 2, "it names no body")
-    (test, body), initial = node.operator.bodies, [node.stored(position) for position in node.positions]
+    (test, body), initial = node.operator.bodies, [node.typed(position) for position in node.positions]
     node.require(len(body.inputs) == len(body.outputs) == len(initial), "its body does not fit its inputs")
     # ONNX tests before the loop and again at the end of the body, which would double at each level.
     if any(operator.bodies for operator in test.operators):
@@ -61,7 +61,7 @@ def loop(node: Node) -> None:
 
 
 def _call(
-    node: Node, builder: Builder, body: Subgraph, operands: Sequence[ir.Value], count: int
+    node: TfliteNode, builder: Builder, body: Subgraph, operands: Sequence[ir.Value], count: int
 ) -> list[ir.Value]:
     node.require(
         (len(body.inputs), len(body.outputs)) == (len(operands), count), "a subgraph does not fit it"
@@ -69,7 +69,7 @@ def _call(
     return node.write_subgraph(body, builder, operands)
 
 
-def _flag(node: Node, builder: Builder, value: ir.Value) -> ir.Value:
+def _flag(node: TfliteNode, builder: Builder, value: ir.Value) -> ir.Value:
     node.require(dtype_of(value) == np.bool_, "its condition is not boolean")
     return reshape(builder, value, [])
 

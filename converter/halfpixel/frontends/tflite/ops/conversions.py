@@ -2,29 +2,29 @@
 
 import numpy as np
 
-from halfpixel.frontends.tflite.node import Node, Refusal
+from halfpixel.frontends.tflite.node import Refusal, TfliteNode
 from halfpixel.frontends.tflite.registry import converts
-from halfpixel.graph.quantized import dequantize_now
+from halfpixel.graph.nn.quantized import dequantize_now
 
 
 @converts("CAST")
-def cast(node: Node) -> None:
+def cast(node: TfliteNode) -> None:
     """Casts the stored integers, whatever their scale."""
-    node.put(node.builder.saturating_cast(node.stored(0), node.output_dtype()))
+    node.put(node.builder.saturating_cast(node.typed(0), node.output_dtype()))
 
 
 @converts("DEQUANTIZE")
-def dequantize_op(node: Node) -> None:
-    coded = node.coded(0)
+def dequantize_op(node: TfliteNode) -> None:
+    tensor = node.quantized(0)
     node.require(
-        coded.quantization or node.dtype(0).kind == "f", "its input is neither quantized nor float16"
+        tensor.quantization or node.dtype(0).kind == "f", "its input is neither quantized nor float16"
     )
-    node.put(dequantize_now(node.builder, coded))
+    node.put(dequantize_now(node.builder, tensor))
 
 
 @converts("QUANTIZE")
-def quantize_op(node: Node) -> None:
-    if node.target().quantization is None or node.dtype(0) == np.int32:
+def quantize_op(node: TfliteNode) -> None:
+    if node.output_stage().quantization is None or node.dtype(0) == np.int32:
         raise Refusal(
             "quantizes to or from a type other than 8 or 16 bits", "Quantize to int8, uint8 or int16"
         )
@@ -32,13 +32,13 @@ def quantize_op(node: Node) -> None:
 
 
 @converts("DENSIFY")
-def densify(node: Node) -> None:
+def densify(node: TfliteNode) -> None:
     """Sparse constants are expanded as they are read."""
-    node.put(node.stored(0))
+    node.put(node.typed(0))
 
 
 @converts("FAKE_QUANT")
-def fake_quant(node: Node) -> None:
+def fake_quant(node: TfliteNode) -> None:
     """Rounds to 2**bits levels, in a range nudged so that zero is one of them."""
     low, high, bits = np.float32(node.option("min")), np.float32(node.option("max")), node.option("num_bits")
     node.require(

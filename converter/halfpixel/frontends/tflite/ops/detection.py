@@ -8,10 +8,10 @@ import numpy as np
 import onnx_ir as ir
 from flatbuffers import flexbuffers
 
-from halfpixel.frontends.tflite.node import Node, Refusal
-from halfpixel.frontends.tflite.registry import converts
-from halfpixel.graph.extents import Extent, compute, declare_shape, pad, reshape, vector
-from halfpixel.graph.quantized import dequantize_now
+from halfpixel.frontends.tflite.node import Refusal, TfliteNode
+from halfpixel.frontends.tflite.registry import converts, converts_custom
+from halfpixel.graph.nn.dims import Extent, compute, declare_shape, pad, reshape, vector
+from halfpixel.graph.nn.quantized import dequantize_now
 from halfpixel.graph.values import constant_of, shape_of
 
 
@@ -30,8 +30,8 @@ class _Settings:
     use_regular_nms: bool = False
 
 
-@converts("TFLite_Detection_PostProcess", custom=True)
-def detection_postprocess(node: Node) -> None:
+@converts_custom("TFLite_Detection_PostProcess")
+def detection_postprocess(node: TfliteNode) -> None:
     """Offsets, scores and anchors to boxes, classes, scores and their count. Spare rows are zero."""
     builder, settings = node.builder, _settings(node)
     (batch, anchors, width), (_, rows, columns) = node.shape(0, 3), node.shape(1, 3)
@@ -64,7 +64,7 @@ def detection_postprocess(node: Node) -> None:
     node.put(builder.cast(node.op("Unsqueeze", count, [0]), np.float32), 3)
 
 
-def _settings(node: Node) -> _Settings:
+def _settings(node: TfliteNode) -> _Settings:
     readers = {int: "AsInt", float: "AsFloat", bool: "AsBool"}
     stated = {}
     try:
@@ -84,7 +84,7 @@ def _settings(node: Node) -> _Settings:
     return settings
 
 
-def _decode_boxes(node: Node, settings: _Settings) -> ir.Value:
+def _decode_boxes(node: TfliteNode, settings: _Settings) -> ir.Value:
     """[anchors, 4] corners, from offsets and anchors that both hold (y, x, height, width)."""
     op = node.op
 
@@ -99,7 +99,7 @@ def _decode_boxes(node: Node, settings: _Settings) -> ir.Value:
         return op("Div", value, rows if rows == columns else [rows, columns])
 
     shift, growth = halves(op("Squeeze", node.real(0), [0]))
-    anchor_centre, anchor_size = halves(dequantize_now(node.builder, node.coded(2)))
+    anchor_centre, anchor_size = halves(dequantize_now(node.builder, node.quantized(2)))
     shift = unscaled(shift, settings.y_scale, settings.x_scale)
     growth = unscaled(growth, settings.h_scale, settings.w_scale)
     centre = op("Add", op("Mul", shift, anchor_size), anchor_centre)
@@ -108,7 +108,7 @@ def _decode_boxes(node: Node, settings: _Settings) -> ir.Value:
 
 
 def _suppress_best_class(
-    node: Node, settings: _Settings, boxes: ir.Value, scores: ir.Value
+    node: TfliteNode, settings: _Settings, boxes: ir.Value, scores: ir.Value
 ) -> list[ir.Value]:
     """Fast NMS: boxes compete on their best score, and each winner reports its best classes."""
     best = node.op("Unsqueeze", node.op("ReduceMax", scores, [1], keepdims=0), [0])
@@ -122,7 +122,7 @@ def _suppress_best_class(
 
 
 def _suppress_each_class(
-    node: Node, settings: _Settings, boxes: ir.Value, scores: ir.Value
+    node: TfliteNode, settings: _Settings, boxes: ir.Value, scores: ir.Value
 ) -> list[ir.Value]:
     """Regular NMS: boxes compete within each class, and the best winners of all classes are kept."""
     builder, op, limit = node.builder, node.op, settings.max_detections
@@ -138,7 +138,7 @@ def _suppress_each_class(
 
 
 @converts("NON_MAX_SUPPRESSION_V4", "NON_MAX_SUPPRESSION_V5")
-def non_max_suppression(node: Node) -> None:
+def non_max_suppression(node: TfliteNode) -> None:
     """The chosen indices padded with zeros, in V5 their scores, and their count."""
     builder, with_scores = node.builder, node.operator.kind.endswith("V5")
     if with_scores and node.scalar(5) != 0:
@@ -160,7 +160,12 @@ def non_max_suppression(node: Node) -> None:
 
 
 def _suppress(
-    node: Node, boxes: ir.Value, scores: ir.Value, limit: Extent, overlap: float, threshold: float | ir.Value
+    node: TfliteNode,
+    boxes: ir.Value,
+    scores: ir.Value,
+    limit: Extent,
+    overlap: float,
+    threshold: float | ir.Value,
 ) -> tuple[ir.Value, ir.Value]:
     """The class and the box of each winner, from scores that are [classes, boxes]."""
     batched = [node.op("Unsqueeze", value, [0]) for value in (boxes, scores)]
@@ -169,7 +174,7 @@ def _suppress(
     return node.op("Gather", winners, 1, axis=1), node.op("Gather", winners, 2, axis=1)
 
 
-def _fill_to(node: Node, values: ir.Value, length: Extent) -> ir.Value:
+def _fill_to(node: TfliteNode, values: ir.Value, length: Extent) -> ir.Value:
     missing = compute(node.builder, "Sub", length, node.builder.dimension(values, 0))
     return declare_shape(pad(node.builder, values, [(0, missing)]), [length])
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from halfpixel.frontends.tflite.node import Node
+from halfpixel.frontends.tflite.node import TfliteNode
 from halfpixel.frontends.tflite.registry import converts
-from halfpixel.graph.extents import compute, declare_shape, extents, vector
-from halfpixel.graph.quantized import dequantize_now
+from halfpixel.graph.nn.dims import compute, declare_shape, extents, vector
+from halfpixel.graph.nn.quantized import dequantize_now
 from halfpixel.graph.values import dtype_of
 
 _SEGMENT_REDUCTIONS = {
@@ -17,17 +17,17 @@ _SEGMENT_REDUCTIONS = {
 
 
 @converts("GATHER")
-def gather(node: Node) -> None:
+def gather(node: TfliteNode) -> None:
     builder, rank, index_rank = node.builder, node.rank(0), node.rank(1)
     axis, batch = node.axis(node.option("axis"), rank), node.option("batch_dims")
     batch += index_rank if batch < 0 else 0
     node.require(0 <= batch <= min(axis, index_rank), "batch_dims does not fit its inputs")
     if batch == 0:
-        node.put(node.op("Gather", node.codes(0), node.indices(1), axis=axis))
+        node.put(node.op("Gather", node.raw(0), node.indices(1), axis=axis))
         return
     # GatherND indexes the axis that follows the batch, so bring ours there and take the result back.
     source = builder.transpose(
-        node.codes(0), [*range(batch), axis, *range(batch, axis), *range(axis + 1, rank)]
+        node.raw(0), [*range(batch), axis, *range(batch, axis), *range(axis + 1, rank)]
     )
     picked = node.op("GatherND", source, node.op("Unsqueeze", node.indices(1), [-1]), batch_dims=batch)
     passed = index_rank + axis - batch
@@ -41,22 +41,22 @@ def gather(node: Node) -> None:
 
 
 @converts("GATHER_ND")
-def gather_nd(node: Node) -> None:
-    node.put(node.op("GatherND", node.codes(0), node.indices(1)))
+def gather_nd(node: TfliteNode) -> None:
+    node.put(node.op("GatherND", node.raw(0), node.indices(1)))
 
 
 @converts("EMBEDDING_LOOKUP")
-def embedding_lookup(node: Node) -> None:
+def embedding_lookup(node: TfliteNode) -> None:
     table = (
-        dequantize_now(node.builder, node.weights(1)) if node.output_dtype() == np.float32 else node.codes(1)
+        dequantize_now(node.builder, node.weights(1)) if node.output_dtype() == np.float32 else node.raw(1)
     )
     node.put(node.op("Gather", table, node.indices(0), axis=0))
 
 
 @converts("SCATTER_ND")
-def scatter_nd(node: Node) -> None:
+def scatter_nd(node: TfliteNode) -> None:
     """Updates at the same index add up."""
-    sides, updates = node.sizes(2), node.widened(node.stored(1))
+    sides, updates = node.sizes(2), node.widened(node.typed(1))
     node.require(
         sides and all(side >= 0 for side in sides if isinstance(side, int)), "its shape is not usable"
     )
@@ -68,7 +68,7 @@ def scatter_nd(node: Node) -> None:
 
 
 @converts(*_SEGMENT_REDUCTIONS)
-def unsorted_segments(node: Node) -> None:
+def unsorted_segments(node: TfliteNode) -> None:
     """Reduces the rows that share an id. Rows with a negative id are dropped."""
     op, reduction = node.op, _SEGMENT_REDUCTIONS[node.operator.kind]
     rows, ids, (count,) = node.real(0), node.indices(1), node.sizes(2, 1)
@@ -85,7 +85,7 @@ def unsorted_segments(node: Node) -> None:
 
 
 @converts("ONE_HOT")
-def one_hot(node: Node) -> None:
+def one_hot(node: TfliteNode) -> None:
     """An index outside the depth, negative ones too, is off everywhere. ONNX's OneHot would wrap it."""
     rank, (depth,) = node.rank(0), node.sizes(1, 1)
     axis = node.axis(node.option("axis"), rank + 1)
@@ -93,5 +93,5 @@ def one_hot(node: Node) -> None:
     if axis < rank:
         classes = node.op("Unsqueeze", classes, list(range(1, rank - axis + 1)))
     matches = node.op("Equal", node.op("Unsqueeze", node.indices(0), [axis]), classes)
-    on, off = (node.single(node.numeric_codes(position)) for position in (2, 3))
+    on, off = (node.single(node.numeric_raw(position)) for position in (2, 3))
     node.put_widened(node.op("Where", matches, on, off))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from halfpixel.frontends.tflite.node import Node
+from halfpixel.frontends.tflite.node import TfliteNode
 from halfpixel.frontends.tflite.registry import converts
 
 _COMPARISONS = {
@@ -17,31 +17,31 @@ _COMPARISONS = {
 
 
 @converts(*_COMPARISONS)
-def compare(node: Node) -> None:
+def compare(node: TfliteNode) -> None:
     node.put(node.op(_COMPARISONS[node.operator.kind], node.real(0), node.real(1)))
 
 
 @converts("NOT_EQUAL")
-def not_equal(node: Node) -> None:
+def not_equal(node: TfliteNode) -> None:
     node.put(node.op("Not", node.op("Equal", node.real(0), node.real(1))))
 
 
 @converts("LOGICAL_NOT")
-def logical_not(node: Node) -> None:
-    node.put(node.op("Not", node.stored(0)))
+def logical_not(node: TfliteNode) -> None:
+    node.put(node.op("Not", node.typed(0)))
 
 
 @converts("SELECT", "SELECT_V2")
-def select(node: Node) -> None:
-    condition = node.stored(0)
+def select(node: TfliteNode) -> None:
+    condition = node.typed(0)
     if node.operator.kind == "SELECT" and node.rank(0) == 1 and node.rank(1) > 1:
         # The older op matches a vector with the first axis, not the last.
         condition = node.op("Unsqueeze", condition, list(range(1, node.rank(1))))
-    node.put_widened(node.op("Where", condition, node.numeric_codes(1), node.numeric_codes(2)))
+    node.put_widened(node.op("Where", condition, node.numeric_raw(1), node.numeric_raw(2)))
 
 
 @converts("WHERE")
-def where(node: Node) -> None:
+def where(node: TfliteNode) -> None:
     node.require(node.rank(0), "its input is a scalar")
-    positions = node.op("NonZero", node.builder.cast(node.stored(0), np.bool_))
+    positions = node.op("NonZero", node.builder.cast(node.typed(0), np.bool_))
     node.put(node.builder.transpose(positions, [1, 0]))

@@ -9,9 +9,9 @@ from halfpixel.dialects import tensorflow_crops as crops
 from halfpixel.dialects.tensorflow_decoding import DECODE_OPS, decode_op
 from halfpixel.errors import HalfpixelError
 from halfpixel.frontends.tensorflow.image_ops import RESIZE_OPS, resize_op
-from halfpixel.frontends.tflite.node import Node, Refusal
+from halfpixel.frontends.tflite.node import Refusal, TfliteNode
 from halfpixel.frontends.tflite.own_options import CODE_PREFIX, OwnOptions, ShapeRule
-from halfpixel.frontends.tflite.registry import converts
+from halfpixel.frontends.tflite.registry import converts_custom
 from halfpixel.graph import decoding
 from halfpixel.graph.encoded import FILE_OPS, HEAD_OP, SHAPE_OP, WINDOW_OP
 from halfpixel.graph.functions import DOMAIN
@@ -33,8 +33,8 @@ _SAMPLING_OPS = {
 }
 
 
-@converts(*(CODE_PREFIX + name for name in _SAMPLING_OPS), custom=True)
-def sample(node: Node) -> None:
+@converts_custom(*(CODE_PREFIX + name for name in _SAMPLING_OPS))
+def sample(node: TfliteNode) -> None:
     op_type, options = _read(node)
     node.require(len(node.positions) == _SAMPLING_OPS[op_type], "it has the wrong number of inputs")
     name, source = _source(node, options)
@@ -46,7 +46,7 @@ def sample(node: Node) -> None:
             "Convert its TensorFlow source at the new shape",
         )
     shape = _apply(node, options.output_shape) or node.output_tensor().signature or (None,) * 4
-    operands, attributes = [node.stored(position) for position in node.positions], dict(options.attributes)
+    operands, attributes = [node.typed(position) for position in node.positions], dict(options.attributes)
     keeps_type = op_type in ("CropWindows", "ResizeNearest")
     results = [(node.dtype(0) if keeps_type else np.dtype(np.float32), shape)]
     (result,) = node.builder.declared_op(op_type, operands, attributes, results, DOMAIN)
@@ -56,9 +56,9 @@ def sample(node: Node) -> None:
     node.put(result)
 
 
-@converts(*(CODE_PREFIX + name for name in sorted(FILE_OPS)), custom=True)
-def read_file(node: Node) -> None:
-    (op_type, options), file = _read(node), node.stored(0)
+@converts_custom(*(CODE_PREFIX + name for name in sorted(FILE_OPS)))
+def read_file(node: TfliteNode) -> None:
+    (op_type, options), file = _read(node), node.typed(0)
     if op_type == SHAPE_OP:
         node.put(decoding.jpeg_shape(node.builder, file))
     elif op_type == HEAD_OP:
@@ -75,18 +75,18 @@ def read_file(node: Node) -> None:
             recorded_type == op_type and all(key.startswith("max_") for key in differing),
             "its attributes contradict the record of its source",
         )
-        window = node.stored(1) if op_type == WINDOW_OP else None
+        window = node.typed(1) if op_type == WINDOW_OP else None
         node.put(decoding.decode(node.builder, name, source, file, window))
 
 
-def _read(node: Node) -> tuple[str, OwnOptions]:
+def _read(node: TfliteNode) -> tuple[str, OwnOptions]:
     try:
         return node.operator.kind.removeprefix(CODE_PREFIX), OwnOptions.unpack(node.operator.custom_options)
     except ValueError as error:
         raise node.invalid(str(error)) from error
 
 
-def _apply(node: Node, rule: ShapeRule | None) -> Shape | None:
+def _apply(node: TfliteNode, rule: ShapeRule | None) -> Shape | None:
     if rule is None:
         return None
     named = [side for side in rule if not isinstance(side, int)]
@@ -97,7 +97,7 @@ def _apply(node: Node, rule: ShapeRule | None) -> Shape | None:
     return tuple(side if isinstance(side, int) else node.shape(side[0])[side[1]] for side in rule)
 
 
-def _source(node: Node, options: OwnOptions) -> tuple[str, ImageOp[Any]]:
+def _source(node: TfliteNode, options: OwnOptions) -> tuple[str, ImageOp[Any]]:
     """The name and the op of the TensorFlow node that this one was made from."""
     if options.source is None:
         raise Refusal("does not record its source", "Convert a model that halfpixel wrote")

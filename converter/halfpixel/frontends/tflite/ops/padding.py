@@ -3,16 +3,16 @@
 import numpy as np
 import onnx_ir as ir
 
-from halfpixel.frontends.tflite.node import Node
+from halfpixel.frontends.tflite.node import TfliteNode
 from halfpixel.frontends.tflite.ops.slicing import cut
 from halfpixel.frontends.tflite.registry import converts
-from halfpixel.graph.extents import Extent, compute, pad
+from halfpixel.graph.nn.dims import Extent, compute, pad
 from halfpixel.graph.values import dtype_of
 
 _REFLECT, _SYMMETRIC = 0, 1
 
 
-def pad_amounts(node: Node, position: int, axes: int) -> list[tuple[Extent, Extent]]:
+def pad_amounts(node: TfliteNode, position: int, axes: int) -> list[tuple[Extent, Extent]]:
     amounts = node.sizes(position, 2 * axes)
     node.require(
         all(amount >= 0 for amount in amounts if isinstance(amount, int)), f"input {position} is negative"
@@ -20,28 +20,28 @@ def pad_amounts(node: Node, position: int, axes: int) -> list[tuple[Extent, Exte
     return list(zip(amounts[::2], amounts[1::2], strict=True))
 
 
-def pad_with_zero(node: Node, amounts: list[tuple[Extent, Extent]]) -> ir.Value:
-    """The first input's numeric codes, padded with the code that means zero."""
+def pad_with_zero(node: TfliteNode, amounts: list[tuple[Extent, Extent]]) -> ir.Value:
+    """The first input's numeric raw, padded with the code that means zero."""
     node.require(node.dtype(0) == node.output_dtype(), "its input and output differ in type")
-    codes, quantization = node.numeric_codes(0), node.target().quantization
+    raw, quantization = node.numeric_raw(0), node.output_stage().quantization
     zero = 128 if node.dtype(0) == np.int8 else 0
     if quantization is not None:
-        zero = int(quantization.zero_code.flat[0])
-    return pad(node.builder, codes, amounts, node.builder.constant(zero, dtype_of(codes)) if zero else None)
+        zero = int(quantization.raw_zero_point.flat[0])
+    return pad(node.builder, raw, amounts, node.builder.constant(zero, dtype_of(raw)) if zero else None)
 
 
 @converts("PAD", "PADV2")
-def pad_op(node: Node) -> None:
+def pad_op(node: TfliteNode) -> None:
     amounts = pad_amounts(node, 1, node.rank(0))
     if not node.has(2):
         node.put_widened(pad_with_zero(node, amounts))
         return
-    fill = node.single(node.numeric_codes(2))
-    node.put_widened(pad(node.builder, node.numeric_codes(0), amounts, fill))
+    fill = node.single(node.numeric_raw(2))
+    node.put_widened(pad(node.builder, node.numeric_raw(0), amounts, fill))
 
 
 @converts("MIRROR_PAD")
-def mirror_pad(node: Node) -> None:
+def mirror_pad(node: TfliteNode) -> None:
     """REFLECT turns abc into cb|abc|ba, and SYMMETRIC into ba|abc|cb."""
     builder, mode, amounts = node.builder, node.option("mode"), pad_amounts(node, 1, node.rank(0))
     node.require(mode in (_REFLECT, _SYMMETRIC), "its mode is unknown")
@@ -52,9 +52,9 @@ def mirror_pad(node: Node) -> None:
             "it pads by more than its input holds",
         )
     if mode == _REFLECT:
-        node.put_widened(pad(builder, node.numeric_codes(0), amounts, mode="reflect"))
+        node.put_widened(pad(builder, node.numeric_raw(0), amounts, mode="reflect"))
         return
-    result = node.codes(0)
+    result = node.raw(0)
     for axis, (before, after) in enumerate(amounts):
         if (before, after) != (0, 0):
             # Both margins are read backwards from the end of a piece that holds just what they mirror.

@@ -3,11 +3,11 @@
 import numpy as np
 import onnx_ir as ir
 
-from halfpixel.frontends.tflite.node import Node
+from halfpixel.frontends.tflite.node import TfliteNode
 from halfpixel.frontends.tflite.reader import TYPE_NAMES
 from halfpixel.frontends.tflite.registry import converts
-from halfpixel.graph import layers
-from halfpixel.graph.extents import declare_shape, vector
+from halfpixel.graph.nn import layers
+from halfpixel.graph.nn.dims import declare_shape, vector
 
 _SUMS = {"SUM": "ReduceSum", "REDUCE_PROD": "ReduceProd"}
 _EXTREMES = {
@@ -19,18 +19,18 @@ _EXTREMES = {
 
 
 @converts(*_SUMS)
-def accumulate(node: Node) -> None:
+def accumulate(node: TfliteNode) -> None:
     node.put_real(_reduce(node, _SUMS[node.operator.kind], node.real(0)))
 
 
 @converts(*_EXTREMES)
-def extreme(node: Node) -> None:
-    node.put_widened(_reduce(node, _EXTREMES[node.operator.kind], node.numeric_codes(0)))
+def extreme(node: TfliteNode) -> None:
+    node.put_widened(_reduce(node, _EXTREMES[node.operator.kind], node.numeric_raw(0)))
 
 
 @converts("MEAN")
-def mean(node: Node) -> None:
-    image, target = node.coded(0), node.target()
+def mean(node: TfliteNode) -> None:
+    image, stage = node.quantized(0), node.output_stage()
     is_real = (image.quantization is not None and not image.quantization.scale.ndim) or node.dtype(
         0
     ).kind == "f"
@@ -39,47 +39,47 @@ def mean(node: Node) -> None:
         return
     # Runtimes keep their fast layouts and integer kernels through a pool, and not through ReduceMean.
     pooled = layers.channels_first(
-        node.builder, image, lambda x: layers.average_pool(node.builder, x, None, target)
+        node.builder, image, lambda x: layers.average_pool(node.builder, x, None, stage)
     )
     node.put_widened(pooled if node.option("keep_dims") else node.op("Squeeze", pooled, [1, 2]))
 
 
-def _axes(node: Node) -> list[int]:
+def _axes(node: TfliteNode) -> list[int]:
     rank = node.rank(0)
     return sorted({node.axis(axis, rank) for axis in node.integers(1)}) if rank else []
 
 
-def _reduce(node: Node, op_type: str, value: ir.Value) -> ir.Value:
+def _reduce(node: TfliteNode, op_type: str, value: ir.Value) -> ir.Value:
     axes, keeps_sides = _axes(node), int(node.option("keep_dims"))
     return node.op(op_type, value, axes, keepdims=keeps_sides) if axes else value
 
 
 @converts("ARG_MAX", "ARG_MIN")
-def arg_extreme(node: Node) -> None:
+def arg_extreme(node: TfliteNode) -> None:
     node.require(
         TYPE_NAMES.get(node.option("output_type")) == node.output_tensor().type, "its two output types differ"
     )
-    axis, codes = node.axis(node.integers(1, 1)[0], node.rank(0)), node.numeric_codes(0)
+    axis, raw = node.axis(node.integers(1, 1)[0], node.rank(0)), node.numeric_raw(0)
     if node.operator.kind == "ARG_MAX":
-        node.put_real(node.op("ArgMax", codes, axis=axis, keepdims=0))
+        node.put_real(node.op("ArgMax", raw, axis=axis, keepdims=0))
     else:
         # onnxruntime 1.18 has no 8-bit ArgMin.
-        node.put_real(node.op("ArgMin", node.widened(codes), axis=axis, keepdims=0))
+        node.put_real(node.op("ArgMin", node.widened(raw), axis=axis, keepdims=0))
 
 
 @converts("TOPK_V2")
-def top_k(node: Node) -> None:
+def top_k(node: TfliteNode) -> None:
     node.require(node.rank(0), "its input is a scalar")
     (count,) = node.sizes(1, 1)
     node.require(not isinstance(count, int) or count >= 0, "k is negative")
-    results = node.builder.ops("TopK", 2, node.widened(node.codes(0)), vector(node.builder, [count]))
+    results = node.builder.ops("TopK", 2, node.widened(node.raw(0)), vector(node.builder, [count]))
     values, indices = (declare_shape(result, [*node.shape(0)[:-1], count]) for result in results)
     node.put_widened(values)
     node.put_real(indices, position=1)
 
 
 @converts("CUMSUM")
-def cumulative_sum(node: Node) -> None:
+def cumulative_sum(node: TfliteNode) -> None:
     axis = node.axis(node.integers(1, 1)[0], node.rank(0))
     flags = {name: int(node.option(name)) for name in ("exclusive", "reverse")}
     node.put_real(node.op("CumSum", node.real(0), np.int64(axis), **flags))

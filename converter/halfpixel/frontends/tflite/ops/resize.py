@@ -5,16 +5,16 @@ import onnx_ir as ir
 
 from halfpixel.dialects import armnn
 from halfpixel.dialects import tflite as dialect
-from halfpixel.frontends.tflite.node import Node, Refusal
+from halfpixel.frontends.tflite.node import Refusal, TfliteNode
 from halfpixel.frontends.tflite.registry import converts
-from halfpixel.graph.extents import vector
 from halfpixel.graph.images import emit_resize
+from halfpixel.graph.nn.dims import vector
 from halfpixel.graph.sizes import ScaledSide, trace_entries
 from halfpixel.sampling.specs import Requantization
 
 
 @converts(dialect.BILINEAR, dialect.NEAREST)
-def resize(node: Node) -> None:
+def resize(node: TfliteNode) -> None:
     dtype, sizes = node.dtype(0), node.sizes(1, 2)
     if dtype.name not in dialect.DTYPES:
         raise Refusal(f"resizes {dtype.name}", f"Resize one of {', '.join(dialect.DTYPES)}")
@@ -32,10 +32,10 @@ def resize(node: Node) -> None:
         input_size=node.shape(0, 4)[1:3],
         output_size=[size if isinstance(size, int) else None for size in sizes],
     )
-    node.put(emit_resize(node.builder, node.name, op, node.stored(0), _size(node)))
+    node.put(emit_resize(node.builder, node.name, op, node.typed(0), _size(node)))
 
 
-def _resize_as_armnn(node: Node) -> None:
+def _resize_as_armnn(node: TfliteNode) -> None:
     if node.tensor(1).data is None:
         raise Refusal("has a computed size, which Arm NN cannot parse", "Export it with a constant size")
     source, target, quantization = node.tensor(0), node.output_tensor(), None
@@ -56,10 +56,10 @@ def _resize_as_armnn(node: Node) -> None:
         quantization,
     )
     op = armnn.parsed_tflite_op(node.name, stated, node.dtype(0), node.operator.kind)
-    node.put(emit_resize(node.builder, node.name, op, node.stored(0), node.indices(1)))
+    node.put(emit_resize(node.builder, node.name, op, node.typed(0), node.indices(1)))
 
 
-def _suits_xnnpack(node: Node) -> bool:
+def _suits_xnnpack(node: TfliteNode) -> bool:
     """XNNPACK leaves run-time sizes, undeclared ranks and integers without a scale to the other kernels.
 
     It fails on a change of quantization, so only those kernels can run that.
@@ -78,14 +78,14 @@ def _suits_xnnpack(node: Node) -> bool:
     )
 
 
-def _size(node: Node) -> ir.Value:
+def _size(node: TfliteNode) -> ir.Value:
     """The output size. A multiple of an int8 image's is restated in terms of the stored image."""
-    size, image = node.indices(1), node.stored(0)
+    size, image = node.indices(1), node.typed(0)
     multiples = [entry for entry in trace_entries(size) or () if isinstance(entry, ScaledSide)]
     if (
         node.dtype(0) != np.int8
         or len(multiples) != 2
-        or any(entry.tensor is not node.codes(0) for entry in multiples)
+        or any(entry.tensor is not node.raw(0) for entry in multiples)
     ):
         return size
     return vector(

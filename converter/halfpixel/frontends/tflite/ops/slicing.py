@@ -3,10 +3,10 @@
 import numpy as np
 import onnx_ir as ir
 
-from halfpixel.frontends.tflite.node import Node
+from halfpixel.frontends.tflite.node import TfliteNode
 from halfpixel.frontends.tflite.registry import converts
-from halfpixel.graph.extents import Extent, compute, declare_shape, extents, vector
-from halfpixel.graph.quantized import deliver
+from halfpixel.graph.nn.dims import Extent, compute, declare_shape, extents, vector
+from halfpixel.graph.nn.quantized import quantize
 from halfpixel.graph.values import shape_of
 
 _END = np.iinfo(np.int64).max
@@ -17,13 +17,13 @@ Cuts = dict[int, tuple[Extent, Extent, int]]
 
 
 @converts("CONCATENATION")
-def concatenation(node: Node) -> None:
-    axis, target = node.axis(node.option("axis"), max(node.rank(0), 1)), node.target()
-    # Inputs quantized as the output is pass through `deliver` untouched.
+def concatenation(node: TfliteNode) -> None:
+    axis, stage = node.axis(node.option("axis"), max(node.rank(0), 1)), node.output_stage()
+    # Inputs quantized as the output is pass through `quantize` untouched.
     parts = [
-        deliver(node.builder, node.real(position), target)
-        if target.quantization and node.coded(position).quantization
-        else node.codes(position)
+        quantize(node.builder, node.real(position), stage)
+        if stage.quantization and node.quantized(position).quantization
+        else node.raw(position)
         for position in node.positions
     ]
     if not node.rank(0):
@@ -32,54 +32,54 @@ def concatenation(node: Node) -> None:
 
 
 @converts("PACK")
-def pack(node: Node) -> None:
+def pack(node: TfliteNode) -> None:
     axis = node.axis(node.option("axis"), node.rank(0) + 1)
-    parts = [node.op("Unsqueeze", node.codes(position), [axis]) for position in node.positions]
+    parts = [node.op("Unsqueeze", node.raw(position), [axis]) for position in node.positions]
     node.put(node.op("Concat", *parts, axis=axis))
 
 
 @converts("UNPACK")
-def unpack(node: Node) -> None:
+def unpack(node: TfliteNode) -> None:
     axis, count = node.axis(node.option("axis"), node.rank(0)), _output_count(node, "num")
     node.require(node.shape(0)[axis] in (None, count), f"its input does not hold {count} slices")
     for index in range(count):
-        node.put(node.op("Gather", node.codes(0), index, axis=axis), index)
+        node.put(node.op("Gather", node.raw(0), index, axis=axis), index)
 
 
 @converts("SPLIT")
-def split(node: Node) -> None:
+def split(node: TfliteNode) -> None:
     axis, count = node.axis(node.integers(0, 1)[0], node.rank(1)), _output_count(node, "num_splits")
-    side = extents(node.builder, node.codes(1))[axis]
+    side = extents(node.builder, node.raw(1))[axis]
     node.require(not isinstance(side, int) or side % count == 0, f"its input does not split into {count}")
-    _split(node, node.codes(1), axis, [compute(node.builder, "Div", side, count)] * count)
+    _split(node, node.raw(1), axis, [compute(node.builder, "Div", side, count)] * count)
 
 
 @converts("SPLIT_V")
-def split_unevenly(node: Node) -> None:
+def split_unevenly(node: TfliteNode) -> None:
     builder, axis = node.builder, node.axis(node.integers(2, 1)[0], node.rank(0))
     sizes = node.sizes(1, _output_count(node, "num_splits"))
     known = [size for size in sizes if isinstance(size, int)]
     node.require(min(known, default=0) >= -1 and known.count(-1) <= 1, "its sizes are negative")
     # The one size of -1, if there is one, takes what is left.
-    rest = compute(builder, "Sub", extents(builder, node.codes(0))[axis], 1)
+    rest = compute(builder, "Sub", extents(builder, node.raw(0))[axis], 1)
     for size in sizes:
         rest = compute(builder, "Sub", rest, size)
-    _split(node, node.codes(0), axis, [_unless_remainder(node, size, rest) for size in sizes])
+    _split(node, node.raw(0), axis, [_unless_remainder(node, size, rest) for size in sizes])
 
 
-def _unless_remainder(node: Node, size: Extent, remainder: Extent) -> Extent:
+def _unless_remainder(node: TfliteNode, size: Extent, remainder: Extent) -> Extent:
     if isinstance(size, int):
         return remainder if size == -1 else size
     return node.op("Where", node.op("Equal", size, -1), remainder, size)
 
 
-def _output_count(node: Node, option: str) -> int:
+def _output_count(node: TfliteNode, option: str) -> int:
     count = len(node.operator.outputs)
     node.require(count and node.option(option) == count, f"{option} is not its number of outputs")
     return count
 
 
-def _split(node: Node, value: ir.Value, axis: int, sizes: list[Extent]) -> None:
+def _split(node: TfliteNode, value: ir.Value, axis: int, sizes: list[Extent]) -> None:
     shape = shape_of(value) or ()
     parts = node.builder.ops("Split", len(sizes), value, vector(node.builder, sizes), axis=axis)
     for index, (part, size) in enumerate(zip(parts, sizes, strict=True)):
@@ -87,7 +87,7 @@ def _split(node: Node, value: ir.Value, axis: int, sizes: list[Extent]) -> None:
 
 
 @converts("SLICE")
-def slice_op(node: Node) -> None:
+def slice_op(node: TfliteNode) -> None:
     shape = node.shape(0)
     starts, sizes = node.sizes(1, len(shape)), node.sizes(2, len(shape))
     cuts: Cuts = {}
@@ -101,11 +101,11 @@ def slice_op(node: Node) -> None:
             inside = 0 <= start <= stop and (side is None or (start if stop == _END else stop) <= side)
             node.require(inside, "its slice lies outside its input")
         cuts[axis] = (start, stop, 1)
-    node.put(declare_shape(cut(node, node.codes(0), cuts), sizes))
+    node.put(declare_shape(cut(node, node.raw(0), cuts), sizes))
 
 
 @converts("STRIDED_SLICE")
-def strided_slice(node: Node) -> None:
+def strided_slice(node: TfliteNode) -> None:
     """Python's x[a:b:c, i, ..., None], with one bit in each mask for every entry."""
     steps, shape = node.integers(3), node.shape(0)
     starts, stops = node.sizes(1, len(steps)), node.sizes(2, len(steps))
@@ -139,7 +139,7 @@ def strided_slice(node: Node) -> None:
                 stop = _END if step > 0 else _BEFORE_START
             cuts[axis] = (start, stop if step > 0 else _backward_stop(node, axis, start, stop), step)
         axis += 1
-    result = cut(node, node.codes(0), cuts)
+    result = cut(node, node.raw(0), cuts)
     for axis, index in reversed(picks.items()):
         side = shape[axis]
         node.require(
@@ -149,23 +149,23 @@ def strided_slice(node: Node) -> None:
     node.put(node.op("Unsqueeze", result, new_axes) if new_axes else result)
 
 
-def _backward_stop(node: Node, axis: int, start: Extent, stop: Extent) -> Extent:
+def _backward_stop(node: TfliteNode, axis: int, start: Extent, stop: Extent) -> Extent:
     """Going backwards from before the first element gives nothing, where ONNX would give that element."""
     if isinstance(start, int) and start >= -1:
         return stop
-    first = compute(node.builder, "Add", start, extents(node.builder, node.codes(0))[axis])
+    first = compute(node.builder, "Add", start, extents(node.builder, node.raw(0))[axis])
     if isinstance(first, int):
         return stop if first >= 0 else 0
     return node.op("Where", node.op("Less", first, 0), 0, stop)
 
 
 @converts("REVERSE_V2")
-def reverse(node: Node) -> None:
+def reverse(node: TfliteNode) -> None:
     axes = [node.axis(axis, node.rank(0)) for axis in node.integers(1)]
-    node.put(cut(node, node.codes(0), dict.fromkeys(sorted(axes), (-1, _BEFORE_START, -1))))
+    node.put(cut(node, node.raw(0), dict.fromkeys(sorted(axes), (-1, _BEFORE_START, -1))))
 
 
-def cut(node: Node, value: ir.Value, cuts: Cuts) -> ir.Value:
+def cut(node: TfliteNode, value: ir.Value, cuts: Cuts) -> ir.Value:
     """A Slice of only those axes that it changes."""
     shape = shape_of(value) or ()
     cuts = {axis: span for axis, span in cuts.items() if span not in ((0, _END, 1), (0, shape[axis], 1))}

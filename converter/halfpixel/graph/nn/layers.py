@@ -12,15 +12,15 @@ import numpy as np
 import onnx_ir as ir
 
 from halfpixel.graph.builder import Builder
-from halfpixel.graph.extents import Extent, compute, declare_shape, extents, pad
-from halfpixel.graph.quantized import (
-    Coded,
-    Target,
-    clamp_codes,
-    deliver,
+from halfpixel.graph.nn.dims import Extent, compute, declare_shape, extents, pad
+from halfpixel.graph.nn.quantized import (
+    OutputStage,
+    QTensor,
+    clamp_raw,
     dequantize,
     dequantize_bias,
     dequantize_weights,
+    quantize,
 )
 from halfpixel.graph.values import dtype_of, shape_of
 
@@ -29,7 +29,7 @@ Pads = Sequence[tuple[Extent, Extent]]
 
 
 @dataclass(frozen=True)
-class Window:
+class SlidingWindow:
     """How a kernel slides. "same" pads so that n inputs give ceil(n / stride) outputs, more at the end."""
 
     kernel: Sequence[int]
@@ -43,7 +43,7 @@ class Window:
         return [(side - 1) * dilation + 1 for side, dilation in zip(self.kernel, dilations, strict=True)]
 
 
-def channels_first(builder: Builder, image: Coded, layer: Callable[[Coded], ir.Value]) -> ir.Value:
+def channels_first(builder: Builder, image: QTensor, layer: Callable[[QTensor], ir.Value]) -> ir.Value:
     """Apply a layer to a channels-last tensor of any rank."""
     spatial = range(1, len(shape_of(image.value) or ()) - 1)
     result = layer(image.transposed(builder, [0, spatial.stop, *spatial]))
@@ -65,11 +65,11 @@ def same_pads(builder: Builder, side: Extent, span: int, stride: int) -> tuple[E
 
 def convolution(
     builder: Builder,
-    image: Coded,
-    weights: Coded,
+    image: QTensor,
+    weights: QTensor,
     bias: ir.Value | None,
-    window: Window,
-    target: Target,
+    window: SlidingWindow,
+    stage: OutputStage,
     groups: int = 1,
 ) -> ir.Value:
     """Weights are [outputs, inputs / groups, *kernel]."""
@@ -81,17 +81,17 @@ def convolution(
         *_bias(builder, bias, image, weights),
     ]
     result = builder.op("Conv", *operands, group=groups, dilations=window.dilations, **attributes)
-    return deliver(builder, result, target)
+    return quantize(builder, result, stage)
 
 
 def transposed_convolution(
     builder: Builder,
-    image: Coded,
-    weights: Coded,
+    image: QTensor,
+    weights: QTensor,
     bias: ir.Value | None,
     strides: Sequence[int],
     crops: Pads,
-    target: Target,
+    stage: OutputStage,
 ) -> ir.Value:
     """Weights are [inputs, outputs, *kernel]. `crops` trim the full result; a negative one extends it."""
     operands = [dequantize(builder, image), dequantize_weights(builder, weights, image)]
@@ -105,7 +105,7 @@ def transposed_convolution(
             pads=[max(pair[end], 0) for end in (0, 1) for pair in known],
             output_padding=[max(-after, 0) for _, after in known],
         )
-        return deliver(builder, result, target)
+        return quantize(builder, result, stage)
     amounts = [(compute(builder, "Sub", 0, a), compute(builder, "Sub", 0, b)) for a, b in crops]
     full = builder.op("ConvTranspose", *operands, strides=list(strides))
     result = pad(builder, full, [(0, 0), (0, 0), *amounts])
@@ -114,38 +114,40 @@ def transposed_convolution(
         wide = builder.cast(bias, np.int64) if dtype_of(bias) == np.int32 else bias
         offset = dequantize_bias(builder, wide, image, weights)
         result = builder.op("Add", result, builder.op("Reshape", offset, [-1, *[1] * len(crops)]))
-    return deliver(builder, result, target)
+    return quantize(builder, result, stage)
 
 
 def fully_connected(
-    builder: Builder, rows: Coded, weights: Coded, bias: ir.Value | None, target: Target
+    builder: Builder, rows: QTensor, weights: QTensor, bias: ir.Value | None, stage: OutputStage
 ) -> ir.Value:
     """Rows are [batch, inputs], and weights [outputs, inputs]."""
     operands = [dequantize(builder, rows), dequantize_weights(builder, weights, rows)]
-    return deliver(
-        builder, builder.op("Gemm", *operands, *_bias(builder, bias, rows, weights), transB=1), target
+    return quantize(
+        builder, builder.op("Gemm", *operands, *_bias(builder, bias, rows, weights), transB=1), stage
     )
 
 
-def max_pool(builder: Builder, codes: ir.Value, window: Window, target: Target) -> ir.Value:
-    """Works on floats or on codes, so the target must be quantized as they are."""
-    dtype = dtype_of(codes)
-    keep_padding_apart(builder, codes)
-    attributes, late_pads = _sliding(builder, codes, window)
+def max_pool(builder: Builder, raw: ir.Value, window: SlidingWindow, stage: OutputStage) -> ir.Value:
+    """Works on raw values, so the stage must have their quantization."""
+    dtype = dtype_of(raw)
+    keep_padding_apart(builder, raw)
+    attributes, late_pads = _sliding(builder, raw, window)
     # ONNX pools no 16-bit integers. Repeating the edge changes no maximum.
-    image = pad(
-        builder, codes if dtype == np.uint8 else builder.cast(codes, np.float32), late_pads, mode="edge"
-    )
-    return builder.cast(clamp_codes(builder, builder.op("MaxPool", image, **attributes), target), dtype)
+    image = pad(builder, raw if dtype == np.uint8 else builder.cast(raw, np.float32), late_pads, mode="edge")
+    return builder.cast(clamp_raw(builder, builder.op("MaxPool", image, **attributes), stage), dtype)
 
 
 def average_pool(
-    builder: Builder, image: Coded, window: Window | None, target: Target, count_padding: bool = False
+    builder: Builder,
+    image: QTensor,
+    window: SlidingWindow | None,
+    stage: OutputStage,
+    count_padding: bool = False,
 ) -> ir.Value:
     """With no window, the mean of each whole channel."""
     real = dequantize(builder, image)
     if window is None or _covers(window, real):
-        return deliver(builder, builder.op("GlobalAveragePool", real), target)
+        return quantize(builder, builder.op("GlobalAveragePool", real), stage)
     attributes, late_pads = _sliding(builder, real, window)
 
     def mean(value: ir.Value) -> ir.Value:
@@ -160,7 +162,7 @@ def average_pool(
             builder.op("Shape", real, start=2),
         )
         result = declare_shape(builder.op("Div", result, mean(ones)), shape_of(result) or ())
-    return deliver(builder, result, target)
+    return quantize(builder, result, stage)
 
 
 def keep_padding_apart(builder: Builder, image: ir.Value) -> None:
@@ -176,16 +178,16 @@ def keep_padding_apart(builder: Builder, image: ir.Value) -> None:
         node.replace_input_with(3, builder.constant(range(len(shape_of(image) or ())), np.int64))
 
 
-def _covers(window: Window, image: ir.Value) -> bool:
+def _covers(window: SlidingWindow, image: ir.Value) -> bool:
     unpadded = window.pads != "same" and all(pair == (0, 0) for pair in window.pads)
     return unpadded and tuple(window.kernel) == (shape_of(image) or ())[2:]
 
 
-def _bias(builder: Builder, bias: ir.Value | None, source: Coded, weights: Coded) -> list[ir.Value]:
+def _bias(builder: Builder, bias: ir.Value | None, source: QTensor, weights: QTensor) -> list[ir.Value]:
     return [] if bias is None else [dequantize_bias(builder, bias, source, weights)]
 
 
-def _sliding(builder: Builder, image: ir.Value, window: Window) -> tuple[dict[str, Any], Pads]:
+def _sliding(builder: Builder, image: ir.Value, window: SlidingWindow) -> tuple[dict[str, Any], Pads]:
     """A Conv's or a pool's attributes, and the padding of every axis that they cannot express."""
     attributes: dict[str, Any] = {"kernel_shape": list(window.kernel), "strides": list(window.strides)}
     pads = window.pads

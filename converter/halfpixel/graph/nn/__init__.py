@@ -1,0 +1,1 @@
+"""The ops of a neural network that several frontends write, each in one place."""
