@@ -69,11 +69,3 @@ def test_tflite_models_run_with_the_delegate_and_convert_on(path):
 def test_call_descriptions_keep_their_meaning(path):
     inputs, expected = stored(path.stem)
     assert_same_bits(halfpixel.session(halfpixel.convert(path, exact=True)).run(inputs)[0], expected)
-
-
-# FileHead and JpegShape read no pixels, and so have no record.
-@files("[!FJ]*.onnx")
-def test_the_record_in_a_model_still_reads(path):
-    """It names the classes and fields of `sampling`, so renaming one takes a migration in its reader."""
-    (op,) = halfpixel.inspect(path).ops
-    assert op.rule is not None

@@ -1,0 +1,139 @@
+"""The models that earlier releases wrote still run, inspect, translate and verify as they did then.
+
+release_models.py stores them. Where a pin fails, mend the code: the pins are what users have seen.
+"""
+
+import json
+import tarfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+
+import halfpixel
+from tests.project import released_facts as facts
+from tests.project.released_cases import CASES
+
+FOLDER = Path(__file__).parent / "released"
+PINS = {
+    f"{path.stem}/{name}": pins
+    for path in sorted(FOLDER.glob("*.json"))
+    for name, pins in json.loads(path.read_text(encoding="utf-8")).items()
+}
+TRACED = [
+    key
+    for key in PINS
+    if callable((case := CASES[key.partition("/")[2]]).source) and not case.by_way_of_tflite
+]
+WITH_SOURCE = [key for key in PINS if key not in TRACED]
+# To verify against a .tflite file starts a process, so only some models are verified.
+VERIFY_STRIDE = 5
+
+
+@dataclass
+class Stored:
+    name: str
+    pins: dict
+    model: Path
+    source: Path | None
+    inputs: list
+    output: np.ndarray
+
+
+@pytest.fixture(scope="module")
+def unpacked(tmp_path_factory):
+    root = tmp_path_factory.mktemp("released")
+    for path in FOLDER.glob("*.tar.xz"):
+        with tarfile.open(path) as archive:
+            for entry in archive:
+                file = root / path.name.removesuffix(".tar.xz") / entry.name
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_bytes(archive.extractfile(entry).read())
+    return root
+
+
+@pytest.fixture
+def stored(key, unpacked):
+    folder = unpacked / key
+    with np.load(folder / "arrays.npz") as file:
+        arrays = dict(file)
+    output = arrays.pop("output")
+    inputs = [x.tobytes() if x.dtype.kind == "S" else x for x in arrays.values()]
+    source = next(folder.glob("source.*"), None)
+    return Stored(folder.name, PINS[key], folder / "model.onnx", source, inputs, output)
+
+
+def within_checksums(pin):
+    if isinstance(pin, list):
+        return [within_checksums(each) for each in pin]
+    if not isinstance(pin, dict):
+        return pin
+    return {
+        key: pytest.approx(each, abs=1e-4) if key == "about" else within_checksums(each)
+        for key, each in pin.items()
+    }
+
+
+def assert_gives_the_stored_output(model, stored):
+    (actual,), expected = halfpixel.session(model, threads=1).run(stored.inputs), stored.output
+    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
+    ops = stored.pins["inspect"]["ops"]
+    is_ours = all(op["emitted"] for op in ops) and not stored.pins["options"].get("inline")
+    if is_ours and not facts.uses_libm(ops):
+        np.testing.assert_array_equal(actual, expected)
+    else:
+        # The last bits are onnxruntime's, or libm's. The inputs span 255.
+        np.testing.assert_allclose(
+            1.0 * actual, expected, rtol=0, atol=1e-3 if expected.dtype.kind == "f" else 1
+        )
+
+
+def assert_verifies(source, stored):
+    found, pin = (
+        facts.verified(source, stored.model, stored.inputs, stored.pins["options"]),
+        stored.pins["verify"],
+    )
+    assert found["verdict"] == pin["verdict"]
+    assert found["ops_match"] or not pin["ops_match"]
+
+
+def test_the_first_release_s_models_hold_its_20_ops_and_9_frameworks(unpacked):
+    keys = [key for key in PINS if key.startswith("76f0b9d/")]
+    nodes = [node for key in keys for node in onnx.load(unpacked / key / "model.onnx").graph.node]
+    assert len({node.op_type for node in nodes if node.domain == "ai.halfpixel"}) == 20
+    assert len({op["framework"] for key in keys for op in PINS[key]["inspect"]["ops"]}) == 9
+
+
+@pytest.mark.parametrize("key", PINS)
+def test_it_runs_as_it_did(stored):
+    assert_gives_the_stored_output(stored.model, stored)
+
+
+@pytest.mark.parametrize("key", PINS)
+def test_it_inspects_as_it_did(stored):
+    assert facts.inspected(stored.model) == within_checksums(stored.pins["inspect"])
+
+
+@pytest.mark.parametrize("key", PINS)
+def test_it_translates_as_it_did(stored):
+    pins = stored.pins["translate"]
+    assert {target: facts.translated(stored.model, target) for target in pins} == pins
+
+
+@pytest.mark.parametrize("key", WITH_SOURCE[::VERIFY_STRIDE])
+def test_it_verifies_against_its_source_as_it_did(stored):
+    assert_verifies(stored.source, stored)
+
+
+@pytest.mark.parametrize("key", TRACED[::VERIFY_STRIDE])
+def test_it_verifies_against_tensorflow_as_it_did(stored):
+    assert_verifies(CASES[stored.name].traced(pytest.importorskip("tensorflow")), stored)
+
+
+@pytest.mark.parametrize("key", WITH_SOURCE)
+def test_its_source_converts_to_the_same_levels_and_output(stored):
+    conversion = halfpixel.convert(stored.source, **stored.pins["options"])
+    assert facts.levels(conversion) == stored.pins["levels"]
+    assert_gives_the_stored_output(conversion, stored)
