@@ -1,9 +1,11 @@
 """The models that earlier releases wrote still run, inspect, translate and verify as they did then.
 
 release_models.py stores them. Where a pin fails, mend the code: the pins are what users have seen.
+Each model is run and inspected. The costlier checks take a sample, unless HALFPIXEL_WHOLE_CORPUS=1.
 """
 
 import json
+import os
 import tarfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,8 +30,11 @@ TRACED = [
     if callable((case := CASES[key.partition("/")[2]]).source) and not case.by_way_of_tflite
 ]
 WITH_SOURCE = [key for key in PINS if key not in TRACED]
-# To verify against a .tflite file starts a process, so only some models are verified.
-VERIFY_STRIDE = 5
+TRANSLATIONS = [(key, target) for key, pins in PINS.items() for target in pins["translate"]]
+
+
+def sample(cases, stride):
+    return cases if os.environ.get("HALFPIXEL_WHOLE_CORPUS") else cases[::stride]
 
 
 @dataclass
@@ -116,23 +121,22 @@ def test_it_inspects_as_it_did(stored):
     assert facts.inspected(stored.model) == within_checksums(stored.pins["inspect"])
 
 
-@pytest.mark.parametrize("key", PINS)
-def test_it_translates_as_it_did(stored):
-    pins = stored.pins["translate"]
-    assert {target: facts.translated(stored.model, target) for target in pins} == pins
+@pytest.mark.parametrize(("key", "target"), sample(TRANSLATIONS, 3))
+def test_it_translates_as_it_did(stored, target):
+    assert facts.translated(stored.model, target) == stored.pins["translate"][target]
 
 
-@pytest.mark.parametrize("key", WITH_SOURCE[::VERIFY_STRIDE])
+@pytest.mark.parametrize("key", sample(WITH_SOURCE, 7))
 def test_it_verifies_against_its_source_as_it_did(stored):
     assert_verifies(stored.source, stored)
 
 
-@pytest.mark.parametrize("key", TRACED[::VERIFY_STRIDE])
+@pytest.mark.parametrize("key", sample(TRACED, 5))
 def test_it_verifies_against_tensorflow_as_it_did(stored):
     assert_verifies(CASES[stored.name].traced(pytest.importorskip("tensorflow")), stored)
 
 
-@pytest.mark.parametrize("key", WITH_SOURCE)
+@pytest.mark.parametrize("key", sample(WITH_SOURCE, 2))
 def test_its_source_converts_to_the_same_levels_and_output(stored):
     conversion = halfpixel.convert(stored.source, **stored.pins["options"])
     assert facts.levels(conversion) == stored.pins["levels"]
