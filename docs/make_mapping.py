@@ -12,11 +12,9 @@ from halfpixel.dialects.tensorflow_crops import GLIMPSE_OPS, glimpse_op
 from halfpixel.dialects.tensorflow_decoding import DECODE_OPS, decode_op
 from halfpixel.exporters.calls.registry import TARGETS
 from halfpixel.frontends.options import Options
-from halfpixel.frontends.sources import build, open_source
-from halfpixel.graph.builder import Builder
-from halfpixel.graph.crops import emit_windows
-from halfpixel.graph.decoding import decode
-from halfpixel.graph.functions import DOMAIN
+from halfpixel.frontends.table import open_source
+from halfpixel.graph.builder import DOMAIN, Builder
+from halfpixel.graph.images import emit_op
 from halfpixel.report import OpReport, keywords_text
 
 PAGE = Path("docs/mapping.md")
@@ -68,9 +66,7 @@ def _crop_rows() -> Iterator[str]:
             builder.input("image", np.float32, [1, 9, 9, 3]),
             builder.input("at", np.float32, [1, 2]),
         )
-        emit_windows(
-            builder, "", glimpse_op("", op_type, settings), image, offsets, builder.constant([4, 4], np.int32)
-        )
+        emit_op(builder, "", glimpse_op("", op_type, settings), image, (4, 4), offsets)
         yield _line(
             "tensorflow", "float32", op_type, {"noise": "zero"}, dict.fromkeys(SIZES, builder.reports)
         )
@@ -82,8 +78,8 @@ def _crop_rows() -> Iterator[str]:
 def _decode_rows() -> Iterator[str]:
     for op_type in DECODE_OPS:
         builder, op = Builder(), decode_op("", op_type, {})
-        window = builder.input("window", np.int32, [4]) if op.spec.windowed else None
-        decode(builder, "", op, builder.input("file", np.uint8, [None]), window)
+        window = [builder.input("window", np.int32, [4])] if op.spec.windowed else []
+        emit_op(builder, "", op, builder.input("file", np.uint8, [None]), *window)
         yield _line("tensorflow", "uint8", op_type, {}, dict.fromkeys(SIZES, builder.reports))
 
 
@@ -108,13 +104,8 @@ def _row(
             keys |= TARGETS[framework].size_keys(op, shape, size)
         inputs = [{"name": "image", "dtype": dtype, "shape": shape}, *_BOXES * takes_boxes]
         call = {"op": op_type, "inputs": [each["name"] for each in inputs], "output": "result", **keys}
-        builder = Builder()
-        build(
-            open_source({"framework": framework, **top, "inputs": inputs, "calls": [call]}),
-            builder,
-            Options(),
-        )
-        reports[label] = builder.reports
+        source = open_source({"framework": framework, **top, "inputs": inputs, "calls": [call]})
+        reports[label] = source.build(Builder(), Options()).reports
     return _line(framework, dtype, op_type, settings, reports)
 
 

@@ -12,10 +12,9 @@ import onnx_ir as ir
 from halfpixel.errors import InvalidInputError, RunError, UnsupportedError
 from halfpixel.files import replacing
 from halfpixel.frontends.options import Options
-from halfpixel.frontends.sources import build, open_source
+from halfpixel.frontends.table import open_source
 from halfpixel.graph.builder import Builder
-from halfpixel.graph.decoding import reads_files
-from halfpixel.graph.finish import finish
+from halfpixel.graph.finish import LIBRARY_METADATA, finish
 from halfpixel.graph.storage import save_model, without_weights
 from halfpixel.report import Report
 from halfpixel.running import session
@@ -99,12 +98,10 @@ def convert(  # type: ignore[misc]
         )
     opened, options = open_source(source), Options.checked(shapes, signature, inputs, outputs, as_armnn)
     if to == "tflite":
-        from halfpixel.exporters.tflite import export
-
-        return TfliteConversion(*export(opened, options, exact))
-    builder = Builder(exact=exact)
-    build(opened, builder, options)
-    model, report = finish(builder, inline=inline), Report(tuple(builder.reports), reads_files(builder))
+        return TfliteConversion(*opened.format.to_tflite(opened, options, exact))
+    builder = opened.build(Builder(exact=exact), options)
+    model = finish(builder, inline=inline)
+    report = Report(tuple(builder.reports), LIBRARY_METADATA.items() <= model.metadata_props.items())
     _check_loads(model, report)
     return Conversion(ir.to_proto(model), report)
 

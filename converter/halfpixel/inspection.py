@@ -5,12 +5,10 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from halfpixel.frontends.options import Options
-from halfpixel.frontends.sources import open_source
+from halfpixel.frontends.table import open_source
 from halfpixel.listing.hazards import Hazard, hazards_of
-from halfpixel.listing.ops import ListedOp, list_ops
 from halfpixel.report import heading, located_dict, one_line
-from halfpixel.sampling.decoding import DecodeSpec
-from halfpixel.sampling.located import LocatedOp
+from halfpixel.sampling.ops import LocatedOp
 
 
 @dataclass(frozen=True)
@@ -83,14 +81,10 @@ def inspect(
         outputs: As for `convert`.
     """
     source = open_source(model)
-    listing = list_ops(source, Options.checked(shapes, signature, inputs, outputs), use_tensorflow=False)
-    return Inspection(str(source.kind), tuple(map(_inspected, listing.ops)), listing.notes)
-
-
-def _inspected(listed: ListedOp) -> OpInspection:
-    spec: Any = listed.located.op.spec
-    if isinstance(spec, DecodeSpec):
-        rule = f"decodes {', '.join(spec.formats)} to {spec.channels or 'its own'} channels of {spec.dtype}"
-    else:
-        rule = spec and spec.describe()
-    return OpInspection(listed.located, rule, tuple(hazards_of(listed)), listed.emitted)
+    options = Options.checked(shapes, signature, inputs, outputs)
+    listing = source.format.list_ops(source, options, use_framework=False)
+    ops = (
+        OpInspection(at, at.op.spec.describe() if at.op.spec else None, tuple(hazards_of(at)), at.emitted)
+        for at in listing.ops
+    )
+    return Inspection(source.format.name, tuple(ops), listing.notes)

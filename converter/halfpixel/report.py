@@ -1,11 +1,13 @@
 """What a conversion did with each image op."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from enum import StrEnum
 from typing import Any
 
-from halfpixel.sampling.located import LocatedOp
-from halfpixel.sampling.ops import ImageOp
+from halfpixel.sampling.ops import ImageOp, LocatedOp
+from halfpixel.sampling.spec import Family
+from halfpixel.sampling.specs import AXIS_ATTRIBUTES
 
 
 class Level(StrEnum):
@@ -13,35 +15,52 @@ class Level(StrEnum):
     EXACT = "exact"
 
 
-@dataclass(frozen=True)
-class OpReport:
-    """One image op: the source's settings, what was emitted and why, and the promise that it keeps."""
+@dataclass(frozen=True, kw_only=True)
+class OpReport(LocatedOp):
+    """A source's op, with what was emitted for it and why, and the promise that it keeps."""
 
-    name: str
-    source: ImageOp[object]
-    # Shapes and dtypes are the source's, in its layout. None is a dimension, or a rank, left open.
-    input_shape: tuple[int | None, ...] | None
-    input_dtype: str
-    output_shape: tuple[int | None, ...] | None
-    output_dtype: str
-    emitted: str
     level: Level
-    attributes: dict[str, object] = field(default_factory=dict)
-    why_not_resize: str | None = None
-    needs_library: bool = False
-    notes: tuple[str, ...] = ()
-    # As in LocatedOp.
-    factors: tuple[float | None, float | None] = (None, None)
-    placement: tuple[float, ...] | None = None
+    attributes: dict[str, object]
+    why_not_resize: str | None
+    needs_library: bool
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(
+        cls,
+        at: LocatedOp,
+        exact: bool,
+        emitted: str,
+        attributes: Mapping[str, object],
+        why_not_resize: str | None,
+        needs_library: bool = False,
+        notes: Sequence[str] = (),
+    ) -> "OpReport":
+        cause = at.op.inexact_because
+        is_exact = at.family == Family.DECODE or (exact and cause is None)
+        return cls(
+            **vars(replace(at, emitted=emitted)),
+            level=Level.EXACT if is_exact else Level.EQUIVALENT,
+            # The layout pass may yet change the axes.
+            attributes={key: value for key, value in attributes.items() if key not in AXIS_ATTRIBUTES},
+            why_not_resize=why_not_resize,
+            needs_library=needs_library,
+            notes=(*notes, f"It stays equivalent, not exact: {cause}.") if exact and cause else tuple(notes),
+        )
+
+    @property
+    def source(self) -> ImageOp[Any]:
+        return self.op
 
     @property
     def located(self) -> LocatedOp:
-        edges = self.input_shape, self.input_dtype, self.output_shape, self.output_dtype
-        return LocatedOp(self.name, self.source, *edges, factors=self.factors, placement=self.placement)
+        """As it stands in the source."""
+        located = LocatedOp(**{each.name: vars(self)[each.name] for each in fields(LocatedOp)})
+        return replace(located, emitted=None)
 
     def to_dict(self) -> dict[str, Any]:
         return {
-            **located_dict(self.located),
+            **located_dict(self),
             "emitted": self.emitted,
             "attributes": self.attributes,
             "why_not_resize": self.why_not_resize,
@@ -52,9 +71,9 @@ class OpReport:
         }
 
     def __str__(self) -> str:
-        source = self.source
+        source = self.op
         lines = [
-            heading(self.located),
+            heading(self),
             f"emitted: {self.emitted}({keywords_text(self.attributes)})",
             *([f"not Resize: {self.why_not_resize}"] if self.why_not_resize else []),
             f"level: {self.level}; evidence: {source.evidence}",

@@ -15,14 +15,13 @@ from halfpixel.exporters.calls.steps import Program, write
 from halfpixel.exporters.calls.target import Target
 from halfpixel.exporters.calls.task import Task, lengths
 from halfpixel.frontends.calls.registry import FRAMEWORKS
-from halfpixel.frontends.calls.spelling import folded
 from halfpixel.frontends.options import Options
-from halfpixel.frontends.sources import open_source
-from halfpixel.listing.ops import list_ops
+from halfpixel.frontends.table import open_source
 from halfpixel.report import heading, located_dict, one_line
-from halfpixel.sampling.decoding import DecodeSpec
-from halfpixel.sampling.located import LocatedOp
-from halfpixel.sampling.specs import ResizeSpec
+from halfpixel.sampling.ops import LocatedOp
+from halfpixel.sampling.spec import Family
+from halfpixel.sampling.specs import ResizeLike
+from halfpixel.spelling import folded
 
 
 class Verdict(StrEnum):
@@ -119,8 +118,9 @@ def translate(
         outputs: As for `convert`.
     """
     chosen = _target(target)
-    listing = list_ops(open_source(source), Options.checked(shapes, signature, inputs, outputs))
-    ops = [each.located for each in listing.ops if not isinstance(each.located.op.spec, DecodeSpec)]
+    opened = open_source(source)
+    listing = opened.format.list_ops(opened, Options.checked(shapes, signature, inputs, outputs))
+    ops = [at for at in listing.ops if at.family != Family.DECODE]
     decodes = ("Decode ops are not translated.",) if len(ops) < len(listing.ops) else ()
     return Translation(chosen.name, tuple(_translated(op, chosen) for op in ops), (*listing.notes, *decodes))
 
@@ -134,20 +134,17 @@ def _target(name: object) -> Target:
 
 def _translated(located: LocatedOp, target: Target) -> OpTranslation:
     op = located.op
-    if op.spec is None:
-        return OpTranslation(located, Verdict.NONE, op.notes, target.language)
+    if not isinstance(op.spec, ResizeLike):
+        cause = ("It is no resize, and so has no tap tables to compare.",) if op.spec else op.notes
+        return OpTranslation(located, Verdict.NONE, cause, target.language)
     try:
-        task = task_of(located)
+        task = task_of(located, op.spec)
         match = find_match(task, target)
         program = write(task, target, match)
     except (LimitError, UnsupportedError) as error:
         return OpTranslation(located, Verdict.NONE, (f"It cannot be judged: {error}",), target.language)
     condition = None if match.takes_boxes else task.condition
-    if (
-        op.framework == target.name
-        and not isinstance(op.spec, ResizeSpec)
-        and (condition or not match.agrees)
-    ):
+    if op.framework == target.name and located.family != Family.RESIZE and (condition or not match.agrees):
         return OpTranslation(
             located, Verdict.EQUIVALENT, (f"It is an op of {target.title} already.",), target.language
         )

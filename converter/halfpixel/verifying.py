@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,9 @@ from halfpixel import feeding
 from halfpixel.errors import InvalidInputError, RunError
 from halfpixel.files import check_output_path
 from halfpixel.frontends.options import Options
-from halfpixel.frontends.sources import open_source
+from halfpixel.frontends.table import open_source
 from halfpixel.inputs.assigning import read_feeds
+from halfpixel.sampling.spec import Family
 from halfpixel.verification.candidate import ModelUnderTest, OnnxCandidate, open_candidate
 from halfpixel.verification.comparison import Comparison, Trial
 from halfpixel.verification.edges import Pairing, PairingError
@@ -21,8 +23,8 @@ from halfpixel.verification.isolation import OpChecker, repeatable_size
 from halfpixel.verification.recordings import read_recording
 from halfpixel.verification.results import OpCheck, OutputCheck, Verdict, Verification
 from halfpixel.verification.runners.child import RunnerDiedError
-from halfpixel.verification.runners.interface import Arrays, Family, Runner
-from halfpixel.verification.runners.opening import open_runner
+from halfpixel.verification.runners.interface import Arrays, Runner
+from halfpixel.verification.runners.stand_in import StandInRunner
 from halfpixel.verification.samples import made_up_feeds
 
 File = str | os.PathLike[str]
@@ -67,7 +69,10 @@ def verify(
     opened = open_source(source)
     options = Options.checked(shapes, signature, inputs, outputs, as_armnn)
     request = _Request(data, exact, seed, value_range, illustrate=report is not None)
-    with open_candidate(model) as candidate, open_runner(opened, options, exact) as runner:
+    with (
+        open_candidate(model) as candidate,
+        closing(opened.format.runner(opened, options, exact) or StandInRunner(opened, options)) as runner,
+    ):
         try:
             result = _Verifier(runner, candidate, request).verify()
         except RunError as error:
@@ -215,12 +220,12 @@ class _Verifier:
                 self._notes.append(f"The image ops could not be run alone: {error}.")
                 break
             for call in calls:
-                if call.family is Family.RESIZE:
+                if call.family == Family.RESIZE:
                     size = tuple(call.operands[1].ravel().tolist())
                     self._is_repeatable &= repeatable_size(call, (1, *size)) == size
             sites = self._candidate.sites(pairs.feed(feed)) if calls else []
             for call, check in zip(calls, checker.check_all(calls, sites), strict=True):
-                found[call.key] = max(found.get(call.key, check), check, key=_weight)
+                found[call.handle] = max(found.get(call.handle, check), check, key=_weight)
         return list(found.values())
 
     def _check_outputs(self, comparison: Comparison, actual: Sequence[Arrays]) -> list[OutputCheck]:

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import halfpixel
-from halfpixel.sampling import reference
 from tests.support.arm_vectors import Vector, description, run
 from tests.support.armnn_live import resize_job, run_armnn, tflite_job
 from tests.support.resizing import assert_equivalent, assert_same_bits, noise
@@ -59,7 +58,7 @@ def test_resizes(dtype):
     ):
         image, size = vector.inputs[0], (vector.call["out_height"], vector.call["out_width"])
         assert_exact(actual, expected, image)
-        assert_exact(reference.resize(image, op.source.spec, size), expected, image)
+        assert_exact(op.source.spec.reference(image, size), expected, image)
 
 
 def test_nearest_takes_arm_nn_s_pixel_for_all_size_pairs_up_to_24():
@@ -73,7 +72,7 @@ def test_nearest_takes_arm_nn_s_pixel_for_all_size_pairs_up_to_24():
             for ramp, (_, target) in zip(ramps, pairs, strict=True)
         ]
         for ramp, expected in zip(ramps, run_armnn(jobs), strict=True):
-            assert_same_bits(reference.resize(ramp, op.source.spec, expected.shape[2:]), expected)
+            assert_same_bits(op.source.spec.reference(ramp, expected.shape[2:]), expected)
 
 
 def tflite_resize(op, dtype, flags):

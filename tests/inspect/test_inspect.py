@@ -3,9 +3,6 @@
 import json
 import subprocess
 import sys
-from dataclasses import is_dataclass
-from importlib import import_module
-from pkgutil import iter_modules
 
 import numpy as np
 import onnx
@@ -14,7 +11,6 @@ from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
 import halfpixel
-from halfpixel import sampling
 from halfpixel.graph.record import KEY
 from tests.support import commands
 from tests.support.armnn_live import run_armnn, tflite_job
@@ -177,22 +173,11 @@ def test_a_record_that_is_damaged_or_newer():
         one_call("tensorflow", (1, 23, 31, 3), "float32", "ResizeArea", size=[10, 12])
     ).model
     (entry,) = (entry for entry in model.metadata_props if entry.key == KEY)
-    entry.value = entry.value.replace('"Area"', '"Sampler9"')
+    entry.value = entry.value.replace('"ResizeArea"', '"Resize9"')
     assert "does not have" in str(halfpixel.inspect(model))
     entry.value = entry.value[:-9]
     with pytest.raises(halfpixel.HalfpixelError, match="metadata"):
         halfpixel.inspect(model)
-
-
-def test_a_record_can_name_each_class():
-    modules = [import_module(f"halfpixel.sampling.{each.name}") for each in iter_modules(sampling.__path__)]
-    classes = {
-        kind
-        for module in modules
-        for kind in vars(module).values()
-        if isinstance(kind, type) and is_dataclass(kind)
-    }
-    assert len({kind.__name__ for kind in classes}) == len(classes)
 
 
 def test_names_appear_as_text(tmp_path):

@@ -6,14 +6,16 @@ halfpixel's private names is in this file.
 
 import hashlib
 import json
+from dataclasses import replace
 from operator import attrgetter
 
 import numpy as np
 
 import halfpixel
-from halfpixel.sampling import reference
+from halfpixel.sampling.arithmetic import Bilinear, Separable
 from halfpixel.sampling.arrays import known
 from halfpixel.sampling.grids import Axis
+from halfpixel.sampling.samplers import Linear
 
 # (input, output) lengths at which the frameworks' rules part: on ties, in fixed point, at a length of 1.
 AWKWARD = [
@@ -104,8 +106,18 @@ def _resize(spec, lengths, data):
     if not at_run_time:
         # The tables leave out the layout, the order of the sums, rounding, quantization and the border.
         pixels = (np.arange(5 * 7 * 9 * 4) ** 2 % 251).reshape(5, 7, 9, 4).astype(data["input"]["dtype"])
-        facts["reference"] = summary([reference.resize(pixels, spec, (11, 6))])
+        facts["reference"] = summary([_unrounded(spec).reference(pixels, (11, 6))])
     return facts
+
+
+def _unrounded(spec):
+    """The pins are of a reference that stores no first pass."""
+    if not spec.stores_first_pass:
+        return spec
+    is_linear = isinstance(spec.rows, Linear)
+    return replace(
+        spec, arithmetic=Bilinear.BLEND if is_linear else Separable(spec.arithmetic.vertical_first)
+    )
 
 
 def _matrix(sampler, source, target):

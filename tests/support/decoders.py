@@ -6,7 +6,7 @@ from onnx import TensorProto, helper
 import halfpixel
 from halfpixel.dialects.tensorflow_decoding import decode_op
 from halfpixel.errors import RunError
-from halfpixel.graph.decoding import decode_call
+from halfpixel.sampling.spec import OpInputs, Role
 
 
 def model_of(nodes, inputs, outputs, opset=18, **options):
@@ -18,7 +18,8 @@ def model_of(nodes, inputs, outputs, opset=18, **options):
 def decoder_model(op_type="DecodeImage", overrides=None, string_shape=None, **settings):
     """`settings` are TensorFlow's attributes, and `overrides` our own op's."""
     spec = decode_op("decode", op_type, settings).spec
-    name, attributes = decode_call(spec)
+    call = spec.kernel_call(OpInputs(object, {Role.WINDOW: None}, None, ()))
+    name, attributes = call.op_type, call.attributes
     inputs = [
         helper.make_tensor_value_info("file", TensorProto.UINT8, [None])
         if string_shape is None

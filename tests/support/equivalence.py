@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 import halfpixel
-from halfpixel.sampling import reference
 from halfpixel.sampling.distance import TRANSCENDENTAL_TOLERANCE
 from tests.support.litert import run_tflite
 from tests.support.resizing import assert_equivalent, assert_same_bits, assert_within, value_range
@@ -60,7 +59,7 @@ def numpy_reference(trial):
     (op,) = trial.conversion.report.ops
     spec = op.source.spec
     size = tuple(trial.expected.shape[axis] for axis in spec.spatial_axes)
-    trial.assert_promised_level(reference.resize(trial.inputs[0], spec, size))
+    trial.assert_promised_level(spec.reference(trial.inputs[0], size))
 
 
 def stock_onnxruntime(trial):

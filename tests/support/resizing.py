@@ -6,7 +6,7 @@ import onnx_ir as ir
 from halfpixel.conversion import Conversion
 from halfpixel.graph.builder import Builder
 from halfpixel.graph.finish import finish
-from halfpixel.graph.images import emit_resize
+from halfpixel.graph.images import emit_op
 from halfpixel.report import Report
 
 
@@ -15,7 +15,7 @@ def convert_resize(op, shape, dtype, size, *, exact=False, inline=False):
     builder = Builder(exact=exact)
     image = builder.input("image", dtype, shape)
     target = builder.input("size", np.int32, [2]) if size is None else size
-    builder.output("resized", emit_resize(builder, "resize", op, image, target))
+    builder.output("resized", emit_op(builder, "resize", op, image, target))
     return Conversion(ir.to_proto(finish(builder, inline=inline)), Report(tuple(builder.reports)))
 
 

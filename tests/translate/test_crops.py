@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from halfpixel.exporters.calls.posing import EXAMPLE_BOX
 from halfpixel.exporters.calls.registry import TARGETS
+from halfpixel.sampling.crops import EXAMPLE_BOX
 from tests.support.resizing import assert_equivalent, assert_same_bits, noise
 from tests.support.translations import PYTHON_TARGETS, one_call, run_code, run_description, translated
 

@@ -3,19 +3,17 @@
 import numpy as np
 import pytest
 
+import halfpixel
 from halfpixel.dialects import catalog
 from halfpixel.exporters.calls.registry import TARGETS
-from halfpixel.frontends.options import Options
-from halfpixel.frontends.sources import open_source
-from halfpixel.listing.ops import list_ops
 from halfpixel.sampling.distance import FLOAT_TOLERANCE, weight_error
 from halfpixel.sampling.grids import Axis
 from tests.support.translations import one_call, translated
 
 
 def taps(description):
-    (listed,) = list_ops(open_source(description), Options()).ops
-    located = listed.located
+    (op,) = halfpixel.inspect(description).ops
+    located = op.source
     sides = zip(
         (located.op.spec.rows, located.op.spec.columns),
         located.input_sides,

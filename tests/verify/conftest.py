@@ -1,19 +1,19 @@
 import pytest
 
-from halfpixel.verification.runners import opening
+from halfpixel.frontends.tensorflow import format as tensorflow_format
+from halfpixel.frontends.tflite import session
 
 
 def _in_process(framework, factory, *arguments):
-    runner = factory(*arguments)
-    runner.close = lambda: None
-    return runner
+    return factory(*arguments)
 
 
 @pytest.fixture(autouse=True)
 def _no_child_process(request, monkeypatch):
     """Saves starting a process for each sound model, unless a test asks for `child_process`."""
     if "child_process" not in request.fixturenames:
-        monkeypatch.setattr(opening, "ChildRunner", _in_process)
+        for module in (session, tensorflow_format):
+            monkeypatch.setattr(module, "ChildRunner", _in_process)
 
 
 @pytest.fixture

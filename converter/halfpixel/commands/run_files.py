@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from halfpixel.errors import InvalidInputError
+from halfpixel.frontends.tflite.session import LiteRtSession, tflite_bytes
 from halfpixel.inputs.arrays import write_arrays
 from halfpixel.inputs.assigning import read_feeds
 from halfpixel.report import shape_text
 from halfpixel.running import Session, session
-from halfpixel.verification.runners.opening import LiteRtSession, tflite_bytes
 
 _MOST_VALUES_SHOWN = 16
 

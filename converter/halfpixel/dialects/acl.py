@@ -1,20 +1,30 @@
 """The Arm Compute Library's scale and crop functions, as its optimised aarch64 builds compute them."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from halfpixel.dialects.arm_tensors import DataType, checked_quantization, data_type_name, tensor_settings
+from halfpixel.dialects.arm_tensors import (
+    TENSOR_SETTINGS,
+    DataType,
+    checked_quantization,
+    data_type_name,
+    tensor_arguments,
+    tensor_settings,
+)
 from halfpixel.errors import InvalidModelError, UnsupportedError
+from halfpixel.parameters import Int32, one_of
+from halfpixel.sampling.arithmetic import Bilinear, Requantization
 from halfpixel.sampling.grids import Alignment, Evaluation, RatioGrid
-from halfpixel.sampling.ops import Evidence, ImageOp
+from halfpixel.sampling.ops import Evidence, ImageOp, LocatedOp
 from halfpixel.sampling.rounding import Rounding
 from halfpixel.sampling.samplers import Edge, Linear, Nearest
 from halfpixel.sampling.snapped_crops import SnappedCropSpec, SnappedResizeSpec
-from halfpixel.sampling.specs import Arithmetic, Requantization, ResizeSpec
+from halfpixel.sampling.specs import ResizeSpec
 from halfpixel.sampling.window_means import WindowMeanSpec
 
 FRAMEWORK = "acl"
@@ -61,6 +71,19 @@ _OVERREACH_NOTE = (
     "So does this model; before the first image, where ACL's result is undefined, it reads {}."
 )
 _RAW_COPY_NOTE = "Nearest copies the stored integers, and ignores the output's different quantization."
+
+
+OPS = ("NEScale", "NECropKernel", "NECropResize")
+SETTINGS = {
+    "version": one_of(*VERSIONS),
+    **dict.fromkeys(("policy", "method"), one_of(NEAREST, BILINEAR, AREA)),
+    "border_mode": one_of(UNDEFINED, CONSTANT, REPLICATE),
+    "sampling_policy": one_of(CENTER, TOP_LEFT),
+    **dict.fromkeys(("align_corners", "use_padding"), bool),
+    **dict.fromkeys(("constant_border_value", "extrapolation_value"), float),
+    "crop_box_ind": Int32,
+    **TENSOR_SETTINGS,
+}
 
 
 @dataclass(frozen=True)
@@ -125,7 +148,7 @@ def scale_op(name: str, scale: Scale, dtype: np.dtype) -> ImageOp[ResizeSpec]:
             rounds, quantization = False, Requantization()
     spec = ResizeSpec.of(
         Linear(RatioGrid(scale.alignment, Evaluation.FUSED), scale.edge),
-        arithmetic=Arithmetic.FUSED_CORNERS,
+        arithmetic=Bilinear.FUSED_CORNERS,
         channels_first=channels_first,
         rounding=Rounding.HALF_EVEN
         if dtype.kind == "f"
@@ -218,6 +241,16 @@ def resizes(dtype: np.dtype) -> Iterator[ImageOp[ResizeSpec]]:
             if op.spec not in seen:
                 seen.add(op.spec)
                 yield op
+
+
+def restore(at: LocatedOp, settings: Mapping[str, Any]) -> list[ImageOp[Any]]:
+    if at.op.op_type != "NEScale":
+        return [
+            crop_op(**settings) if at.op.op_type == "NECropKernel" else crop_resize_op(at.name, **settings)
+        ]
+    scale, dtype = Scale(**tensor_arguments(settings)), np.dtype(at.input_dtype)
+    size = [length or 0 for length in at.output_sides]
+    return [area_op(at.name, scale, dtype, at.input_sides, size) or scale_op(at.name, scale, dtype)]
 
 
 def _check_type(name: str, what: str, data_type: str, allowed: Sequence[str]) -> None:

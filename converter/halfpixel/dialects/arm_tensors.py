@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass
+from typing import Annotated, Any
 
 import numpy as np
 
 from halfpixel.errors import InvalidModelError, UnsupportedError
-from halfpixel.sampling.specs import Requantization
+from halfpixel.parameters import Also, Int32, one_of
+from halfpixel.sampling.arithmetic import Requantization
 
 LAYOUTS = ("NHWC", "NCHW")
 QUANTIZATION_KEYS = ("input_scale", "input_offset", "output_scale", "output_offset")
@@ -18,6 +20,19 @@ _FLOAT32 = np.finfo(np.float32)
 class DataType:
     dtype: str
     is_quantized: bool = False
+
+
+@dataclass(frozen=True)
+class Quantization:
+    """real = (stored - offset) * scale, for a call's input and for its output."""
+
+    input_scale: float
+    input_offset: Annotated[Int32, Also("input_zero_point")]
+    output_scale: float
+    output_offset: Annotated[Int32, Also("output_zero_point")]
+
+
+TENSOR_SETTINGS = {"layout": one_of(*LAYOUTS), "quantization": Quantization}
 
 
 def data_type_name(
@@ -68,3 +83,9 @@ def tensor_settings(layout: str, quantization: Requantization | None) -> dict[st
         "layout": layout,
         "quantization": dict(zip(QUANTIZATION_KEYS, astuple(quantization), strict=True)),
     }
+
+
+def tensor_arguments(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The inverse of `tensor_settings`. Other keys stay."""
+    stated = settings.get("quantization")
+    return {**settings, "quantization": stated and Requantization(*stated.values())}

@@ -1,19 +1,29 @@
 """Arm NN's Resize and ResizeBilinear layers, on its CpuRef and CpuAcc backends."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from halfpixel.dialects import acl
-from halfpixel.dialects.arm_tensors import DataType, checked_quantization, data_type_name, tensor_settings
+from halfpixel.dialects.arm_tensors import (
+    TENSOR_SETTINGS,
+    DataType,
+    checked_quantization,
+    data_type_name,
+    tensor_arguments,
+    tensor_settings,
+)
 from halfpixel.errors import InvalidModelError, UnsupportedError
+from halfpixel.parameters import one_of
+from halfpixel.sampling.arithmetic import Bilinear, Requantization
 from halfpixel.sampling.grids import Alignment, RatioGrid
-from halfpixel.sampling.ops import Evidence, ImageOp
+from halfpixel.sampling.ops import Evidence, ImageOp, LocatedOp
 from halfpixel.sampling.rounding import Rounding
 from halfpixel.sampling.samplers import Linear, Nearest
-from halfpixel.sampling.specs import Arithmetic, Requantization, ResizeSpec
+from halfpixel.sampling.specs import ResizeSpec
 
 FRAMEWORK = "armnn"
 OLDEST, NEWEST = "20.08", "23.08"
@@ -39,6 +49,11 @@ _AARCH64_NOTE = (
     "The exact level follows CpuRef on x86-64. On aarch64 it fuses multiply-adds, so there a model stays "
     "equivalent, not exact."
 )
+
+
+OPS = ("Resize", "ResizeBilinear")
+SETTINGS = {"version": str, "backend": one_of(*BACKENDS), "method": one_of(*METHODS), **TENSOR_SETTINGS}
+SETTINGS |= {"align_corners": bool, "half_pixel_centers": bool}
 
 
 @dataclass(frozen=True)
@@ -110,6 +125,10 @@ def resizes(dtype: np.dtype) -> Iterator[ImageOp[ResizeSpec]]:
             yield resize_op("", Resize(method, aligns, centers, "NHWC", quantization, backend=backend), dtype)
 
 
+def restore(at: LocatedOp, settings: Mapping[str, Any]) -> list[ImageOp[ResizeSpec]]:
+    return [resize_op(at.name, Resize(**tensor_arguments(settings)), np.dtype(at.input_dtype), at.op.op_type)]
+
+
 def _reference(name: str, resize: Resize, dtype: np.dtype) -> ImageOp[ResizeSpec]:
     grid = RatioGrid(Alignment.from_flags(resize.align_corners, resize.half_pixel_centers))
     if resize.method == NEAREST:
@@ -117,7 +136,7 @@ def _reference(name: str, resize: Resize, dtype: np.dtype) -> ImageOp[ResizeSpec
             Nearest(grid, Rounding.FLOOR if grid.alignment is Alignment.ORIGIN else Rounding.HALF_UP)
         )
     else:
-        spec = ResizeSpec.of(Linear(grid), arithmetic=Arithmetic.BLEND)
+        spec = ResizeSpec.of(Linear(grid), arithmetic=Bilinear.BLEND)
     spec = replace(spec, channels_first=resize.layout == "NCHW")
     if dtype.kind != "f":
         quantization = checked_quantization(name, resize.quantization)

@@ -1,15 +1,15 @@
 """MPSGraph's resizes, as Apple's headers state them. None of this was run on an Apple device."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from halfpixel.sampling.grids import Alignment, Axis, Grid, RatioGrid
 from halfpixel.sampling.offset_grids import DerivedOffsetGrid, OffsetGrid
-from halfpixel.sampling.ops import Evidence, ImageOp
+from halfpixel.sampling.ops import Evidence, ImageOp, LocatedOp
 from halfpixel.sampling.rounding import Rounding
 from halfpixel.sampling.samplers import Linear, Nearest, Sampler, clamped
 from halfpixel.sampling.specs import AXIS_NAMES, ResizeSpec
@@ -38,6 +38,15 @@ _NO_DEVICE = "No Apple device was used: this follows Apple's headers and one rep
 # A few float32 units: how far another order of evaluation can move a position.
 _TIE_WIDTH = 2.0**-22
 _LISTED_TIES = 16
+
+
+OPS = ("resizeNearest", "resizeBilinear")
+SETTINGS = {
+    "nearestRoundingMode": RoundingMode,
+    "centerResult": bool,
+    "alignCorners": bool,
+    "scaleOffset": Sequence[float | None],
+}
 
 
 def resize_op(
@@ -92,6 +101,13 @@ def with_doubts(op: ImageOp[ResizeSpec], axes: Sequence[Axis | None]) -> ImageOp
             "With alignCorners, a side of 1 may give NaN on a device. The model takes the first pixel."
         )
     return replace(op, notes=(*op.notes, *notes))
+
+
+def restore(at: LocatedOp, settings: Mapping[str, Any]) -> list[ImageOp[ResizeSpec]]:
+    mode = settings["nearestRoundingMode"] if at.op.op_type == "resizeNearest" else None
+    if numbers := settings.get("scaleOffset"):
+        return [offset_op(mode, numbers[:2], numbers[2:])]
+    return [resize_op(mode, center_result=settings["centerResult"], align_corners=settings["alignCorners"])]
 
 
 def _op(rounding_mode: str | None, grids: Sequence[Grid], settings: dict[str, object]) -> ImageOp[ResizeSpec]:

@@ -13,12 +13,13 @@ from halfpixel.sampling.adjusted_grids import (
     SnappedToTies,
     SteppedLike,
 )
+from halfpixel.sampling.arithmetic import Bilinear, Separable
 from halfpixel.sampling.grids import Alignment, Evaluation, Grid, RatioGrid, RegionGrid
 from halfpixel.sampling.kernels import Cubic, Triangle
 from halfpixel.sampling.ops import ImageOp
 from halfpixel.sampling.rounding import Rounding
 from halfpixel.sampling.samplers import Edge, Extrapolated, Filtered, Linear, Nearest, Sampler
-from halfpixel.sampling.specs import Arithmetic, ResizeSpec
+from halfpixel.sampling.specs import ResizeSpec
 
 FRAMEWORK = "onnx"
 # The modes that halfpixel writes. Given `sizes`, the others add nothing to them.
@@ -110,14 +111,16 @@ class ResizeAttributes:
         rounding = Rounding.HALF_EVEN
         if reading.is_onnxruntime and dtype.kind in "iu":
             rounding = Rounding.TOWARD_ZERO if is_bilinear else Rounding.HALF_AWAY
+        passes = Separable(
+            stores_first_pass=reading.is_onnxruntime and bool(self.antialias) and dtype == np.uint8
+        )
         return ResizeSpec(
             self.sampler(0, reading),
             self.sampler(1, reading),
-            Arithmetic.CORNERS if is_bilinear and self.region is None else Arithmetic.HORIZONTAL_FIRST,
+            Bilinear.CORNERS if is_bilinear and self.region is None else passes,
             channels_first,
             rounding=rounding,
             border_value=self.extrapolation_value or 0.0,
-            stores_first_pass=reading.is_onnxruntime and bool(self.antialias) and dtype == np.uint8,
         )
 
     def _grid(self, spatial_axis: int, scale: float | None, reading: Reading) -> Grid:

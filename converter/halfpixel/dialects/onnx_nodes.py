@@ -2,12 +2,14 @@
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from halfpixel.dialects import onnx
 from halfpixel.dialects.onnx import (
     ALIGNMENTS,
     FRAMEWORK,
@@ -20,9 +22,10 @@ from halfpixel.dialects.onnx import (
     ResizeAttributes,
 )
 from halfpixel.errors import InvalidModelError, UnsupportedError
-from halfpixel.limits import MAX_SIDE, check_limit
-from halfpixel.sampling.located import LocatedOp, Shape
-from halfpixel.sampling.ops import ImageOp
+from halfpixel.limits import MAX_RANK, MAX_SIDE, check_limit
+from halfpixel.parameters import one_of
+from halfpixel.sampling.ops import ImageOp, LocatedOp
+from halfpixel.sampling.spec import Shape
 
 _CHOICES = {
     "mode": ("nearest", "linear", "cubic"),
@@ -32,6 +35,13 @@ _CHOICES = {
 }
 _NUMBERS = ("antialias", "exclude_outside", "cubic_coeff_a", "extrapolation_value")
 FIRST_OPSET_WITH_MODES = 11
+
+
+OPS = ("Resize",)
+SETTINGS = {key: one_of(*choices) for key, choices in _CHOICES.items()}
+SETTINGS |= {"antialias": int, "exclude_outside": int, "cubic_coeff_a": float, "extrapolation_value": float}
+SETTINGS |= {"axes": Sequence[int], "roi": Sequence[float], "scales": Sequence[float]}
+resizes = onnx.resizes
 
 
 @dataclass(frozen=True)
@@ -70,6 +80,8 @@ class ResizeNode:
     sizes: Sequence[int | None] | None = None
     op_type: str = "Resize"
     opset: int = 19
+    # Whether a Transpose from channels last to channels first makes its input.
+    is_transposed: bool = False
 
     @property
     def states_modes(self) -> bool:
@@ -212,6 +224,34 @@ class ResizeNode:
     def _require(self, holds: bool, fault: str) -> None:
         if not holds:
             raise InvalidModelError(f"node {self.name!r} is not valid: {fault}.")
+
+
+def restore(at: LocatedOp, settings: Mapping[str, Any]) -> Iterator[ImageOp[Any]]:
+    """The settings count the axes of a tensor of any rank, of which `at` keeps only rows and columns.
+
+    Under keep_aspect_ratio_policy, one of the sizes was not the output's, and lay beyond it.
+    """
+    beyond = {"not_larger": 1, "not_smaller": -1}.get(settings.get("keep_aspect_ratio_policy", ""), 0)
+    ranks, found = sorted(range(2, MAX_RANK + 1), key=lambda rank: abs(rank - 4)), []
+    for rank, moved in itertools.product(ranks, dict.fromkeys([(0, 0), (0, beyond), (beyond, 0)])):
+        for axes in itertools.combinations(range(rank), 2):
+            lengths = dict(zip(axes, at.input_sides, strict=True))
+            wanted = {
+                axis: m and m + step for axis, m, step in zip(axes, at.output_sides, moved, strict=True)
+            }
+            listed = [axis % rank for axis in settings.get("axes") or range(rank)]
+            sizes = None if "scales" in settings else [wanted.get(axis, 1) for axis in listed]
+            shape, dtype = tuple(lengths.get(axis, 1) for axis in range(rank)), np.dtype(at.input_dtype)
+            with suppress(InvalidModelError, UnsupportedError):
+                read = ResizeNode(
+                    at.name, shape, dtype, settings, settings.get("roi"), settings.get("scales"), sizes
+                ).read()
+                is_alike = (read.axes, read.output_sides) == (axes, at.output_sides) and all(
+                    stated in (None, due or 1) for stated, due in zip(at.factors, read.factors, strict=True)
+                )
+                if is_alike and read.op.spec not in found:
+                    found.append(read.op.spec)
+                    yield read.op
 
 
 def _follows_lengths(side: _Request) -> bool:

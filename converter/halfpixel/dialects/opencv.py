@@ -1,18 +1,20 @@
 """cv2.resize."""
 
-from collections.abc import Iterator
-from typing import Literal, get_args
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal, get_args
 
 import numpy as np
 
+from halfpixel.parameters import Factor
 from halfpixel.sampling import kernels
+from halfpixel.sampling.arithmetic import Arithmetic, Bilinear, Separable
 from halfpixel.sampling.arrays import Array
 from halfpixel.sampling.grids import Alignment, Axis
 from halfpixel.sampling.means import TrimmedArea
-from halfpixel.sampling.ops import ImageOp
+from halfpixel.sampling.ops import ImageOp, LocatedOp
 from halfpixel.sampling.rounding import Rounding
 from halfpixel.sampling.samplers import Edge, Filtered, Linear, Nearest, Sampler
-from halfpixel.sampling.specs import Arithmetic, ResizeSpec
+from halfpixel.sampling.specs import ResizeSpec
 from halfpixel.sampling.step_grids import InverseFactorGrid, OverlapGrid, ParityGrid, SnappedGrid, SummedGrid
 
 FRAMEWORK = "opencv"
@@ -25,6 +27,10 @@ _KERNELS = {"CUBIC": kernels.Cubic(-0.75), "LANCZOS4": kernels.Lanczos(4)}
 _AREA_SLIVER = 1e-3
 _EXACT_PLACES = 256
 _EXACT_BITS = 16
+
+
+OPS = ("resize",)
+SETTINGS = {"interpolation": Interpolation, "version": Version, "fx": Factor, "fy": Factor}
 
 
 def dtypes(interpolation: str) -> tuple[str, ...]:
@@ -46,7 +52,7 @@ def resize_ops(
 
     def op(factors: tuple[float, float] | None, shrinks: bool) -> ImageOp[ResizeSpec]:
         rows, columns = (_sampler(interpolation, dtype, each, shrinks) for each in factors or (None, None))
-        arithmetic = Arithmetic.BLEND if isinstance(rows, Linear) else Arithmetic.HORIZONTAL_FIRST
+        arithmetic: Arithmetic = Bilinear.BLEND if isinstance(rows, Linear) else Separable()
         spec = ResizeSpec(rows, columns, arithmetic, rounding=Rounding.ADD_HALF)
         reason = None if isinstance(rows, Nearest) else "OpenCV's roundings depend on its build"
         return ImageOp(FRAMEWORK, "resize", settings, spec, inexact_because=reason)
@@ -70,6 +76,13 @@ def resizes(dtype: np.dtype, factor: float | None = None) -> Iterator[ImageOp[Re
     ]:
         if dtype.name in dtypes(interpolation):
             yield from resize_ops(interpolation, dtype, factors, version)
+
+
+def restore(at: LocatedOp, settings: Mapping[str, Any]) -> list[ImageOp[ResizeSpec]]:
+    factors = (settings["fy"], settings["fx"]) if "fx" in settings else None
+    return resize_ops(
+        settings["interpolation"], np.dtype(at.input_dtype), factors, settings.get("version", "5")
+    )
 
 
 def _sampler(interpolation: str, dtype: np.dtype, factor: float | None, shrinks: bool) -> Sampler:

@@ -1,21 +1,21 @@
 """Pillow's Image.resize, on the modes whose channels it treats alike."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from halfpixel.sampling import kernels
+from halfpixel.sampling.arithmetic import Separable
 from halfpixel.sampling.arrays import Array
 from halfpixel.sampling.grids import Alignment, Axis, RatioGrid
 from halfpixel.sampling.means import CoveredMean
-from halfpixel.sampling.ops import ImageOp
-from halfpixel.sampling.passes import clips_first_pass
+from halfpixel.sampling.ops import ImageOp, LocatedOp
 from halfpixel.sampling.rounding import Rounding
 from halfpixel.sampling.samplers import Filtered, Nearest
-from halfpixel.sampling.specs import Arithmetic, ResizeSpec
+from halfpixel.sampling.specs import ResizeSpec
 from halfpixel.sampling.step_grids import SummedGrid
 
 FRAMEWORK = "pillow"
@@ -31,6 +31,10 @@ _KERNELS = {
 }
 
 
+OPS = ("resize",)
+SETTINGS = {"resample": Resample, "version": Version}
+
+
 def dtypes(resample: str) -> tuple[str, ...]:
     return (*DTYPES, "int32") if resample == "NEAREST" else DTYPES
 
@@ -43,19 +47,18 @@ def resize_ops(resample: str, dtype: np.dtype, version: str = "13") -> list[Imag
     grid = RatioGrid(Alignment.CENTERS, dtype="float64")
     spec = ResizeSpec.of(
         CoveredMean(grid) if resample == "BOX" else Filtered(grid, _KERNELS[resample], antialias=True),
-        arithmetic=Arithmetic.HORIZONTAL_FIRST,
+        arithmetic=Separable(stores_first_pass=dtype == np.uint8),
         rounding=Rounding.ADD_HALF,
-        stores_first_pass=dtype == np.uint8,
     )
     reason = "Pillow sums in fixed point or in float64, and rounds between its two passes"
     op = ImageOp(FRAMEWORK, "resize", settings, spec, inexact_because=reason)
     # The order of the passes shows only where the first one is clipped.
-    if not clips_first_pass(spec):
+    if not spec.passes:
         return [op]
     op = replace(op, settings={**settings, "version": version})
     if version == "11":
         return [op]
-    rows_first = replace(op, spec=replace(spec, arithmetic=Arithmetic.VERTICAL_FIRST))
+    rows_first = replace(op, spec=replace(spec, arithmetic=replace(spec.separable, vertical_first=True)))
     return rows_first.split(op, partial(_goes_rows_first, version))
 
 
@@ -64,6 +67,10 @@ def resizes(dtype: np.dtype) -> Iterator[ImageOp[ResizeSpec]]:
         if dtype.name in dtypes(resample):
             newest, older = (resize_ops(resample, dtype, version) for version in ("13", "12"))
             yield from newest if older == newest else (*newest, *older)
+
+
+def restore(at: LocatedOp, settings: Mapping[str, Any]) -> list[ImageOp[ResizeSpec]]:
+    return resize_ops(dtype=np.dtype(at.input_dtype), **settings)
 
 
 def _goes_rows_first(version: str, rows: Axis, columns: Axis) -> Array:

@@ -1,19 +1,21 @@
 """torch.nn.functional.interpolate on a rank-4 tensor, as its CPU kernels compute it."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 
+from halfpixel.parameters import Factor
 from halfpixel.sampling import kernels
+from halfpixel.sampling.arithmetic import Arithmetic, Bilinear, Separable
 from halfpixel.sampling.grids import Alignment, Evaluation, Grid, RatioGrid
 from halfpixel.sampling.means import TouchedMean
-from halfpixel.sampling.ops import ImageOp
+from halfpixel.sampling.ops import ImageOp, LocatedOp
 from halfpixel.sampling.rounding import Rounding
 from halfpixel.sampling.samplers import Edge, Filtered, Linear, Nearest, Sampler
-from halfpixel.sampling.specs import Arithmetic, ResizeSpec
+from halfpixel.sampling.specs import ResizeSpec
 from halfpixel.sampling.step_grids import CornerStepGrid, EdgeGrid, InverseFactorGrid
 
 FRAMEWORK = "pytorch"
@@ -26,6 +28,10 @@ _ANTIALIAS_KERNELS = {
 }
 # Up to this sum of the output's sides, nearest runs in another kernel, which rounds in its own way.
 _SMALL_OUTPUT = 128
+
+
+OPS = ("interpolate",)
+SETTINGS = {"mode": Mode, "align_corners": bool, "antialias": bool, "scale_factor": tuple[Factor, Factor]}
 
 
 @dataclass(frozen=True)
@@ -58,14 +64,10 @@ class Interpolate:
         factors = [None if each.is_integer() else each for each in self.factors or (1.0, 1.0)]
         if not self.mode.startswith("nearest"):
             rows, columns = map(self._interpolating, factors)
-            spec = ResizeSpec(
-                rows,
-                columns,
-                Arithmetic.BLEND if isinstance(rows, Linear) else Arithmetic.HORIZONTAL_FIRST,
-                channels_first=True,
-                rounding=Rounding.ADD_HALF,
-                stores_first_pass=self.dtype == np.uint8,
-            )
+            is_float = self.dtype != np.uint8
+            blends = is_float and isinstance(rows, Linear)
+            arithmetic: Arithmetic = Bilinear.BLEND if blends else Separable(stores_first_pass=not is_float)
+            spec = ResizeSpec(rows, columns, arithmetic, channels_first=True, rounding=Rounding.ADD_HALF)
             reason = "PyTorch's roundings depend on the processor and on the tensor's memory format"
             return [ImageOp(FRAMEWORK, "interpolate", settings, spec, inexact_because=reason)]
         small, large = (
@@ -107,6 +109,14 @@ def resizes(dtype: np.dtype, factor: float | None = None) -> Iterator[ImageOp[Re
         call = Interpolate(mode, dtype, corners, antialias, None if factor is None else (factor, factor))
         if dtype.name in DTYPES and call.fault() is None:
             yield from call.ops()
+
+
+def restore(at: LocatedOp, settings: Mapping[str, Any]) -> list[ImageOp[ResizeSpec]]:
+    flags, factors = (
+        (settings.get(key, False) for key in ("align_corners", "antialias")),
+        settings.get("scale_factor"),
+    )
+    return Interpolate(settings["mode"], np.dtype(at.input_dtype), next(flags), next(flags), factors).ops()
 
 
 def _grid(alignment: Alignment, factor: float | None, overriding: tuple[int, ...] = ()) -> Grid:

@@ -9,11 +9,12 @@ import numpy as np
 from halfpixel.errors import InvalidModelError
 from halfpixel.sampling import kernels
 from halfpixel.sampling.adjusted_grids import FillingGrid
+from halfpixel.sampling.arithmetic import Bilinear, Separable
 from halfpixel.sampling.grids import Alignment, RatioGrid, TranslatedGrid
 from halfpixel.sampling.ops import ImageOp
 from halfpixel.sampling.rounding import Rounding
 from halfpixel.sampling.samplers import Area, Edge, Filtered, Linear, Nearest, TableCubic
-from halfpixel.sampling.specs import Arithmetic, ResizeSpec
+from halfpixel.sampling.specs import ResizeSpec
 
 FRAMEWORK = "tensorflow"
 RESIZE_OPS = ("ResizeBilinear", "ResizeNearestNeighbor", "ResizeBicubic", "ResizeArea")
@@ -51,15 +52,15 @@ def resize_op(
             Nearest(grid, Rounding.HALF_UP if align_corners or half_pixel_centers else Rounding.FLOOR)
         )
     elif op_type == "ResizeBilinear":
-        spec = ResizeSpec.of(Linear(grid), arithmetic=Arithmetic.LERP, to_float32=True)
+        spec = ResizeSpec.of(Linear(grid), arithmetic=Bilinear.LERP, to_float32=True)
     elif op_type == "ResizeBicubic":
         # The flag also changes the kernel and the edges.
         a, edge = (-0.5, Edge.EXCLUDE) if half_pixel_centers else (-0.75, Edge.CLAMP)
         sampler = TableCubic(grid, kernels.Cubic(a), edge, _BICUBIC_TABLE_STEPS)
-        spec = ResizeSpec.of(sampler, arithmetic=Arithmetic.VERTICAL_FIRST, to_float32=True)
+        spec = ResizeSpec.of(sampler, arithmetic=Separable(vertical_first=True), to_float32=True)
     else:
         del settings["half_pixel_centers"]
-        spec = ResizeSpec.of(Area(grid), arithmetic=Arithmetic.HORIZONTAL_FIRST, to_float32=True)
+        spec = ResizeSpec.of(Area(grid), arithmetic=Separable(), to_float32=True)
     return ImageOp(FRAMEWORK, op_type, settings, spec)
 
 
@@ -95,7 +96,7 @@ def scale_and_translate_op(
         "scale": None if scale is None else factors,
         "translation": None if translation is None else shifts,
     }
-    spec = ResizeSpec(rows, columns, Arithmetic.VERTICAL_FIRST, to_float32=True)
+    spec = ResizeSpec(rows, columns, Separable(vertical_first=True), to_float32=True)
     return ImageOp(FRAMEWORK, "ScaleAndTranslate", settings, spec)
 
 

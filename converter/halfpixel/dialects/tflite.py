@@ -4,17 +4,19 @@ LiteRT has three kernel sets, and they disagree. The equivalent level follows it
 that takes the op, and the optimized kernels elsewhere. The exact level follows the reference kernels.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from halfpixel.errors import InvalidModelError, UnsupportedError
 from halfpixel.limits import MAX_SIDE, MAX_STORED_TABLE_SIDE
+from halfpixel.sampling.arithmetic import Bilinear, FixedPoint
 from halfpixel.sampling.grids import Alignment, Axis, Evaluation, FixedPointGrid, Grid, RatioGrid
-from halfpixel.sampling.ops import ImageOp
+from halfpixel.sampling.ops import ImageOp, LocatedOp
 from halfpixel.sampling.rounding import Rounding
 from halfpixel.sampling.samplers import Linear, Nearest
-from halfpixel.sampling.specs import Arithmetic, ResizeSpec
+from halfpixel.sampling.specs import ResizeSpec
 
 FRAMEWORK = "tflite"
 BILINEAR = "RESIZE_BILINEAR"
@@ -29,6 +31,10 @@ _READS_PAST_THE_END = (
     "LiteRT's fixed-point positions {verb} past the last pixel, where it reads other memory and its "
     "result is not repeatable. halfpixel clamps to the last pixel."
 )
+
+
+OPS = (BILINEAR, NEAREST)
+SETTINGS = {"align_corners": bool, "half_pixel_centers": bool}
 
 
 def resize_op(
@@ -53,26 +59,27 @@ def resize_op(
         )
     settings = {"align_corners": align_corners, "half_pixel_centers": half_pixel_centers}
     alignment = Alignment.from_flags(align_corners, half_pixel_centers)
+    in_xnnpack = op_type == BILINEAR and constant_size and not exact and dtype != np.int16
+    kernels = "xnnpack" if in_xnnpack else "reference" if exact else "optimized"
     if op_type == NEAREST:
-        return ImageOp(FRAMEWORK, op_type, settings, ResizeSpec.of(_nearest(alignment, dtype, exact)))
+        return ImageOp(
+            FRAMEWORK, op_type, settings, ResizeSpec.of(_nearest(alignment, dtype, exact)), kernels=kernels
+        )
     if align_corners and half_pixel_centers:
         raise InvalidModelError(
             f"node {name!r} sets both align_corners and half_pixel_centers, which LiteRT refuses. "
             "Set one at most."
         )
-    in_xnnpack = constant_size and not exact and dtype != np.int16
     if dtype.kind == "i" and not in_xnnpack:
         grid = FixedPointGrid(alignment, bits=10)
-        spec = ResizeSpec.of(Linear(grid), arithmetic=Arithmetic.FIXED_POINT, rounding=Rounding.HALF_AWAY)
-        return ImageOp(
-            FRAMEWORK, op_type, settings, spec, notes=_overrun_notes(grid, input_size, output_size)
-        )
+        spec = ResizeSpec.of(Linear(grid), arithmetic=FixedPoint(grid.bits), rounding=Rounding.HALF_AWAY)
+        notes = _overrun_notes(grid, input_size, output_size)
+        return ImageOp(FRAMEWORK, op_type, settings, spec, notes=notes, kernels=kernels)
     evaluation = Evaluation.FOLDED if in_xnnpack else Evaluation.PRODUCT
     sampler = Linear(RatioGrid(alignment, evaluation), fraction_from_first_pixel=True)
     rounding = Rounding.ADD_HALF if dtype == np.uint8 else Rounding.HALF_AWAY
-    return ImageOp(
-        FRAMEWORK, op_type, settings, ResizeSpec.of(sampler, arithmetic=Arithmetic.CORNERS, rounding=rounding)
-    )
+    spec = ResizeSpec.of(sampler, arithmetic=Bilinear.CORNERS, rounding=rounding)
+    return ImageOp(FRAMEWORK, op_type, settings, spec, kernels=kernels)
 
 
 def _nearest(alignment: Alignment, dtype: np.dtype, exact: bool) -> Nearest:
@@ -99,3 +106,14 @@ def resizes(dtype: np.dtype) -> Iterator[ImageOp[ResizeSpec]]:
         for corners, centers in ((False, True), (False, False), (True, False), (True, True)):
             if op_type == NEAREST or not (corners and centers):
                 yield resize_op(op_type, op_type, dtype, align_corners=corners, half_pixel_centers=centers)
+
+
+def restore(at: LocatedOp, settings: Mapping[str, Any]) -> list[ImageOp[ResizeSpec]]:
+    exact, is_stored = {"xnnpack": (False, True), "optimized": (False, False), "reference": (True, True)}[
+        str(at.op.kernels)
+    ]
+    return [
+        resize_op(
+            at.name, at.op.op_type, np.dtype(at.input_dtype), exact=exact, constant_size=is_stored, **settings
+        )
+    ]

@@ -6,6 +6,8 @@ from numbers import Integral
 
 from halfpixel.errors import InvalidInputError
 from halfpixel.limits import MAX_RANK, check_limit, check_tensor_size
+from halfpixel.report import shape_text
+from halfpixel.sampling.spec import Shape
 
 # In place of a name in `shapes`, for a model with one input.
 ONLY_INPUT = ""
@@ -38,13 +40,43 @@ class Options:
         fixed = {name: _checked_shape(name, shape) for name, shape in (shapes or {}).items()}
         return cls(fixed, signature, _names(inputs), _names(outputs), bool(as_armnn))
 
-    def shapes_for(self, input_names: Sequence[str]) -> dict[str, tuple[int | None, ...]]:
-        """`shapes`, with the name filled in where it was left out."""
-        if ONLY_INPUT in self.shapes and (len(input_names) != 1 or len(self.shapes) > 1):
+    def given(self) -> list[str]:
+        """The options that are set, `shapes` aside."""
+        return [key for key, value in vars(self).items() if value and key != "shapes"]
+
+    def input_shapes(
+        self, declared: Mapping[str, Shape | None], aliases: Mapping[str, str] = {}, resizable: bool = False
+    ) -> dict[str, Shape | None]:
+        """Each graph input's shape, with `shapes` applied. `aliases` gives inputs further names.
+
+        A shape fixes dynamic dimensions. Only in a `resizable` format can it replace the others.
+        """
+        if ONLY_INPUT in self.shapes and (len(declared) != 1 or len(self.shapes) > 1):
             raise InvalidInputError(
-                f"say which input each shape is for, as NAME=SHAPE. The inputs are {list(input_names)}."
+                f"say which input each shape is for, as NAME=SHAPE. The inputs are {list(declared)}."
             )
-        return {input_names[0] if name == ONLY_INPUT else name: shape for name, shape in self.shapes.items()}
+        shapes = dict(declared)
+        for key, shape in self.shapes.items():
+            name = (
+                next(iter(shapes)) if key == ONLY_INPUT else key if key in shapes else aliases.get(key, key)
+            )
+            if name not in shapes:
+                raise InvalidInputError(
+                    f"the model has no input {key!r}. It has: {', '.join(map(repr, shapes))}."
+                )
+            stated = (None,) * len(shape) if declared[name] is None else declared[name] or ()
+            if len(stated) != len(shape):
+                raise InvalidInputError(
+                    f"input {name!r} has {len(stated)} dimensions, but the shape given has {len(shape)}."
+                )
+            pairs = list(zip(stated, shape, strict=True))
+            if not resizable and any(None not in pair and pair[0] != pair[1] for pair in pairs):
+                raise InvalidInputError(
+                    f"input {name!r} has the shape {shape_text(stated)}, which {shape_text(shape)} "
+                    "contradicts. Only dynamic dimensions can be fixed."
+                )
+            shapes[name] = shape if resizable else tuple(old if new is None else new for old, new in pairs)
+        return shapes
 
 
 def _names(names: Sequence[str] | None) -> tuple[str, ...]:

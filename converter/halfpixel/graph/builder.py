@@ -15,6 +15,8 @@ from halfpixel.graph.values import dtype_of, fresh_name, new_constant, new_value
 from halfpixel.report import OpReport
 
 DEFAULT_OPSET = 18
+# Of our own ops.
+DOMAIN, DOMAIN_VERSION = "ai.halfpixel", 1
 TO_CHANNELS_FIRST = (0, 3, 1, 2)
 TO_CHANNELS_LAST = (0, 2, 3, 1)
 
@@ -33,13 +35,12 @@ class Builder:
         self.inputs: list[ir.Value] = []
         self.outputs: list[tuple[str, ir.Value]] = []
         self.reports: list[OpReport] = []
-        self.metadata: dict[str, str] = {}
         self._source_node = ""
 
     def fork(self) -> "Builder":
         """A builder for a subgraph or a replacement: its own graph, this one's report."""
         branch = Builder(exact=self.exact, opset=self.opset)
-        branch.reports, branch.metadata = self.reports, self.metadata
+        branch.reports = self.reports
         branch._source_node = self._source_node
         return branch
 

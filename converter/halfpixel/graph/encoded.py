@@ -5,18 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 import onnx
 from onnx import TensorProto, helper
 
-from halfpixel.graph.functions import DOMAIN, DOMAIN_VERSION
+from halfpixel.graph.builder import DOMAIN, DOMAIN_VERSION
+from halfpixel.graph.catalog import FILE_OPS
 from halfpixel.graph.protos import all_nodes, subgraphs
 from halfpixel.sampling.decoding import CHANNELS
 
-DECODE_OPS = {"uint8": "DecodeUint8", "uint16": "DecodeUint16", "float32": "DecodeFloat32"}
-WINDOW_OP = "DecodeWindow"
-SHAPE_OP = "JpegShape"
-HEAD_OP = "FileHead"
 IMAGE_DECODER = "ImageDecoder"
-# Each takes a file as its first input.
-FILE_OPS = frozenset({*DECODE_OPS.values(), WINDOW_OP, SHAPE_OP, HEAD_OP})
-
 _Functions = Mapping[tuple[str, str], onnx.FunctionProto]
 
 
@@ -30,7 +24,7 @@ def accepted_formats(model: onnx.ModelProto) -> set[str]:
     accepted = set(CHANNELS)
     for node in _decoders(model):
         attributes = {attribute.name: attribute for attribute in node.attribute}
-        if node.op_type == SHAPE_OP:
+        if node.op_type == "JpegShape":
             accepted &= {"jpeg"}
         elif "formats" in attributes and "channels" in attributes:
             listed = attributes["formats"].s.decode().split(",")

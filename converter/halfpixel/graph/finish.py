@@ -5,16 +5,18 @@ import onnx_ir as ir
 from onnx_ir.passes import common as passes
 
 from halfpixel.errors import InvalidModelError
-from halfpixel.graph.builder import Builder
+from halfpixel.graph.builder import DOMAIN, DOMAIN_VERSION, Builder
+from halfpixel.graph.catalog import own_op
 from halfpixel.graph.decoding import take_files_as_bytes
-from halfpixel.graph.functions import DOMAIN, DOMAIN_VERSION, build_function, has_function
 from halfpixel.graph.input_channels import declare_input_channels
 from halfpixel.graph.layout import minimize_transposes
 from halfpixel.graph.layout.transposes import append
 from halfpixel.graph.naming import assign_names
-from halfpixel.graph.record import record
+from halfpixel.graph.record import write_record
 from halfpixel.limits import MAX_NODES, check_limit
+from halfpixel.report import LOAD_LINE
 
+LIBRARY_METADATA = {"halfpixel.needs_library": "true", "halfpixel.load_library_with": LOAD_LINE}
 # The lowest that each opset allows, and so within what onnxruntime 1.18 loads.
 _IR_VERSIONS = {18: 8, 19: 9, 20: 9, 21: 10}
 _DOMAIN_VERSIONS = {DOMAIN: DOMAIN_VERSION, "ai.onnx.ml": 2}
@@ -35,7 +37,7 @@ def finish(builder: Builder, *, inline: bool = False) -> ir.Model:
         graph,
         ir_version=_IR_VERSIONS[builder.opset],
         producer_name="halfpixel",
-        metadata_props=builder.metadata | record(builder.reports),
+        metadata_props=write_record(builder.reports),
     )
     passes.RemoveUnusedNodesPass()(model)
     for part in (graph, *graph.subgraphs()):
@@ -60,12 +62,10 @@ def _attach_functions(model: ir.Model, opset: int) -> None:
     for node in model.graph.all_nodes():
         if node.domain:
             model.opset_imports.setdefault(node.domain, _DOMAIN_VERSIONS.get(node.domain, 1))
-        if (
-            node.domain == DOMAIN
-            and has_function(node.op_type)
-            and node.op_identifier() not in model.functions
-        ):
-            function = build_function(node.op_type, opset)
+        if (op := own_op(node)) and op.body is None:
+            model.metadata_props.update(LIBRARY_METADATA)
+        elif op and node.op_identifier() not in model.functions:
+            function = op.function(opset)
             assign_names(function.graph, ["output"])
             model.functions[function.identifier()] = function
 

@@ -6,8 +6,8 @@ import numpy as np
 import numpy.typing as npt
 import onnx_ir as ir
 
-from halfpixel.graph.builder import Builder
-from halfpixel.graph.values import constant_of, dtype_of
+from halfpixel.graph.builder import DOMAIN, Builder
+from halfpixel.graph.values import constant_of, dtype_of, shape_of
 from halfpixel.sampling.arrays import Array, known
 
 _SAME_OPERANDS = {
@@ -48,6 +48,11 @@ class OnnxTracer:
         value: ir.Value = self._builder.constant(array.numpy()) if array.is_known else array.data
         return value
 
+    def require(self, holds: Array, value: Array, fault: str) -> Array:
+        if holds.is_known and holds.numpy().all():
+            return value
+        return self.array(self._builder.require(self.value(holds), self.value(value), fault))
+
     def apply(self, primitive: str, operands: Sequence[Array], dtype: np.dtype) -> ir.Value:
         op = self._builder.op
         values = [self.value(operand) for operand in operands]
@@ -55,7 +60,10 @@ class OnnxTracer:
             case "divide" if operands[0].is_known and operands[0].numpy().tolist() == 1:
                 # onnxruntime would fuse Div(1, s) with a following Mul, which flips ties.
                 return op("Reciprocal", values[1])
-            case "cast":
+            case "half_away" if self._builder.exact:
+                results = [(dtype, shape_of(values[0]))]
+                return self._builder.declared_op("CastHalfAway", values, {}, results, DOMAIN)[0]
+            case "cast" | "half_away":
                 return self._builder.cast(values[0], dtype)
             case "arange":
                 return op("Range", np.zeros((), dtype), values[0], np.ones((), dtype))

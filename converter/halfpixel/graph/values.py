@@ -7,7 +7,7 @@ import numpy as np
 import numpy.typing as npt
 import onnx_ir as ir
 
-Shape = tuple[int | None, ...]
+from halfpixel.sampling.spec import Shape
 
 _serial = itertools.count()
 

@@ -1,82 +1,61 @@
 """Writes a resize by whole-number window means, and reports it."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import onnx_ir as ir
 
-from halfpixel.graph.builder import Builder
-from halfpixel.graph.functions import DOMAIN
-from halfpixel.graph.images import emit_resize
-from halfpixel.graph.nn.dims import Extent, compute, declare_shape, extents, pad, reshape, vector
-from halfpixel.graph.reporting import report_op
-from halfpixel.graph.tracing import OnnxTracer
+from halfpixel.graph.builder import DOMAIN, Builder
+from halfpixel.graph.catalog import OWN_OPS
+from halfpixel.graph.images import OnnxEmitter, emit_op
+from halfpixel.graph.nn.dims import compute, declare_shape, extents, pad, reshape, vector
 from halfpixel.graph.values import shape_of
-from halfpixel.limits import MAX_STORED_TABLE_SIDE, check_tensor_size
-from halfpixel.sampling.arrays import Array, known
-from halfpixel.sampling.grids import Axis
+from halfpixel.report import OpReport
 from halfpixel.sampling.ops import ImageOp
 from halfpixel.sampling.samplers import Edge
 from halfpixel.sampling.window_means import OVERREACH, WindowMeanSpec, shrinks
-
-_OP_TYPE = "ResizeWindowMean"
 
 
 def emit_window_mean(
     builder: Builder, name: str, op: ImageOp[WindowMeanSpec], image: ir.Value, size: tuple[int, int]
 ) -> ir.Value:
-    """Resize an NCHW image that has a side which shrinks, or is open."""
-    spec, input_shape = op.spec, shape_of(image)
-    assert input_shape is not None
-    shape = (*input_shape[:2], *size)
-    check_tensor_size(name, shape, 1)
-    enlarging = ImageOp(op.framework, op.op_type, op.settings, spec.enlarging, op.evidence, op.notes)
-    if any(source and source > target for source, target in zip(input_shape[2:], size, strict=True)):
-        result = _means(builder, spec, image, size)
+    """Resize an NCHW image that has a dimension which shrinks, or is dynamic."""
+    spec, emitter = op.spec, OnnxEmitter.of(builder, name)
+    at, inputs = emitter.prepare(op, emitter.traced(image), emitter.arrays([size]))
+    enlarging: ImageOp[Any] = replace(op, spec=spec.enlarging)  # type: ignore[arg-type]
+    shrinking = emitter.tracer.value(shrinks(*inputs.axes))
+    if any(length and length > new for length, new in zip(at.input_sides, size, strict=True)):
+        result = _means(builder, name, op, image, size)
+    elif not spec.can_shrink:
+        checked = builder.require(builder.op("Not", shrinking), image, "this resize cannot shrink")
+        result = emit_op(builder, name, enlarging, declare_shape(checked, at.input_shape or ()), size)
+        builder.reports[-1] = replace(builder.reports[-1], op=op)
+        return result
     else:
-        shrinking = OnnxTracer(builder).value(shrinks(*_axes(builder, image, size)))
-        if not spec.can_shrink:
-            checked = builder.require(builder.op("Not", shrinking), image, "this resize cannot shrink")
-            result = emit_resize(builder, name, enlarging, declare_shape(checked, input_shape), size)
-            builder.reports[-1] = replace(builder.reports[-1], source=op)
-            return result
         averaging, picking = builder.fork(), builder.fork()
         picking.reports = []
-        averaging.output("means", _means(averaging, spec, image, size))
-        picking.output("picked", emit_resize(picking, name, enlarging, image, size))
+        averaging.output("means", _means(averaging, name, op, image, size))
+        picking.output("picked", emit_op(picking, name, enlarging, image, size))
         branches = {"then_branch": averaging.subgraph(), "else_branch": picking.subgraph()}
-        (result,) = builder.declared_op("If", [shrinking], branches, [(np.uint8, shape)])
-    why_not_resize = "no Resize takes truncated means of overlapping windows"
-    report_op(
-        builder, name, op, image, declare_shape(result, shape), f"{DOMAIN}.{_OP_TYPE}", {}, why_not_resize
+        (result,) = builder.declared_op("If", [shrinking], branches, [(np.uint8, at.output_shape)])
+    builder.reports.append(
+        OpReport.of(at, builder.exact, f"{DOMAIN}.ResizeWindowMean", {}, spec.why_not_resize)
     )
-    return result
+    return declare_shape(result, at.output_shape or ())
 
 
-def _axes(builder: Builder, image: ir.Value, size: tuple[int, int]) -> list[Axis]:
-    tracer = OnnxTracer(builder)
-
-    def length(side: Extent) -> Array:
-        if not isinstance(side, int):
-            return tracer.array(builder.cast(side, np.int32))
-        if side > MAX_STORED_TABLE_SIDE:
-            return Array(builder.constant(side, np.int32), np.dtype(np.int32), tracer)
-        return known(side, np.int32)
-
-    return [Axis(length(n), length(m)) for n, m in zip(extents(builder, image)[2:], size, strict=True)]
-
-
-def _means(builder: Builder, spec: WindowMeanSpec, image: ir.Value, size: tuple[int, int]) -> ir.Value:
-    count, channels = extents(builder, image)[:2]
-    tables = [spec.windows(axis) for axis in _axes(builder, image, size)]
-    if all(table.is_known and table.numpy().min() > -OVERREACH for table in tables):
-        plane, margin = _bordered(builder, spec, _first_channel(builder, image)), 1
+def _means(
+    builder: Builder, name: str, op: ImageOp[WindowMeanSpec], image: ir.Value, size: tuple[int, int]
+) -> ir.Value:
+    spec, emitter, channels = op.spec, OnnxEmitter.of(builder, name), extents(builder, image)[1]
+    at, inputs = emitter.prepare(op, emitter.traced(image), emitter.arrays([size]))
+    if spec.margin(inputs.axes) == OVERREACH:
+        plane = _as_stored(builder, spec, image)
     else:
-        plane, margin = _as_stored(builder, spec, image), OVERREACH
-    operands = [plane, *(OnnxTracer(builder).value(table + margin) for table in tables)]
-    shape = (count if isinstance(count, int) else None, 1, *size)
-    axes = {"height_axis": 2, "width_axis": 3}
-    (means,) = builder.declared_op(_OP_TYPE, operands, axes, [(np.uint8, shape)], DOMAIN)
+        plane = _bordered(builder, spec, _first_channel(builder, image))
+    at, call = replace(at, output_shape=((at.input_shape or ())[0], 1, *size)), spec.kernel_call(inputs)
+    means: ir.Value = emitter.own_node(at, OWN_OPS[call.op_type], call, emitter.traced(plane))[0].data
     return means if channels == 1 else builder.op("Expand", means, vector(builder, [channels, 1, 1]))
 
 

@@ -5,19 +5,16 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
-import onnx_ir as ir
 
 from halfpixel.dialects import armnn, tflite
 from halfpixel.dialects.onnx import DTYPES, RETIRED_MODE, Reading
 from halfpixel.dialects.onnx_nodes import ResizeNode
 from halfpixel.errors import InvalidModelError
-from halfpixel.graph.builder import TO_CHANNELS_FIRST
 from halfpixel.limits import MAX_STORED_TABLE_SIDE
-from halfpixel.listing.ops import ListedOp
 from halfpixel.sampling.deviation import deviation
 from halfpixel.sampling.distance import error_budget
 from halfpixel.sampling.grids import Axis, Evaluation, RatioGrid
-from halfpixel.sampling.located import LocatedOp
+from halfpixel.sampling.ops import LocatedOp
 from halfpixel.sampling.samplers import Nearest
 from halfpixel.sampling.specs import AXIS_NAMES, ResizeSpec
 
@@ -33,18 +30,17 @@ class Hazard:
     message: str
 
 
-def hazards_of(listed: ListedOp) -> Iterator[Hazard]:
-    located, found = listed.located, listed.found
-    if found is not None and found.resize is not None:
+def hazards_of(located: LocatedOp) -> Iterator[Hazard]:
+    if isinstance(resize := located.handle, ResizeNode):
         yield from _lost_rows(located)
-        yield from _retired(found.resize)
-        yield from _readings_differ(located, found.resize)
-        yield from _optimiser_faults(located, found.resize, found.node)
-        yield from _type_faults(found.resize)
+        yield from _retired(resize)
+        yield from _readings_differ(located, resize)
+        yield from _optimiser_faults(located, resize)
+        yield from _type_faults(resize)
     # A converted model has put its source's hazards behind it, and MPSGraph's ties are among its own notes.
     elif (
         isinstance(located.op.spec, ResizeSpec)
-        and listed.emitted is None
+        and located.emitted is None
         and located.op.framework != "mpsgraph"
     ):
         yield from _ties(located, located.op.spec)
@@ -121,13 +117,8 @@ def _readings_differ(located: LocatedOp, resize: ResizeNode) -> Iterator[Hazard]
         )
 
 
-def _optimiser_faults(located: LocatedOp, resize: ResizeNode, node: ir.Node) -> Iterator[Hazard]:
-    producer = node.inputs[0].producer() if node.inputs[0] else None
-    is_wrapped = (
-        producer is not None
-        and producer.op_type == "Transpose"
-        and tuple(getattr(producer.attributes.get("perm"), "value", ())) == TO_CHANNELS_FIRST
-    )
+def _optimiser_faults(located: LocatedOp, resize: ResizeNode) -> Iterator[Hazard]:
+    is_wrapped = resize.is_transposed
     if is_wrapped and resize.attributes.get("axes"):
         fault = "With `axes`, behind a Transpose, it stops onnxruntime's optimiser from loading the model."
         yield Hazard("optimiser", f"{fault} Give `sizes` for every axis.")

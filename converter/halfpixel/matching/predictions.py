@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from halfpixel.matching.candidates import Candidate, Table
-from halfpixel.sampling.specs import Arithmetic
 
 # Outputs for each product. Their taps lie close together, so the matrix is narrow.
 _BLOCK = 16
@@ -28,7 +27,7 @@ class Passes:
         spec = candidate.op.spec
         if not spec.stores_first_pass:
             return cls(candidate.rows, candidate.columns, False, None)
-        columns_first = spec.arithmetic is not Arithmetic.VERTICAL_FIRST
+        columns_first = not spec.separable.vertical_first
         return cls(candidate.rows, candidate.columns, columns_first, candidate.dtype)
 
     def predict(self, bordered: np.ndarray) -> np.ndarray:

@@ -33,6 +33,8 @@ PRIMITIVES: dict[str, Callable[..., Any]] = {
     "exp": np.exp,
     "where": np.where,
     "cast": np.asarray,  # to the result's dtype
+    # Far less than a float32 unit, so that only a tie moves.
+    "half_away": lambda x: np.asarray(x, np.float64) * (1 + 2.0**-40),
     "arange": np.arange,
     "take": lambda table, indices: table[indices],
     "column": lambda x: x[..., None],
@@ -125,6 +127,10 @@ class Array:
     def astype(self, dtype: npt.DTypeLike) -> "Array":
         return self if np.dtype(dtype) == self.dtype else _apply("cast", [self], dtype)
 
+    def half_away(self) -> "Array":
+        """As float16, with ties rounded away from zero."""
+        return _apply("half_away", [self], np.float16)
+
     def floor(self) -> "Array":
         return _apply("floor", [self], self.dtype)
 
@@ -172,6 +178,16 @@ Term = Array | float
 def known(data: npt.ArrayLike, dtype: npt.DTypeLike | None = None) -> Array:
     array = np.asarray(data, dtype)
     return Array(array, array.dtype)
+
+
+class _NoModel:
+    def apply(self, primitive: str, operands: Sequence[Array], dtype: np.dtype) -> None:
+        return None
+
+
+def unknown(dtype: npt.DTypeLike) -> Array:
+    """A run-time value of no model: what follows from it is unknown too, and nothing is written."""
+    return Array(None, np.dtype(dtype), _NoModel())
 
 
 def arange(count: Array) -> Array:

@@ -3,6 +3,12 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+import numpy as np
+import numpy.typing as npt
+
+from halfpixel import limits
+from halfpixel.sampling.spec import Family, KernelCall, OpInputs, Role, Shape, Size, Spec
+
 # The channel counts that each format decodes to. 0 asks for the file's own.
 CHANNELS = {"png": (0, 1, 3, 4), "jpeg": (0, 1, 3), "gif": (0, 3), "bmp": (0, 3, 4)}
 
@@ -26,7 +32,9 @@ class JpegOptions:
 
 
 @dataclass(frozen=True)
-class DecodeSpec:
+class DecodeSpec(Spec):
+    family = Family.DECODE
+
     formats: tuple[str, ...]
     channels: int = 0
     dtype: str = "uint8"
@@ -35,12 +43,41 @@ class DecodeSpec:
     # A second input, [top, left, height, width], says which part of a JPEG to decode.
     windowed: bool = False
 
-    def output_shape(
-        self, height: int | None = None, width: int | None = None
-    ) -> tuple[int | None, ...] | None:
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        return (Role.WINDOW,) if self.windowed else ()
+
+    @property
+    def picks_pixels(self) -> bool:
+        return True
+
+    def describe(self) -> str:
+        return f"decodes {', '.join(self.formats)} to {self.channels or 'its own'} channels of {self.dtype}"
+
+    def output_dtype(self, input_dtype: npt.DTypeLike) -> np.dtype:
+        return np.dtype(self.dtype)
+
+    def output_shape(self, shape: Shape, size: Size, boxes: int | None) -> Shape | None:
         """None when the rank depends on the file."""
-        image = (height, width, self.channels or None)
+        image = (*size, self.channels or None)
         if self.frames is Frames.ALL:
             return (None, *image)
         may_be_gif = "gif" in self.formats and self.channels in CHANNELS["gif"]
         return None if self.frames is Frames.BY_FORMAT and may_be_gif else image
+
+    def kernel_call(self, inputs: OpInputs) -> KernelCall:
+        attributes = {
+            "formats": ",".join(self.formats),
+            "channels": self.channels,
+            "frames": str(self.frames),
+            "jpeg_dct": "accurate" if self.jpeg.accurate_dct else "fast",
+            "jpeg_fancy_upsampling": int(self.jpeg.fancy_upsampling),
+            "jpeg_shrink": self.jpeg.shrink,
+            "jpeg_recover_truncated": int(self.jpeg.recover_truncated),
+            "jpeg_min_fraction": float(self.jpeg.min_fraction),
+            "max_pixels": limits.MAX_DECODED_PIXELS,
+            "max_frames": limits.MAX_DECODED_FRAMES,
+            "max_bytes": limits.MAX_DECODED_BYTES,
+        }
+        op_type = "DecodeWindow" if self.windowed else f"Decode{self.dtype.capitalize()}"
+        return KernelCall(op_type, tuple(inputs.operands[role] for role in self.roles), attributes)

@@ -26,6 +26,15 @@ class Taps:
     weights: Array  # float32 [m, taps]
     divisor: Array | None = None
 
+    def summed(self, real: np.ndarray, axis: int) -> np.ndarray:
+        """Applied along an axis of a float32 array: tap by tap, as the kernels do, and not yet divided."""
+        lines = np.moveaxis(real, axis, -1)
+        total = np.zeros((*lines.shape[:-1], len(self.indices.numpy())), np.float32)
+        with np.errstate(all="ignore"):
+            for indices, weights in zip(self.indices.numpy().T, self.weights.numpy().T, strict=True):
+                total += np.where(weights != 0, lines[..., indices] * weights, np.float32(0))
+        return np.moveaxis(total, -1, axis)
+
     def gain_with(self, other: "Taps") -> Array:
         """The factor that applies both axes' divisors at once."""
         if self.divisor is None or other.divisor is None:

@@ -1,55 +1,125 @@
 """Crops whose corners snap to whole pixels, and are then resized as images of their own."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from halfpixel.limits import MAX_SIDE, MAX_TENSOR_BYTES
-from halfpixel.sampling import reference
+from halfpixel.sampling.arithmetic import Bilinear
 from halfpixel.sampling.arrays import Array, arange, fused_multiply_add, known, where
-from halfpixel.sampling.grids import Alignment, Axis, RatioGrid
+from halfpixel.sampling.crops import EXAMPLE_BOX, BoxSpec
+from halfpixel.sampling.grids import Alignment, Axis, Grid, RatioGrid
 from halfpixel.sampling.rounding import Rounding
-from halfpixel.sampling.samplers import Edge, Linear, Nearest
-from halfpixel.sampling.specs import Arithmetic, ResizeSpec
+from halfpixel.sampling.samplers import Edge, Extrapolated, Linear, Nearest, Sampler, Taps
+from halfpixel.sampling.spec import KernelCall, OpInputs, Role, Shape, Size
+from halfpixel.sampling.specs import ResizeSpec
 
 MAX_CROP_ELEMENTS = MAX_TENSOR_BYTES // 4
 _GRID = RatioGrid(Alignment.ORIGIN)
 
 
 @dataclass(frozen=True)
-class SnappedCropSpec:
-    """One box of NHWC images, as float32 HWC. Its size follows from the box."""
+class SnappedResizeSpec(BoxSpec):
+    """Every box, resized to one size."""
 
-    box: int
-    # What lies outside the image.
-    extrapolation_value: float
-
-    def describe(self) -> str:
-        return "a crop with its corners snapped to pixels"
-
-
-@dataclass(frozen=True)
-class SnappedResizeSpec:
-    """Every box of NHWC images, resized to one size, as float32 NHWC."""
+    why_not_resize = "its boxes come at run time, and snap to pixels"
 
     interpolates: bool
     # What lies outside the image, and also past the end of each crop.
     extrapolation_value: float
 
     @property
+    def picks_pixels(self) -> bool:
+        return not self.interpolates
+
+    @property
     def resize(self) -> ResizeSpec:
         """What happens to each crop."""
         if not self.interpolates:
             return ResizeSpec.of(Nearest(_GRID, Rounding.FLOOR))
-        return ResizeSpec.of(
-            Linear(_GRID, Edge.BORDER),
-            arithmetic=Arithmetic.FUSED_CORNERS,
-            border_value=self.extrapolation_value,
-        )
+        linear = Linear(_GRID, Edge.BORDER)
+        return ResizeSpec.of(linear, arithmetic=Bilinear.FUSED_CORNERS, border_value=self.extrapolation_value)
 
     def describe(self) -> str:
         return f"crops with their corners snapped to pixels, then {self.resize.describe()}"
+
+    def as_resize(self, placement: Sequence[float] | None) -> ResizeSpec:
+        rows, columns = (
+            _WithinSpan(grid, self.resize.rows)
+            if self.interpolates
+            else Extrapolated.around(Nearest(replace(grid, whole=True), Rounding.FLOOR))
+            for grid in _span_grids(placement)
+        )
+        return ResizeSpec(rows, columns, to_float32=True, border_value=self.extrapolation_value)
+
+    def kernel_call(self, inputs: OpInputs) -> KernelCall:
+        op_type = "SnappedCropBilinear" if self.interpolates else "SnappedCropNearest"
+        return self.call(op_type, inputs, extrapolation_value=float(self.extrapolation_value))
+
+    def reference(self, image: np.ndarray, *operands: np.ndarray) -> np.ndarray:
+        boxes, indices, size = operands
+        result = np.empty((len(boxes), *size, image.shape[3]), np.float32)
+        for box in range(len(boxes)):
+            cropped = SnappedCropSpec(box, self.extrapolation_value).reference(image, boxes, indices)
+            result[box] = self.resize.reference(cropped[None], size)[0]
+        return result
+
+
+@dataclass(frozen=True)
+class SnappedCropSpec(BoxSpec):
+    """One box, as HWC. Its size follows from the box."""
+
+    why_not_resize = SnappedResizeSpec.why_not_resize
+
+    box: int
+    # What lies outside the image.
+    extrapolation_value: float
+
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        return (Role.BOXES, Role.BOX_INDICES)
+
+    @property
+    def picks_pixels(self) -> bool:
+        return True
+
+    def describe(self) -> str:
+        return "a crop with its corners snapped to pixels"
+
+    def output_shape(self, shape: Shape, size: Size, boxes: int | None) -> Shape:
+        return (None, None, shape[3])
+
+    def as_resize(self, placement: Sequence[float] | None) -> ResizeSpec:
+        return SnappedResizeSpec(False, self.extrapolation_value).as_resize(placement)
+
+    def length_rule(self, placement: Sequence[float] | None, axis: int) -> Callable[[int], int]:
+        return lambda length: int(_span_grids(placement)[axis].span(Axis.of(length, 1)).length.numpy())
+
+    def kernel_call(self, inputs: OpInputs) -> KernelCall:
+        return self.call(
+            "SnappedCrop", inputs, box=self.box, extrapolation_value=float(self.extrapolation_value)
+        )
+
+    def reference(self, image: np.ndarray, *operands: np.ndarray) -> np.ndarray:
+        """Raises ValueError where our ops fail."""
+        boxes, indices = operands
+        if not 0 <= self.box < len(boxes) or len(boxes) != len(indices):
+            raise ValueError(f"there is no box {self.box} with an index")
+        if not 0 <= indices[self.box] < len(image):
+            raise ValueError(f"the index of box {self.box} is out of range")
+        ends = snap(known(boxes[self.box].reshape(2, 2)), known(image.shape[1:3], np.int32))
+        if not is_usable(ends).numpy().all():
+            raise ValueError(f"box {self.box} is huge or not finite")
+        grids = _span_grids(boxes[self.box].tolist())
+        spans = [grid.span(Axis.of(n, 1)) for grid, n in zip(grids, image.shape[1:3], strict=True)]
+        if int(spans[0].length.numpy()) * int(spans[1].length.numpy()) * image.shape[3] > MAX_CROP_ELEMENTS:
+            raise ValueError(f"box {self.box} is huge")
+        rows, columns = (span.pixels(arange(span.length)).numpy() for span in spans)
+        pixels = image[indices[self.box]].astype(np.float32)
+        padded = np.pad(pixels, [(0, 1), (0, 1), (0, 0)], constant_values=self.extrapolation_value)
+        return np.asarray(padded[np.ix_(rows, columns)])
 
 
 @dataclass(frozen=True)
@@ -84,32 +154,48 @@ def is_usable(snapped: Array) -> Array:
     return abs(snapped) <= MAX_SIDE
 
 
-def crop(images: np.ndarray, boxes: np.ndarray, indices: np.ndarray, spec: SnappedCropSpec) -> np.ndarray:
-    """The definition, in NumPy. Raises ValueError where our ops fail."""
-    if not 0 <= spec.box < len(boxes) or len(boxes) != len(indices):
-        raise ValueError(f"there is no box {spec.box} with an index")
-    if not 0 <= indices[spec.box] < len(images):
-        raise ValueError(f"the index of box {spec.box} is out of range")
-    spans = []
-    for axis in (0, 1):
-        length = known(images.shape[1 + axis], np.int32)
-        ends = snap(known(boxes[spec.box, axis::2]), length)
-        if not is_usable(ends).numpy().all():
-            raise ValueError(f"box {spec.box} is huge or not finite")
-        spans.append(Span(known(ends.numpy()[0], np.int32), known(ends.numpy()[1], np.int32), length))
-    if int(spans[0].length.numpy()) * int(spans[1].length.numpy()) * images.shape[3] > MAX_CROP_ELEMENTS:
-        raise ValueError(f"box {spec.box} is huge")
-    rows, columns = (span.pixels(arange(span.length)).numpy() for span in spans)
-    image = images[indices[spec.box]].astype(np.float32)
-    padded = np.pad(image, [(0, 1), (0, 1), (0, 0)], constant_values=spec.extrapolation_value)
-    return np.asarray(padded[np.ix_(rows, columns)])
+@dataclass(frozen=True)
+class _SpanGrid(Grid):
+    """A snapped crop's samples, as positions in the whole image."""
+
+    start: float
+    end: float
+    # Each is first rounded down, within the crop.
+    whole: bool = False
+
+    def span(self, axis: Axis) -> Span:
+        first, last = (
+            snap(known(end, np.float32), axis.source).astype(np.int32) for end in (self.start, self.end)
+        )
+        return Span(first, last, axis.source)
+
+    def positions(self, axis: Axis) -> Array:
+        span = self.span(axis)
+        offsets = span.positions(axis.target)
+        offsets = offsets.floor() if self.whole else offsets
+        return span.first.astype(np.float32) + where(span.last < span.first, -offsets, offsets)
+
+    def step(self, axis: Axis) -> Array:
+        return self.span(axis).length.astype(np.float32) / axis.target.astype(np.float32)
+
+    def describe(self) -> str:
+        return "corners snapped to pixels"
 
 
-def crop_and_resize(
-    images: np.ndarray, boxes: np.ndarray, indices: np.ndarray, spec: SnappedResizeSpec, size: tuple[int, int]
-) -> np.ndarray:
-    result = np.empty((len(boxes), *size, images.shape[3]), np.float32)
-    for box in range(len(boxes)):
-        cropped = crop(images, boxes, indices, SnappedCropSpec(box, spec.extrapolation_value))
-        result[box] = reference.resize(cropped[None], spec.resize, size)[0]
-    return result
+@dataclass(frozen=True)
+class _WithinSpan(Sampler):
+    grid: _SpanGrid
+    inner: Sampler
+
+    def taps(self, axis: Axis) -> Taps:
+        span = self.grid.span(axis)
+        taps = self.inner.taps(Axis(span.length, axis.target))
+        return Taps(span.pixels(taps.indices), taps.weights)
+
+    def method(self) -> str:
+        return self.inner.method()
+
+
+def _span_grids(box: Sequence[float] | None) -> tuple[_SpanGrid, _SpanGrid]:
+    top, left, bottom, right = box or EXAMPLE_BOX
+    return _SpanGrid(top, bottom), _SpanGrid(left, right)

@@ -11,13 +11,14 @@ from halfpixel.sampling.arrays import known
 from halfpixel.sampling.distance import FLOAT_TOLERANCE
 from halfpixel.sampling.grids import Alignment, FixedPointGrid, Grid, RatioGrid
 from halfpixel.sampling.kernels import Cubic, Triangle
+from halfpixel.sampling.ops import LocatedOp
 from halfpixel.sampling.rounding import Rounding
 from halfpixel.sampling.samplers import Area, Edge, Filtered, Linear, Nearest, Sampler, TableCubic
+from halfpixel.sampling.spec import Family
 from halfpixel.sampling.specs import ResizeSpec
 from halfpixel.verification.judging import differences, finite_values
 from halfpixel.verification.probing import PEAK, Probe, probe_axes
 from halfpixel.verification.results import NodeSummary
-from halfpixel.verification.runners.interface import Family, OpCall
 from halfpixel.verification.sites import Isolated
 
 _STATED_ALIGNMENTS = {
@@ -58,7 +59,7 @@ def wrong_shape(actual: Sequence[int], expected: Sequence[int], node: NodeSummar
     return cause
 
 
-def wrong_values(call: OpCall, alone: Isolated, actual: np.ndarray, expected: np.ndarray) -> str:
+def wrong_values(call: LocatedOp, alone: Isolated, actual: np.ndarray, expected: np.ndarray) -> str:
     spec, image, node = call.op.spec, call.operands[0], alone.site.described()
     if not isinstance(spec, ResizeSpec):
         return _wrong_crop(call, node, actual, expected)
@@ -185,8 +186,8 @@ def _method_name(sampler: Sampler) -> str:
     return type(kernel or sampler).__name__.lower()
 
 
-def _wrong_crop(call: OpCall, node: NodeSummary, actual: np.ndarray, expected: np.ndarray) -> str:
-    if call.family is not Family.CROP:
+def _wrong_crop(call: LocatedOp, node: NodeSummary, actual: np.ndarray, expected: np.ndarray) -> str:
+    if call.family != Family.BOXES:
         return "the windows lie elsewhere in the image"
     image, gaps = call.operands[0], differences(actual, expected)
     wrong = gaps > min(FLOAT_TOLERANCE * np.ptp(finite_values(image)), gaps.max() / 2)

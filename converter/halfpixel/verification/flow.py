@@ -4,6 +4,8 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
+from halfpixel.sampling.spec import Role
+
 
 class Effect(Enum):
     """What an op does to the values that pass through it."""
@@ -18,16 +20,9 @@ class Effect(Enum):
     LABELS = auto()  # an argmax or a comparison
     SELECTS = auto()  # keeps the best few, in an order that the least difference can change
 
-
-class Role(Enum):
-    """An operand of an image op for which not every value will do."""
-
-    SIZE = auto()
-    SCALE = auto()
-    BOXES = auto()
-    BOX_INDICES = auto()
-    OFFSETS = auto()
-    WINDOW = auto()
+    @classmethod
+    def of_image_op(cls, interpolates: bool, is_transcendental: bool) -> "Effect":
+        return cls.FILTERS if is_transcendental else cls.INTERPOLATES if interpolates else cls.PICKS
 
 
 _IMAGE_EFFECTS = (Effect.PICKS, Effect.INTERPOLATES, Effect.FILTERS)

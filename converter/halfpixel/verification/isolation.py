@@ -8,16 +8,18 @@ from typing import Any
 import numpy as np
 
 from halfpixel.errors import RunError
-from halfpixel.sampling import kernels
+from halfpixel.sampling.arithmetic import Requantization
 from halfpixel.sampling.arrays import known
 from halfpixel.sampling.grids import Axis, FixedPointGrid
-from halfpixel.sampling.samplers import Linear, Nearest
-from halfpixel.sampling.specs import Requantization, ResizeSpec
+from halfpixel.sampling.ops import LocatedOp
+from halfpixel.sampling.samplers import Linear
+from halfpixel.sampling.spec import Family
+from halfpixel.sampling.specs import ResizeSpec
 from halfpixel.verification import diagnosis, judging
 from halfpixel.verification.flow import Nature
 from halfpixel.verification.probing import sampling_strips
 from halfpixel.verification.results import OpCheck, Verdict
-from halfpixel.verification.runners.interface import Family, OpCall, Runner
+from halfpixel.verification.runners.interface import Runner
 from halfpixel.verification.samples import noise_like
 from halfpixel.verification.sites import Isolated, TappedNode
 
@@ -35,7 +37,7 @@ class OpChecker:
     exact: bool
     illustrate: bool
 
-    def check_all(self, calls: Sequence[OpCall], sites: Sequence[TappedNode]) -> list[OpCheck]:
+    def check_all(self, calls: Sequence[LocatedOp], sites: Sequence[TappedNode]) -> list[OpCheck]:
         """Ops that agree with a node claim it first, so that order does not matter where shapes are alike."""
         free, checks = list(sites), {}
         tried: dict[tuple[int, TappedNode], OpCheck] = {}
@@ -55,7 +57,7 @@ class OpChecker:
             for index, call in enumerate(calls)
         ]
 
-    def _check(self, call: OpCall, site: TappedNode) -> OpCheck:
+    def _check(self, call: LocatedOp, site: TappedNode) -> OpCheck:
         results = []
         for variant in self.variants:
             with suppress(RunError):
@@ -65,10 +67,10 @@ class OpChecker:
                     return replace(results[-1], finding=results[-1].finding + follows)
         return results[0] if results else _result(call, Verdict.UNVERIFIED, "the source cannot run it alone")
 
-    def _against(self, call: OpCall, site: TappedNode, variant: str) -> OpCheck:
+    def _against(self, call: LocatedOp, site: TappedNode, variant: str) -> OpCheck:
         """On the source's own tensor, and then on noise: that tensor may be too flat to show a fault."""
         expected = self.runner.run_op(call, variant)
-        if call.family is Family.DECODE:
+        if call.family == Family.DECODE:
             return _decoded(call, site, expected)
         alone = _isolated(call, site, expected)
         check = self._compared(call, alone, expected)
@@ -84,7 +86,7 @@ class OpChecker:
                 )
         return check if self.illustrate else replace(check, arrays=None)
 
-    def _compared(self, call: OpCall, alone: Isolated, expected: np.ndarray) -> OpCheck:
+    def _compared(self, call: LocatedOp, alone: Isolated, expected: np.ndarray) -> OpCheck:
         node, image = alone.site.described(), call.operands[0]
         try:
             actual = _as_stored(alone(image), call, alone.site, expected.dtype)
@@ -112,7 +114,7 @@ class OpChecker:
         )
 
 
-def repeatable_size(call: OpCall, shape: Sequence[int]) -> tuple[int, int]:
+def repeatable_size(call: LocatedOp, shape: Sequence[int]) -> tuple[int, int]:
     """The rows and columns before fixed-point positions pass the image, where LiteRT reads other memory."""
     spec, sides = call.op.spec, list(shape[1:3])
     if isinstance(spec, ResizeSpec):
@@ -125,18 +127,15 @@ def repeatable_size(call: OpCall, shape: Sequence[int]) -> tuple[int, int]:
     return sides[0], sides[1]
 
 
-def _result(call: OpCall, verdict: Verdict, finding: str, **fields: Any) -> OpCheck:
-    image = call.operands[0]
-    dtype = "string" if image.dtype == np.object_ else image.dtype.name
-    return OpCheck(
-        call.name, verdict, finding, source=call.op, input_shape=image.shape, input_dtype=dtype, **fields
-    )
+def _result(call: LocatedOp, verdict: Verdict, finding: str, **fields: Any) -> OpCheck:
+    given = {"source": call.op, "input_shape": call.input_shape, "input_dtype": call.input_dtype}
+    return OpCheck(call.name, verdict, finding, **given, **fields)  # type: ignore[arg-type]
 
 
-def _candidates(call: OpCall, sites: Sequence[TappedNode]) -> list[TappedNode]:
+def _candidates(call: LocatedOp, sites: Sequence[TappedNode]) -> list[TappedNode]:
     """The nodes that read what the op reads, those that bear its name first."""
-    alike = [site for site in sites if site.family is call.family]
-    if call.family is not Family.DECODE:
+    alike = [site for site in sites if site.family == call.family]
+    if call.family != Family.DECODE:
         image = call.operands[0]
         scores = {
             site: max(_likeness(image.transpose(layout), site.image) for layout in layouts)
@@ -151,14 +150,12 @@ def _candidates(call: OpCall, sites: Sequence[TappedNode]) -> list[TappedNode]:
     return sorted(alike, key=lambda site: not _is_named_after(site, call))
 
 
-def _is_named_after(site: TappedNode, call: OpCall) -> bool:
+def _is_named_after(site: TappedNode, call: LocatedOp) -> bool:
     return call.name in (site.node.name.rpartition("/")[0], site.node.name)
 
 
-def _takes_boxes_like(call: OpCall, site: TappedNode) -> bool:
-    return call.family is not Family.CROP or any(
-        x.shape == call.operands[1].shape for x in site.values.values()
-    )
+def _takes_boxes_like(call: LocatedOp, site: TappedNode) -> bool:
+    return call.family != Family.BOXES or any(x.shape == call.operands[1].shape for x in site.values.values())
 
 
 def _likeness(first: np.ndarray, second: np.ndarray) -> float:
@@ -172,9 +169,9 @@ def _likeness(first: np.ndarray, second: np.ndarray) -> float:
         )
 
 
-def _isolated(call: OpCall, site: TappedNode, expected: np.ndarray) -> Isolated:
+def _isolated(call: LocatedOp, site: TappedNode, expected: np.ndarray) -> Isolated:
     """Where several layouts fit the input, the result's shape decides."""
-    boxes = call.operands[1] if call.family is Family.CROP else None
+    boxes = call.operands[1] if call.family == Family.BOXES else None
     options = [Isolated(site, layout, boxes) for layout in site.layouts(call.operands[0].shape)]
     for option in options if len(options) > 1 else ():
         with suppress(RunError):
@@ -183,7 +180,7 @@ def _isolated(call: OpCall, site: TappedNode, expected: np.ndarray) -> Isolated:
     return options[0]
 
 
-def _decoded(call: OpCall, site: TappedNode, expected: np.ndarray) -> OpCheck:
+def _decoded(call: LocatedOp, site: TappedNode, expected: np.ndarray) -> OpCheck:
     (actual,) = site.values.values()
     fault = judging.mismatch(actual, expected)
     measure = judging.Measure(np.inf, 0, fault) if fault else judging.largest_error(actual, expected, 0)
@@ -199,18 +196,13 @@ def _decoded(call: OpCall, site: TappedNode, expected: np.ndarray) -> OpCheck:
     )
 
 
-def _nature(call: OpCall) -> Nature:
+def _nature(call: LocatedOp) -> Nature:
     spec = call.op.spec
-    if not isinstance(spec, ResizeSpec):
-        return Nature(interpolations=int(call.op.settings.get("method") == "bilinear"))
-    picks = isinstance(spec.rows, Nearest) and not spec.requantization.changes_values
-    kernel = getattr(spec.rows, "kernel", None)
-    return Nature(
-        interpolations=int(not picks), filtered=isinstance(kernel, kernels.Lanczos | kernels.Gaussian)
-    )
+    assert spec is not None
+    return Nature(interpolations=int(not spec.copies_values), filtered=spec.is_transcendental)
 
 
-def _as_stored(result: np.ndarray, call: OpCall, site: TappedNode, dtype: np.dtype) -> np.ndarray:
+def _as_stored(result: np.ndarray, call: LocatedOp, site: TappedNode, dtype: np.dtype) -> np.ndarray:
     """What the nodes after the site make of its result: the source's type, by the source's rounding."""
     spec = call.op.spec
     if not isinstance(spec, ResizeSpec) or dtype.kind not in "iu":
@@ -219,4 +211,4 @@ def _as_stored(result: np.ndarray, call: OpCall, site: TappedNode, dtype: np.dty
     scales = Requantization() if has_requantized else spec.requantization
     if not scales.changes_values and (result.dtype.kind != "f" or np.array_equal(result, np.rint(result))):
         return result.astype(dtype)
-    return scales.stored(scales.real(known(result)), spec.rounding, dtype).numpy()
+    return scales.quantize(scales.dequantize(known(result)), spec.rounding, dtype).numpy()

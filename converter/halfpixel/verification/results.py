@@ -71,7 +71,7 @@ class NodeSummary:
 class OpCheck(OutputCheck):
     """One image op, run alone."""
 
-    source: ImageOp[object]
+    source: ImageOp[Any]
     input_shape: tuple[int, ...]
     input_dtype: str
     node: NodeSummary | None = None

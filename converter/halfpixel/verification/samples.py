@@ -12,7 +12,7 @@ from halfpixel.errors import RunError
 from halfpixel.feeding import ValueInfo
 from halfpixel.inputs.images import ImageLayout, default_levels, stored
 from halfpixel.limits import MAX_TENSOR_BYTES
-from halfpixel.verification.flow import Role
+from halfpixel.sampling.spec import Role
 
 
 @dataclass(frozen=True)

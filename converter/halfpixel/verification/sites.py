@@ -14,16 +14,15 @@ import onnx
 from onnx import helper, numpy_helper
 
 from halfpixel.errors import RunError
-from halfpixel.graph.encoded import DECODE_OPS, IMAGE_DECODER, WINDOW_OP
-from halfpixel.graph.functions import DOMAIN
+from halfpixel.graph.builder import DOMAIN
+from halfpixel.graph.catalog import OWN_OPS
+from halfpixel.graph.encoded import IMAGE_DECODER
 from halfpixel.graph.protos import all_nodes
 from halfpixel.running import Session, session
+from halfpixel.sampling.spec import Family
 from halfpixel.verification.results import NodeSummary
-from halfpixel.verification.runners.interface import Family
 
 _STANDARD = ("Resize", "Upsample")
-_DECODERS = (*DECODE_OPS.values(), WINDOW_OP, IMAGE_DECODER)
-_OWN_FAMILIES = {"Resize": Family.RESIZE, "CropAndResize": Family.CROP, "CropWindows": Family.WINDOWS}
 # From channels last. The third hides a cubic Resize from onnxruntime's optimiser.
 _LAYOUTS = ((0, 3, 1, 2), (0, 1, 2, 3), (3, 0, 1, 2))
 _TAP = "halfpixel/tap/"
@@ -36,7 +35,7 @@ class TappedNode:
 
     model: onnx.ModelProto
     node: onnx.NodeProto
-    family: Family
+    family: str
     values: dict[str, np.ndarray]
 
     @property
@@ -116,7 +115,7 @@ class Isolated:
 def find_sites(model: onnx.ModelProto, feed: Mapping[str, Any]) -> list[TappedNode]:
     """Those whose operands can be computed. A decoder is seen by its result instead."""
     wanted = [
-        (node, family, node.output[:1] if family is Family.DECODE else _read_names(node))
+        (node, family, node.output[:1] if family == Family.DECODE else _read_names(node))
         for node in model.graph.node
         if (family := _family(node))
     ]
@@ -135,16 +134,14 @@ def find_sites(model: onnx.ModelProto, feed: Mapping[str, Any]) -> list[TappedNo
     ]
 
 
-def _family(node: onnx.NodeProto) -> Family | None:
-    if node.op_type in _DECODERS:
+def _family(node: onnx.NodeProto) -> str | None:
+    if node.op_type == IMAGE_DECODER:
         return Family.DECODE
-    if node.domain == DOMAIN:
-        return next(
-            (family for start, family in _OWN_FAMILIES.items() if node.op_type.startswith(start)), None
-        )
+    if node.domain == DOMAIN and node.op_type in OWN_OPS:
+        return OWN_OPS[node.op_type].family
     if node.op_type == "Loop":
         modes = (each.s for inner in all_nodes([node]) for each in inner.attribute)
-        return Family.CROP if b"tf_crop_and_resize" in modes else None
+        return Family.BOXES if b"tf_crop_and_resize" in modes else None
     return Family.RESIZE if node.op_type in _STANDARD else None
 
 

@@ -12,7 +12,7 @@ import warnings
 
 import halfpixel
 from halfpixel.frontends.calls import registry
-from halfpixel.frontends.calls.parameters import parameters_of
+from halfpixel.parameters import parameters_of
 from tests.support.calls import one_call
 from tests.support.fuzzing import fuzz
 

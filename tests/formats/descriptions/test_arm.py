@@ -6,7 +6,6 @@ import pytest
 import halfpixel
 from halfpixel import acl, armnn
 from halfpixel.dialects import catalog
-from halfpixel.sampling import window_means
 from tests.support.arm_vectors import Vector, description
 from tests.support.resizing import assert_same_bits, noise, op_types
 
@@ -137,7 +136,7 @@ def test_area_with_open_sides_chooses_at_run_time(border_mode):
         for session in sessions:
             assert_same_bits(
                 session.run(image)[0],
-                window_means.resize(image, conversion.report.ops[0].source.spec, (20, 30)),
+                conversion.report.ops[0].source.spec.reference(image, (20, 30)),
             )
 
 

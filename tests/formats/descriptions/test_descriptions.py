@@ -12,8 +12,8 @@ import halfpixel
 from halfpixel import mpsgraph
 from halfpixel.errors import InvalidInputError, InvalidModelError, LimitError, UnsupportedError
 from halfpixel.frontends.calls import registry
-from halfpixel.frontends.calls.parameters import parameters_of
 from halfpixel.limits import MAX_CALLS, MAX_DESCRIPTION_BYTES
+from halfpixel.parameters import parameters_of
 from tests.formats.descriptions.mutations import SAMPLES, converts
 from tests.support.calls import one_call
 

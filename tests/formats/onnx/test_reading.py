@@ -8,25 +8,21 @@ import onnx
 import pytest
 from onnx import helper, numpy_helper
 
+import halfpixel
 from halfpixel.dialects.onnx import ALIGNMENTS, NEAREST_MODES, REGION_MODE, Reading
 from halfpixel.errors import HalfpixelError, InvalidModelError
-from halfpixel.frontends.onnx.resizes import find_resizes
-from halfpixel.frontends.onnx.shapes import load
-from halfpixel.frontends.sources import open_source
 from tests.support.onnx_models import model_of, resize_model, run_onnxruntime
 from tests.support.resizing import assert_equivalent, noise
 
 
 def found(model, **shapes):
-    return find_resizes(load(open_source(model), shapes))
+    return [op.source for op in halfpixel.inspect(model, shapes=shapes).ops]
 
 
 def assert_reads_as_onnxruntime_runs(model, image):
     (resize,) = found(model)
-    interpolates = resize.located.op.settings["mode"] != "nearest"
-    assert_equivalent(
-        resize.located.resize(image), run_onnxruntime(model, image), image, interpolates=interpolates
-    )
+    interpolates = resize.op.settings["mode"] != "nearest"
+    assert_equivalent(resize.resize(image), run_onnxruntime(model, image), image, interpolates=interpolates)
 
 
 def conformance_cases():
@@ -48,7 +44,7 @@ def test_onnx_conformance_cases():
             model.graph.initializer.append(numpy_helper.from_array(array, value.name))
         (resize,) = found(model)
         for reading in (Reading.SPECIFICATION, Reading.REFERENCE_EVALUATOR):
-            actual = resize.resize.read(reading).resize(image)
+            actual = resize.handle.read(reading).resize(image)
             np.testing.assert_allclose(actual, expected, case.rtol, case.atol, err_msg=case.name, strict=True)
 
 
@@ -139,9 +135,9 @@ def test_other_types(dtype, method):
 
 def test_three_axes_are_stated_not_guessed():
     (resize,) = found(resize_model([1, 1, 2, 2, 2], scales=[1, 1, 2, 2, 2]))
-    assert resize.located.op.spec is None
-    assert "resizes 3 axes" in resize.located.op.notes[0]
-    assert resize.located.output_shape == (1, 1, 4, 4, 4)
+    assert resize.op.spec is None
+    assert "resizes 3 axes" in resize.op.notes[0]
+    assert resize.output_shape == (1, 1, 4, 4, 4)
 
 
 def test_sizes_computed_from_shapes():
@@ -157,8 +153,8 @@ def test_sizes_computed_from_shapes():
         helper.make_node("Resize", ["r", "", "", "sizes"], ["y"]),
     ]
     model = model_of(nodes, ["n", 3, "h", "w"], constants=constants)
-    assert found(model)[0].located.output_shape == (None, 3, None, None)
-    assert found(model, x=(None, 3, 10, 7))[0].located.output_shape == (None, 3, 15, 10)
+    assert found(model)[0].output_shape == (None, 3, None, None)
+    assert found(model, x=(None, 3, 10, 7))[0].output_shape == (None, 3, 15, 10)
     with pytest.raises(HalfpixelError, match="does not fit"):
         found(model, x=(1, 4, 10, 7))
 
@@ -186,7 +182,7 @@ def test_subgraphs_and_functions():
     model = model_of(
         nodes, [1, 1, 3, 4], constants=[numpy_helper.from_array(np.array(True), "flag")], functions=[function]
     )
-    assert [(r.located.op.settings["mode"], r.located.output_sides) for r in found(model)] == [
+    assert [(r.op.settings["mode"], r.output_sides) for r in found(model)] == [
         ("cubic", (6, 8)),
         ("linear", (6, 8)),
         ("nearest", (12, 16)),

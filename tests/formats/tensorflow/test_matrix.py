@@ -3,7 +3,7 @@ import pytest
 pytest.importorskip("tensorflow")
 pytest.importorskip("tf2onnx")
 
-from halfpixel.sampling import crops, reference
+from halfpixel.sampling import crops
 from halfpixel.sampling.specs import ResizeSpec
 from tests.formats.tensorflow.cases import CALLS
 from tests.support.equivalence import native_library, run_case, stock_onnxruntime
@@ -15,11 +15,11 @@ def numpy_reference(trial):
     spec, family = ops[0].source.spec if ops else None, trial.case.name.partition(":")[0]
     if isinstance(spec, ResizeSpec) and image.ndim == 4 and not others:
         if family.startswith(("raw", "tf.image.resize", "dtypes", "ScaleAndTranslate")):
-            trial.assert_promised_level(reference.resize(image, spec, size))
+            trial.assert_promised_level(spec.reference(image, size))
     elif isinstance(spec, crops.BoxCropSpec) and others:
-        trial.assert_promised_level(crops.crop_boxes(image, *others[:2], size, spec))
+        trial.assert_promised_level(spec.reference(image, *others[:2], size))
     elif isinstance(spec, crops.WindowSpec) and others:
-        trial.assert_promised_level(crops.crop_windows(image, others[0], size, spec))
+        trial.assert_promised_level(spec.reference(image, size, others[0]))
 
 
 def test_the_matrix_has_over_200_distinct_cases():

@@ -11,7 +11,6 @@ import tensorflow as tf
 import halfpixel
 from halfpixel.dialects import tensorflow as dialect
 from halfpixel.errors import InvalidModelError, RunError
-from halfpixel.sampling import reference
 from tests.formats.tensorflow.cases import FLAGS, OPEN, bound, raw_resize, scale_and_translate
 from tests.formats.tensorflow.models import sessions, traced
 from tests.support.resizing import assert_equivalent, assert_same_bits, noise, op_types
@@ -71,9 +70,7 @@ def test_the_reference_has_tensorflow_s_bits_at_all_small_sizes(op):
         spec = dialect.resize_op("resize", op, **flags).spec
         for source, target in itertools.product(range(1, 13), repeat=2):
             image, size = noise([1, source, target, 3], "float32"), (target, source)
-            assert_same_bits(
-                reference.resize(image, spec, size), raw_resize(op, size, **flags)(image).numpy()
-            )
+            assert_same_bits(spec.reference(image, size), raw_resize(op, size, **flags)(image).numpy())
 
 
 @pytest.mark.parametrize("method", ["bilinear", "bicubic"])

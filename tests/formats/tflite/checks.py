@@ -6,8 +6,8 @@ import numpy as np
 import onnx_ir as ir
 import onnxruntime
 
-from halfpixel.frontends import tflite
 from halfpixel.frontends.options import Options
+from halfpixel.frontends.tflite.building import build
 from halfpixel.graph.builder import Builder
 from halfpixel.graph.finish import finish
 from tests.support.tflite_models import ModelWriter, run_litert
@@ -17,7 +17,7 @@ LEVELS = onnxruntime.GraphOptimizationLevel
 
 def convert(data, exact=False, **options):
     builder = Builder(exact=exact)
-    tflite.build(data, builder, Options(**options))
+    build(data, builder, Options(**options))
     return ir.to_proto(finish(builder))
 
 

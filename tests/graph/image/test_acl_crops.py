@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import halfpixel
-from halfpixel.sampling import snapped_crops
 from tests.support.arm_vectors import Vector, description
 from tests.support.resizing import assert_equivalent, assert_same_bits, noise, op_types
 
@@ -43,9 +42,9 @@ def test_one_model_serves_any_boxes_and_sizes(name, dtype):
         image = noise([2, *rng.integers(1, 150, 2), channels], dtype, rng)
         inputs = [image, np.float32(rng.uniform(-0.2, 1.2, (6, 4))), np.int32(rng.integers(0, 2, 6))]
         if name == "crop":
-            expected = snapped_crops.crop(*inputs, spec)
+            expected = spec.reference(*inputs)
         else:
-            expected = snapped_crops.crop_and_resize(*inputs, spec, tuple(SIZE.values()))
+            expected = spec.reference(*inputs, tuple(SIZE.values()))
         assert_same_bits(session(name, True, dtype).run(inputs)[0], expected)
         assert_equivalent(
             session(name, False, dtype).run(inputs)[0], expected, image, interpolates=name == "bilinear"

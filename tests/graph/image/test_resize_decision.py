@@ -8,7 +8,6 @@ import halfpixel
 from halfpixel.dialects import tensorflow
 from halfpixel.dialects.onnx import COORDINATE_MODES, NEAREST_MODES, Reading, ResizeAttributes
 from halfpixel.graph.equivalence import find_resize
-from halfpixel.sampling import reference
 from halfpixel.sampling.grids import Axis
 from halfpixel.sampling.specs import ResizeSpec
 from tests.support.resizing import assert_equivalent, assert_within, convert_resize, noise, op_types
@@ -78,7 +77,7 @@ def test_our_reading_of_resize_is_onnxruntime_s(attributes):
         height, width, *size = np.random.default_rng(seed).integers(1, 60, 4).tolist()
         image = noise([1, 2, height, width], "float32", seed)
         (actual,) = session.run([image, np.int64([1, 2, *size])])
-        assert_within(reference.resize(image, spec, size), actual, 1e-5 * 255)
+        assert_within(spec.reference(image, size), actual, 1e-5 * 255)
 
 
 @pytest.mark.parametrize("size", [(4, 6), (16, 24)], ids=["shrinking", "enlarging"])
@@ -98,7 +97,7 @@ def test_an_inlined_model_holds_only_standard_ops(op_type):
     assert not model.functions
     assert [opset.domain for opset in model.opset_import] == [""]
     (actual,) = halfpixel.session(model, native=False).run(image)
-    assert_equivalent(actual, reference.resize(image, op.spec, (46, 4)), image)
+    assert_equivalent(actual, op.spec.reference(image, (46, 4)), image)
 
 
 def test_converting_twice_gives_the_same_bytes():

@@ -8,7 +8,7 @@ import halfpixel
 from halfpixel.dialects.tensorflow import resize_op
 from halfpixel.graph import finish as finishing
 from halfpixel.graph.builder import Builder
-from halfpixel.graph.images import emit_resize
+from halfpixel.graph.images import emit_op
 from halfpixel.graph.values import shape_of
 from tests.support.resizing import op_types
 
@@ -31,7 +31,7 @@ def quantized(b, x, scale, **axis):
 
 
 def resized(b, x, size):
-    return emit_resize(b, "resize", resize_op("resize", "ResizeBilinear", half_pixel_centers=True), x, size)
+    return emit_op(b, "resize", resize_op("resize", "ResizeBilinear", half_pixel_centers=True), x, size)
 
 
 NEUTRAL = {

@@ -12,8 +12,8 @@ from halfpixel.dialects.arm_tensors import data_type_name
 from halfpixel.errors import InvalidModelError, UnsupportedError
 from halfpixel.exporters.calls.target import RESULT, Op, Step, Target, listed
 from halfpixel.exporters.calls.task import Task
-from halfpixel.sampling.located import Shape
 from halfpixel.sampling.ops import ImageOp
+from halfpixel.sampling.spec import Shape
 
 _FLAGS = ((False, True), (False, False), (True, False))
 _QUANTIZED = ("uint8", "int8", "int16")
@@ -23,7 +23,7 @@ _ACL_TYPES = {"float32": "float", "float16": "half"}
 class _ArmTarget(Target):
     language = "cpp"
 
-    def size_keys(self, op: ImageOp[object], shape: Shape, size: tuple[int, int]) -> dict[str, Any]:
+    def size_keys(self, op: ImageOp[Any], shape: Shape, size: tuple[int, int]) -> dict[str, Any]:
         return {"out_height": size[0], "out_width": size[1]}
 
 
@@ -104,7 +104,7 @@ class ACL(_ArmTarget):
             with suppress(InvalidModelError, UnsupportedError):
                 yield acl.scale_op("", scale, dtype)
 
-    def box_crop(self, task: Task, dtype: np.dtype) -> ImageOp[object] | None:
+    def box_crop(self, task: Task, dtype: np.dtype) -> ImageOp[Any] | None:
         with suppress(UnsupportedError):
             acl.check_crop_input("", acl.NEWEST, dtype, "NHWC", False, None)
             method = acl.NEAREST if task.spec.picks_pixels else acl.BILINEAR

@@ -8,8 +8,8 @@ import numpy as np
 from halfpixel.dialects import mpsgraph as dialect
 from halfpixel.exporters.calls.target import RESULT, Doubt, Op, Step, Target, listed
 from halfpixel.exporters.calls.task import Task
-from halfpixel.sampling.located import Shape
 from halfpixel.sampling.ops import ImageOp
+from halfpixel.sampling.spec import Shape
 
 
 class MPSGraph(Target):
@@ -32,7 +32,7 @@ class MPSGraph(Target):
         )
         return next((Doubt(note, is_serious=True) for note in notes), None)
 
-    def size_keys(self, op: ImageOp[object], shape: Shape, size: tuple[int, int]) -> dict[str, Any]:
+    def size_keys(self, op: ImageOp[Any], shape: Shape, size: tuple[int, int]) -> dict[str, Any]:
         return {"size": list(size)}
 
     def code(self, steps: Sequence[Step], input_shape: Shape) -> str:

@@ -14,8 +14,8 @@ from halfpixel.exporters.calls.task import Axes, Task, lengths
 from halfpixel.graph.builder import DEFAULT_OPSET
 from halfpixel.sampling.deviation import deviation
 from halfpixel.sampling.distance import error_budget
-from halfpixel.sampling.located import Shape
 from halfpixel.sampling.ops import ImageOp
+from halfpixel.sampling.spec import Shape
 from halfpixel.sampling.specs import ResizeSpec
 
 _INPUT_KEYS = ("sizes", "scales", "roi", "axes")
@@ -63,11 +63,11 @@ class Onnx(Target):
                     return Doubt(words, is_serious=reading is Reading.ONNXRUNTIME)
         return None
 
-    def layout_for(self, task: Task, op: ImageOp[object]) -> str:
+    def layout_for(self, task: Task, op: ImageOp[Any]) -> str:
         # onnxruntime folds the usual pair of Transposes into a channels-last Resize, where cubic fails.
         return "CNHW" if op.settings["mode"] == "cubic" and task.layout == "NHWC" else "NCHW"
 
-    def size_keys(self, op: ImageOp[object], shape: Shape, size: tuple[int, int]) -> dict[str, Any]:
+    def size_keys(self, op: ImageOp[Any], shape: Shape, size: tuple[int, int]) -> dict[str, Any]:
         if "scales" in op.settings:
             return {}
         return {"sizes": list(size), "axes": [2, 3]} if None in shape[:2] else {"sizes": [*shape[:2], *size]}

@@ -2,22 +2,20 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from halfpixel.exporters.calls.posing import EXAMPLE_BOX
 from halfpixel.exporters.calls.target import Doubt, Op, Target
 from halfpixel.exporters.calls.task import Axes, Task, sample_axes
-from halfpixel.sampling.as_resizes import crop_as_resize
-from halfpixel.sampling.crops import BoxCropSpec
+from halfpixel.sampling.crops import EXAMPLE_BOX
 from halfpixel.sampling.deviation import Deviation, deviation
 from halfpixel.sampling.distance import amplification, error_budget
 from halfpixel.sampling.offset_grids import OffsetGrid
 from halfpixel.sampling.ops import ImageOp
-from halfpixel.sampling.passes import clips_first_pass
 from halfpixel.sampling.rounding import Rounding
 from halfpixel.sampling.samplers import Nearest, method_of
-from halfpixel.sampling.snapped_crops import SnappedResizeSpec
+from halfpixel.sampling.spec import Family, Role
 from halfpixel.sampling.specs import ResizeSpec
 
 _FLOAT32 = np.dtype(np.float32)
@@ -29,7 +27,7 @@ _OTHER_BOXES = (
 
 @dataclass(frozen=True)
 class Match:
-    op: ImageOp[object]
+    op: ImageOp[Any]
     # What the op computes, and the element type that it is given.
     spec: ResizeSpec
     dtype: np.dtype
@@ -82,7 +80,7 @@ def find_match(task: Task, target: Target) -> Match:
 
 def holds_at_other_sizes(task: Task, match: Match) -> bool:
     """Whether a match at the model's sizes also holds over the sample of sizes."""
-    candidate = _Candidate((replace(match.op, spec=match.spec),), match.dtype)  # type: ignore[arg-type]
+    candidate = _Candidate((replace(match.op, spec=match.spec),), match.dtype)
     samples = (
         axes
         for axes in sample_axes((None, None), (None, None))
@@ -98,7 +96,7 @@ def _match(task: Task, target: Target, candidate: _Candidate) -> Match:
         task.obstacle,
     )
     op = next(op for op in candidate.ops if op.spec is spec)
-    if clips_first_pass(task.spec) and not clips_first_pass(spec):
+    if task.spec.passes and not spec.passes:
         gain = max(
             amplification(each.taps(axis))
             for each, axis in zip((spec.rows, spec.columns), task.samples[0], strict=True)
@@ -113,12 +111,12 @@ def _match(task: Task, target: Target, candidate: _Candidate) -> Match:
 
 def _box_crop(task: Task, target: Target) -> Match | None:
     source = task.located.op.spec
-    if task.condition is None or not isinstance(source, BoxCropSpec | SnappedResizeSpec):
+    if task.condition is None or source is None or not {Role.BOXES, Role.SIZE} <= set(source.roles):
         return None
     for dtype in (task.dtype, _FLOAT32):
         if (op := target.box_crop(task, dtype)) is not None:
-            spec = crop_as_resize(op.spec, EXAMPLE_BOX)
-            worst = _worst(task, _Candidate((replace(op, spec=spec),), dtype), task.samples)  # type: ignore[arg-type]
+            spec = op.spec.as_resize(EXAMPLE_BOX)
+            worst = _worst(task, _Candidate((replace(op, spec=spec),), dtype), task.samples)
             return Match(
                 op, spec, dtype, worst, None, None if op.spec == source else _OTHER_BOXES, takes_boxes=True
             )
@@ -159,7 +157,7 @@ def _keeps_values(task: Task, target: Target, spec: ResizeSpec, dtype: np.dtype)
         and result == task.output_dtype
         and spec.requantization == task.spec.requantization
         and (task.spec.stores_first_pass or not spec.stores_first_pass)
-        and (clips_first_pass(task.spec) or not clips_first_pass(spec))
+        and (bool(task.spec.passes) or not spec.passes)
     )
 
 
@@ -177,7 +175,7 @@ def _slices(task: Task, target: Target) -> Iterator[Op]:
     starts = [int(np.floor(line.start + 0.5)) for line in (rows, columns)]
     ends = [start + line.target for start, line in zip(starts, (rows, columns), strict=True)]
     is_inside = min(starts) >= 0 and ends[0] <= rows.source and ends[1] <= columns.source
-    is_crop = not isinstance(task.located.op.spec, ResizeSpec) or any(starts)
+    is_crop = task.located.family != Family.RESIZE or any(starts)
     if is_inside and is_crop and None not in task.size:
         spec = ResizeSpec(*(Nearest(OffsetGrid(1, -start), Rounding.FLOOR) for start in starts))  # type: ignore[arg-type]
         yield ImageOp(

@@ -8,7 +8,7 @@ import numpy as np
 from halfpixel.exporters.calls.search import Match
 from halfpixel.exporters.calls.target import RESULT, Step, Target
 from halfpixel.exporters.calls.task import Task, lengths
-from halfpixel.sampling.located import Shape
+from halfpixel.sampling.spec import Shape
 
 # The keys that a description states once, for all its calls.
 _TOP_LEVEL = ("version", "backend")

@@ -9,8 +9,8 @@ import numpy as np
 
 from halfpixel.dialects import catalog
 from halfpixel.exporters.calls.task import Task
-from halfpixel.sampling.located import Shape
 from halfpixel.sampling.ops import ImageOp
+from halfpixel.sampling.spec import Shape
 from halfpixel.sampling.specs import ResizeSpec
 
 Op = ImageOp[ResizeSpec]
@@ -79,18 +79,18 @@ class Target(ABC):
         """The resizes that take numbers, fitted to the task."""
         return ()
 
-    def box_crop(self, task: Task, dtype: np.dtype) -> ImageOp[object] | None:
+    def box_crop(self, task: Task, dtype: np.dtype) -> ImageOp[Any] | None:
         """The op that crops and resizes boxes given at run time."""
         return None
 
     def doubt(self, task: Task, op: Op) -> Doubt | None:
         return None
 
-    def layout_for(self, task: Task, op: ImageOp[object]) -> str:
+    def layout_for(self, task: Task, op: ImageOp[Any]) -> str:
         return self.layout or task.layout
 
     @abstractmethod
-    def size_keys(self, op: ImageOp[object], shape: Shape, size: tuple[int, int]) -> dict[str, Any]:
+    def size_keys(self, op: ImageOp[Any], shape: Shape, size: tuple[int, int]) -> dict[str, Any]:
         """How a call states its output's size: not at all, if it has scale factors."""
 
     @abstractmethod

@@ -9,10 +9,11 @@ from halfpixel.limits import MAX_STORED_TABLE_SIDE, check_limit
 from halfpixel.sampling.arrays import known
 from halfpixel.sampling.distance import output_errors
 from halfpixel.sampling.grids import Axis
-from halfpixel.sampling.located import LocatedOp, Shape, Sides
 from halfpixel.sampling.offset_grids import OffsetGrid
+from halfpixel.sampling.ops import LocatedOp
 from halfpixel.sampling.rounding import Rounding
 from halfpixel.sampling.samplers import Nearest, Sampler, method_of
+from halfpixel.sampling.spec import Shape, Size
 from halfpixel.sampling.specs import ResizeSpec
 
 # (input, output) lengths that stand in for open ones: camera sizes, and pairs with awkward ties.
@@ -48,7 +49,7 @@ class Task:
     spec: ResizeSpec
     # Rank 4, in the spec's layout.
     shape: Shape
-    size: Sides
+    size: Size
     samples: tuple[Axes, ...]
     # Why even a call with the same taps is equivalent only on a condition.
     condition: str | None = None
@@ -102,7 +103,7 @@ def lengths(axis: Axis) -> tuple[int, int]:
 
 
 def sample_axes(
-    sources: Sides, targets: Sides, rules: Sequence[Callable[[int], int] | None] = (None, None)
+    sources: Size, targets: Size, rules: Sequence[Callable[[int], int] | None] = (None, None)
 ) -> tuple[Axes, ...]:
     """The known lengths, with SAMPLE_LENGTHS for the open ones. A rule gives an output length."""
     found = {}

@@ -11,8 +11,8 @@ from halfpixel.dialects import tflite
 from halfpixel.dialects.tensorflow_crops import CROP_AND_RESIZE, crop_and_resize_op
 from halfpixel.exporters.calls.target import RESULT, Op, Step, Target, listed, operands, python_call
 from halfpixel.exporters.calls.task import Task
-from halfpixel.sampling.located import Shape
 from halfpixel.sampling.ops import ImageOp
+from halfpixel.sampling.spec import Shape
 
 # tf.image.resize's method for an op with half-pixel centres, or for a kernel.
 _METHODS = {"ResizeBilinear": "bilinear", "ResizeNearestNeighbor": "nearest", "ResizeBicubic": "bicubic"}
@@ -29,7 +29,7 @@ class TensorFlow(Target):
                 (top, bottom), (left, right) = (map(tidy, line.region) for line in (rows, columns))
                 box, crop = [top, left, bottom, right], self.box_crop(task, dtype)
                 settings = {"boxes": [box] * batch, "box_ind": list(range(batch)), **crop.settings}
-                yield replace(crop, settings=settings, spec=crop.spec.as_resize(np.array(box, np.float32)))
+                yield replace(crop, settings=settings, spec=crop.spec.as_resize(box))
             if min(rows.step, columns.step) > 1e-6:
                 scale = [tidy(1 / line.step) for line in (rows, columns)]
                 shift = [tidy(0.5 - (line.start + 0.5) / line.step) for line in (rows, columns)]
@@ -43,7 +43,7 @@ class TensorFlow(Target):
         settings = {"method": method, "extrapolation_value": task.spec.border_value}
         return crop_and_resize_op("", CROP_AND_RESIZE, settings) if dtype.name in dialect.DTYPES else None
 
-    def size_keys(self, op: ImageOp[object], shape: Shape, size: tuple[int, int]) -> dict[str, Any]:
+    def size_keys(self, op: ImageOp[Any], shape: Shape, size: tuple[int, int]) -> dict[str, Any]:
         return {"crop_size" if op.op_type == CROP_AND_RESIZE else "size": list(size)}
 
     def code(self, steps: Sequence[Step], input_shape: Shape) -> str:
@@ -60,7 +60,7 @@ class TFLite(Target):
             op for op in super().flags(task, dtype) if dtype == np.float32 and not all(op.settings.values())
         )
 
-    def size_keys(self, op: ImageOp[object], shape: Shape, size: tuple[int, int]) -> dict[str, Any]:
+    def size_keys(self, op: ImageOp[Any], shape: Shape, size: tuple[int, int]) -> dict[str, Any]:
         return {"size": list(size)}
 
     def code(self, steps: Sequence[Step], input_shape: Shape) -> str:

@@ -9,8 +9,8 @@ import numpy as np
 from halfpixel.dialects import opencv, pillow, pytorch
 from halfpixel.exporters.calls.target import RESULT, Doubt, Op, Step, Target, listed, operands, python_call
 from halfpixel.exporters.calls.task import Task, lengths
-from halfpixel.sampling.located import Shape
 from halfpixel.sampling.ops import ImageOp
+from halfpixel.sampling.spec import Shape
 
 
 class PyTorch(Target):
@@ -29,7 +29,7 @@ class PyTorch(Target):
                     str(op.settings["mode"]), dtype, corners, antialias, factors
                 ).ops()
 
-    def size_keys(self, op: ImageOp[object], shape: Shape, size: tuple[int, int]) -> dict[str, Any]:
+    def size_keys(self, op: ImageOp[Any], shape: Shape, size: tuple[int, int]) -> dict[str, Any]:
         return {} if "scale_factor" in op.settings else {"size": list(size)}
 
     def code(self, steps: Sequence[Step], input_shape: Shape) -> str:
@@ -98,7 +98,7 @@ class OpenCV(_NumPyTarget):
             for name in dict.fromkeys(str(op.settings["interpolation"]) for op in self.flags(task, dtype)):
                 yield from opencv.resize_ops(name, dtype, factors)
 
-    def size_keys(self, op: ImageOp[object], shape: Shape, size: tuple[int, int]) -> dict[str, Any]:
+    def size_keys(self, op: ImageOp[Any], shape: Shape, size: tuple[int, int]) -> dict[str, Any]:
         return {} if "fx" in op.settings else {"dsize": [size[1], size[0]]}
 
     def _body(self, step: Step) -> list[str]:
@@ -117,7 +117,7 @@ class Pillow(_NumPyTarget):
     name, title, imports = "pillow", "Pillow", "import numpy as np\nfrom PIL import Image"
     current_version = get_args(pillow.Version)[0]
 
-    def size_keys(self, op: ImageOp[object], shape: Shape, size: tuple[int, int]) -> dict[str, Any]:
+    def size_keys(self, op: ImageOp[Any], shape: Shape, size: tuple[int, int]) -> dict[str, Any]:
         return {"size": [size[1], size[0]]}
 
     def flags(self, task: Task, dtype: np.dtype) -> Iterator[Op]:

@@ -11,7 +11,8 @@ import numpy.typing as npt
 from ai_edge_litert import schema_py_generated as schema
 
 from halfpixel.frontends.tflite.reader import BUILTIN_NAMES, TYPE_NAMES
-from halfpixel.graph.values import Shape
+from halfpixel.graph.values import merged_shape
+from halfpixel.sampling.spec import Shape
 
 # Op codes from here on do not fit the schema's first field for them.
 _EXTENDED_CODES = 127
@@ -81,6 +82,14 @@ class GraphEditor:
         if shape is not None and self.value(original) is None:
             known = self.shape(original) or shape
             self.set_shape(original, tuple(a if b is None else b for a, b in zip(shape, known, strict=True)))
+
+    def redirect_last(self, tensor: int) -> None:
+        """Have the newest operator write `tensor`, which keeps its name and learns the result's shape."""
+        operator = self._graph.operators.pop()
+        if (shape := merged_shape(self.shape(tensor), self.shape(operator.outputs[0]))) is not None:
+            self.set_shape(tensor, shape)
+        operator.outputs = [tensor]
+        self.keep(operator)
 
     def keep(self, operator: Any) -> None:
         self._graph.operators.append(operator)

@@ -1,129 +1,120 @@
 """Writes TensorFlow's resizes, crops and decodes as TFLite builtins or as our ops."""
 
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from halfpixel.dialects import tflite
-from halfpixel.dialects.tensorflow_crops import crop_and_resize_op, glimpse_op
-from halfpixel.dialects.tensorflow_decoding import decode_op
+from halfpixel.dialects.tensorflow_ops import image_op
+from halfpixel.errors import InvalidModelError
 from halfpixel.exporters.tflite.builtin_resize import find_builtin
-from halfpixel.exporters.tflite.node import Node
+from halfpixel.exporters.tflite.editing import GraphEditor
 from halfpixel.exporters.tflite.tracing import TfliteTracer
-from halfpixel.frontends.tensorflow.image_ops import resize_op
 from halfpixel.frontends.tflite.own_options import CODE_PREFIX, OwnOptions, ShapeRule
-from halfpixel.graph.decoding import decode_call
-from halfpixel.graph.encoded import SHAPE_OP
-from halfpixel.graph.kernel_calls import resize_call
-from halfpixel.limits import MAX_SIDE, MAX_STORED_TABLE_SIDE
+from halfpixel.graph.catalog import LayoutRule, OwnOp
+from halfpixel.graph.emitter import Emitter, Written
+from halfpixel.graph.values import merged_shape
 from halfpixel.report import OpReport
 from halfpixel.sampling.arrays import Array, known
-from halfpixel.sampling.grids import Axis
-from halfpixel.sampling.ops import ImageOp
+from halfpixel.sampling.ops import LocatedOp
+from halfpixel.sampling.spec import KernelCall, OpInputs, Role, Shape
 from halfpixel.sampling.specs import ResizeSpec
 
-_IMAGE = (None,) * 4
 _BATCH, _CHANNELS = (0, 0), (0, 3)
 
 
-def write_resize(node: Node) -> OpReport:
-    graph, tracer = node.graph, TfliteTracer(node.graph)
-    op = resize_op(node.name, node.op_type, node.attributes, [graph.value(x) for x in node.inputs])
-    dtype, lengths, size = graph.dtype(node.inputs[0]), node.shape(0, _IMAGE)[1:3], node.size(1)
-    # So that a small model cannot make us build huge tables.
-    is_huge = any((side or 0) > MAX_STORED_TABLE_SIDE for side in (*lengths, *(size or ())))
-    is_placed = all(graph.value(pair) is not None for pair in node.inputs[2:])
-    known_axes = [
-        Axis.of(length, size[index]) if length and size and is_placed and not is_huge else None
-        for index, length in enumerate(lengths)
-    ]
-    builtin = find_builtin(op.spec, known_axes, dtype, node.exact)
-    if not isinstance(builtin, str):
-        return _write_builtin(node, op, builtin)
-
-    image = node.pixels() if op.spec.to_float32 else node.inputs[0]
-    rows, columns = _axes(node, tracer, image, is_huge)
-    call = resize_call(op.spec, rows, columns, dtype)
-    tables = [tracer.tensor(table) for table in call.tables]
-    # The tables of the rows come first, then as many of the columns.
-    output_shape = [_BATCH, (1, 0), (1 + len(tables) // 2, 0), _CHANNELS]
-    # Tables made for one length would silently sample a resized input in the wrong places.
-    input_shape: ShapeRule = [_BATCH, lengths[0] or (0, 1), lengths[1] or (0, 2), _CHANNELS]
-    return node.emit(op, call.op_type, [image, *tables], call.attributes, output_shape, input_shape, builtin)
+def write_image_op(
+    graph: GraphEditor, operator: Any, op_type: str, attributes: Mapping[str, Any], exact: bool
+) -> OpReport:
+    """In the place of an operator of the converter's draft, under the name `graph.prefix`."""
+    (image, *operands), (output,), tracer = operator.inputs, operator.outputs, TfliteTracer(graph)
+    op = image_op(graph.prefix, op_type, attributes, [graph.value(x) for x in operator.inputs])
+    emitter = _TfliteEmitter(tracer, graph.prefix, exact, graph)
+    _, report = emitter.emit(op, emitter.traced(image), [tracer.array(x) for x in operands])
+    graph.redirect_last(output)
+    return replace(report, output_shape=graph.shape(output))
 
 
-def write_box_crop(node: Node) -> OpReport:
-    op = crop_and_resize_op(node.name, node.op_type, node.attributes)
-    node.shape(0, _IMAGE)
-    size = node.size(3)
-    return node.emit(
-        op,
-        "CropAndResizeNearest" if op.spec.nearest else "CropAndResizeBilinear",
-        [node.pixels(), *node.inputs[1:]],
-        {"extrapolation_value": op.spec.extrapolation_value},
-        None if size is None else [(2, 0), *size, _CHANNELS],
-    )
+def write_jpeg_shape(graph: GraphEditor, operator: Any) -> bool:
+    shape = graph.new_tensor(np.int32, (3,))
+    graph.custom(f"{CODE_PREFIX}JpegShape", operator.inputs, shape, OwnOptions({}, [3]).pack())
+    TfliteTracer(graph).array(shape).astype(graph.dtype(operator.outputs[0]))
+    graph.redirect_last(operator.outputs[0])
+    return True
 
 
-def write_glimpse(node: Node) -> OpReport:
-    op, tracer = glimpse_op(node.name, node.op_type, node.attributes), TfliteTracer(node.graph)
-    image, size_tensor, offsets = node.inputs
-    node.shape(0, _IMAGE)
-    node.shape(2, (None, 2))
-    size = node.size(1, least=0)
-    lengths = tracer.array(node.graph.sides(image)).take(known([1, 2], np.int32))
-    corners = tracer.tensor(op.spec.corners(tracer.array(offsets), lengths, tracer.array(size_tensor)))
-    operands = [image, corners, size_tensor]
-    return node.emit(op, "CropWindows", operands, {}, None if size is None else [_BATCH, *size, _CHANNELS])
+@dataclass(frozen=True)
+class _TfliteEmitter(Emitter):
+    tracer: TfliteTracer
+    graph: GraphEditor
 
+    def traced(self, tensor: int) -> Array:
+        return Array(tensor, self.graph.dtype(tensor), self.tracer)
 
-def write_decode(node: Node) -> OpReport:
-    op = decode_op(node.name, node.op_type, node.attributes)
-    op_type, attributes = decode_call(op.spec)
-    return node.emit(op, op_type, node.inputs, attributes)
+    def shape(self, tensor: Array) -> Shape | None:
+        return self.graph.shape(tensor.data)
 
+    def with_shape(self, tensor: Array, expected: Shape) -> Array:
+        shape = merged_shape(self.shape(tensor), expected) or ()
+        if len(shape) != len(expected):
+            raise InvalidModelError(
+                f"an input of node {self.name!r} has rank {len(shape)}, not {len(expected)}."
+            )
+        self.graph.set_shape(tensor.data, shape)
+        return tensor
 
-def write_jpeg_shape(node: Node) -> None:
-    graph = node.graph
-    is_wide = graph.dtype(node.output) != np.int32
-    shape = graph.new_tensor(np.int32, (3,)) if is_wide else node.output
-    graph.custom(CODE_PREFIX + SHAPE_OP, node.inputs, shape, OwnOptions({}, [3]).pack())
-    if is_wide:
-        graph.builtin("CAST", [shape], node.output)
+    def dimensions(self, tensor: Array, axes: tuple[int, int]) -> Array:
+        return self.tracer.array(self.graph.sides(tensor.data)).take(known(axes, np.int32))
 
+    def producer(self, tensor: Array) -> tuple[Array, Callable[[Array], Array] | None] | None:
+        graph = self.graph
+        if (step := graph.producer(tensor.data, "CAST", "EXPAND_DIMS", "RESHAPE")) is None:
+            return None
 
-def _write_builtin(node: Node, op: ImageOp[ResizeSpec], builtin: ImageOp[ResizeSpec]) -> OpReport:
-    graph, (image, size, *_) = node.graph, node.inputs
-    if graph.dtype(image) != graph.dtype(node.output):
-        image = graph.builtin("CAST", [image], graph.new_tensor(graph.dtype(node.output), graph.shape(image)))
-    is_bilinear = builtin.op_type == tflite.BILINEAR
-    options = (schema.ResizeBilinearOptionsT if is_bilinear else schema.ResizeNearestNeighborOptionsT)(
-        alignCorners=builtin.settings["align_corners"],
-        halfPixelCenters=builtin.settings["half_pixel_centers"],
-    )
-    tracer = TfliteTracer(graph)
-    graph.builtin(builtin.op_type, [image, tracer.tensor(_checked_size(tracer, size))], node.output, options)
-    return node.report(op, builtin.op_type, builtin.settings)
+        def reshaped(raw: Array) -> Array:
+            result = graph.new_tensor(raw.dtype, self.shape(tensor))
+            return self.traced(
+                graph.builtin(graph.kind(step), [raw.data, *step.inputs[1:]], result, step.builtinOptions)
+            )
 
+        return self.traced(step.inputs[0]), None if graph.kind(step) == "CAST" else reshaped
 
-def _checked_size(tracer: TfliteTracer, tensor: int) -> Array:
-    size = tracer.array(tensor)
-    return tracer.require((size > 0) & (size <= MAX_SIDE), size)
-
-
-def _axes(node: Node, tracer: TfliteTracer, image: int, is_huge: bool) -> list[Axis]:
-    size = _checked_size(tracer, node.inputs[1])
-    if is_huge:
-        size = Array(tracer.tensor(size), size.dtype, tracer)
-    placement = []
-    for position, lowest in zip(range(2, len(node.inputs)), (0, -np.inf), strict=False):
-        node.shape(position, (2,))
-        pair = tracer.array(node.inputs[position])
-        placement.append(tracer.require((pair > lowest) & (pair < np.inf), pair))
-    sides = tracer.array(node.graph.sides(image))
-    return [
-        Axis(
-            known(length, np.int32) if length else sides.take(known(index + 1, np.int32)),
-            *(pair.take(known(index, np.int32)) for pair in (size, *placement)),
+    def standard_resize(
+        self, at: LocatedOp, spec: ResizeSpec, image: Array, inputs: OpInputs
+    ) -> Written | str:
+        if isinstance(builtin := find_builtin(spec, inputs.axes, image.dtype, self.exact), str):
+            return builtin
+        is_bilinear = builtin.op_type == tflite.BILINEAR
+        options = (schema.ResizeBilinearOptionsT if is_bilinear else schema.ResizeNearestNeighborOptionsT)(
+            alignCorners=builtin.settings["align_corners"],
+            halfPixelCenters=builtin.settings["half_pixel_centers"],
         )
-        for index, length in enumerate(node.shape(0, _IMAGE)[1:3])
-    ]
+        operands = [image.astype(at.output_dtype).data, self.tracer.value(inputs.operands[Role.SIZE])]
+        result = self.graph.new_tensor(at.output_dtype, at.output_shape)
+        self.graph.builtin(builtin.op_type, operands, result, options)
+        return Written(self.traced(result), builtin.op_type, builtin.settings)
+
+    def own_node(self, at: LocatedOp, op: OwnOp, call: KernelCall, image: Array) -> tuple[Array, bool]:
+        output_shape: ShapeRule | None = None
+        input_shape: ShapeRule | None = None
+        (height, width), (new_height, new_width) = at.input_sides, at.output_sides
+        if op.layout is LayoutRule.SPATIAL_AXES:
+            output_shape = [_BATCH, (1, 0), (1 + len(call.operands) // 2, 0), _CHANNELS]
+            # Tables made for one length would silently sample a resized input in the wrong places.
+            input_shape = [_BATCH, height or (0, 1), width or (0, 2), _CHANNELS]
+        elif at.input_shape and new_height is not None and new_width is not None:
+            count = (op.inputs.index("box_indices"), 0) if "box_indices" in op.inputs else _BATCH
+            output_shape = [count, new_height, new_width, _CHANNELS]
+        source = {
+            "name": at.name,
+            "framework": at.op.framework,
+            "op": at.op.op_type,
+            "settings": dict(at.op.settings),
+        }
+        options = OwnOptions(call.attributes, output_shape, input_shape, source).pack()
+        operands = [self.tracer.value(operand) for operand in (image, *call.operands)]
+        result = self.graph.new_tensor(op.output_dtype or image.dtype, at.output_shape)
+        return self.traced(self.graph.custom(CODE_PREFIX + op.name, operands, result, options)), True

@@ -7,8 +7,9 @@ from typing import Any
 
 import tensorflow as tf
 
+from halfpixel.dialects.tensorflow_ops import SAMPLING_OPS
 from halfpixel.errors import UnsupportedError
-from halfpixel.exporters.tflite.rewriting import OPAQUE_COPY, SAMPLING_OPS, SourceNodes
+from halfpixel.exporters.tflite.rewriting import OPAQUE_COPY, SourceNodes
 from halfpixel.files import silenced
 from halfpixel.frontends.tensorflow.environment import cause_of, failing_as
 from halfpixel.frontends.tensorflow.frozen import Frozen, all_nodes, as_function

@@ -1,6 +1,6 @@
 """Replaces each image op in the converter's draft, and refuses what would need TensorFlow's runtime."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,31 +8,18 @@ from ai_edge_litert import schema_py_generated as schema
 from flatbuffers import flexbuffers
 
 from halfpixel.dialects import tflite
-from halfpixel.dialects.tensorflow_crops import CROP_AND_RESIZE, GLIMPSE_OPS
-from halfpixel.dialects.tensorflow_decoding import DECODE_OPS
+from halfpixel.dialects.tensorflow_ops import OPS
 from halfpixel.errors import UnsupportedError
 from halfpixel.exporters.tflite import images, plain_crops
 from halfpixel.exporters.tflite.editing import GraphEditor, ModelEditor
-from halfpixel.exporters.tflite.node import Node
-from halfpixel.frontends.tensorflow.image_ops import RESIZE_OPS
 from halfpixel.frontends.tflite.own_options import CODE_PREFIX, OwnOptions
-from halfpixel.graph.encoded import HEAD_OP
 from halfpixel.report import OpReport
 
 # Op type, then node name, to plain attributes.
 SourceNodes = dict[str, dict[str, dict[str, Any]]]
 
-SAMPLING_OPS = (*RESIZE_OPS, CROP_AND_RESIZE, *GLIMPSE_OPS)
 # An identity that the converter cannot see through.
 OPAQUE_COPY = "DeepCopy"
-
-_WRITERS: dict[str, Callable[[Node], OpReport | None]] = {
-    **dict.fromkeys(RESIZE_OPS, images.write_resize),
-    **dict.fromkeys(GLIMPSE_OPS, images.write_glimpse),
-    **dict.fromkeys(DECODE_OPS, images.write_decode),
-    CROP_AND_RESIZE: images.write_box_crop,
-    "ExtractJpegShape": images.write_jpeg_shape,
-}
 
 
 def rewrite_image_ops(editor: ModelEditor, source_nodes: SourceNodes, exact: bool) -> Iterator[OpReport]:
@@ -42,12 +29,10 @@ def rewrite_image_ops(editor: ModelEditor, source_nodes: SourceNodes, exact: boo
             kind = graph.kind(operator)
             # The converter writes its two resize builtins whether or not they are faithful.
             op_type = tflite.TENSORFLOW_OPS.get(kind, kind)
-            if op_type in _WRITERS:
+            if op_type in OPS:
                 (output,), attributes = operator.outputs, _attributes(graph, operator)
                 graph.prefix = _claim(source_nodes.get(op_type, {}), graph.name(output), attributes)
-                node = Node(graph, graph.prefix, op_type, attributes, operator.inputs, output, exact)
-                if report := _WRITERS[op_type](node):
-                    yield report
+                yield images.write_image_op(graph, operator, op_type, attributes, exact)
             elif kind in (OPAQUE_COPY, "EnsureShape"):
                 graph.bypass(operator)
             elif not (kind in _SIMPLIFIERS and _SIMPLIFIERS[kind](graph, operator)):
@@ -113,7 +98,7 @@ def _write_prefix_test(graph: GraphEditor, comparison: Any) -> bool:
             continue
         head, matches = (graph.new_tensor(dtype, (len(prefix),)) for dtype in (np.int32, np.bool_))
         graph.custom(
-            CODE_PREFIX + HEAD_OP, [file], head, OwnOptions({"length": len(prefix)}, [len(prefix)]).pack()
+            f"{CODE_PREFIX}FileHead", [file], head, OwnOptions({"length": len(prefix)}, [len(prefix)]).pack()
         )
         kind = graph.kind(comparison)
         graph.builtin(kind, [head, graph.constant(list(prefix), np.int32)], matches)
@@ -126,6 +111,7 @@ def _write_prefix_test(graph: GraphEditor, comparison: Any) -> bool:
 
 # Each says whether it replaced the operator.
 _SIMPLIFIERS = {
+    "ExtractJpegShape": images.write_jpeg_shape,
     "DIV": _fold_division,
     "CAST": plain_crops.write_lookup,
     **dict.fromkeys(("Pad", "Slice"), plain_crops.write_copy),

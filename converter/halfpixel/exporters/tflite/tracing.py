@@ -8,8 +8,8 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from halfpixel.exporters.tflite.editing import GraphEditor
-from halfpixel.graph.values import Shape
 from halfpixel.sampling.arrays import Array, known
+from halfpixel.sampling.spec import Shape
 
 _ELEMENTWISE = {
     "add": "ADD",
@@ -43,21 +43,21 @@ class TfliteTracer:
         value = self._graph.value(tensor)
         return Array(tensor, self._graph.dtype(tensor), self) if value is None else known(value)
 
-    def tensor(self, array: Array) -> int:
+    def value(self, array: Array) -> int:
         return self._graph.constant(array.numpy()) if array.is_known else int(array.data)
 
-    def require(self, holds: Array, value: Array) -> Array:
-        """`value`, after a run-time check of `holds`. An index past the end is TFLite's only assert."""
+    def require(self, holds: Array, value: Array, fault: str) -> Array:
+        """An index past the end is TFLite's only assert, and nothing can name the fault."""
         misses = (1 - holds.astype(np.int32)).largest()
         if misses.is_known and not misses.numpy():
             return value
-        tensor = self.tensor(value)
+        tensor = self.value(value)
         stacked = self._op("EXPAND_DIMS", [tensor, self._int(0)], value.dtype, (1, *self._shape(tensor)))
         return Array(stacked, value.dtype, self).take(misses)
 
     def apply(self, primitive: str, operands: Sequence[Array], dtype: np.dtype) -> int:
         assert dtype != np.float64, "TFLite has no arithmetic in float64"
-        tensors = [self.tensor(operand) for operand in operands]
+        tensors = [self.value(operand) for operand in operands]
         shapes = [self._shape(tensor) for tensor in tensors]
         first, rank = tensors[0], len(shapes[0])
         match primitive:

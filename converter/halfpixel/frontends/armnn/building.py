@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from halfpixel import limits
-from halfpixel.errors import InvalidInputError, UnsupportedError
+from halfpixel.errors import UnsupportedError
 from halfpixel.frontends.armnn import layers  # noqa: F401 (importing registers the handlers)
 from halfpixel.frontends.armnn.node import HANDLERS, ArmnnNode, ArmnnTensor
 from halfpixel.frontends.armnn.reader import ArmnnModel, Connection, Layer, Port, read
@@ -14,7 +14,7 @@ from halfpixel.frontends.options import Options
 from halfpixel.graph.builder import Builder
 from halfpixel.graph.nn.dims import reshape
 from halfpixel.graph.nn.quantized import INT16_OPSET
-from halfpixel.graph.values import Shape, constant_of
+from halfpixel.graph.values import constant_of
 from halfpixel.report import shape_text
 
 # Each use of a constant may rearrange a copy of it.
@@ -23,23 +23,21 @@ _CONSTANT_USES = 64
 
 def build(data: bytes, builder: Builder, options: Options) -> None:
     """Write the model in `data` into `builder`, as the CpuRef backend runs it."""
-    if options.signature or options.inputs or options.outputs:
-        raise InvalidInputError("an Arm NN model names its own inputs and outputs, and has no signatures.")
     model = read(data)
     _check_supported(model)
     if any(info.data_type == "QSymmS16" for layer in model.layers for info in layer.outputs):
         builder.opset = max(builder.opset, INT16_OPSET)
     names = _edge_names([*model.inputs, *model.outputs])
     input_names, output_names = names[: len(model.inputs)], names[len(model.inputs) :]
-    requested = options.shapes_for(input_names)
-    for name in requested.keys() - input_names:
-        raise InvalidInputError(
-            f"the model has no input {name!r}. It has: {', '.join(map(repr, input_names))}."
-        )
+    stated = {name: layer.outputs[0].shape for name, layer in zip(input_names, model.inputs, strict=True)}
+    shapes = options.input_shapes(stated)
     tensors: dict[Port, ArmnnTensor] = {}
     for layer, name in zip(model.inputs, input_names, strict=True):
         (info,) = layer.outputs
-        shape = _input_shape(name, info.shape, requested.get(name))
+        if (shape := shapes[name]) is None or None in shape:
+            raise UnsupportedError(
+                f"input {name!r} has a dynamic shape, which Arm NN cannot run. Give it with --shape."
+            )
         limits.check_tensor_size(name, shape, info.dtype.itemsize)
         tensors[layer.index, 0] = ArmnnTensor(builder, info, builder.input(name, info.dtype, shape))
     copied = 0
@@ -85,22 +83,6 @@ def _edge_names(edges: Sequence[Layer]) -> list[str]:
             name = f"{name or layer.kind.lower()}_{layer.table.scalar(1, 'i')}"
         names[name] = None
     return list(names)
-
-
-def _input_shape(name: str, stored: Shape | None, requested: Shape | None) -> Shape:
-    shape = stored if requested is None else requested
-    if shape is None or None in shape:
-        raise UnsupportedError(
-            f"input {name!r} has an open shape, which Arm NN cannot run. Give it with --shape."
-        )
-    if stored is not None and (
-        len(stored) != len(shape)
-        or any(old not in (None, new) for old, new in zip(stored, shape, strict=True))
-    ):
-        raise InvalidInputError(
-            f"the layers of this Arm NN model fix input {name!r} at {shape_text(stored)}."
-        )
-    return shape
 
 
 def _seen(tensors: dict[Port, ArmnnTensor], connection: Connection) -> ArmnnTensor:

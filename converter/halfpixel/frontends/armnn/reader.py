@@ -12,7 +12,7 @@ from halfpixel import limits
 from halfpixel.dialects.armnn import DATA_TYPES
 from halfpixel.errors import UnsupportedError
 from halfpixel.frontends.armnn.tables import Buffer, FlatTable, damaged
-from halfpixel.graph.values import Shape
+from halfpixel.sampling.spec import Shape
 
 # In the order of their tags, from 1.
 LAYER_KINDS = tuple(

@@ -7,13 +7,13 @@ from typing import Annotated, Literal
 import onnx_ir as ir
 
 from halfpixel.dialects import acl as dialect
-from halfpixel.frontends.calls.arm_parameters import Layout, Quantization, image_shape, requantization
+from halfpixel.dialects.arm_tensors import Quantization
+from halfpixel.frontends.calls.arm_parameters import Layout, image_shape, requantization
 from halfpixel.frontends.calls.call import Call, Framework, Site
-from halfpixel.frontends.calls.parameters import Also, Between, Side, Spelled
-from halfpixel.graph.images import emit_resize
-from halfpixel.graph.snapped_crops import emit_snapped_crop, emit_snapped_resize
+from halfpixel.graph.images import emit_op
 from halfpixel.graph.values import dtype_of
 from halfpixel.graph.window_means import emit_window_mean
+from halfpixel.parameters import Also, Between, Side, Spelled
 from halfpixel.report import shape_text
 
 Version = Annotated[Literal["18.05", "20.08", "24.02.1"], Spelled({"24.02": "24.02.1"}, prefix="v")]
@@ -81,7 +81,7 @@ class NEScale(_Function):
         op = dialect.scale_op(site.name, scale, dtype_of(image))
         if (means := dialect.area_op(site.name, scale, dtype_of(image), shape[2:], size)) is not None:
             return emit_window_mean(site.builder, site.name, means, image, size)
-        return emit_resize(site.builder, site.name, op, image, size)
+        return emit_op(site.builder, site.name, op, image, size)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,7 +125,7 @@ class NECropKernel(_Crop):
         if count is not None and self.crop_box_ind >= count:
             raise site.invalid(f"'crop_box_ind' is {self.crop_box_ind}, but the boxes end at {count - 1}")
         op = dialect.crop_op(self.release(site), self.crop_box_ind, self.extrapolation_value)
-        return emit_snapped_crop(site.builder, site.name, op, inputs)
+        return emit_op(site.builder, site.name, op, *inputs)
 
 
 @dataclass(frozen=True)
@@ -153,7 +153,7 @@ class NECropResize(_Crop):
         else:
             raise site.invalid("give either 'out_height' and 'out_width', or 'crop_size'")
         op = dialect.crop_resize_op(site.name, self.release(site), self.method, self.extrapolation_value)
-        return emit_snapped_resize(site.builder, site.name, op, inputs, size)
+        return emit_op(site.builder, site.name, op, *inputs, size)
 
 
 FRAMEWORK = Framework((NEScale, NECropKernel, NECropResize), Settings)

@@ -1,27 +1,18 @@
 """The parameters that Arm NN's and ACL's calls share."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import astuple
 from typing import Annotated, Literal
 
 import onnx_ir as ir
 
+from halfpixel.dialects.arm_tensors import Quantization
 from halfpixel.frontends.calls.call import Site
-from halfpixel.frontends.calls.parameters import Also, Int32, Spelled
-from halfpixel.graph.values import Shape
+from halfpixel.parameters import Also, Spelled
 from halfpixel.report import shape_text
-from halfpixel.sampling.specs import Requantization
+from halfpixel.sampling.arithmetic import Requantization
+from halfpixel.sampling.spec import Shape
 
 Layout = Annotated[Literal["NHWC", "NCHW"], Spelled(prefix="DataLayout_"), Also("DataLayout")]
-
-
-@dataclass(frozen=True)
-class Quantization:
-    """real = (stored - offset) * scale, for a call's input and for its output."""
-
-    input_scale: float
-    input_offset: Annotated[Int32, Also("input_zero_point")]
-    output_scale: float
-    output_offset: Annotated[Int32, Also("output_zero_point")]
 
 
 def requantization(quantization: Quantization | None) -> Requantization | None:

@@ -7,11 +7,12 @@ from typing import Annotated, Literal
 import onnx_ir as ir
 
 from halfpixel.dialects import armnn as dialect
-from halfpixel.frontends.calls.arm_parameters import Layout, Quantization, image_shape, requantization
+from halfpixel.dialects.arm_tensors import Quantization
+from halfpixel.frontends.calls.arm_parameters import Layout, image_shape, requantization
 from halfpixel.frontends.calls.call import Call, Framework, Site
-from halfpixel.frontends.calls.parameters import Also, Side, Spelled
-from halfpixel.graph.images import emit_resize
+from halfpixel.graph.images import emit_op
 from halfpixel.graph.values import dtype_of
+from halfpixel.parameters import Also, Side, Spelled
 
 # fmt: off
 Version = Annotated[
@@ -68,7 +69,7 @@ class Resize(Call):
             self.backend or site.settings.backend,
         )
         op = dialect.resize_op(site.name, resize, dtype_of(inputs[0]), type(self).__name__)
-        return emit_resize(site.builder, site.name, op, inputs[0], (self.out_height, self.out_width))
+        return emit_op(site.builder, site.name, op, inputs[0], (self.out_height, self.out_width))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,10 +9,11 @@ from typing import Annotated, Any, ClassVar
 import onnx_ir as ir
 
 from halfpixel.errors import InvalidModelError, UnsupportedError
-from halfpixel.frontends.calls.parameters import Also, parameters_of, plain, read_value
-from halfpixel.frontends.calls.spelling import nearest_hint, shown
 from halfpixel.graph.builder import Builder
-from halfpixel.graph.values import Shape, dtype_of, shape_of
+from halfpixel.graph.values import dtype_of, shape_of
+from halfpixel.parameters import Also, parameters_of, plain, read_value
+from halfpixel.sampling.spec import Shape
+from halfpixel.spelling import nearest_hint, shown
 
 
 @dataclass(frozen=True)

@@ -7,15 +7,12 @@ from typing import Annotated, Any
 import numpy as np
 import onnx_ir as ir
 
-from halfpixel.errors import InvalidInputError, InvalidModelError, UnsupportedError
+from halfpixel.errors import InvalidModelError, UnsupportedError
 from halfpixel.frontends.calls import json_text, registry
 from halfpixel.frontends.calls.call import Call, Framework, Site, find_tensor
-from halfpixel.frontends.calls.parameters import Between, ElementType, Spelled, plain, read_object, read_value
-from halfpixel.frontends.calls.spelling import choose, folded, nearest_hint, shown
 from halfpixel.frontends.options import Options
-from halfpixel.frontends.sources import Source
+from halfpixel.frontends.source import Source
 from halfpixel.graph.builder import Builder
-from halfpixel.graph.values import Shape
 from halfpixel.limits import (
     MAX_CALLS,
     MAX_DESCRIPTION_BYTES,
@@ -24,6 +21,9 @@ from halfpixel.limits import (
     check_limit,
     check_tensor_size,
 )
+from halfpixel.parameters import Between, ElementType, Spelled, plain, read_object, read_value
+from halfpixel.sampling.spec import Shape
+from halfpixel.spelling import choose, folded, nearest_hint, shown
 
 _WHOLE = "the description"
 _TOP_KEYS = ("framework", "inputs", "calls", "outputs")
@@ -102,16 +102,12 @@ def read_mapping(data: object) -> Description:
 
 def build(source: Source, builder: Builder, options: Options) -> None:
     description = read(source)
-    if options.signature or options.inputs or options.outputs:
-        raise InvalidInputError(
-            "a call description states its own inputs and outputs, and has no signatures."
-        )
-    shapes = _input_shapes(description.inputs, options)
+    shapes = options.input_shapes({each.name: each.sides for each in description.inputs}, resizable=True)
     tensors: dict[str, ir.Value] = {}
     for each in description.inputs:
         if each.name in tensors:
             raise InvalidModelError(f"two inputs are named {each.name!r}. Rename one.")
-        check_tensor_size(each.name, shapes[each.name], np.dtype(each.dtype).itemsize)
+        check_tensor_size(each.name, shapes[each.name] or (), np.dtype(each.dtype).itemsize)
         tensors[each.name] = builder.input(each.name, each.dtype, shapes[each.name])
     for number, call in enumerate(description.calls, 1):
         site = Site(builder, call.output, _where(number, type(call)), description.settings, tensors)
@@ -209,16 +205,3 @@ def _call(framework: Framework, entry: object, number: int) -> Call:
 
 def _where(number: int, declaration: type) -> str:
     return f"call {number} ({declaration.__name__})"
-
-
-def _input_shapes(inputs: Sequence[Input], options: Options) -> dict[str, Shape]:
-    shapes = {each.name: each.sides for each in inputs}
-    for name, shape in options.shapes_for(list(shapes)).items():
-        if name not in shapes:
-            raise InvalidInputError(f"{_WHOLE} has no input {name!r}. It has: {shown(list(shapes))}.")
-        if len(shape) != len(shapes[name]):
-            raise InvalidInputError(
-                f"input {name!r} has {len(shapes[name])} dimensions, but the shape given has {len(shape)}."
-            )
-        shapes[name] = shape
-    return shapes

@@ -7,10 +7,10 @@ import numpy as np
 import onnx_ir as ir
 
 from halfpixel.frontends.calls.call import Call, Site
-from halfpixel.frontends.calls.parameters import ElementType, Int32
 from halfpixel.graph.tracing import OnnxTracer
+from halfpixel.parameters import ElementType, Int32
+from halfpixel.sampling.arithmetic import Requantization
 from halfpixel.sampling.rounding import Rounding
-from halfpixel.sampling.specs import Requantization
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,7 +25,7 @@ class Cast(Call):
         tracer, dtype = OnnxTracer(site.builder), np.dtype(self.dtype)
         real = tracer.array(inputs[0]).astype(np.float32) * self.scale + self.offset
         return tracer.value(
-            Requantization().stored(real, Rounding.HALF_EVEN, dtype)
+            Requantization().quantize(real, Rounding.HALF_EVEN, dtype)
             if dtype.kind in "iu"
             else real.astype(dtype)
         )

@@ -4,7 +4,7 @@ import json
 from typing import NoReturn
 
 from halfpixel.errors import InvalidModelError, LimitError
-from halfpixel.frontends.calls.spelling import shown
+from halfpixel.spelling import shown
 
 
 def parse(data: bytes, where: str) -> object:

@@ -12,10 +12,11 @@ from halfpixel.dialects import mpsgraph as dialect
 from halfpixel.frontends.calls.call import Framework, Site
 from halfpixel.frontends.calls.mpsgraph_operands import GraphCall
 from halfpixel.frontends.calls.mpsgraph_slices import sliceTensor
-from halfpixel.frontends.calls.parameters import Also, Side, Spelled
-from halfpixel.frontends.calls.planes import Layout, joined, required, resize_axes, sides, spatial_axes
+from halfpixel.frontends.calls.planes import Layout, joined, required, sides, spatial_axes
+from halfpixel.graph.images import emit_resize
 from halfpixel.graph.values import dtype_of
 from halfpixel.limits import MAX_SIDE, MAX_STORED_TABLE_SIDE
+from halfpixel.parameters import Also, Side, Spelled
 from halfpixel.sampling.arrays import Array, known
 from halfpixel.sampling.grids import Axis
 
@@ -128,10 +129,8 @@ class _Resize(GraphCall):
                 self.rounding_mode, center_result=self.centerResult, align_corners=self.alignCorners
             )
         op = dialect.with_doubts(op, [_if_known(rows), _if_known(columns)])
-        given = {"scales": scales, "offsets": offsets}
-        at_run_time = {key: joined(site, pair) for key, pair in given.items() if None in _stated(pair)}
-        size = joined(site, [rows.target, columns.target])
-        return resize_axes(site, op, image, (first, second), size, **at_run_time)
+        operands = [joined(site, pair) for pair in ([rows.target, columns.target], scales, offsets) if pair]
+        return emit_resize(site.builder, site.name, [op], image, (first, second), *operands)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,10 +9,10 @@ import onnx_ir as ir
 
 from halfpixel.frontends.calls.call import Site
 from halfpixel.frontends.calls.mpsgraph_operands import GraphCall
-from halfpixel.frontends.calls.parameters import Also, Between, Int32, Side
 from halfpixel.frontends.calls.planes import joined, required, sides
 from halfpixel.graph.tracing import OnnxTracer
 from halfpixel.limits import MAX_RANK
+from halfpixel.parameters import Also, Between, Int32, Side
 from halfpixel.sampling.arrays import Array, known, where
 
 _Mask = Annotated[int, Between(0, 2**32 - 1)]

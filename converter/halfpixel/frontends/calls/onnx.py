@@ -10,10 +10,10 @@ import onnx_ir as ir
 from halfpixel.dialects.onnx import DTYPES
 from halfpixel.dialects.onnx_nodes import ResizeNode
 from halfpixel.frontends.calls.call import Call, Framework, Site
-from halfpixel.frontends.calls.parameters import Between, Factor, Side, plain
-from halfpixel.frontends.calls.planes import sides
-from halfpixel.frontends.calls.variants import resize_by_size
+from halfpixel.frontends.calls.planes import joined, sides
+from halfpixel.graph.images import emit_resize
 from halfpixel.graph.values import dtype_of
+from halfpixel.parameters import Between, Factor, Side, plain
 from halfpixel.sampling.arrays import known
 from halfpixel.sampling.ops import ImageOp
 from halfpixel.sampling.specs import ResizeSpec
@@ -76,7 +76,14 @@ class Resize(Call):
                 size.append(length * int(factor))
             else:
                 size.append((length.astype(np.float32) * factor).astype(np.int64))
-        return resize_by_size(site, [cast(ImageOp[ResizeSpec], op)], image, (rows, columns), size)
+        return emit_resize(
+            site.builder,
+            site.name,
+            [cast(ImageOp[ResizeSpec], op)],
+            image,
+            (rows, columns),
+            joined(site, size),
+        )
 
 
 FRAMEWORK = Framework((Resize,))

@@ -9,11 +9,11 @@ import onnx_ir as ir
 
 from halfpixel.dialects import opencv as dialect
 from halfpixel.frontends.calls.call import Call, Framework, Site
-from halfpixel.frontends.calls.parameters import Between, Spelled
-from halfpixel.frontends.calls.planes import Layout, spatial_axes, usual_layout
-from halfpixel.frontends.calls.variants import resize_by_size, scaled_sides
+from halfpixel.frontends.calls.planes import Layout, joined, scaled_sides, spatial_axes, usual_layout
+from halfpixel.graph.images import emit_resize
 from halfpixel.graph.values import dtype_of
 from halfpixel.limits import MAX_SIDE
+from halfpixel.parameters import Between, Spelled
 from halfpixel.sampling.arrays import Array, known
 
 # To OpenCV, 0 means that a size or a factor is not given.
@@ -48,7 +48,7 @@ class resize(Call):
         else:
             raise site.invalid("give a positive 'dsize' (width, height), or both 'fx' and 'fy'")
         ops = dialect.resize_ops(self.interpolation, dtype_of(image), factors, site.settings.version)
-        return resize_by_size(site, ops, image, axes, size)
+        return emit_resize(site.builder, site.name, ops, image, axes, joined(site, size))
 
 
 FRAMEWORK = Framework((resize,), Settings)

@@ -9,11 +9,10 @@ import onnx_ir as ir
 
 from halfpixel.dialects import pillow as dialect
 from halfpixel.frontends.calls.call import Call, Framework, Site
-from halfpixel.frontends.calls.parameters import Side, Spelled
 from halfpixel.frontends.calls.planes import Layout, spatial_axes, usual_layout
-from halfpixel.frontends.calls.variants import resize_by_size
+from halfpixel.graph.images import emit_resize
 from halfpixel.graph.values import dtype_of
-from halfpixel.sampling.arrays import known
+from halfpixel.parameters import Side, Spelled
 
 _CHANNELS = {"L": 1, "P": 1, "F": 1, "I": 1, "LA": 2, "RGB": 3, "RGBA": 4, "CMYK": 4}
 # What Image.fromarray makes of a uint8 array with this many channels.
@@ -49,7 +48,7 @@ class resize(Call):
         if resample != "NEAREST" and dtype_of(image) == np.uint8:
             self._refuse_alpha(site, channels)
         ops = dialect.resize_ops(resample, dtype_of(image), site.settings.version)
-        return resize_by_size(site, ops, image, axes, [known(side, np.int64) for side in reversed(self.size)])
+        return emit_resize(site.builder, site.name, ops, image, axes, self.size[::-1])
 
     def _refuse_alpha(self, site: Site, channels: int | None) -> None:
         if self.mode is None and channels is None:

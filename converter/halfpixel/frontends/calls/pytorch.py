@@ -9,10 +9,10 @@ import onnx_ir as ir
 
 from halfpixel.dialects import pytorch as dialect
 from halfpixel.frontends.calls.call import Call, Framework, Site
-from halfpixel.frontends.calls.parameters import Factor, Side
-from halfpixel.frontends.calls.planes import required, spatial_axes
-from halfpixel.frontends.calls.variants import resize_by_size, scaled_sides
+from halfpixel.frontends.calls.planes import joined, required, scaled_sides, spatial_axes
+from halfpixel.graph.images import emit_resize
 from halfpixel.graph.values import dtype_of
+from halfpixel.parameters import Factor, Side
 from halfpixel.sampling.arrays import Array, known
 
 T = TypeVar("T", int, float)
@@ -57,7 +57,7 @@ class interpolate(Call):
         if self.antialias and call.dtype == np.float32:
             fault = "PyTorch's antialias gives wrong pixels for an output one pixel wide and several high"
             size[1] = required(site, (size[1] > 1) | (size[0] < 2), size[1], fault)
-        return resize_by_size(site, call.ops(), image, axes, size)
+        return emit_resize(site.builder, site.name, call.ops(), image, axes, joined(site, size))
 
 
 def _pair(value: T | tuple[T, T]) -> tuple[T, T]:

@@ -10,10 +10,9 @@ import onnx_ir as ir
 from halfpixel.dialects import tensorflow as dialect
 from halfpixel.dialects.tensorflow_crops import CROP_AND_RESIZE, crop_and_resize_op
 from halfpixel.frontends.calls.call import Call, Framework, Site
-from halfpixel.frontends.calls.parameters import Factor, Int32, Side, plain
 from halfpixel.frontends.calls.planes import spatial_axes
-from halfpixel.graph.crops import emit_box_crop
-from halfpixel.graph.images import emit_resize
+from halfpixel.graph.images import emit_op
+from halfpixel.parameters import Factor, Int32, Side, plain
 
 
 def _image(site: Site, inputs: Sequence[ir.Value]) -> ir.Value:
@@ -34,7 +33,7 @@ class ResizeArea(Call):
         op = dialect.resize_op(
             site.name, type(self).__name__, align_corners=self.align_corners, half_pixel_centers=centers
         )
-        return emit_resize(site.builder, site.name, op, _image(site, inputs), self.size)
+        return emit_op(site.builder, site.name, op, _image(site, inputs), self.size)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,7 +76,7 @@ class ScaleAndTranslate(Call):
             raise site.invalid("a 'translation' needs a 'scale'")
         else:
             op = dialect.filling_op(site.name, kernel_type=self.kernel_type, antialias=self.antialias)
-        return emit_resize(site.builder, site.name, op, _image(site, inputs), self.size)
+        return emit_op(site.builder, site.name, op, _image(site, inputs), self.size)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,8 +113,7 @@ class CropAndResize(Call):
             boxes = builder.constant(np.reshape(self.boxes, (-1, 4)), np.float32)
             indices = builder.constant(self.box_ind or [0] * len(self.boxes), np.int32)
         op = crop_and_resize_op(site.name, CROP_AND_RESIZE, plain(self))
-        size = builder.constant(self.crop_size, np.int32)
-        return emit_box_crop(builder, site.name, op, _image(site, inputs), boxes, indices, size)
+        return emit_op(builder, site.name, op, _image(site, inputs), boxes, indices, self.crop_size)
 
 
 FRAMEWORK = Framework(

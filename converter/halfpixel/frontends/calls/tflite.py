@@ -7,10 +7,10 @@ import onnx_ir as ir
 
 from halfpixel.dialects import tflite as dialect
 from halfpixel.frontends.calls.call import Call, Framework, Site
-from halfpixel.frontends.calls.parameters import Side
 from halfpixel.frontends.calls.planes import spatial_axes
-from halfpixel.graph.images import emit_resize
+from halfpixel.graph.images import emit_op
 from halfpixel.graph.values import dtype_of
+from halfpixel.parameters import Side
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +31,7 @@ class _Builtin(Call):
             input_size=[site.shape(image)[axis] for axis in spatial_axes(site, image, "NHWC")],
             output_size=self.size,
         )
-        return emit_resize(site.builder, site.name, op, image, self.size)
+        return emit_op(site.builder, site.name, op, image, self.size)
 
 
 class RESIZE_BILINEAR(_Builtin):

@@ -1,7 +1,7 @@
 """Finds each Resize and Upsample of an ONNX model, in subgraphs and functions too."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,11 @@ from halfpixel.dialects.onnx import FRAMEWORK, REGION_MODE
 from halfpixel.dialects.onnx_nodes import FIRST_OPSET_WITH_MODES, ResizeNode
 from halfpixel.errors import InvalidModelError, UnsupportedError
 from halfpixel.frontends.onnx.shapes import completed, learn_results
+from halfpixel.graph.builder import TO_CHANNELS_FIRST
 from halfpixel.graph.sizes import trace_entries
 from halfpixel.graph.values import constant_of, shape_of
 from halfpixel.limits import MAX_RANK
-from halfpixel.sampling.located import LocatedOp
-from halfpixel.sampling.ops import ImageOp
+from halfpixel.sampling.ops import ImageOp, LocatedOp
 
 _SETTING_TYPES = (
     ir.AttributeType.INT,
@@ -26,21 +26,12 @@ _SETTING_TYPES = (
 )
 
 
-@dataclass(frozen=True)
-class FoundResize:
-    node: ir.Node
-    # As onnxruntime computes it.
-    located: LocatedOp
-    # Gives the other readings. None where `located` has no spec.
-    resize: ResizeNode | None
+def find_resizes(model: ir.Model) -> dict[ir.Node, LocatedOp]:
+    """As onnxruntime computes each, with its ResizeNode as the handle. Values get their shapes."""
+    return dict(_walk(model.graph, model.opset_imports.get("", 1)))
 
 
-def find_resizes(model: ir.Model) -> list[FoundResize]:
-    """In the order of the file. On the way, the model's values get their shapes."""
-    return list(_walk(model.graph, model.opset_imports.get("", 1)))
-
-
-def _walk(graph: ir.Graph, opset: int) -> Iterator[FoundResize]:
+def _walk(graph: ir.Graph, opset: int) -> Iterator[tuple[ir.Node, LocatedOp]]:
     for node in graph:
         for attribute in node.attributes.values():
             if attribute.type == ir.AttributeType.GRAPH:
@@ -48,10 +39,10 @@ def _walk(graph: ir.Graph, opset: int) -> Iterator[FoundResize]:
         if node.domain or node.op_type not in ("Resize", "Upsample"):
             learn_results(node, opset)
         else:
-            yield _read(node, opset)
+            yield node, _read(node, opset)
 
 
-def _read(node: ir.Node, opset: int) -> FoundResize:
+def _read(node: ir.Node, opset: int) -> LocatedOp:
     image = node.inputs[0] if node.inputs else None
     if image is None or len(node.outputs) != 1:
         raise InvalidModelError(f"node {node.name!r} is not valid: it needs an input and one output.")
@@ -69,12 +60,10 @@ def _read(node: ir.Node, opset: int) -> FoundResize:
     except UnsupportedError as error:
         op = ImageOp(FRAMEWORK, node.op_type, attributes, None, notes=(str(error),))
         learn_results(node, opset)
-        return FoundResize(
-            node, LocatedOp(name, op, shape_of(image), dtype.name, shape_of(result), dtype.name), None
-        )
+        return LocatedOp(name, op, shape_of(image), dtype.name, shape_of(result), dtype.name)
     assert located.output_shape is not None
     result.shape = completed(ir.Shape(located.output_shape), result.shape)
-    return FoundResize(node, located, resize)
+    return replace(located, handle=resize)
 
 
 def _resize_node(
@@ -103,17 +92,12 @@ def _resize_node(
         roi = None
     elif roi is not None and (not roi or None in roi):
         raise UnsupportedError(f"node {name!r} resizes a region that is computed at run time.")
-    return ResizeNode(
-        name,
-        shape,
-        dtype,
-        attributes,
-        roi,
-        scales,
-        sizes,
-        node.op_type,
-        opset,
+    before = image.producer()
+    perm = before.attributes.get("perm") if before is not None and before.op_type == "Transpose" else None
+    is_transposed = (
+        perm is not None and perm.type == ir.AttributeType.INTS and tuple(perm.value) == TO_CHANNELS_FIRST
     )
+    return ResizeNode(name, shape, dtype, attributes, roi, scales, sizes, node.op_type, opset, is_transposed)
 
 
 def _entries(value: ir.Value | None) -> list[Any] | None:

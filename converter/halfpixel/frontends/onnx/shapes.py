@@ -1,23 +1,20 @@
 """Loads an ONNX model, and works out every shape and small value that its input shapes decide."""
 
-from collections.abc import Mapping
-
 import onnx
 import onnx_ir as ir
 from google.protobuf.message import DecodeError
 from onnx_ir.passes.common import InlinePass
 
-from halfpixel.errors import InvalidInputError, InvalidModelError
+from halfpixel.errors import InvalidModelError
 from halfpixel.frontends.options import Options
-from halfpixel.frontends.sources import Source
-from halfpixel.graph.functions import DOMAIN
+from halfpixel.frontends.source import Source
+from halfpixel.graph.builder import DOMAIN
 from halfpixel.graph.inference import folded_outputs, infer_outputs
-from halfpixel.graph.values import Shape, shape_of
+from halfpixel.graph.values import shape_of
 from halfpixel.limits import MAX_NESTING, MAX_NODES, check_limit
-from halfpixel.report import shape_text
 
 
-def load(source: Source, shapes: Mapping[str, Shape]) -> ir.Model:
+def load(source: Source, options: Options) -> ir.Model:
     """The model, with the given input shapes and with every function but ours expanded."""
     try:
         proto = source.content
@@ -32,7 +29,9 @@ def load(source: Source, shapes: Mapping[str, Shape]) -> ir.Model:
         raise InvalidModelError(f"{source} is not an ONNX model, or is damaged.") from error
     if source.path is not None:
         ir.external_data.set_base_dir(model.graph, source.path.absolute().parent)
-    _fix_inputs(model.graph, shapes)
+    inputs = {str(value.name): value for value in model.graph.inputs if not value.is_initializer()}
+    for name, shape in options.input_shapes({name: shape_of(x) for name, x in inputs.items()}).items():
+        inputs[name].shape = completed(None if shape is None else ir.Shape(shape), inputs[name].shape)
     return model
 
 
@@ -78,18 +77,3 @@ def _expanded_size(model: ir.Model, graph: ir.Graph, sizes: dict[object, int], d
             sizes[key] = _expanded_size(model, model.functions[key].graph, sizes, depth + 1) if is_call else 1
         total += sizes[key]
     return total
-
-
-def _fix_inputs(graph: ir.Graph, shapes: Mapping[str, Shape]) -> None:
-    inputs = {value.name: value for value in graph.inputs if not value.is_initializer()}
-    for name, shape in Options(shapes).shapes_for([str(name) for name in inputs]).items():
-        if name not in inputs:
-            raise InvalidInputError(f"the model has no input {name!r}; its inputs are {list(inputs)}.")
-        stated = shape_of(inputs[name])
-        if stated is not None and (
-            len(stated) != len(shape) or any(a and b and a != b for a, b in zip(stated, shape, strict=True))
-        ):
-            raise InvalidInputError(
-                f"the shape {shape_text(shape)} does not fit the input {name!r} of {shape_text(stated)}."
-            )
-        inputs[name].shape = completed(ir.Shape(shape), inputs[name].shape)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from halfpixel.frontends.tensorflow.messages import DTYPES
-from halfpixel.sampling.located import Shape
+from halfpixel.sampling.spec import Shape
 
 # Enough for sizes, scales and a few boxes.
 _SMALL = 64

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from halfpixel.errors import InvalidInputError, RunError, UnsupportedError
+from halfpixel.errors import RunError, UnsupportedError
+from halfpixel.frontends.options import Options
 from halfpixel.frontends.tensorflow.environment import failing_as, tensorflow_at_work
-from halfpixel.frontends.tensorflow.messages import DEFAULT_SIGNATURE
-from halfpixel.graph.values import Shape
+from halfpixel.frontends.tensorflow.facts import shape_of
+from halfpixel.frontends.tensorflow.messages import DEFAULT_SIGNATURE, tensor_aliases
 from halfpixel.limits import MAX_NODES, check_limit, check_tensor_size
+from halfpixel.sampling.spec import Shape
 
 # Running a graph to fold or verify it must not touch the machine.
 _OUTSIDE_OPS = frozenset(
@@ -56,11 +58,11 @@ class Frozen:
 
 
 def from_graph_def(
-    graph_def: Any, inputs: Mapping[str, str], outputs: Mapping[str, str], shapes: Mapping[str, Shape]
+    graph_def: Any, inputs: Mapping[str, str], outputs: Mapping[str, str], options: Options
 ) -> Frozen:
     """`inputs` and `outputs` map names to tensors. Each input is a Placeholder."""
     _check_nodes(graph_def)
-    _fix_shapes(graph_def, inputs, shapes)
+    _fix_shapes(graph_def, inputs, options)
     function = as_function(graph_def, list(inputs.values()), list(outputs.values()))
 
     def edges(tensors: Mapping[str, str], found: Sequence[Any]) -> tuple[Edge, ...]:
@@ -118,22 +120,12 @@ def _check_nodes(graph_def: Any) -> None:
             check_tensor_size(node.name, sides, tf.as_dtype(tensor.dtype).size or 1)
 
 
-def _fix_shapes(graph_def: Any, inputs: Mapping[str, str], shapes: Mapping[str, Shape]) -> None:
-    nodes = {f"{node.name}:0": node for node in graph_def.node}
-    aliases = {
-        alias: tensor for name, tensor in inputs.items() for alias in (f"{name}:0", name.removesuffix(":0"))
-    } | dict(inputs)
-    for name, shape in shapes.items():
-        if name not in aliases:
-            raise InvalidInputError(
-                f"the model has no input {name!r}. It has: {', '.join(map(repr, inputs))}."
-            )
-        attributes = nodes[aliases[name]].attr
-        declared = tf.TensorShape(attributes["shape"].shape if "shape" in attributes else None)
-        if not declared.is_compatible_with(shape):
-            raise InvalidInputError(
-                f"input {name!r} has the shape {declared.as_list()}, which {list(shape)} contradicts. "
-                "Only open sides can be fixed."
-            )
-        attributes["shape"].shape.CopyFrom(declared.merge_with(shape).as_proto())
-        attributes.pop("_output_shapes", None)
+def _fix_shapes(graph_def: Any, inputs: Mapping[str, str], options: Options) -> None:
+    nodes = {f"{node.name}:0": node.attr for node in graph_def.node}
+    declared = {
+        x: shape_of(nodes[t]["shape"].shape) if "shape" in nodes[t] else None for x, t in inputs.items()
+    }
+    for name, shape in options.input_shapes(declared, tensor_aliases(inputs)).items():
+        if shape != declared[name]:
+            nodes[inputs[name]]["shape"].shape.CopyFrom(tf.TensorShape(shape).as_proto())
+            nodes[inputs[name]].pop("_output_shapes", None)

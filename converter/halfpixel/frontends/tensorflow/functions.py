@@ -11,7 +11,7 @@ from tensorflow.python.util import nest
 
 from halfpixel.errors import InvalidInputError, UnsupportedError
 from halfpixel.frontends.options import Options
-from halfpixel.frontends.sources import Source
+from halfpixel.frontends.source import Source
 from halfpixel.frontends.tensorflow.decoded_ranks import note_ranks
 from halfpixel.frontends.tensorflow.environment import failing_as
 from halfpixel.frontends.tensorflow.frozen import Frozen, from_graph_def
@@ -74,7 +74,7 @@ def freeze(
         graph_def,
         dict(zip(names[:count], inputs, strict=True)),
         dict(zip(names[count:], (tensor.name for tensor in frozen.outputs), strict=True)),
-        options.shapes,
+        options,
     )
 
 

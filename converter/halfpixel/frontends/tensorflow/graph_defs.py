@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from halfpixel.errors import InvalidInputError, InvalidModelError
 from halfpixel.frontends.options import Options
-from halfpixel.frontends.sources import Source
+from halfpixel.frontends.source import Source
 from halfpixel.frontends.tensorflow.environment import failing_as
 from halfpixel.frontends.tensorflow.frozen import Frozen, from_graph_def
 from halfpixel.frontends.tensorflow.messages import node_name
@@ -42,7 +42,7 @@ def from_file(source: Source, options: Options) -> Frozen:
     if missing := [tensor for tensor in placeholders if tensor not in inputs.values()]:
         raise InvalidInputError(f"the outputs also depend on {_listed(missing)}. Add that to --inputs.")
     _state_ranks(graph_def)
-    return from_graph_def(graph_def, inputs, outputs, options.shapes)
+    return from_graph_def(graph_def, inputs, outputs, options)
 
 
 def _tensor(graph_def: Any, name: str) -> str:

@@ -5,7 +5,7 @@ import zipfile
 from typing import Any
 
 from halfpixel.errors import InvalidModelError, MissingDependencyError
-from halfpixel.frontends.sources import Source
+from halfpixel.frontends.source import Source
 from halfpixel.frontends.tensorflow.environment import failing_as
 from halfpixel.limits import MAX_FILE_BYTES, check_limit
 

@@ -7,11 +7,11 @@ from typing import Any
 from halfpixel.dialects import tensorflow as dialect
 from halfpixel.errors import InvalidModelError
 from halfpixel.frontends.options import Options
-from halfpixel.frontends.sources import Source
+from halfpixel.frontends.source import Listing, Source
 from halfpixel.frontends.tensorflow.keras_config import read_config
 from halfpixel.graph.values import merged_shape
-from halfpixel.sampling.located import LocatedOp, Shape
-from halfpixel.sampling.ops import ImageOp
+from halfpixel.sampling.ops import ImageOp, LocatedOp
+from halfpixel.sampling.spec import Shape
 
 _RESIZES = ("Resizing", "UpSampling2D", "Resize")
 _CROPS = ("CenterCrop", "RandomCrop")
@@ -27,12 +27,14 @@ _CENTER_CROP = (
 )
 
 
-def read_ops(source: Source, options: Options) -> tuple[list[LocatedOp], list[str]]:
+def list_ops(source: Source, options: Options) -> Listing:
     config, ops, notes = read_config(source), [], []
     try:
         layers = list(_layers(config))
         inputs = [layer["config"]["name"] for layer in layers if layer["class_name"] == "InputLayer"]
-        given = options.shapes_for(inputs[:1] if config["class_name"] == "Sequential" else inputs)
+        given = options.input_shapes(
+            dict.fromkeys(inputs[:1] if config["class_name"] == "Sequential" else inputs)
+        )
         # What is known of each layer's result. In a Sequential, None is the layer before.
         results: dict[str | None, Shape | None] = {}
         for layer in layers:
@@ -49,7 +51,7 @@ def read_ops(source: Source, options: Options) -> tuple[list[LocatedOp], list[st
             results[None] = results[settings.get("name", layer.get("name"))] = result
     except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
         raise InvalidModelError(f"{source} is not a Keras model file, or is damaged.") from error
-    return ops, notes
+    return Listing(tuple(ops), tuple(notes))
 
 
 def _layers(model: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
@@ -106,7 +108,7 @@ def _located(layer: Mapping[str, Any], shape: Shape | None) -> LocatedOp:
         factors = (height, width)  # type: ignore[assignment]
     method = str(settings.get("interpolation", "nearest" if kind == "UpSampling2D" else "bilinear"))
     shown = {"interpolation": method, "antialias": bool(settings.get("antialias"))}
-    op: ImageOp[object] = ImageOp("keras", kind, {}, None, notes=(_CENTER_CROP,))
+    op: ImageOp[Any] = ImageOp("keras", kind, {}, None, notes=(_CENTER_CROP,))
     if fitting := [key for key in ("crop_to_aspect_ratio", "pad_to_aspect_ratio") if settings.get(key)]:
         op = replace(
             op,

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from halfpixel.errors import InvalidInputError, UnsupportedError
 from halfpixel.frontends.options import Options
-from halfpixel.frontends.sources import Source
+from halfpixel.frontends.source import Source
 from halfpixel.frontends.tensorflow.environment import failing_as
 from halfpixel.frontends.tensorflow.frozen import Frozen
 from halfpixel.frontends.tensorflow.functions import freeze, result_names

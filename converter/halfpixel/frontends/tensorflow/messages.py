@@ -1,5 +1,6 @@
 """The few fields of TensorFlow's protobuf messages that show a graph's image ops."""
 
+from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
@@ -79,3 +80,8 @@ def _pool() -> Any:
 
 def node_name(tensor: str) -> str:
     return str(tensor).removeprefix("^").partition(":")[0]
+
+
+def tensor_aliases(names: Iterable[str]) -> dict[str, str]:
+    """A user may name a node's first output with its ":0" or without."""
+    return {alias: name for name in names for alias in (f"{name}:0", name.removesuffix(":0"))}

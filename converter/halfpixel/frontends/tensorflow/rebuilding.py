@@ -15,7 +15,6 @@ from halfpixel.frontends.tensorflow.registry import HANDLERS, SourceNode, TfNode
 from halfpixel.frontends.tensorflow.standard_ops import standard_op
 from halfpixel.graph.builder import Builder
 from halfpixel.graph.values import (
-    Shape,
     common_shape,
     constant_of,
     dtype_of,
@@ -24,6 +23,7 @@ from halfpixel.graph.values import (
     shape_of,
 )
 from halfpixel.limits import MAX_NESTING, check_limit
+from halfpixel.sampling.spec import Shape
 
 
 def rebuild(draft: Draft, frozen: Frozen, builder: Builder) -> None:

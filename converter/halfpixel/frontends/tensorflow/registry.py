@@ -9,7 +9,8 @@ import onnx_ir as ir
 
 from halfpixel.frontends.handlers import Handlers
 from halfpixel.graph.builder import Builder
-from halfpixel.graph.values import Shape, constant_of
+from halfpixel.graph.values import constant_of
+from halfpixel.sampling.spec import Shape
 
 
 @dataclass(frozen=True)

@@ -1,64 +1,56 @@
 """Lists the image ops of a SavedModel, a GraphDef or a Keras file from the file alone, without TensorFlow."""
 
 import graphlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from google.protobuf.message import DecodeError
 
-from halfpixel.dialects import tensorflow as dialect
-from halfpixel.dialects.tensorflow_crops import CROP_AND_RESIZE, GLIMPSE_OPS, crop_and_resize_op, glimpse_op
-from halfpixel.dialects.tensorflow_decoding import DECODE_OPS, decode_op
+from halfpixel.dialects.tensorflow import FRAMEWORK
+from halfpixel.dialects.tensorflow_decoding import DECODE_OPS
+from halfpixel.dialects.tensorflow_ops import OPS, image_op
 from halfpixel.errors import InvalidInputError, InvalidModelError, UnsupportedError
 from halfpixel.frontends.options import Options
-from halfpixel.frontends.sources import Kind, Source
-from halfpixel.frontends.tensorflow import keras_layers
+from halfpixel.frontends.source import Listing, Source
 from halfpixel.frontends.tensorflow.facts import Fact, attributes_of, derive
-from halfpixel.frontends.tensorflow.image_ops import RESIZE_OPS, resize_op
-from halfpixel.frontends.tensorflow.messages import DEFAULT_SIGNATURE, node_name, parse
+from halfpixel.frontends.tensorflow.messages import DEFAULT_SIGNATURE, node_name, parse, tensor_aliases
 from halfpixel.graph.values import merged_shape
 from halfpixel.limits import MAX_NESTING, MAX_NODES, check_limit
-from halfpixel.sampling.located import LocatedOp, Shape
-from halfpixel.sampling.ops import ImageOp
+from halfpixel.sampling.ops import ImageOp, LocatedOp, locate
+from halfpixel.sampling.spec import Role, Shape
 
-FILE_KINDS = (Kind.SAVED_MODEL, Kind.GRAPH_DEF, Kind.KERAS_FILE)
 _CALLS = ("PartitionedCall", "StatefulPartitionedCall")
 _BRANCHES = ("If", "StatelessIf", "Case", "StatelessCase")
-# Which input holds each op's output size.
-_SIZE_INPUTS = {**dict.fromkeys((*RESIZE_OPS, *GLIMPSE_OPS), 1), CROP_AND_RESIZE: 3}
+# The graph, the node of each input by its name, the outputs, and notes on what the file leaves unsaid.
+Contents = tuple[Any, dict[str, str], list[str], tuple[str, ...]]
 
 
-def read_ops(source: Source, options: Options) -> tuple[list[LocatedOp], list[str]]:
-    """The ops, and notes on what the file leaves unsaid."""
-    if source.kind is Kind.KERAS_FILE:
-        return keras_layers.read_ops(source, options)
+def list_ops(source: Source, options: Options, read: Callable[[Source, Options], Contents]) -> Listing:
     try:
-        graph, inputs, outputs, notes = _read_graph(source, options)
+        graph, inputs, outputs, notes = read(source, options)
     except DecodeError as error:
-        raise InvalidModelError(f"{source} is not a {source.kind}, or is damaged.") from error
-    given = {}
-    for name, shape in options.shapes_for(list(inputs)).items():
-        if (node := inputs.get(name, inputs.get(name.removesuffix(":0")))) is None:
-            raise InvalidInputError(f"the model has no input {name!r}; its inputs are {list(inputs)}.")
-        given[node] = Fact(shape)
+        raise InvalidModelError(f"{source} is not a {source.format.name}, or is damaged.") from error
+    shapes = options.input_shapes(dict.fromkeys(inputs), tensor_aliases(inputs))
+    given = {inputs[name]: Fact(shape) for name, shape in shapes.items() if shape is not None}
     walk = _Walk(graph.library.function)
     try:
         walk.run(graph.node, given, outputs, depth=0)
     except (AttributeError, LookupError, TypeError, graphlib.CycleError) as error:
         raise InvalidModelError(f"{source} is damaged: its nodes do not fit together.") from error
-    return walk.found, notes
+    return Listing(tuple(walk.found), notes)
 
 
-def _read_graph(source: Source, options: Options) -> tuple[Any, dict[str, str], list[str], list[str]]:
-    """The graph, the node of each input by its name, and the outputs."""
-    if source.kind is Kind.GRAPH_DEF:
-        graph = parse("Graph", source.read())
-        if not graph.node or not all(isinstance(node.name, str) and node.op for node in graph.node):
-            raise DecodeError
-        inputs = [node.name for node in graph.node if node.op == "Placeholder"]
-        named = {name: node_name(name) for name in options.inputs or inputs}
-        return graph, named, list(options.outputs) or [node.name for node in graph.node], []
+def read_graph_def(source: Source, options: Options) -> Contents:
+    graph = parse("Graph", source.read())
+    if not graph.node or not all(isinstance(node.name, str) and node.op for node in graph.node):
+        raise DecodeError
+    inputs = [node.name for node in graph.node if node.op == "Placeholder"]
+    named = {name: node_name(name) for name in options.inputs or inputs}
+    return graph, named, list(options.outputs) or [node.name for node in graph.node], ()
+
+
+def read_saved_model(source: Source, options: Options) -> Contents:
     assert source.path is not None
     if not (source.path / "saved_model.pb").is_file():
         raise UnsupportedError(f"{source} is a SavedModel in text form. Save it again, without as_text.")
@@ -75,7 +67,7 @@ def _read_graph(source: Source, options: Options) -> tuple[Any, dict[str, str], 
     key = options.signature or (DEFAULT_SIGNATURE if DEFAULT_SIGNATURE in signatures else min(signatures))
     if key not in signatures:
         raise InvalidInputError(f"the model has no signature {key!r}. It has: {list(signatures)}.")
-    notes = [f"This is the signature {key!r}, of {list(signatures)}."] if len(signatures) > 1 else []
+    notes = (f"This is the signature {key!r}, of {list(signatures)}.",) if len(signatures) > 1 else ()
     named = {each.key: node_name(each.value.name) for each in signatures[key].inputs}
     return models[0].graph_def, named, [each.value.name for each in signatures[key].outputs], notes
 
@@ -113,7 +105,7 @@ class _Walk:
         attributes = attributes_of(node)
         stated = attributes.get("_output_shapes") or [None]
         facts = [derive(node.op, attributes, inputs)]
-        if node.op in _SIZE_INPUTS or node.op in DECODE_OPS:
+        if node.op in OPS:
             self.found.append(_located(node.name, node.op, attributes, inputs, stated[0]))
             facts = [Fact(self.found[-1].output_shape)]
         elif node.op in _CALLS or node.op in self._functions:
@@ -164,37 +156,15 @@ def _needed(nodes: Mapping[str, Any], outputs: Sequence[str]) -> list[Any]:
 def _located(
     name: str, op_type: str, attributes: Mapping[str, Any], inputs: Sequence[Fact], stated: Shape | None
 ) -> LocatedOp:
-    op: ImageOp[Any]
-    if op_type in DECODE_OPS:
-        op = decode_op(name, op_type, attributes)
-        return LocatedOp(name, op, (), "object", merged_shape(op.spec.output_shape(), stated), op.spec.dtype)
-    shape = merged_shape((None,) * 4, inputs[0].shape) or ()
-    size: Any = inputs[_SIZE_INPUTS[op_type]].value
-    sides = (
-        size.tolist() if size is not None and size.shape == (2,) and size.dtype.kind == "i" else [None, None]
-    )
-    if any(side is not None and side < (op_type not in GLIMPSE_OPS) for side in (*sides, *shape[1:3])):
-        raise InvalidModelError(f"node {name!r} is not valid: its sizes must be positive.")
-    dtype, batch, places = attributes.get("T", "float32"), shape[0], None
+    dtype = "object" if op_type in DECODE_OPS else attributes.get("T", "float32")
     try:
-        if op_type in RESIZE_OPS:
-            op = resize_op(name, op_type, attributes, [fact.constant for fact in inputs])
-        elif op_type == CROP_AND_RESIZE:
-            op, places = crop_and_resize_op(name, op_type, attributes), inputs[1].constant
-            batch = (inputs[1].shape or (None,))[0]
-        else:
-            op, places = glimpse_op(name, op_type, attributes), inputs[2].constant
+        op = image_op(name, op_type, attributes, [fact.constant for fact in inputs])
     except UnsupportedError as error:
-        op = ImageOp(dialect.FRAMEWORK, op_type, {}, None, notes=(str(error),))
-    is_single = (
-        places is not None and shape[0] == 1 and places.shape == (1, 4 if op_type == CROP_AND_RESIZE else 2)
-    )
-    return LocatedOp(
-        name,
-        op,
-        shape,
-        dtype,
-        merged_shape((batch, *sides, shape[3]), stated),
-        dtype if op_type == "ResizeNearestNeighbor" else "float32",
-        placement=tuple(places[0].tolist()) if places is not None and is_single else None,
-    )
+        # Noise outside the image changes no shape.
+        at = _located(name, op_type, {"noise": "zero", "uniform_noise": False}, inputs, stated)
+        return replace(at, op=ImageOp(FRAMEWORK, op_type, {}, None, notes=(str(error),)))
+    facts = dict(zip(op.spec.roles, inputs[1:], strict=False))
+    # A size may be known in part.
+    values = {role: fact.value if role is Role.SIZE else fact.constant for role, fact in facts.items()}
+    at = locate(name, op, inputs[0].shape, dtype, {role: fact.shape for role, fact in facts.items()}, values)
+    return replace(at, output_shape=merged_shape(at.output_shape, stated))

@@ -1,5 +1,1 @@
 """Whole TFLite models. To add an op, write one function under ops/ and mark it with `converts`."""
-
-from halfpixel.frontends.tflite.building import build
-
-__all__ = ["build"]

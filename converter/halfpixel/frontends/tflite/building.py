@@ -18,7 +18,7 @@ from halfpixel.frontends.tflite.reader import read
 from halfpixel.frontends.tflite.registry import BUILTINS, CUSTOM_OPS
 from halfpixel.frontends.tflite.scope import Scope
 from halfpixel.graph.builder import Builder
-from halfpixel.graph.encoded import FILE_OPS
+from halfpixel.graph.catalog import FILE_OPS
 from halfpixel.graph.nn.dims import declare_shape
 from halfpixel.graph.nn.quantized import INT16_OPSET
 from halfpixel.graph.values import dtype_of, fresh_name, new_value, shape_of
@@ -43,8 +43,6 @@ _TAKE_STRINGS |= {
 
 def build(data: bytes, builder: Builder, options: Options) -> None:
     """Write the model in `data` into `builder`, or raise one error that names all that is unsupported."""
-    if options.inputs or options.outputs:
-        raise InvalidInputError("a TFLite model names its own inputs and outputs, so none can be chosen.")
     graph = restore_dilation(read(data, options.signature))
     if not graph.outputs:
         raise InvalidModelError("the TFLite model has no outputs.")
@@ -56,15 +54,14 @@ def build(data: bytes, builder: Builder, options: Options) -> None:
 class _Translation:
     def __init__(self, graph: Subgraph, scope: Scope, options: Options) -> None:
         self._graph, self._scope, self._builder = graph, scope, scope.builder
-        self._requested_shapes = options.shapes_for(edge_names(graph)[0])
-        self._as_armnn = options.as_armnn
+        self._options = options
         # (op, cause, remedy) to the names of the nodes refused for it.
         self._refusals: dict[tuple[str, str, str], list[str]] = {}
 
     def run(self) -> None:
         graph = self._graph
         input_names, output_names = edge_names(graph)
-        shapes = input_shapes(graph, input_names, self._requested_shapes)
+        shapes = input_shapes(graph, input_names, self._options)
         for index, name in zip((*graph.inputs, *graph.outputs), (*input_names, *output_names), strict=True):
             for cause in _obstacles(graph.tensors[index]):
                 self._refusals.setdefault(("an input or output", cause, _RETYPE), []).append(name)
@@ -118,7 +115,7 @@ class _Translation:
         except HalfpixelError as error:
             # What follows a refused node may fail only because of the stand-in.
             if not self._refusals:
-                if self._requested_shapes and isinstance(error, InvalidModelError):
+                if self._options.shapes and isinstance(error, InvalidModelError):
                     raise InvalidInputError(
                         f"the model does not work with the shapes given: {error}"
                     ) from error
@@ -141,7 +138,7 @@ class _Translation:
                 raise Refusal("uses a tensor that holds STRING", _RETYPE)
         for index in inputs:
             self._scope.count_use(index)
-        node = TfliteNode(self._scope, operator, name, self._write_subgraph, self._as_armnn)
+        node = TfliteNode(self._scope, operator, name, self._write_subgraph, self._options.as_armnn)
         handler(node)
         if unread := node.unread_options():
             raise Refusal(
@@ -164,7 +161,7 @@ class _Translation:
         whole = tensor.signature or tensor.shape
         # Without a signature, writers put 1 for a side that they do not know, and nothing for such a rank.
         stored = tensor.signature or tuple(None if side == 1 else side for side in tensor.shape)
-        if self._requested_shapes or shape is None or not (tensor.signature or any(stored)):
+        if self._options.shapes or shape is None or not (tensor.signature or any(stored)):
             return
         if len(shape) != len(stored) or any(
             None not in pair and pair[0] != pair[1] for pair in zip(shape, stored, strict=True)

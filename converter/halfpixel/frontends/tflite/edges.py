@@ -1,10 +1,8 @@
 """A model's inputs and outputs: their names, and the shapes that the user asked for."""
 
-from collections.abc import Mapping
-
-from halfpixel.errors import InvalidInputError
+from halfpixel.frontends.options import Options
 from halfpixel.frontends.tflite.model import Subgraph
-from halfpixel.graph.values import Shape
+from halfpixel.sampling.spec import Shape
 
 
 def edge_names(graph: Subgraph) -> tuple[list[str], list[str]]:
@@ -29,22 +27,13 @@ def edge_names(graph: Subgraph) -> tuple[list[str], list[str]]:
     return inputs, outputs
 
 
-def input_shapes(graph: Subgraph, names: list[str], requested: Mapping[str, Shape]) -> list[Shape]:
-    """Each input's shape. A request may use the tensor's name or the signature's."""
-    indices = {**graph.input_aliases, **dict(zip(names, graph.inputs, strict=True))}
-    shapes = {index: graph.tensors[index].signature or graph.tensors[index].shape for index in graph.inputs}
-    for name, shape in requested.items():
-        if indices.get(name) not in shapes:
-            raise InvalidInputError(
-                f"the model has no input {name!r}. It has: {', '.join(map(repr, names))}."
-            )
-        # A file cannot always tell a scalar from a tensor of unknown rank.
-        rank = len(shapes[indices[name]])
-        if rank not in (0, len(shape)):
-            raise InvalidInputError(
-                f"input {name!r} has {rank} dimensions, but the shape given has {len(shape)}."
-            )
-        if any(side is not None and side < 1 for side in shape):
-            raise InvalidInputError(f"the shape given for input {name!r} has a side below 1.")
-        shapes[indices[name]] = tuple(shape)
-    return [shapes[index] for index in graph.inputs]
+def input_shapes(graph: Subgraph, names: list[str], options: Options) -> list[Shape]:
+    """A shape that the user gives may go by the tensor's name or the signature's."""
+    # A file cannot always tell a scalar from a tensor of unknown rank.
+    declared = {
+        x: graph.tensors[i].signature or graph.tensors[i].shape or None
+        for x, i in zip(names, graph.inputs, strict=True)
+    }
+    by_index = dict(zip(graph.inputs, names, strict=True))
+    aliases = {alias: by_index[index] for alias, index in graph.input_aliases.items() if index in by_index}
+    return [shape or () for shape in options.input_shapes(declared, aliases, resizable=True).values()]

@@ -16,7 +16,8 @@ from halfpixel.frontends.tflite.scope import Scope
 from halfpixel.graph.builder import Builder
 from halfpixel.graph.nn.dims import Extent, entries, reshape
 from halfpixel.graph.nn.quantized import UNBOUNDED, Bounds, OutputStage, QTensor, dequantize, quantize, to_raw
-from halfpixel.graph.values import Shape, constant_of, dtype_of, shape_of
+from halfpixel.graph.values import constant_of, dtype_of, shape_of
+from halfpixel.sampling.spec import Shape
 
 ACTIVATION_BOUNDS: dict[str, Bounds] = {
     "NONE": UNBOUNDED,

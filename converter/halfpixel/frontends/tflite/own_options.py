@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from flatbuffers import flexbuffers
 
-from halfpixel.graph.functions import DOMAIN
+from halfpixel.graph.builder import DOMAIN
 
 CODE_PREFIX = f"{DOMAIN}."
 _FORMAT = 1

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import onnx_ir as ir
 
-from halfpixel.graph.functions.registry import FLOAT, Body, function
+from halfpixel.graph.functions.body import Body
 from halfpixel.graph.tracing import OnnxTracer
 from halfpixel.sampling.arrays import Array, arange, where
 from halfpixel.sampling.crops import BoxCropSpec, BoxGrid, window_pixels
@@ -13,22 +13,19 @@ from halfpixel.sampling.grids import Axis
 from halfpixel.sampling.samplers import Nearest
 
 
-@function("CropAndResizeBilinear", extrapolation_value=FLOAT)
-def _bilinear(
+def bilinear(
     body: Body, image: ir.Value, boxes: ir.Value, box_indices: ir.Value, crop_size: ir.Value
 ) -> ir.Value:
     return _crop_boxes(body, image, boxes, box_indices, crop_size, BoxCropSpec(nearest=False))
 
 
-@function("CropAndResizeNearest", extrapolation_value=FLOAT)
-def _nearest(
+def nearest(
     body: Body, image: ir.Value, boxes: ir.Value, box_indices: ir.Value, crop_size: ir.Value
 ) -> ir.Value:
     return _crop_boxes(body, image, boxes, box_indices, crop_size, BoxCropSpec(nearest=True))
 
 
-@function("CropWindows")
-def _windows(body: Body, image: ir.Value, corners: ir.Value, size: ir.Value) -> ir.Value:
+def windows(body: Body, image: ir.Value, corners: ir.Value, size: ir.Value) -> ir.Value:
     op = body.op
     size = body.require(op("GreaterOrEqual", size, np.int32(0)), size, "size must not be negative")
     due = op("Concat", op("Shape", image, end=1), [2], axis=0)

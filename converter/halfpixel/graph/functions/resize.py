@@ -6,31 +6,18 @@ A body need only be equivalent to its kernel, so it ignores the attributes that 
 import numpy as np
 import onnx_ir as ir
 
-from halfpixel.graph.functions.registry import FLOAT, INT, STRING, Body, function
+from halfpixel.graph.functions.body import Body
+from halfpixel.sampling.specs import AXIS_ATTRIBUTES
 
-_AXES = {"height_axis": INT, "width_axis": INT}
-_BILINEAR = {**_AXES, "arithmetic": STRING}
-_INTEGER = {
-    **_BILINEAR,
-    "input_scale": FLOAT,
-    "input_zero_point": INT,
-    "output_scale": FLOAT,
-    "output_zero_point": INT,
-    "output_min": INT,
-    "output_max": INT,
-    "rounding": STRING,
-}
 _RANK = 4
 
 
-@function("ResizeNearest", **_AXES)
-def _nearest(body: Body, image: ir.Value, row_indices: ir.Value, column_indices: ir.Value) -> ir.Value:
+def nearest(body: Body, image: ir.Value, row_indices: ir.Value, column_indices: ir.Value) -> ir.Value:
     rows = body.op("Gather", image, row_indices, axis="@height_axis")
     return body.op("Gather", rows, column_indices, axis="@width_axis")
 
 
-@function("ResizeBilinear", **_BILINEAR)
-def _bilinear(
+def bilinear(
     body: Body,
     image: ir.Value,
     row_indices: ir.Value,
@@ -50,49 +37,22 @@ def _bilinear(
     return _lerp(body, top, bottom, _along(body, row_fractions, "height_axis"))
 
 
-@function("ResizeBilinearBordered", **_BILINEAR, border_value=FLOAT)
-def _bilinear_bordered(
-    body: Body,
-    image: ir.Value,
-    row_indices: ir.Value,
-    row_fractions: ir.Value,
-    column_indices: ir.Value,
-    column_fractions: ir.Value,
-) -> ir.Value:
+def bordered(body: Body, image: ir.Value, *tables: ir.Value) -> ir.Value:
     # One line at the end serves both sides, since Gather counts -1 from the end.
-    axes = body.op("Concat", *(_axis(body, name) for name in _AXES), axis=0)
+    axes = body.op("Concat", *(_axis(body, name) for name in AXIS_ATTRIBUTES), axis=0)
     padded = body.op("Pad", body.cast(image, np.float32), [0, 0, 1, 1], body.attribute("border_value"), axes)
-    return _bilinear(body, padded, row_indices, row_fractions, column_indices, column_fractions)
+    return bilinear(body, padded, *tables)
 
 
-@function("ResizeBilinearInteger", **_INTEGER)
-def _bilinear_integer(
-    body: Body,
-    image: ir.Value,
-    row_indices: ir.Value,
-    row_fractions: ir.Value,
-    column_indices: ir.Value,
-    column_fractions: ir.Value,
-) -> ir.Value:
-    tables = (row_indices, row_fractions, column_indices, column_fractions)
-    return _requantized(body, _bilinear(body, image, *tables), image)
+def integer(body: Body, image: ir.Value, *tables: ir.Value) -> ir.Value:
+    return _requantized(body, bilinear(body, image, *tables), image)
 
 
-@function("ResizeBilinearIntegerBordered", **_INTEGER, border_value=FLOAT)
-def _bilinear_integer_bordered(
-    body: Body,
-    image: ir.Value,
-    row_indices: ir.Value,
-    row_fractions: ir.Value,
-    column_indices: ir.Value,
-    column_fractions: ir.Value,
-) -> ir.Value:
-    tables = (row_indices, row_fractions, column_indices, column_fractions)
-    return _requantized(body, _bilinear_bordered(body, image, *tables), image)
+def integer_bordered(body: Body, image: ir.Value, *tables: ir.Value) -> ir.Value:
+    return _requantized(body, bordered(body, image, *tables), image)
 
 
-@function("ResizeSeparable", **_AXES, first_pass=STRING)
-def _separable(
+def separable(
     body: Body,
     image: ir.Value,
     row_indices: ir.Value,
@@ -123,8 +83,7 @@ def _separable(
     return reshaped(result, outer, new_height, new_width, channels)
 
 
-@function("CastHalfAway")
-def _cast_half_away(body: Body, values: ir.Value) -> ir.Value:
+def cast_half(body: Body, values: ir.Value) -> ir.Value:
     return body.cast(values, np.float16)
 
 

@@ -5,14 +5,13 @@ from typing import NamedTuple
 import numpy as np
 import onnx_ir as ir
 
-from halfpixel.graph.functions.registry import FLOAT, INT, Body, function
+from halfpixel.graph.functions.body import Body
 from halfpixel.graph.tracing import OnnxTracer
 from halfpixel.sampling.arrays import Array, arange
 from halfpixel.sampling.snapped_crops import MAX_CROP_ELEMENTS, Span, is_usable, snap
 
 
-@function("SnappedCrop", box=INT, extrapolation_value=FLOAT)
-def _crop(body: Body, images: ir.Value, boxes: ir.Value, box_indices: ir.Value) -> ir.Value:
+def crop(body: Body, images: ir.Value, boxes: ir.Value, box_indices: ir.Value) -> ir.Value:
     op = body.op
     boxes = _paired(body, boxes, box_indices)
     box = body.attribute("box")
@@ -32,8 +31,7 @@ def _crop(body: Body, images: ir.Value, boxes: ir.Value, box_indices: ir.Value) 
     return source.pick(source.lines(0, rows), source.lines(1, columns))
 
 
-@function("SnappedCropNearest", extrapolation_value=FLOAT)
-def _nearest(
+def nearest(
     body: Body, images: ir.Value, boxes: ir.Value, box_indices: ir.Value, crop_size: ir.Value
 ) -> ir.Value:
     source = _Source(body, images, _paired(body, boxes, box_indices), box_indices)
@@ -44,8 +42,7 @@ def _nearest(
     return source.pick(source.lines(0, rows), source.lines(1, columns))
 
 
-@function("SnappedCropBilinear", extrapolation_value=FLOAT)
-def _bilinear(
+def bilinear(
     body: Body, images: ir.Value, boxes: ir.Value, box_indices: ir.Value, crop_size: ir.Value
 ) -> ir.Value:
     op = body.op

@@ -3,13 +3,12 @@
 import numpy as np
 import onnx_ir as ir
 
-from halfpixel.graph.functions.registry import INT, Body, function
+from halfpixel.graph.functions.body import Body
 
 _LAST_AXIS = 3
 
 
-@function("ResizeWindowMean", height_axis=INT, width_axis=INT)
-def _window_mean(body: Body, image: ir.Value, row_windows: ir.Value, column_windows: ir.Value) -> ir.Value:
+def means(body: Body, image: ir.Value, row_windows: ir.Value, column_windows: ir.Value) -> ir.Value:
     op = body.op
     sums, lengths = body.cast(image, np.int64), []
     for windows, axis in ((row_windows, "height_axis"), (column_windows, "width_axis")):

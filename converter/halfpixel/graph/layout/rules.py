@@ -9,9 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 import onnx_ir as ir
 
-from halfpixel.graph.functions import DOMAIN
+from halfpixel.graph.catalog import LayoutRule, own_op
 from halfpixel.graph.layout.transposes import Perm, append, inverse, is_identity
 from halfpixel.graph.values import constant_of, new_constant, shape_of
+from halfpixel.sampling.specs import AXIS_ATTRIBUTES
 
 RANK = 4
 
@@ -41,10 +42,8 @@ def rule_for(node: ir.Node) -> Rule | None:
         return _broadcasting(node)
     if not node.inputs or _rank(node.inputs[0]) != RANK:
         return None
-    if node.domain == DOMAIN:
-        return _own_op(node)
     if node.domain:
-        return None
+        return _own_op(node)
     if node.op_type in ELEMENTWISE:
         per_axis = node.op_type.endswith("uantizeLinear") and _size(node.inputs[1]) != 1
         return _along_axis(node, default=1) if per_axis else Rule((0,))
@@ -141,17 +140,15 @@ def _shape(node: ir.Node) -> Rule:
 
 
 def _own_op(node: ir.Node) -> Rule | None:
-    if node.op_type == "CastHalfAway":
-        return Rule((0,))
-    names = ("height_axis", "width_axis")
-    if not all(name in node.attributes for name in names):
-        return None
+    layout = op.layout if (op := own_op(node)) else LayoutRule.FIXED
+    if layout is not LayoutRule.SPATIAL_AXES:
+        return Rule((0,)) if layout is LayoutRule.ELEMENTWISE else None
 
     def moved(perm: Perm) -> list[int]:
-        return [inverse(perm)[node.attributes[name].as_int()] for name in names]
+        return [inverse(perm)[node.attributes[name].as_int()] for name in AXIS_ATTRIBUTES]
 
     def rewrite(perm: Perm) -> None:
-        for name, axis in zip(names, moved(perm), strict=True):
+        for name, axis in zip(AXIS_ATTRIBUTES, moved(perm), strict=True):
             _set_int(node, name, axis)
 
     return Rule((0,), rewrite, accepts=lambda perm: moved(perm) in ([1, 2], [2, 3]))

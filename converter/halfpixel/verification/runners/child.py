@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from halfpixel.errors import HalfpixelError, InvalidInputError, RunError
-from halfpixel.verification.runners.interface import Arrays, Description, OpCall, Runner
+from halfpixel.sampling.ops import LocatedOp
+from halfpixel.verification.runners.interface import Arrays, Description, Runner
 
 TIME_LIMIT_VARIABLE = "HALFPIXEL_TIME_LIMIT"
 _DEFAULT_SECONDS = 300
@@ -37,10 +38,10 @@ class ChildRunner:
     def run(self, feed: Arrays, variant: str) -> list[np.ndarray]:
         return list(self._call("run", feed, variant))
 
-    def trace(self, feed: Arrays, variant: str) -> list[OpCall]:
+    def trace(self, feed: Arrays, variant: str) -> list[LocatedOp]:
         return list(self._call("trace", feed, variant))
 
-    def run_op(self, call: OpCall, variant: str) -> np.ndarray:
+    def run_op(self, call: LocatedOp, variant: str) -> np.ndarray:
         return np.asarray(self._call("run_op", call, variant))
 
     def close(self) -> None:

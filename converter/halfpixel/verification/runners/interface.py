@@ -2,23 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
 from typing import Protocol
 
 import numpy as np
 
 from halfpixel.feeding import ValueInfo
-from halfpixel.sampling.ops import ImageOp
-from halfpixel.verification.flow import Nature, Role
+from halfpixel.sampling.ops import LocatedOp
+from halfpixel.sampling.spec import Role
+from halfpixel.verification.flow import Nature
 
 Arrays = Sequence[np.ndarray]
-
-
-class Family(Enum):
-    RESIZE = auto()
-    CROP = auto()
-    WINDOWS = auto()
-    DECODE = auto()
 
 
 @dataclass(frozen=True)
@@ -36,19 +29,6 @@ class Description:
     notes: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class OpCall:
-    """An image op, with the operands that it got in one run. The first is the image, channels last."""
-
-    name: str
-    family: Family
-    # The spec is a ResizeSpec for a resize, and None otherwise.
-    op: ImageOp[object]
-    operands: tuple[np.ndarray, ...]
-    # By which its runner knows it.
-    key: int
-
-
 class Runner(Protocol):
     """Each method raises RunError if the framework fails."""
 
@@ -56,8 +36,12 @@ class Runner(Protocol):
 
     def run(self, feed: Arrays, variant: str) -> list[np.ndarray]: ...
 
-    def trace(self, feed: Arrays, variant: str) -> list[OpCall]:
-        """The image ops in the order in which they run."""
+    def trace(self, feed: Arrays, variant: str) -> list[LocatedOp]:
+        """The image ops in the order in which they run. Those with one `handle` are reported as one."""
 
-    def run_op(self, call: OpCall, variant: str) -> np.ndarray:
+    def run_op(self, call: LocatedOp, variant: str) -> np.ndarray:
         """The op alone, on `call.operands`."""
+
+    def close(self) -> None:
+        """End whatever process it has started."""
+        return

@@ -17,11 +17,13 @@ from halfpixel.frontends.options import Options
 from halfpixel.frontends.tflite.edges import edge_names, input_shapes
 from halfpixel.frontends.tflite.model import ELEMENT_TYPES, Operator
 from halfpixel.frontends.tflite.reader import read
-from halfpixel.graph.encoded import FILE_OPS
-from halfpixel.graph.functions import DOMAIN
+from halfpixel.graph.builder import DOMAIN
+from halfpixel.graph.catalog import OWN_OPS
+from halfpixel.sampling.ops import LocatedOp
+from halfpixel.sampling.spec import Role
 from halfpixel.verification import flow
-from halfpixel.verification.flow import Effect, Role, Step
-from halfpixel.verification.runners.interface import Arrays, Description, Family, OpCall
+from halfpixel.verification.flow import Effect, Step
+from halfpixel.verification.runners.interface import Arrays, Description, Runner
 
 DEFAULT = "LiteRT's default kernels"
 OPTIMIZED = "LiteRT's optimized kernels"
@@ -32,11 +34,6 @@ _RESOLVERS = {
     REFERENCE: OpResolverType.BUILTIN_REF,
 }
 _OWN = f"{DOMAIN}."
-_OWN_EFFECTS = {
-    # A table does not show whether sin or exp went into it, so this op gets the looser promise.
-    "ResizeSeparable": Effect.FILTERS,
-    **dict.fromkeys(("ResizeNearest", "CropAndResizeNearest", "CropWindows", *FILE_OPS), Effect.PICKS),
-}
 _RESIZES = {dialect.BILINEAR: Effect.INTERPOLATES, dialect.NEAREST: Effect.PICKS}
 _EFFECTS = {
     **_RESIZES,
@@ -51,7 +48,7 @@ _EFFECTS = {
 }
 
 
-class LiteRtRunner:
+class LiteRtRunner(Runner):
     def __init__(self, data: bytes, options: Options, exact: bool) -> None:
         self._data, self._options, self._exact = data, options, exact
         self._graph = read(data, options.signature)
@@ -59,7 +56,7 @@ class LiteRtRunner:
     def describe(self) -> Description:
         graph = self._graph
         input_names, output_names = edge_names(graph)
-        shapes = input_shapes(graph, input_names, self._options.shapes_for(input_names))
+        shapes = input_shapes(graph, input_names, self._options)
         steps = [self._step(operator) for operator in graph.operators]
         inputs = (
             ValueInfo(name, self._dtype(index), shape, graph.tensors[index].type == "STRING")
@@ -80,7 +77,7 @@ class LiteRtRunner:
             self._data if is_first else self._with_outputs(self._graph.outputs), feed, variant
         )
 
-    def trace(self, feed: Arrays, variant: str) -> list[OpCall]:
+    def trace(self, feed: Arrays, variant: str) -> list[LocatedOp]:
         graph = self._graph
         resizes = {
             key: [index for index in operator.inputs if index is not None]
@@ -99,9 +96,9 @@ class LiteRtRunner:
             if graph.tensors[inputs[0]].data is None
         ]
 
-    def run_op(self, call: OpCall, variant: str) -> np.ndarray:
+    def run_op(self, call: LocatedOp, variant: str) -> np.ndarray:
         model, whole = self._model, self._subgraph
-        operator, graph = copy.copy(whole.operators[call.key]), schema.SubGraphT()
+        operator, graph = copy.copy(whole.operators[call.handle]), schema.SubGraphT()
         graph.tensors = [copy.copy(whole.tensors[index]) for index in (*operator.inputs, *operator.outputs)]
         buffers = [schema.BufferT(), *(model.buffers[tensor.buffer] for tensor in graph.tensors)]
         for index, tensor in enumerate(graph.tensors):
@@ -113,7 +110,7 @@ class LiteRtRunner:
         part = self._packed(graph, buffers)
         return self._invoke(part, call.operands[:count], variant)[0]
 
-    def _resize_call(self, key: int, image: np.ndarray, size: np.ndarray) -> OpCall:
+    def _resize_call(self, key: int, image: np.ndarray, size: np.ndarray) -> LocatedOp:
         operator, tensors = self._graph.operators[key], self._graph.tensors
         name = tensors[operator.outputs[0]].name or f"{operator.kind}_{key}"
         pixels, sides = (tensors[index or 0] for index in operator.inputs)
@@ -128,7 +125,7 @@ class LiteRtRunner:
             input_size=image.shape[1:3],
             output_size=size.ravel().tolist(),
         )
-        return OpCall(name, Family.RESIZE, op, (image, size), key)
+        return LocatedOp.traced(name, op, (image, size), key)
 
     def _dtype(self, index: int) -> np.dtype | None:
         kind = self._graph.tensors[index].type
@@ -143,8 +140,8 @@ class LiteRtRunner:
         is_integer = "INT" in result.type
         if operator.kind in _RESIZES:
             return Step(effect, inputs, operator.outputs, (None, Role.SIZE), 1 if is_integer else None)
-        if operator.kind.startswith(_OWN):
-            effect = _OWN_EFFECTS.get(operator.kind.removeprefix(_OWN), Effect.INTERPOLATES)
+        if operator.kind.startswith(_OWN) and (own := OWN_OPS.get(operator.kind.removeprefix(_OWN))):
+            effect = Effect.of_image_op(own.interpolates, own.filters)
             return Step(effect, inputs, operator.outputs, unit=1 if is_integer else None)
         if operator.kind == "CAST":
             loses = "FLOAT" in first.type and result.type not in ("FLOAT32", "FLOAT64")

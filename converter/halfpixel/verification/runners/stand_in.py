@@ -1,30 +1,31 @@
 """Stands in for a framework that cannot be run here, with halfpixel's own description of it."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import onnx_ir as ir
 
 from halfpixel.errors import HalfpixelError, UnsupportedError
 from halfpixel.frontends.options import Options
-from halfpixel.frontends.sources import Kind, Source, build
+from halfpixel.frontends.source import Source
 from halfpixel.graph.builder import Builder
 from halfpixel.graph.finish import finish
-from halfpixel.report import OpReport
 from halfpixel.running import session
-from halfpixel.sampling import reference
-from halfpixel.sampling.samplers import Nearest
+from halfpixel.sampling.ops import LocatedOp
+from halfpixel.sampling.spec import Role
 from halfpixel.sampling.specs import ResizeSpec
 from halfpixel.verification.flow import Nature
-from halfpixel.verification.runners.interface import Arrays, Description, Family, OpCall
+from halfpixel.verification.runners.interface import Arrays, Description, Runner
 from halfpixel.verification.samples import noise_like
 
 NAME = "halfpixel's own reference"
 
 
-class StandInRunner:
-    """Resizes run in NumPy. The whole model runs as its exact conversion."""
+class StandInRunner(Runner):
+    """Image ops run in NumPy. The whole model runs as its exact conversion."""
 
     def __init__(self, source: Source, options: Options) -> None:
         self._source, self._options = source, options
@@ -35,9 +36,9 @@ class StandInRunner:
 
     def describe(self) -> Description:
         inputs, outputs = self._session.inputs, self._session.outputs
-        interpolating = [op for op in self._reports if not _picks(op)]
+        interpolating = [op for op in self._reports if not (op.op.spec and op.op.spec.copies_values)]
         has_steps = self._is_quantized or any("int" in op.output_dtype for op in interpolating)
-        is_network = self._source.kind is not Kind.CALLS
+        is_network = not self._source.format.only_image_ops
         natures = (
             Nature(
                 only_image_ops=not is_network,
@@ -56,51 +57,39 @@ class StandInRunner:
     def run(self, feed: Arrays, variant: str) -> list[np.ndarray]:
         return self._session.run({info.name: x for info, x in zip(self._session.inputs, feed, strict=True)})
 
-    def trace(self, feed: Arrays, variant: str) -> list[OpCall]:
-        """The resizes whose sizes follow from the inputs' shapes, each on noise."""
+    def trace(self, feed: Arrays, variant: str) -> list[LocatedOp]:
+        """The ops whose operands follow from the inputs' shapes, each on noise."""
         reports = self._reports
         if any(None in (op.input_shape or [None]) for op in reports):
             shapes = {info.name: x.shape for info, x in zip(self._session.inputs, feed, strict=True)}
             with suppress(HalfpixelError):
                 reports = self._built(replace(self._options, shapes=shapes)).reports
-        return [call for key, report in enumerate(reports) if (call := _resize_call(key, report))]
+        return [call for key, report in enumerate(reports) for call in _calls(key, report)]
 
-    def run_op(self, call: OpCall, variant: str) -> np.ndarray:
-        image, size = call.operands
-        assert isinstance(call.op.spec, ResizeSpec)
-        return reference.resize(image, call.op.spec, tuple(size.tolist()))
+    def run_op(self, call: LocatedOp, variant: str) -> np.ndarray:
+        assert call.op.spec is not None
+        return call.op.spec.reference(*call.operands)
 
     def _built(self, options: Options) -> Builder:
         with suppress(UnsupportedError):
-            builder = Builder(exact=True)
-            build(self._source, builder, options)
-            return builder
-        builder = Builder()
-        build(self._source, builder, options)
-        return builder
+            return self._source.build(Builder(exact=True), options)
+        return self._source.build(Builder(), options)
 
 
-def _picks(report: OpReport) -> bool:
-    spec = report.source.spec
-    return (
-        isinstance(spec, ResizeSpec)
-        and isinstance(spec.rows, Nearest)
-        and not spec.requantization.changes_values
-    )
-
-
-def _resize_call(key: int, report: OpReport) -> OpCall | None:
-    spec = report.source.spec
-    sides = [side for side in (*(report.input_shape or ()), *(report.output_shape or ())) if side]
-    if not isinstance(spec, ResizeSpec) or len(sides) != 8 or _takes_operands(spec):
-        return None
-    order = [0, 2, 3, 1] if spec.channels_first else [0, 1, 2, 3]
-    before, after = np.reshape(sides, (2, 4))[:, order]
-    image = noise_like(np.zeros(before, report.input_dtype))
-    op = replace(report.source, spec=replace(spec, channels_first=False))
-    return OpCall(report.name, Family.RESIZE, op, (image, after[1:3]), key)
-
-
-def _takes_operands(spec: ResizeSpec) -> bool:
-    """Whether its scale or offset is known only at run time."""
-    return any(None in vars(sampler.grid).values() for sampler in (spec.rows, spec.columns))
+def _calls(key: int, at: LocatedOp) -> Iterator[LocatedOp]:
+    """The op with its channels last: once for each node that it is written as."""
+    spec, dtype = at.op.spec, at.input_dtype
+    lengths = [length for length in (*(at.input_shape or ()), *(at.output_shape or ())) if length]
+    if spec is None or spec.family is None or len(lengths) != 8 or not set(spec.roles) <= {Role.SIZE}:
+        return
+    shape, size = np.array(lengths[:4]), np.array(at.output_sides)
+    steps: list[tuple[Any, np.ndarray]] = [(spec, size)]
+    if isinstance(spec, ResizeSpec):
+        shape = shape[[0, 2, 3, 1]] if spec.channels_first else shape
+        spec = replace(spec, channels_first=False)
+        halfway = np.where(np.arange(2) == spec.separable.order[0], size, shape[1:3])
+        steps = list(zip(spec.passes.values(), (halfway, size), strict=False)) or [(spec, size)]
+    for step, target in steps:
+        operands = (noise_like(np.zeros(shape, dtype)), *[target] * len(step.roles))
+        yield LocatedOp.traced(at.name, replace(at.op, spec=step), operands, key)
+        shape[1:3], dtype = target, step.output_dtype(dtype)

@@ -1,39 +1,26 @@
 """Runs a TensorFlow or Keras source, and each of its image ops alone."""
 
 import inspect
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from halfpixel.dialects.tensorflow import FRAMEWORK
 from halfpixel.dialects.tensorflow_decoding import DECODE_OPS
-from halfpixel.errors import RunError
+from halfpixel.dialects.tensorflow_ops import OPS, image_op
+from halfpixel.errors import RunError, UnsupportedError
 from halfpixel.feeding import ValueInfo
-from halfpixel.frontends.options import Options
-from halfpixel.frontends.sources import Source
 from halfpixel.frontends.tensorflow.environment import failing_as, tensorflow_at_work
-from halfpixel.frontends.tensorflow.image_ops import RESIZE_OPS, resize_op
-from halfpixel.frontends.tensorflow.loading import load
-from halfpixel.sampling.ops import ImageOp
+from halfpixel.sampling.ops import ImageOp, LocatedOp
+from halfpixel.sampling.spec import Family
 from halfpixel.verification import flow
-from halfpixel.verification.flow import Effect, Role, Step
-from halfpixel.verification.runners.interface import Arrays, Description, Family, OpCall
+from halfpixel.verification.flow import Effect, Step
+from halfpixel.verification.runners.interface import Arrays, Description, Runner
 
 NAME = "TensorFlow"
-_FAMILIES = {
-    **dict.fromkeys(RESIZE_OPS, Family.RESIZE),
-    **dict.fromkeys(("ExtractGlimpse", "ExtractGlimpseV2"), Family.WINDOWS),
-    **dict.fromkeys(DECODE_OPS, Family.DECODE),
-    "CropAndResize": Family.CROP,
-}
-_ROLES = {
-    Family.RESIZE: (None, Role.SIZE, Role.SCALE),
-    Family.CROP: (None, Role.BOXES, Role.BOX_INDICES, Role.SIZE),
-    Family.WINDOWS: (None, Role.SIZE, Role.OFFSETS),
-    Family.DECODE: (None, Role.WINDOW),
-}
 _EFFECTS = {
     **dict.fromkeys(("Shape", "ShapeN", "Size", "Rank"), Effect.MEASURES),
     **dict.fromkeys(("Identity", "IdentityN", "EnsureShape", "StopGradient", "Transpose"), Effect.MOVES),
@@ -50,9 +37,10 @@ _PREFIXES = {
 _COARSE_TYPES = ("float16", "bfloat16", "uint8", "int8", "uint16", "int16")
 
 
-class TensorFlowRunner:
-    def __init__(self, source: Source, options: Options) -> None:
-        self._frozen = load(source, options)
+class TensorFlowRunner(Runner):
+    def __init__(self, load: Callable[[], Any]) -> None:
+        """`load` gives the Frozen."""
+        self._frozen = load()
         self._inputs = [edge.tensor for edge in self._frozen.inputs]
         self._outputs = [edge.tensor for edge in self._frozen.outputs]
         with _running() as tf:
@@ -75,7 +63,7 @@ class TensorFlowRunner:
         decodes = any(
             kind in DECODE_OPS for kind in (*(node.type for node in self._nodes), *dict(self._nested))
         )
-        hidden = sorted(_FAMILIES.keys() & dict(self._nested))
+        hidden = sorted(dict(self._nested).keys() & OPS)
         return Description(
             tuple(
                 ValueInfo(edge.name, edge.dtype, edge.shape, decodes and edge.dtype == np.object_)
@@ -100,8 +88,8 @@ class TensorFlowRunner:
             raise RunError("it draws random numbers, so that no two runs agree")
         return [_as_text(result) if result.dtype == np.object_ else result for result in results]
 
-    def trace(self, feed: Arrays, variant: str) -> list[OpCall]:
-        keys = [key for key, node in enumerate(self._nodes) if node.type in _FAMILIES]
+    def trace(self, feed: Arrays, variant: str) -> list[LocatedOp]:
+        keys = [key for key, node in enumerate(self._nodes) if node.type in OPS]
         if not keys:
             return []
         with _running() as tf:
@@ -119,22 +107,22 @@ class TensorFlowRunner:
                 if operands[0].shape != (0,)
             ]
 
-    def run_op(self, call: OpCall, variant: str) -> np.ndarray:
+    def run_op(self, call: LocatedOp, variant: str) -> np.ndarray:
         with _running() as tf:
             function = getattr(tf.raw_ops, call.op.op_type)
             names = list(inspect.signature(function).parameters)
             operands = dict(zip(names, map(tf.constant, call.operands), strict=False))
-            settings = {key: value for key, value in self._attributes[call.key].items() if key in names}
+            settings = {key: value for key, value in self._attributes[call.handle].items() if key in names}
             return np.asarray(function(**operands, **settings).numpy())
 
-    def _call(self, key: int, operands: tuple[np.ndarray, ...]) -> OpCall:
+    def _call(self, key: int, operands: tuple[np.ndarray, ...]) -> LocatedOp:
         node, attributes = self._nodes[key], self._attributes[key]
-        family = _FAMILIES[node.type]
-        settings = {name: value for name, value in attributes.items() if name[0].islower()}
-        op: ImageOp[object] = ImageOp(FRAMEWORK, node.type, settings, None)
-        if family is Family.RESIZE:
-            op = resize_op(node.name, node.type, attributes, operands)
-        return OpCall(node.name, family, op, operands, key)
+        op = _image_op(node.type, attributes, operands, node.name)
+        if op.spec is None or op.spec.family != Family.RESIZE:
+            op = replace(
+                op, settings={name: value for name, value in attributes.items() if name[0].islower()}
+            )
+        return LocatedOp.traced(node.name, op, operands, key)
 
     def _step(self, node: Any, attributes: dict[str, Any]) -> Step:
         effect = _effect(node.type, attributes)
@@ -145,19 +133,26 @@ class TensorFlowRunner:
             )
         is_whole = effect is Effect.ROUNDS and (node.type in _EFFECTS or "int" in attributes.get("DstT", ""))
         inputs, outputs = ([tensor.name for tensor in side] for side in (node.inputs, node.outputs))
-        roles = _ROLES[_FAMILIES[node.type]] if node.type in _FAMILIES else ()
+        spec = _image_op(node.type, attributes).spec if node.type in OPS else None
+        roles = (None, *spec.roles) if spec else ()
         # Out of range, a cast saturates in TensorFlow's vector code and wraps in the last few elements.
         wraps = node.type == "RGBToHSV" or (is_whole and node.type == "Cast")
         return Step(effect, inputs, outputs, roles, 1 if is_whole else None, wraps)
 
 
+def _image_op(
+    op_type: str, attributes: dict[str, Any], operands: Sequence[np.ndarray] = (), name: str = ""
+) -> ImageOp[Any]:
+    try:
+        return image_op(name or op_type, op_type, attributes, operands)
+    except UnsupportedError:
+        return ImageOp(FRAMEWORK, op_type, {}, None)
+
+
 def _effect(op_type: str, attributes: dict[str, Any]) -> Effect:
-    if op_type in _FAMILIES:
-        interpolates = _FAMILIES[op_type] in (Family.RESIZE, Family.CROP)
-        if not interpolates or op_type == "ResizeNearestNeighbor" or attributes.get("method") == "nearest":
-            return Effect.PICKS
-        kernel = attributes.get("kernel_type", "").lower()
-        return Effect.FILTERS if kernel.startswith(("lanczos", "gaussian")) else Effect.INTERPOLATES
+    if op_type in OPS:
+        spec = _image_op(op_type, attributes).spec
+        return Effect.of_image_op(not spec.picks_pixels, spec.is_transcendental) if spec else Effect.PICKS
     if op_type == "Cast":
         loses = "float" in attributes["SrcT"] and attributes["DstT"] not in ("float32", "float64")
         return Effect.ROUNDS if loses else Effect.MOVES

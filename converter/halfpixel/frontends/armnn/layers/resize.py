@@ -3,8 +3,8 @@
 from halfpixel.dialects import armnn as dialect
 from halfpixel.dialects.arm_tensors import LAYOUTS
 from halfpixel.frontends.armnn.node import ArmnnNode, converts
-from halfpixel.graph.images import emit_resize
-from halfpixel.sampling.specs import Requantization
+from halfpixel.graph.images import emit_op
+from halfpixel.sampling.arithmetic import Requantization
 
 
 @converts("Resize", "ResizeBilinear")
@@ -31,4 +31,4 @@ def resize(node: ArmnnNode) -> None:
         version=dialect.NEWEST if node.model.has_late_weights else dialect.OLDEST,
     )
     op = dialect.resize_op(node.name, settings, image.info.dtype, node.layer.kind)
-    node.put(emit_resize(node.builder, node.name, op, image.typed, (height, width)))
+    node.put(emit_op(node.builder, node.name, op, image.typed, (height, width)))

@@ -3,7 +3,6 @@
 from halfpixel.frontends.tensorflow.ops import (
     arithmetic,
     colors,
-    crop,
     decoding,
     resize,
     selection,

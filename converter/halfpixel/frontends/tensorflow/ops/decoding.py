@@ -1,10 +1,9 @@
-"""The ops that read an image file: the decoders, a JPEG's shape, and tests of its first bytes."""
+"""The ops that read an image file and give no pixels: a JPEG's shape, and tests of its first bytes."""
 
 from collections.abc import Iterable
 
 import onnx_ir as ir
 
-from halfpixel.dialects.tensorflow_decoding import DECODE_OPS, decode_op
 from halfpixel.errors import UnsupportedError
 from halfpixel.frontends.tensorflow.registry import TfNode, takes_over
 from halfpixel.graph import decoding
@@ -17,12 +16,6 @@ _ONLY_PREFIXES = (
     "strings can only be cut and compared to test a file's first bytes, as tf.io.is_jpeg does",
     "Do that step outside the model",
 )
-
-
-@takes_over(*DECODE_OPS)
-def _decode(node: TfNode) -> ir.Value:
-    op = decode_op(node.name, node.op_type, node.attributes)
-    return decoding.decode(node.builder, node.name, op, *node.inputs)
 
 
 @takes_over(*_OTHER_FORMATS)

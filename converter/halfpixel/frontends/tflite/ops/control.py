@@ -10,7 +10,8 @@ from halfpixel.frontends.tflite.node import Refusal, TfliteNode
 from halfpixel.frontends.tflite.registry import converts
 from halfpixel.graph.builder import Builder
 from halfpixel.graph.nn.dims import reshape
-from halfpixel.graph.values import Shape, common_shape, dtype_of, shape_of
+from halfpixel.graph.values import common_shape, dtype_of, shape_of
+from halfpixel.sampling.spec import Shape
 
 
 @converts("IF")

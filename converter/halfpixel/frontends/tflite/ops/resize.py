@@ -7,10 +7,10 @@ from halfpixel.dialects import armnn
 from halfpixel.dialects import tflite as dialect
 from halfpixel.frontends.tflite.node import Refusal, TfliteNode
 from halfpixel.frontends.tflite.registry import converts
-from halfpixel.graph.images import emit_resize
+from halfpixel.graph.images import emit_op
 from halfpixel.graph.nn.dims import vector
 from halfpixel.graph.sizes import ScaledSide, trace_entries
-from halfpixel.sampling.specs import Requantization
+from halfpixel.sampling.arithmetic import Requantization
 
 
 @converts(dialect.BILINEAR, dialect.NEAREST)
@@ -32,7 +32,7 @@ def resize(node: TfliteNode) -> None:
         input_size=node.shape(0, 4)[1:3],
         output_size=[size if isinstance(size, int) else None for size in sizes],
     )
-    node.put(emit_resize(node.builder, node.name, op, node.typed(0), _size(node)))
+    node.put(emit_op(node.builder, node.name, op, node.typed(0), _size(node)))
 
 
 def _resize_as_armnn(node: TfliteNode) -> None:
@@ -56,7 +56,7 @@ def _resize_as_armnn(node: TfliteNode) -> None:
         quantization,
     )
     op = armnn.parsed_tflite_op(node.name, stated, node.dtype(0), node.operator.kind)
-    node.put(emit_resize(node.builder, node.name, op, node.typed(0), node.indices(1)))
+    node.put(emit_op(node.builder, node.name, op, node.typed(0), node.indices(1)))
 
 
 def _suits_xnnpack(node: TfliteNode) -> bool:

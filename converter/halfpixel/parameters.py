@@ -16,8 +16,8 @@ from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 import numpy as np
 
 from halfpixel.errors import InvalidModelError
-from halfpixel.frontends.calls.spelling import choose, shown
 from halfpixel.limits import MAX_SIDE
+from halfpixel.spelling import choose, shown
 
 T = TypeVar("T")
 _LARGEST_FLOAT = float(np.finfo(np.float32).max)
@@ -55,6 +55,10 @@ class Between:
 ElementType = Literal[
     "float32", "float16", "float64", "uint8", "int8", "uint16", "int16", "uint32", "int32", "int64", "bool"
 ]
+# What a model's file may hold, where a description may not: any text, and a NaN or an infinity.
+_UNBOUNDED = object()
+Text = Annotated[str, _UNBOUNDED]
+AnyFloat = Annotated[float, _UNBOUNDED]
 Side = Annotated[int, Between(1, MAX_SIDE)]
 Int32 = Annotated[int, Between(-(2**31), 2**31 - 1)]
 # A factor that keeps at least one pixel of the longest side, and at most the longest side of one pixel.
@@ -144,7 +148,9 @@ def read_value(annotation: Any, value: Any, where: str) -> Any:
     if _is_list_type(kind):
         if _is_list(value) and _fixed_length(kind) in (None, len(value)):
             return tuple(read_value(arguments[0], entry, f"{where}[{i}]") for i, entry in enumerate(value))
-    elif _fits(kind, value, _bounds(kind, marks)):
+    elif (type(value) is kind and (kind is dict or _UNBOUNDED in marks)) or _fits(
+        kind, value, _bounds(kind, marks)
+    ):
         return kind(value)
     raise InvalidModelError(f"{where} must be {expected(annotation)}, not {shown(value)}.")
 
@@ -165,7 +171,12 @@ def expected(annotation: Any) -> str:
     if kind in (int, float):
         stated = "".join(f" from {m.low:,.10g} to {m.high:,.10g}" for m in marks if isinstance(m, Between))
         return ("a whole number" if kind is int else "a finite number") + stated
-    return "true or false" if kind is bool else f"a name of 1 to {_LONGEST_TEXT} characters, without a NUL"
+    words = {bool: "true or false", dict: "an object"}
+    return words.get(kind, f"a name of 1 to {_LONGEST_TEXT} characters, without a NUL")
+
+
+def one_of(*names: str) -> Any:
+    return Literal[names]
 
 
 def plain(value: Any) -> Any:
@@ -203,7 +214,7 @@ def _fits(kind: type, value: Any, bounds: Between) -> bool:
         return isinstance(value, str) and _NAME.fullmatch(value) is not None
     if kind is bool:
         return isinstance(value, Integral) and int(value) in (0, 1)
-    if isinstance(value, bool) or not isinstance(value, Real):
+    if kind is dict or isinstance(value, bool) or not isinstance(value, Real):
         return False
     number: Any = value
     return bool(bounds.low <= number <= bounds.high and (kind is float or number == int(number)))

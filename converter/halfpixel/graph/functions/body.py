@@ -1,10 +1,9 @@
-"""The table of function bodies, and the builder that they are written with.
+"""The builder with which function bodies are written.
 
 Each op name has one body for all types and attributes: onnxruntime 1.18 ignores a function's `overload`.
 """
 
-import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,11 +11,6 @@ import onnx_ir as ir
 
 from halfpixel.graph.builder import Builder, Operand, plain_dtype
 from halfpixel.graph.values import fresh_name, new_constant
-
-DOMAIN = "ai.halfpixel"
-DOMAIN_VERSION = 1
-
-INT, FLOAT, STRING = ir.AttributeType.INT, ir.AttributeType.FLOAT, ir.AttributeType.STRING
 
 
 class Body(Builder):
@@ -40,7 +34,7 @@ class Body(Builder):
 
     def attribute(self, name: str) -> ir.Value:
         """The calling node's int or float attribute, as a scalar. To hand one on to an op, write "@name"."""
-        key = "value_int" if self._attribute_types[name] == INT else "value_float"
+        key = "value_int" if self._attribute_types[name] == ir.AttributeType.INT else "value_float"
         return self.op("Constant", **{key: f"@{name}"})
 
     def _operand(self, operand: Operand) -> ir.Value | None:
@@ -57,32 +51,3 @@ class Body(Builder):
             # Without its provisional name, which differs from one conversion to the next.
             self._constants[key] = self.op("Constant", value=ir.tensor(tensor.numpy()))
         return self._constants[key]
-
-
-Writer = Callable[..., ir.Value]
-_WRITERS: dict[str, tuple[Writer, Mapping[str, ir.AttributeType]]] = {}
-
-
-def function(name: str, **attributes: ir.AttributeType) -> Callable[[Writer], Writer]:
-    """Register a body. The writer takes a Body, then one parameter for each of the op's inputs."""
-
-    def register(writer: Writer) -> Writer:
-        assert name not in _WRITERS, f"{name} has two bodies"
-        _WRITERS[name] = (writer, attributes)
-        return writer
-
-    return register
-
-
-def has_function(name: str) -> bool:
-    return name in _WRITERS
-
-
-def build_function(name: str, opset: int) -> ir.Function:
-    writer, attributes = _WRITERS[name]
-    body = Body(attributes, opset)
-    inputs = [ir.val(parameter) for parameter in list(inspect.signature(writer).parameters)[1:]]
-    output = writer(body, *inputs)
-    graph = ir.Graph(inputs, [output], nodes=body.nodes, opset_imports={"": opset}, name=name)
-    declared = [ir.Attr(key, kind, None) for key, kind in attributes.items()]
-    return ir.Function(DOMAIN, name, graph=graph, attributes=declared)
