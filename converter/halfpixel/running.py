@@ -10,16 +10,21 @@ from typing import Any, Protocol
 
 import numpy as np
 import onnx
+import onnx_ir as ir
 import onnxruntime
-from google.protobuf.message import DecodeError, EncodeError
+from google.protobuf.message import EncodeError
 
 from halfpixel import feeding
-from halfpixel.errors import InvalidInputError, InvalidModelError, MissingDependencyError, RunError
+from halfpixel.errors import InvalidInputError, MissingDependencyError, RunError
 from halfpixel.feeding import ValueInfo
-from halfpixel.files import read_bytes
 from halfpixel.graph import encoded
+from halfpixel.graph.builder import Builder
+from halfpixel.graph.editing import prepend
+from halfpixel.graph.builder import DOMAIN, DOMAIN_VERSION
+from halfpixel.graph.storage import read_model
 
 _FATAL_ONLY = 4
+_WEIGHTS_FOLDER = "session.model_external_initializers_file_folder_path"
 _BFLOAT16 = onnx.helper.tensor_dtype_to_np_dtype(onnx.TensorProto.BFLOAT16)
 _OMITTED: Any = object()
 
@@ -44,17 +49,16 @@ class Session:
         self._has_bfloat16 = any(info.dtype == _BFLOAT16 for info in (*self.inputs, *self.outputs))
 
         options = _options(native, optimize, threads)
-        self._split: dict[str, tuple[str, str]] = {}
-        if encoded.decodes(proto):
-            if not native:
-                raise RunError("the model decodes images, which needs the native library: pass native=True")
-            if path:
-                options.add_session_config_entry(
-                    "session.model_external_initializers_file_folder_path", str(path.resolve().parent)
-                )
-            if adapted := self._adapted(proto):
-                proto, path = adapted, None
+        decoders = encoded.decoders(proto)
+        if decoders and not native:
+            raise RunError("the model decodes images, which needs the native library: pass native=True")
+        strings = [info.name for info in self.inputs if info.encoded_image and info.dtype == np.object_]
+        self._split: dict[str, list[str]] = {}
         try:
+            if strings or any(node.domain != DOMAIN for node in decoders):
+                if path:
+                    options.add_session_config_entry(_WEIGHTS_FOLDER, str(path.resolve().parent))
+                (proto, self._split), path = _adapted(proto, strings), None
             self._session = _load(str(path), options) if path else _load_proto(proto, options)
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise RunError(f"onnxruntime cannot load the model: {_cause(error)}") from error
@@ -85,15 +89,6 @@ class Session:
         """`outputs`, under onnxruntime's name."""
         return self.outputs
 
-    def _adapted(self, original: onnx.ModelProto) -> onnx.ModelProto | None:
-        """A copy that onnxruntime can load and be fed exactly, or None when the original will do."""
-        model = onnx.ModelProto()
-        model.CopyFrom(original)
-        for info in self.inputs:
-            if info.encoded_image and info.dtype == np.object_:
-                self._split[info.name] = encoded.split_string_input(model, info.name)
-        return model if encoded.adopt_image_decoders(model) or self._split else None
-
     def _feed(self, given: object) -> dict[str, Any]:
         values = feeding.by_name(self.inputs, given)
         known = [info.name for info in self.inputs]
@@ -118,21 +113,32 @@ def session(
     return Session(model, native=native, optimize=optimize, threads=threads)
 
 
-def read_model(model: ModelLike) -> onnx.ModelProto:
-    """The model without its external data, which onnxruntime reads itself."""
-    if not isinstance(model, str | os.PathLike | bytes):
-        held = getattr(model, "model", model)
-        if not isinstance(held, onnx.ModelProto):
-            raise InvalidInputError(f"expected an ONNX model or a path to one, not {type(model).__name__}")
-        return held
-    label = "the data" if isinstance(model, bytes) else repr(os.fspath(model))
-    try:
-        proto = onnx.load_model_from_string(model if isinstance(model, bytes) else read_bytes(Path(model)))
-    except DecodeError as error:
-        raise InvalidModelError(f"{label} is not an ONNX model, or is damaged") from error
-    if not proto.HasField("graph"):
-        raise InvalidModelError(f"{label} is not an ONNX model: it holds no graph")
-    return proto
+def _adapted(proto: onnx.ModelProto, strings: Sequence[str]) -> tuple[onnx.ModelProto, dict[str, list[str]]]:
+    """A copy that onnxruntime can load and be fed exactly, and the inputs that replace each of `strings`."""
+    model, split = ir.from_proto(proto), {}
+    for owner in (model.graph, *model.functions.values()):
+        for node in owner.all_nodes():
+            # onnxruntime has no kernel for ONNX's own.
+            if node.op_type == encoded.IMAGE_DECODER and not node.domain:
+                node.domain = DOMAIN
+                node.attributes.setdefault("pixel_format", ir.AttrString("pixel_format", "RGB"))
+                for importer in (owner, model):
+                    importer.opset_imports.setdefault(DOMAIN, DOMAIN_VERSION)
+    for value in [value for value in model.graph.inputs if value.name in strings]:
+        position = model.graph.inputs.index(value)
+        prepend(model, value, _join_strings)
+        split[str(value.name)] = [str(each.name) for each in model.graph.inputs[position : position + 2]]
+    adapted = ir.to_proto(model)
+    adapted.graph.sparse_initializer.extend(proto.graph.sparse_initializer)  # which onnx-ir drops
+    return adapted, split
+
+
+def _join_strings(builder: Builder) -> ir.Value:
+    """onnxruntime's Python binding takes binary strings only in arrays of one item size: so one a file."""
+    elements = builder.input("halfpixel/elements", object, [None])
+    elements.type = ir.SequenceType(ir.TensorType(ir.DataType.STRING))
+    flat = builder.op("ConcatFromSequence", elements, axis=0)
+    return builder.op("Reshape", flat, builder.input("halfpixel/shape", np.int64, [None]))
 
 
 def _options(native: bool, optimize: bool, threads: int | None) -> Any:
@@ -163,11 +169,9 @@ def _load_proto(model: onnx.ModelProto, options: Any) -> Any:
     try:
         serialized = model.SerializeToString()
     except (EncodeError, ValueError):  # past protobuf's 2 GB
-        import onnx_ir
-
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             path = Path(folder, "model.onnx")
-            onnx_ir.save(onnx_ir.from_proto(model), path, external_data="model.data")
+            ir.save(ir.from_proto(model), path, external_data="model.data")
             return _load(str(path), options)
     return _load(serialized, options)
 

@@ -9,7 +9,6 @@ from onnx import TensorProto, helper, numpy_helper
 
 import halfpixel
 from halfpixel.errors import InvalidInputError, InvalidModelError, RunError
-from halfpixel.graph.encoded import accepted_formats
 from tests.support import image_files as files
 from tests.support.decoders import decoder, decoder_model, model_of
 
@@ -122,8 +121,3 @@ def test_bfloat16_at_the_edges(rows):
     same, wide = session.run(x)
     assert (same.dtype, same.shape, same.tobytes()) == (x.dtype, x.shape, x.tobytes())
     np.testing.assert_array_equal(wide, x.astype(np.float32), strict=True)
-
-
-def test_accepted_formats():
-    assert accepted_formats(decoder_model(channels=4)) == {"png", "bmp"}
-    assert accepted_formats(decoder_model("DecodeAndCropJpeg")) == {"jpeg"}

@@ -17,8 +17,6 @@ from halfpixel.limits import MAX_NODES, check_limit
 from halfpixel.report import LOAD_LINE
 
 LIBRARY_METADATA = {"halfpixel.needs_library": "true", "halfpixel.load_library_with": LOAD_LINE}
-# The lowest that each opset allows, and so within what onnxruntime 1.18 loads.
-_IR_VERSIONS = {18: 8, 19: 9, 20: 9, 21: 10}
 _DOMAIN_VERSIONS = {DOMAIN: DOMAIN_VERSION, "ai.onnx.ml": 2}
 # One source node may become several, and a run-time table a few dozen.
 _MAX_EMITTED_NODES = 10 * MAX_NODES
@@ -35,7 +33,8 @@ def finish(builder: Builder, *, inline: bool = False) -> ir.Model:
     graph.opset_imports[""] = builder.opset
     model = ir.Model(
         graph,
-        ir_version=_IR_VERSIONS[builder.opset],
+        # The lowest that the opset allows, and so within what onnxruntime 1.18 loads.
+        ir_version=onnx.helper.find_min_ir_version_for([onnx.helper.make_opsetid("", builder.opset)]),
         producer_name="halfpixel",
         metadata_props=write_record(builder.reports),
     )

@@ -1,7 +1,7 @@
 """Final names: the source's own for graph inputs and outputs, and short repeatable ones inside."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import onnx_ir as ir
 
@@ -9,8 +9,8 @@ _SERIAL = re.compile(r"#\d+$")
 
 
 class _Namer:
-    def __init__(self) -> None:
-        self._taken: set[str] = set()
+    def __init__(self, taken: Iterable[str | None]) -> None:
+        self._taken = set(taken)
         self._last_suffix: dict[str, int] = {}
 
     def unique(self, stem: str) -> str:
@@ -25,18 +25,26 @@ class _Namer:
         return self.unique(_SERIAL.sub("", provisional or ""))
 
 
-def assign_names(graph: ir.Graph, output_names: Sequence[str] = ()) -> None:
-    """Rename everything but the graph's inputs. Each output must be a value of its own, or an input."""
-    values, nodes = _Namer(), _Namer()
+def assign_names(graph: ir.Graph, output_names: Sequence[str] = (), beside: Sequence[ir.Graph] = ()) -> None:
+    """Rename everything but the graph's inputs, and take no name that the graphs `beside` it use.
+
+    Each output must be a value of its own, or an input.
+    """
+    values = _Namer(value.name for other in beside for value in _values(other))
+    nodes = _Namer(node.name for other in beside for node in other.all_nodes())
     names = {value: values.unique(value.name or "input") for value in graph.inputs}
     for value, name in zip(graph.outputs, output_names, strict=False):
         if value not in names:
             names[value] = values.unique(name or "output")
-    for part in (graph, *graph.subgraphs()):
-        for value in (*part.inputs, *part.initializers.values(), *(v for node in part for v in node.outputs)):
-            # An empty name marks an optional output that is not wanted.
-            if value not in names and value.name != "":
-                names[value] = values.inner(value.name)
-        for node in part:
-            node.name = nodes.inner(node.name or node.op_type)
+    for value in _values(graph):
+        # An empty name marks an optional output that is not wanted.
+        if value not in names and value.name != "":
+            names[value] = values.inner(value.name)
+    for node in (node for part in (graph, *graph.subgraphs()) for node in part):
+        node.name = nodes.inner(node.name or node.op_type)
     ir.convenience.rename_values(list(names), list(names.values()))
+
+
+def _values(graph: ir.Graph) -> Iterator[ir.Value]:
+    for part in (graph, *graph.subgraphs()):
+        yield from (*part.inputs, *part.initializers.values(), *(v for node in part for v in node.outputs))

@@ -52,6 +52,7 @@ def write_record(ops: Sequence[LocatedOp]) -> dict[str, str]:
             "factors": at.factors,
             "placement": at.placement,
             "notes": at.op.notes,
+            **({} if at.handle is None else {"only_pass": at.handle}),
         }
         for at in ops
     ]

@@ -1,18 +1,44 @@
-"""Saves a model, with its weights beside it where one protobuf cannot hold them."""
+"""Reads an ONNX file, and saves one, with its weights beside it where one protobuf cannot hold them."""
 
 import glob
+import os
 import secrets
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import onnx
 import onnx_ir as ir
+from google.protobuf.message import DecodeError
 
-from halfpixel.files import replacing
+from halfpixel.errors import InvalidInputError, InvalidModelError
+from halfpixel.files import read_bytes, replacing
 
 # Protobuf stops at 2 GiB, which must also hold the nodes.
 MAX_EMBEDDED_BYTES = 2_000_000_000
 _SMALLEST_WEIGHT_BYTES = 1024
 _ALIGNMENT = 4096
+
+
+def read_model(model: object) -> onnx.ModelProto:
+    """From a path, bytes, a ModelProto or a conversion result. External data stays where it is."""
+    label = repr(os.fspath(model)) if isinstance(model, str | os.PathLike) else "the data"
+    held = read_bytes(Path(model)) if isinstance(model, str | os.PathLike) else getattr(model, "model", model)
+    try:
+        proto = onnx.load_model_from_string(held) if isinstance(held, bytes) else held
+    except DecodeError as error:
+        raise InvalidModelError(f"{label} is not an ONNX model, or is damaged.") from error
+    if not isinstance(proto, onnx.ModelProto):
+        raise InvalidInputError(f"expected an ONNX model or a path to one, not {type(model).__name__}")
+    if not proto.HasField("graph"):
+        raise InvalidModelError(f"{label} is not an ONNX model: it holds no graph.")
+    return proto
+
+
+def stored_nodes(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
+    """At any depth. For a mere look: building onnx-ir's graph takes half as long as opening a session."""
+    for node in nodes:
+        yield node
+        yield from stored_nodes(inner for attribute in node.attribute for inner in attribute.g.node)
 
 
 def without_weights(model: ir.Model) -> onnx.ModelProto:

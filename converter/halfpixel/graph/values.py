@@ -7,6 +7,7 @@ import numpy as np
 import numpy.typing as npt
 import onnx_ir as ir
 
+from halfpixel.errors import InvalidModelError
 from halfpixel.sampling.spec import Shape
 
 _serial = itertools.count()
@@ -35,7 +36,8 @@ def constant_of(value: ir.Value | None) -> np.ndarray | None:
 
 
 def dtype_of(value: ir.Value) -> np.dtype:
-    assert value.dtype is not None, f"{value.name} has no type"
+    if value.dtype is None:
+        raise InvalidModelError(f"the type of {value.name!r} is not known. Run ONNX's shape inference first.")
     return value.dtype.numpy()
 
 

@@ -14,7 +14,8 @@ import onnx
 from halfpixel.errors import InvalidModelError, RunError
 from halfpixel.feeding import ValueInfo, model_inputs
 from halfpixel.frontends.tflite.session import LiteRtSession, tflite_bytes
-from halfpixel.running import Session, read_model, session
+from halfpixel.graph.storage import read_model
+from halfpixel.running import Session, session
 from halfpixel.verification.sites import TappedNode, find_sites
 
 _LONGEST_CAUSE = 300

@@ -151,7 +151,7 @@ def _candidates(call: LocatedOp, sites: Sequence[TappedNode]) -> list[TappedNode
 
 
 def _is_named_after(site: TappedNode, call: LocatedOp) -> bool:
-    return call.name in (site.node.name.rpartition("/")[0], site.node.name)
+    return call.name in (str(site.node.name).rpartition("/")[0], site.node.name)
 
 
 def _takes_boxes_like(call: LocatedOp, site: TappedNode) -> bool:
@@ -207,7 +207,7 @@ def _as_stored(result: np.ndarray, call: LocatedOp, site: TappedNode, dtype: np.
     spec = call.op.spec
     if not isinstance(spec, ResizeSpec) or dtype.kind not in "iu":
         return result.astype(dtype)
-    has_requantized = any(attribute.name == "output_scale" for attribute in site.node.attribute)
+    has_requantized = "output_scale" in site.node.attributes
     scales = Requantization() if has_requantized else spec.requantization
     if not scales.changes_values and (result.dtype.kind != "f" or np.array_equal(result, np.rint(result))):
         return result.astype(dtype)

@@ -11,13 +11,11 @@ from typing import Any
 
 import numpy as np
 import onnx
-from onnx import helper, numpy_helper
+import onnx_ir as ir
 
 from halfpixel.errors import RunError
-from halfpixel.graph.builder import DOMAIN
-from halfpixel.graph.catalog import OWN_OPS
+from halfpixel.graph.catalog import own_op
 from halfpixel.graph.encoded import IMAGE_DECODER
-from halfpixel.graph.protos import all_nodes
 from halfpixel.running import Session, session
 from halfpixel.sampling.spec import Family
 from halfpixel.verification.results import NodeSummary
@@ -25,7 +23,6 @@ from halfpixel.verification.results import NodeSummary
 _STANDARD = ("Resize", "Upsample")
 # From channels last. The third hides a cubic Resize from onnxruntime's optimiser.
 _LAYOUTS = ((0, 3, 1, 2), (0, 1, 2, 3), (3, 0, 1, 2))
-_TAP = "halfpixel/tap/"
 _SIGN_BIT = 128
 
 
@@ -33,36 +30,35 @@ _SIGN_BIT = 128
 class TappedNode:
     """A node, and the values that it read in one run."""
 
-    model: onnx.ModelProto
-    node: onnx.NodeProto
+    model: ir.Model
+    node: ir.Node
     family: str
     values: dict[str, np.ndarray]
 
     @property
     def image_name(self) -> str:
         """A Loop reads its image from the graph around it."""
-        return next((name for name, value in self.values.items() if value.ndim == 4), self.node.input[0])
+        return next((name for name, value in self.values.items() if value.ndim == 4), next(iter(self.values)))
 
     @property
     def image(self) -> np.ndarray:
         return self.values[self.image_name]
 
     def described(self) -> NodeSummary:
-        inner = next((node for node in all_nodes([self.node]) if node.op_type in _STANDARD), self.node)
-        attributes = {each.name: _plain(helper.get_attribute_value(each)) for each in inner.attribute}
+        inner = next((node for node in _within(self.node) if node.op_type in _STANDARD), self.node)
+        attributes = {name: _plain(each.value) for name, each in inner.attributes.items()}
         if self.node.op_type in _STANDARD:
-            formals = ("scales",) if len(inner.input) == 2 else ("roi", "scales", "sizes")
-            operands = {
-                formal: self.values.get(name) for formal, name in zip(formals, inner.input[1:], strict=False)
-            }
-            attributes |= {key: _plain(x.tolist()) for key, x in operands.items() if x is not None and x.size}
+            formals = ("scales",) if len(inner.inputs) == 2 else ("roi", "scales", "sizes")
+            given = zip(formals, inner.inputs[1:], strict=False)
+            operands = {formal: self.values[str(value.name)] for formal, value in given if value}
+            attributes |= {key: _plain(x.tolist()) for key, x in operands.items() if x.size}
         op_type = f"{DOMAIN}.{inner.op_type}" if inner.domain == DOMAIN else inner.op_type
-        name = self.node.name or self.node.output[0]
+        name = self.node.name or str(self.node.outputs[0].name)
         return NodeSummary(name, op_type if inner is self.node else f"Loop of {op_type}", attributes)
 
     def layouts(self, shape: Sequence[int]) -> list[tuple[int, ...]]:
         """The ways in which a channels-last tensor of this shape could be the node's input."""
-        stated = {each.name: each.i for each in self.node.attribute}.get("height_axis")
+        stated = self.node.attributes.get_int("height_axis")
         layouts = _LAYOUTS if self.node.op_type in _STANDARD else _LAYOUTS[1::-1]
         return [
             layout
@@ -93,112 +89,100 @@ class Isolated:
             given = image.astype(np.float32)
         if given.dtype not in self._sessions:
             self._sessions[given.dtype] = self._loaded(given.dtype)
-        result = np.asarray(
-            self._sessions[given.dtype].run({self.site.image_name: given.transpose(self.layout)})[0]
-        )
+        result = np.asarray(self._sessions[given.dtype].run(given.transpose(self.layout))[0])
         result = result.transpose(np.argsort(self.layout)) if result.ndim == 4 else result
         return result.astype(np.float32) - shift if shift else result
 
     def _loaded(self, dtype: np.dtype) -> Session:
-        site, constants = self.site, []
-        for name, value in site.values.items():
-            if self.boxes is not None and (value.shape, value.dtype) == (self.boxes.shape, self.boxes.dtype):
-                value = self.boxes
-            if name != site.image_name:
-                constants.append(numpy_helper.from_array(value, name))
-        image = helper.make_tensor_value_info(
-            site.image_name, helper.np_dtype_to_tensor_dtype(dtype), [None] * 4
-        )
-        return _part(site.model, [site.node], [image], constants, site.node.output[:1])
+        site = self.site
+        part = _part(site.model, site.values, site.node.outputs[:1])
+        part.graph.initializers.clear()
+        for value in part.graph.inputs.copy():
+            array = site.values[str(value.name)]
+            if self.boxes is not None and (array.shape, array.dtype) == (self.boxes.shape, self.boxes.dtype):
+                array = self.boxes
+            if value.name == site.image_name:
+                value.type, value.shape = ir.TensorType(ir.DataType.from_numpy(dtype)), ir.Shape([None] * 4)
+            else:
+                value.const_value = ir.tensor(array, name=value.name)
+                part.graph.inputs.remove(value)
+                part.graph.register_initializer(value)
+        return session(ir.to_proto(part), optimize=False, threads=1)
 
 
-def find_sites(model: onnx.ModelProto, feed: Mapping[str, Any]) -> list[TappedNode]:
+def find_sites(proto: onnx.ModelProto, feed: Mapping[str, Any]) -> list[TappedNode]:
     """Those whose operands can be computed. A decoder is seen by its result instead."""
+    try:
+        model = ir.from_proto(proto)
+        model.graph.sort()
+    except (RuntimeError, ValueError):
+        # What is wrong with the model shows when it is run whole.
+        return []
     wanted = [
-        (node, family, node.output[:1] if family == Family.DECODE else _read_names(node))
-        for node in model.graph.node
+        (node, family, node.outputs[:1] if family == Family.DECODE else _read_values(node))
+        for node in model.graph
         if (family := _family(node))
     ]
-    values: dict[str, np.ndarray] = {}
+    arrays: dict[ir.Value, np.ndarray] = {}
     try:
-        values = _tapped(model, [name for _, _, names in wanted for name in names], feed)
+        arrays = _tapped(model, [value for _, _, values in wanted for value in values], feed)
     except RunError:
         # A faulty op may break all that follows it.
         with suppress(RunError):
-            for _, _, names in wanted:
-                values |= _tapped(model, names, feed)
+            for _, _, values in wanted:
+                arrays |= _tapped(model, values, feed)
     return [
-        TappedNode(model, node, family, {name: values[name] for name in names})
-        for node, family, names in wanted
-        if all(name in values for name in names)
+        TappedNode(model, node, family, {str(value.name): arrays[value] for value in values})
+        for node, family, values in wanted
+        if values and all(value in arrays for value in values)
     ]
 
 
-def _family(node: onnx.NodeProto) -> str | None:
+def _family(node: ir.Node) -> str | None:
     if node.op_type == IMAGE_DECODER:
         return Family.DECODE
-    if node.domain == DOMAIN and node.op_type in OWN_OPS:
-        return OWN_OPS[node.op_type].family
+    if op := own_op(node):
+        return op.family
     if node.op_type == "Loop":
-        modes = (each.s for inner in all_nodes([node]) for each in inner.attribute)
-        return Family.BOXES if b"tf_crop_and_resize" in modes else None
+        modes = (each.value for inner in _within(node) for each in inner.attributes.values())
+        return Family.BOXES if "tf_crop_and_resize" in modes else None
     return Family.RESIZE if node.op_type in _STANDARD else None
 
 
-def _read_names(node: onnx.NodeProto) -> list[str]:
-    """Its inputs, and what its subgraphs take from outside."""
-    names = list(node.input)
-    for graph in (attribute.g for attribute in node.attribute):
-        own = {value.name for value in (*graph.input, *graph.initializer)}
-        own.update(name for inner in graph.node for name in inner.output)
-        names += [name for inner in graph.node for name in _read_names(inner) if name not in own]
-    return [name for name in dict.fromkeys(names) if name]
+def _within(node: ir.Node) -> Iterable[ir.Node]:
+    """The node, and those of its subgraphs."""
+    return ir.traversal.RecursiveGraphIterator(ir.GraphView([], [], nodes=[node]))
 
 
-def _tapped(model: onnx.ModelProto, names: Iterable[str], feed: Mapping[str, Any]) -> dict[str, np.ndarray]:
-    """Run as much of the model as these tensors need."""
-    outputs = list(dict.fromkeys(names))
-    if not outputs:
+def _read_values(node: ir.Node) -> list[ir.Value]:
+    return [x for inner in _within(node) for x in inner.inputs if x is not None and x.graph is node.graph]
+
+
+def _tapped(model: ir.Model, values: list[ir.Value], feed: Mapping[str, Any]) -> dict[ir.Value, np.ndarray]:
+    if not (outputs := list(dict.fromkeys(values))):
         return {}
-    graph = model.graph
-    producers = {name: index for index, node in enumerate(graph.node) for name in node.output}
-    needed, pending = set(outputs), list(outputs)
-    while pending:
-        if (name := pending.pop()) in producers:
-            fresh = set(_read_names(graph.node[producers[name]])) - needed
-            needed |= fresh
-            pending += fresh
-    nodes = [graph.node[index] for index in sorted({producers[name] for name in needed if name in producers})]
-    inputs = [value for value in graph.input if value.name in needed and value.name in feed]
-    part = _part(model, nodes, inputs, [each for each in graph.initializer if each.name in needed], outputs)
-    given = {value.name: feed[value.name] for value in inputs}
-    results = zip(outputs, part.run(given), strict=True)
-    return {name: value for name, value in results if isinstance(value, np.ndarray)}
+    part = session(ir.to_proto(_part(model, feed, outputs)), optimize=False, threads=1)
+    results = zip(outputs, part.run({info.name: feed[info.name] for info in part.inputs}), strict=True)
+    return {value: array for value, array in results if isinstance(array, np.ndarray)}
 
 
-def _part(
-    model: onnx.ModelProto,
-    nodes: Sequence[onnx.NodeProto],
-    inputs: Sequence[onnx.ValueInfoProto],
-    constants: Sequence[onnx.TensorProto],
-    outputs: Sequence[str],
-) -> Session:
-    taps = [helper.make_node("Identity", [name], [_TAP + name]) for name in outputs]
-    results = [helper.make_empty_tensor_value_info(_TAP + name) for name in outputs]
-    part = onnx.ModelProto(
-        ir_version=max(model.ir_version, 4),
-        opset_import=model.opset_import,
-        functions=model.functions,
-        graph=helper.make_graph([*nodes, *taps], "part", inputs, results, constants),
-    )
-    return session(part, optimize=False, threads=1)
+def _part(model: ir.Model, inputs: Iterable[str], outputs: Sequence[ir.Value]) -> ir.Model:
+    """As much of the model as `outputs` need, without the types and shapes that it states inside."""
+    try:
+        graph = ir.convenience.extract(model.graph, list(inputs), outputs)
+    except (RuntimeError, ValueError) as error:
+        raise RunError("the model reads a value that nothing in it makes") from error
+    for value in (value for node in graph for value in node.outputs):
+        value.type = value.shape = None
+    graph.inputs[:] = [value for value in graph.inputs if value.uses() or value.is_graph_output()]
+    return ir.Model(graph, ir_version=max(model.ir_version, 4), functions=list(model.functions.values()))
 
 
 def _plain(value: Any) -> object:
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     if isinstance(value, float):
         return float(f"{value:.8g}") if np.isfinite(value) else str(value)
     if isinstance(value, bytes):
         return value.decode(errors="replace")
-    return value if isinstance(value, int) else type(value).__name__
+    return value if isinstance(value, int | str) else type(value).__name__

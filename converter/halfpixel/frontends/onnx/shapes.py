@@ -1,8 +1,6 @@
 """Loads an ONNX model, and works out every shape and small value that its input shapes decide."""
 
-import onnx
 import onnx_ir as ir
-from google.protobuf.message import DecodeError
 from onnx_ir.passes.common import InlinePass
 
 from halfpixel.errors import InvalidModelError
@@ -10,6 +8,7 @@ from halfpixel.frontends.options import Options
 from halfpixel.frontends.source import Source
 from halfpixel.graph.builder import DOMAIN
 from halfpixel.graph.inference import folded_outputs, infer_outputs
+from halfpixel.graph.storage import read_model
 from halfpixel.graph.values import shape_of
 from halfpixel.limits import MAX_NESTING, MAX_NODES, check_limit
 
@@ -17,15 +16,10 @@ from halfpixel.limits import MAX_NESTING, MAX_NODES, check_limit
 def load(source: Source, options: Options) -> ir.Model:
     """The model, with the given input shapes and with every function but ours expanded."""
     try:
-        proto = source.content
-        if not isinstance(proto, onnx.ModelProto):
-            proto = onnx.load_model_from_string(source.read())
-        if not proto.HasField("graph"):
-            raise InvalidModelError(f"{source} is not an ONNX model: it holds no graph.")
-        model = ir.from_proto(proto)
+        model = ir.from_proto(read_model(source.path or source.content))
         check_limit("the number of nodes in the model", _expanded_size(model, model.graph, {}, 0), MAX_NODES)
         InlinePass(lambda function: function.domain != DOMAIN)(model)
-    except (DecodeError, RuntimeError, ValueError, KeyError) as error:
+    except (RuntimeError, ValueError, KeyError) as error:
         raise InvalidModelError(f"{source} is not an ONNX model, or is damaged.") from error
     if source.path is not None:
         ir.external_data.set_base_dir(model.graph, source.path.absolute().parent)

@@ -26,8 +26,8 @@ from halfpixel.frontends.tensorflow.preparing import (
     simplified,
 )
 from halfpixel.frontends.tensorflow.registry import HANDLERS, ONLY_TYPE, SourceNode
-from halfpixel.graph import protos
 from halfpixel.graph.builder import DEFAULT_OPSET
+from halfpixel.graph.storage import stored_nodes
 
 # The type of a node that is ours, and its attribute that holds its key in `Draft.taken`.
 TAKEN_OVER = "halfpixel.TakenOver"
@@ -79,7 +79,7 @@ def translate(frozen: Frozen) -> Draft:
     unconverted = plugin.unconverted()
     left = {
         node.op_type: unconverted.get(node.op_type, node.name)
-        for node in protos.all_nodes(proto.node)
+        for node in stored_nodes(proto.node)
         if node.op_type in unconverted or not (node.op_type == TAKEN_OVER or onnx.defs.has(node.op_type))
     }
     if left:
