@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +10,11 @@ import numpy as np
 import numpy.typing as npt
 
 from halfpixel.errors import InvalidInputError
-from halfpixel.matching.candidates import sampling_settings
-from halfpixel.matching.pairs import Image, pair_up
+from halfpixel.matching.candidates import candidates, sampling_settings
+from halfpixel.matching.pairs import Picture, pair_up
 from halfpixel.matching.pixel_files import read_pixels, write_pixels
 from halfpixel.matching.probes import first_probe, make_probe
-from halfpixel.matching.ranking import Judge, Trial
+from halfpixel.matching.ranking import Ranking, Score
 from halfpixel.report import shape_text
 
 Pixels = npt.ArrayLike | str | os.PathLike[str]
@@ -27,7 +27,7 @@ _NO_MATCH = (
 
 
 @dataclass(frozen=True)
-class Match:
+class RankedSetting:
     """One framework's setting, and how far its result is from the output, in the output's units."""
 
     framework: str
@@ -43,16 +43,16 @@ class Match:
     label: str = field(repr=False)
 
     @classmethod
-    def of(cls, trial: Trial) -> "Match":
-        candidate, op = trial.candidate, trial.candidate.op
-        errors = (trial.largest, trial.mean, trial.sampled)
+    def of(cls, score: Score) -> "RankedSetting":
+        candidate, op = score.candidate, score.candidate.op
+        errors = (score.largest, score.mean, score.sampled)
         rule = op.spec.describe() + ("; rounded between its two passes" if op.spec.stores_first_pass else "")
         return cls(
-            op.framework, op.op_type, sampling_settings(op), trial.then, *errors, rule, candidate.label
+            op.framework, op.op_type, sampling_settings(op), score.then, *errors, rule, candidate.label
         )
 
     def to_dict(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "label"}
+        return {key: value for key, value in asdict(self).items() if key != "label"}
 
     def __str__(self) -> str:
         return self.label + (f", then {self.then}" if self.then else "")
@@ -64,9 +64,9 @@ class Identification:
 
     # Whether the first group gives the output.
     matched: bool
-    groups: tuple[tuple[Match, ...], ...] = field(repr=False)
+    groups: tuple[tuple[RankedSetting, ...], ...] = field(repr=False)
     # None, with no groups, if only a probe was asked for.
-    _pair: tuple[Image, Image] | None = field(repr=False)
+    _pair: tuple[Picture, Picture] | None = field(repr=False)
     # What the probe is good for, if one was written.
     probe: str | None = None
 
@@ -132,10 +132,10 @@ def identify(
             "for a probe alone: halfpixel identify --probe probe.png"
         )
     pair = pair_up(_pixels(input, "input"), _pixels(output, "output"), layout)
-    judge = Judge(*pair)
-    trials = judge.rank()
-    matched = judge.matches(trials[0][0])
-    groups = tuple(tuple(map(Match.of, group)) for group in trials)
+    ranking = Ranking(*pair)
+    scores = ranking.rank(candidates(pair[0].array.dtype, pair[0].size, pair[1].size))
+    matched = ranking.matches(scores[0][0])
+    groups = tuple(tuple(map(RankedSetting.of, group)) for group in scores)
     remaining = {match.label for group in (groups[:1] if matched else groups) for match in group}
     return Identification(
         matched, groups, pair, None if probe is None else _probe(Path(probe), pair, remaining)
@@ -151,10 +151,10 @@ def _pixels(given: Pixels, role: str) -> np.ndarray:
         raise InvalidInputError(f"the {role} is neither an array nor a path: {error}") from error
 
 
-def _probe(path: Path, pair: tuple[Image, Image], labels: set[str]) -> str:
+def _probe(path: Path, pair: tuple[Picture, Picture], labels: set[str]) -> str:
     probe = make_probe(*pair, labels)
     write_pixels(path, probe.array)
-    written = f"Wrote the probe {str(path)!r}, {Image(probe.array, pair[0].layout)}."
+    written = f"Wrote the probe {str(path)!r}, {Picture(probe.array, pair[0].layout)}."
     if probe.groups < 2:
         alike = " These settings sample alike at every size tried." if len(labels) > 1 else ""
         return f"{written}{alike} It can only confirm the answer."

@@ -10,10 +10,10 @@ from typing import Any
 from halfpixel.errors import InvalidInputError, LimitError, UnsupportedError
 from halfpixel.exporters.calls.posing import task_of
 from halfpixel.exporters.calls.registry import TARGETS
-from halfpixel.exporters.calls.search import Match, find_match, holds_at_other_sizes
+from halfpixel.exporters.calls.search import ChosenCall, find_match, holds_at_other_sizes
 from halfpixel.exporters.calls.steps import Program, write
-from halfpixel.exporters.calls.target import Target
-from halfpixel.exporters.calls.task import Task, lengths
+from halfpixel.exporters.calls.target import CallWriter
+from halfpixel.exporters.calls.task import SourceResize, lengths
 from halfpixel.frontends.calls.registry import FRAMEWORKS
 from halfpixel.frontends.options import Options
 from halfpixel.frontends.table import open_source
@@ -24,7 +24,7 @@ from halfpixel.sampling.specs import ResizeLike
 from halfpixel.spelling import folded
 
 
-class Verdict(StrEnum):
+class Equivalence(StrEnum):
     EQUIVALENT = "equivalent"
     CONDITIONAL = "equivalent only on a condition"
     NONE = "no equivalent"
@@ -35,7 +35,7 @@ class OpTranslation:
     """One op in the target's words. Without an equivalent, the code and description are the nearest's."""
 
     source: LocatedOp
-    verdict: Verdict
+    verdict: Equivalence
     notes: tuple[str, ...]
     language: str
     code: str | None = None
@@ -47,7 +47,7 @@ class OpTranslation:
 
     @property
     def equivalent(self) -> bool:
-        return self.verdict is Verdict.EQUIVALENT
+        return self.verdict is Equivalence.EQUIVALENT
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -64,7 +64,7 @@ class OpTranslation:
 
     def __str__(self) -> str:
         verdict = str(self.verdict)
-        if self.verdict is Verdict.NONE and self.max_error is not None and self.differing_pixels is not None:
+        if self.verdict is Equivalence.NONE and None not in (self.max_error, self.differing_pixels):
             verdict += (
                 f". The nearest call, below, can be off by {self.max_error:.2g} of the input's range, "
                 f"and differs in up to {self.differing_pixels:.1%} of the pixels"
@@ -125,45 +125,45 @@ def translate(
     return Translation(chosen.name, tuple(_translated(op, chosen) for op in ops), (*listing.notes, *decodes))
 
 
-def _target(name: object) -> Target:
+def _target(name: object) -> CallWriter:
     for target in TARGETS.values():
         if isinstance(name, str) and folded(name) in map(folded, (target.name, *FRAMEWORKS[target.name])):
             return target
     raise InvalidInputError(f"cannot translate to {name!r}. Give one of {', '.join(TARGETS)}.")
 
 
-def _translated(located: LocatedOp, target: Target) -> OpTranslation:
+def _translated(located: LocatedOp, target: CallWriter) -> OpTranslation:
     op = located.op
     if not isinstance(op.spec, ResizeLike):
         cause = ("It is no resize, and so has no tap tables to compare.",) if op.spec else op.notes
-        return OpTranslation(located, Verdict.NONE, cause, target.language)
+        return OpTranslation(located, Equivalence.NONE, cause, target.language)
     try:
         task = task_of(located, op.spec)
         match = find_match(task, target)
         program = write(task, target, match)
     except (LimitError, UnsupportedError) as error:
-        return OpTranslation(located, Verdict.NONE, (f"It cannot be judged: {error}",), target.language)
+        return OpTranslation(located, Equivalence.NONE, (f"It cannot be judged: {error}",), target.language)
     condition = None if match.takes_boxes else task.condition
     if op.framework == target.name and located.family != Family.RESIZE and (condition or not match.agrees):
         return OpTranslation(
-            located, Verdict.EQUIVALENT, (f"It is an op of {target.title} already.",), target.language
+            located, Equivalence.EQUIVALENT, (f"It is an op of {target.title} already.",), target.language
         )
     if not match.agrees:
-        verdict = Verdict.NONE
-    elif condition or (match.doubt is not None and match.doubt.is_serious):
-        verdict = Verdict.CONDITIONAL
+        verdict = Equivalence.NONE
+    elif condition or match.is_conditional:
+        verdict = Equivalence.CONDITIONAL
     else:
-        verdict = Verdict.EQUIVALENT
+        verdict = Equivalence.EQUIVALENT
     notes = (
-        match.obstacle,
+        match.mismatch,
         condition,
-        match.doubt.words if match.doubt and match.agrees else None,
+        match.caveat.text if match.caveat and match.agrees else None,
         *_size_notes(task, target, match, program),
         *task.notes,
         *match.op.notes,
-        target.remedy if verdict is not Verdict.EQUIVALENT and op.framework != target.name else None,
+        target.remedy if verdict is not Equivalence.EQUIVALENT and op.framework != target.name else None,
     )
-    found = match.deviation
+    found = match.distance
     stated = tuple(note for note in notes if note)
     return OpTranslation(
         located,
@@ -177,7 +177,7 @@ def _translated(located: LocatedOp, target: Target) -> OpTranslation:
     )
 
 
-def _size_notes(task: Task, target: Target, match: Match, program: Program) -> list[str]:
+def _size_notes(task: SourceResize, target: CallWriter, match: ChosenCall, program: Program) -> list[str]:
     if task.sizes_are_known:
         if match.agrees and not match.takes_boxes and not holds_at_other_sizes(task, match):
             return ["This holds at these sizes only: as a rule for all sizes, the call is no equivalent."]

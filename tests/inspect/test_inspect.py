@@ -32,7 +32,7 @@ def reference_evaluator(model, image):
 def test_a_plain_resize_has_a_rule_and_no_warning():
     (op,) = halfpixel.inspect(resize_model([1, 3, 8, 8], scales=[1, 1, 2, 2], mode="linear")).ops
     assert (op.rule, op.warnings, op.source.output_shape) == (
-        "linear; half-pixel centres",
+        "linear, edge clamping; half_pixel",
         (),
         (1, 3, 16, 16),
     )

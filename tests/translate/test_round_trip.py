@@ -6,21 +6,15 @@ import pytest
 import halfpixel
 from halfpixel.dialects import catalog
 from halfpixel.exporters.calls.registry import TARGETS
-from halfpixel.sampling.distance import FLOAT_TOLERANCE, weight_error
+from halfpixel.sampling.distance import FLOAT_TOLERANCE, distance
 from halfpixel.sampling.grids import Axis
 from tests.support.translations import one_call, translated
 
 
-def taps(description):
+def resize_of(description):
     (op,) = halfpixel.inspect(description).ops
     located = op.source
-    sides = zip(
-        (located.op.spec.rows, located.op.spec.columns),
-        located.input_sides,
-        located.output_sides,
-        strict=True,
-    )
-    return [(sampler.taps(Axis.of(n, m)), n) for sampler, n, m in sides]
+    return located.op.spec, list(map(Axis.of, located.input_sides, located.output_sides))
 
 
 def random_call(framework, rng):
@@ -50,9 +44,8 @@ def test_there_and_back(framework):
             continue
         back = translated(there.description, framework)
         assert back.verdict != "no equivalent", (source, back)
-        original = taps(source)
+        original, axes = resize_of(source)
         for description in (there.description, back.description):
-            pairs = zip(original, taps(description), strict=True)
-            assert sum(weight_error(a, b, length) for (a, length), (b, _) in pairs) <= FLOAT_TOLERANCE
+            assert distance(original, resize_of(description)[0], axes, 0).largest <= FLOAT_TOLERANCE
         returned += 1
     assert returned >= 2

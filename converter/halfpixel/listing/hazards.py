@@ -11,8 +11,7 @@ from halfpixel.dialects.onnx import DTYPES, RETIRED_MODE, Reading
 from halfpixel.dialects.onnx_nodes import ResizeNode
 from halfpixel.errors import InvalidModelError
 from halfpixel.limits import MAX_STORED_TABLE_SIDE
-from halfpixel.sampling.deviation import deviation
-from halfpixel.sampling.distance import error_budget
+from halfpixel.sampling.distance import distance, error_budget
 from halfpixel.sampling.grids import Axis, Evaluation, RatioGrid
 from halfpixel.sampling.ops import LocatedOp
 from halfpixel.sampling.samplers import Nearest
@@ -106,7 +105,7 @@ def _readings_differ(located: LocatedOp, resize: ResizeNode) -> Iterator[Hazard]
         with suppress(InvalidModelError):
             other = resize.read(reading)
             if isinstance(other.op.spec, ResizeSpec) and other.output_shape == located.output_shape:
-                shares[reading.words] = deviation(
+                shares[reading.words] = distance(
                     spec, other.op.spec, axes, error_budget(spec, np.float32)
                 ).pixels
     if differing := [words for words, share in shares.items() if share]:
@@ -180,7 +179,7 @@ def _kernel_sets_differ(located: LocatedOp, spec: ResizeSpec) -> Iterator[Hazard
     op, dtype, axes = located.op, np.dtype(located.input_dtype), _axes(located)
     reference = tflite.resize_op(located.name, op.op_type, dtype, exact=True, **op.settings)  # type: ignore[arg-type]
     picks = op.op_type == tflite.NEAREST
-    if axes and (found := deviation(spec, reference.spec, axes, error_budget(spec, dtype))).pixels:
+    if axes and (found := distance(spec, reference.spec, axes, error_budget(spec, dtype))).pixels:
         amount = (
             f"take other pixels for {found.pixels:.1%} of the output"
             if picks
@@ -199,6 +198,6 @@ def _dropped_flags(located: LocatedOp) -> Iterator[Hazard]:
     axes, spec = _axes(located), located.op.spec
     assert isinstance(spec, ResizeSpec)
     if parsed.settings != resize.settings() and (
-        not axes or deviation(spec, parsed.spec, axes, error_budget(spec, np.float32)).pixels
+        not axes or distance(spec, parsed.spec, axes, error_budget(spec, np.float32)).pixels
     ):
         yield Hazard("armnn-parser", parsed.notes[0])

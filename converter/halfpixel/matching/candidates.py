@@ -1,18 +1,18 @@
-"""The settings that could have made an output, and the tap tables by which they differ."""
+"""The settings that could have made an output, each with its tap tables."""
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
 from halfpixel.dialects import catalog, opencv, pytorch
+from halfpixel.matching.predictions import PaddedTaps, Passes
 from halfpixel.report import keywords_text
-from halfpixel.sampling.distance import effective_weights
 from halfpixel.sampling.grids import Axis
 from halfpixel.sampling.ops import ImageOp
-from halfpixel.sampling.samplers import Nearest, Sampler
+from halfpixel.sampling.samplers import Sampler
 from halfpixel.sampling.specs import ResizeSpec
 
 Size = tuple[int, int]
@@ -27,49 +27,34 @@ _STORAGE_KEYS = ("layout", "quantization")
 
 
 @dataclass(frozen=True)
-class Table:
-    """One axis's taps. Tables of the same content are equal."""
-
-    # Into the axis with a 0 added at each end, which is every listed setting's constant border.
-    indices: np.ndarray = field(compare=False)
-    weights: np.ndarray = field(compare=False)
-    content: bytes
-
-    def at(self, outputs: np.ndarray) -> "Table":
-        return _table(self.indices[outputs], self.weights[outputs])
-
-
-@dataclass(frozen=True)
-class Candidate:
+class CandidateResize:
     op: ImageOp[ResizeSpec]
     # The element type that the op is given.
     dtype: np.dtype
     label: str
-    rows: Table
-    columns: Table
-
-    @property
-    def picks(self) -> bool:
-        return isinstance(self.op.spec.rows, Nearest)
+    passes: Passes
 
 
 def candidates(
     dtype: np.dtype, source: Size, target: Size, labels: set[str] | None = None
-) -> list[Candidate]:
+) -> list[CandidateResize]:
     """Each framework's settings for `dtype`, then for the same values as float32. `labels` narrows them."""
     rows, columns = map(Axis.of, source, target)
 
     @cache
-    def table(sampler: Sampler, axis: int) -> Table:
-        taps = sampler.taps((rows, columns)[axis])
-        return _table(taps.indices.numpy() + 1, effective_weights(taps).astype(np.float32))
+    def table(sampler: Sampler, axis: int) -> PaddedTaps:
+        return PaddedTaps.of(sampler, (rows, columns)[axis])
 
     found = []
     for given in dict.fromkeys((np.dtype(dtype.name), _FLOAT32)):
-        for op in (*_listed(given), *_by_factor(given, source, target)):
+        for op in (*listed_ops(given), *_by_factor(given, source, target)):
             label = f"{op.framework} {op.op_type}({keywords_text(sampling_settings(op))})"
             if (labels is None or label in labels) and op.applies(rows, columns):
-                found.append(Candidate(op, given, label, table(op.spec.rows, 0), table(op.spec.columns, 1)))
+                passes = Passes(table(op.spec.rows, 0), table(op.spec.columns, 1))
+                if op.spec.stores_first_pass:
+                    columns_first = not op.spec.separable.vertical_first
+                    passes = replace(passes, columns_first=columns_first, between=given)
+                found.append(CandidateResize(op, given, label, passes))
     return found
 
 
@@ -78,7 +63,7 @@ def sampling_settings(op: ImageOp[ResizeSpec]) -> dict[str, object]:
 
 
 @cache
-def _listed(dtype: np.dtype) -> tuple[ImageOp[ResizeSpec], ...]:
+def listed_ops(dtype: np.dtype) -> tuple[ImageOp[ResizeSpec], ...]:
     return tuple(op for framework in catalog.DIALECTS for op in catalog.resizes(framework, dtype))
 
 
@@ -92,7 +77,3 @@ def _by_factor(dtype: np.dtype, source: Size, target: Size) -> Iterator[ImageOp[
         if factor is not None and not np.allclose(np.multiply(source, factor), target, rtol=1e-12):
             plain = {op.spec for op in resizes(dtype)}
             yield from (op for op in resizes(dtype, factor) if op.spec not in plain)
-
-
-def _table(indices: np.ndarray, weights: np.ndarray) -> Table:
-    return Table(indices, weights, indices.tobytes() + weights.tobytes())

@@ -17,16 +17,16 @@ _LARGEST_VALUE = 1e30
 
 
 @dataclass(frozen=True)
-class Image:
+class Picture:
     array: np.ndarray
     layout: str
 
-    def side(self, axis: str) -> int:
+    def length(self, axis: str) -> int:
         return int(self.array.shape[self.layout.index(axis)]) if axis in self.layout else 1
 
     @property
     def size(self) -> tuple[int, int]:
-        return self.side("H"), self.side("W")
+        return self.length("H"), self.length("W")
 
     def planes(self) -> np.ndarray:
         """float32 [images * channels, height, width]."""
@@ -40,7 +40,7 @@ class Image:
         return f"{self.array.dtype.name} {shape_text(self.array.shape)} ({self.layout})"
 
 
-def pair_up(source: np.ndarray, result: np.ndarray, layout: str | None) -> tuple[Image, Image]:
+def pair_up(source: np.ndarray, result: np.ndarray, layout: str | None) -> tuple[Picture, Picture]:
     """The layouts in which both hold as many images and channels. They need not be the same layout."""
     if layout is not None and str(layout).upper() not in LAYOUTS:
         raise InvalidInputError(f"the layout {layout!r} is not one of {', '.join(LAYOUTS)}.")
@@ -51,28 +51,30 @@ def pair_up(source: np.ndarray, result: np.ndarray, layout: str | None) -> tuple
             f"an input of {shape_text(source.shape)} and an output of {shape_text(result.shape)} do not hold "
             "the same number of images and channels, so one is no resize of the other."
         )
-    pair = min(pairs, key=lambda pair: (pair[0].side("C") > _MOST_COLOURS, pair[0].layout != pair[1].layout))
+    pair = min(
+        pairs, key=lambda pair: (pair[0].length("C") > _MOST_COLOURS, pair[0].layout != pair[1].layout)
+    )
     check_limit("an image's longer side", max(*pair[0].size, *pair[1].size), MAX_STORED_TABLE_SIDE)
     return pair
 
 
-def _alike(readings: list[list[Image]]) -> list[tuple[Image, Image]]:
+def _alike(readings: list[list[Picture]]) -> list[tuple[Picture, Picture]]:
     return [
         (first, second)
         for first, second in itertools.product(*readings)
-        if all(first.side(axis) == second.side(axis) for axis in "NC")
+        if all(first.length(axis) == second.length(axis) for axis in "NC")
     ]
 
 
-def _without_opaque_alpha(image: Image) -> Image:
+def _without_opaque_alpha(image: Picture) -> Picture:
     """Phones hold and save RGB as RGBA."""
-    is_rgba = image.layout.endswith("C") and image.side("C") == _MOST_COLOURS
+    is_rgba = image.layout.endswith("C") and image.length("C") == _MOST_COLOURS
     if is_rgba and image.array.dtype == np.uint8 and image.array[..., 3].min() == 255:
-        return Image(image.array[..., :3], image.layout)
+        return Picture(image.array[..., :3], image.layout)
     return image
 
 
-def _readings(role: str, array: np.ndarray, layout: str | None) -> list[Image]:
+def _readings(role: str, array: np.ndarray, layout: str | None) -> list[Picture]:
     if array.dtype.kind not in "fiu" or array.size == 0:
         raise InvalidInputError(f"the {role} must hold numbers, not {array.size} values of {array.dtype}.")
     extremes = (float(array.min()), float(array.max()))
@@ -84,4 +86,4 @@ def _readings(role: str, array: np.ndarray, layout: str | None) -> list[Image]:
     if not layouts:
         raise InvalidInputError(f"the {role} has rank {array.ndim}. Give one of {', '.join(LAYOUTS)}.")
     stated = [each for each in layouts if each == str(layout).upper()]
-    return [Image(array, each) for each in stated or layouts]
+    return [Picture(array, each) for each in stated or layouts]

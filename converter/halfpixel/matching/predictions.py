@@ -1,10 +1,11 @@
 """What tap tables make of an image, by matrix products: many times faster than tap by tap."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from halfpixel.matching.candidates import Candidate, Table
+from halfpixel.sampling.grids import Axis
+from halfpixel.sampling.samplers import Sampler
 
 # Outputs for each product. Their taps lie close together, so the matrix is narrow.
 _BLOCK = 16
@@ -13,22 +14,37 @@ _LARGEST_PRODUCT = 1 << 18
 
 
 @dataclass(frozen=True)
+class PaddedTaps:
+    """One axis's taps. Tables of the same content are equal."""
+
+    # Into the axis with a 0 added at each end, which is every listed setting's constant border.
+    indices: np.ndarray = field(compare=False)
+    weights: np.ndarray = field(compare=False)
+    content: bytes
+
+    @classmethod
+    def of(cls, sampler: Sampler, axis: Axis) -> "PaddedTaps":
+        taps = sampler.taps(axis)
+        indices, weights = taps.indices.numpy() + 1, taps.divided_weights().astype(np.float32)
+        return cls(indices, weights, indices.tobytes() + weights.tobytes())
+
+    def at(self, outputs: np.ndarray) -> "PaddedTaps":
+        return PaddedTaps(self.indices[outputs], self.weights[outputs], self.content + outputs.tobytes())
+
+    def resample(self, lines: np.ndarray) -> np.ndarray:
+        """[count, n] to [count, m]."""
+        return np.asarray(_resampled(np.pad(lines, [(0, 0), (1, 1)])[None], self, 2)[0])
+
+
+@dataclass(frozen=True)
 class Passes:
     """All that a prediction depends on, so that settings which compute alike share one."""
 
-    rows: Table
-    columns: Table
-    columns_first: bool
+    rows: PaddedTaps
+    columns: PaddedTaps
+    columns_first: bool = False
     # The integer type to which the first pass is rounded and clipped.
-    between: np.dtype | None
-
-    @classmethod
-    def of(cls, candidate: Candidate) -> "Passes":
-        spec = candidate.op.spec
-        if not spec.stores_first_pass:
-            return cls(candidate.rows, candidate.columns, False, None)
-        columns_first = not spec.separable.vertical_first
-        return cls(candidate.rows, candidate.columns, columns_first, candidate.dtype)
+    between: np.dtype | None = None
 
     def predict(self, bordered: np.ndarray) -> np.ndarray:
         """From float32 [planes, height + 2, width + 2]. The result is not rounded."""
@@ -44,7 +60,7 @@ def with_border(planes: np.ndarray) -> np.ndarray:
     return np.pad(planes, [(0, 0), (1, 1), (1, 1)])
 
 
-def _resampled(planes: np.ndarray, table: Table, axis: int) -> np.ndarray:
+def _resampled(planes: np.ndarray, table: PaddedTaps, axis: int) -> np.ndarray:
     count, taps = table.indices.shape
     if taps == 1 and (table.weights == 1).all():
         return planes.take(table.indices[:, 0], axis)

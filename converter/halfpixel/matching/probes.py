@@ -8,8 +8,8 @@ import numpy as np
 
 from halfpixel.errors import InvalidInputError
 from halfpixel.limits import MAX_STORED_TABLE_SIDE, check_limit
-from halfpixel.matching.candidates import Candidate, Size, Table, candidates
-from halfpixel.matching.pairs import Image, pair_up
+from halfpixel.matching.candidates import CandidateResize, Size, candidates
+from halfpixel.matching.pairs import Picture, pair_up
 from halfpixel.sampling.distance import FLOAT_TOLERANCE
 
 _NEARBY_SIZES = 12
@@ -19,7 +19,7 @@ _MOST_VALUES = 2**27
 
 
 @dataclass(frozen=True)
-class Probe:
+class ProbeImage:
     array: np.ndarray
     # Into how many groups it parts the settings.
     groups: int
@@ -42,7 +42,7 @@ def first_probe(like: np.ndarray | None, shape: Sequence[int] | None) -> np.ndar
     return noise(lengths, np.dtype(np.uint8))
 
 
-def make_probe(source: Image, result: Image, labels: set[str]) -> Probe:
+def make_probe(source: Picture, result: Picture, labels: set[str]) -> ProbeImage:
     """White noise, which shows every weight. It keeps the input's size, unless only another size helps."""
     dtype, (height, width) = source.array.dtype, source.size
     tolerance = FLOAT_TOLERANCE if result.array.dtype.kind == "f" else 1 / 255
@@ -59,8 +59,8 @@ def make_probe(source: Image, result: Image, labels: set[str]) -> Probe:
         counts = {source.size: 1, **{each: groups_at(each) for each in others}}
         size = max(counts, key=lambda each: counts[each])
         groups = counts[size]
-    shape = [dict(zip("HW", size, strict=True)).get(axis, source.side(axis)) for axis in source.layout]
-    return Probe(_noise_like(source.array, shape), groups, size == source.size)
+    shape = [dict(zip("HW", size, strict=True)).get(axis, source.length(axis)) for axis in source.layout]
+    return ProbeImage(_noise_like(source.array, shape), groups, size == source.size)
 
 
 def _noise_like(image: np.ndarray, shape: Sequence[int]) -> np.ndarray:
@@ -76,16 +76,12 @@ def noise(shape: Sequence[int], dtype: np.dtype, white: float = 1) -> np.ndarray
     return rng.integers(low, high, shape, endpoint=True).astype(dtype)
 
 
-def _count_distinct(group: Sequence[Candidate], size: Size, tolerance: float) -> int:
+def _count_distinct(group: Sequence[CandidateResize], size: Size, tolerance: float) -> int:
     """By what each makes of a few lines of noise along either axis."""
-    rows, columns = (np.pad(noise((4, side), np.dtype(np.float32)), [(0, 0), (1, 1)]) for side in size)
-
-    def response(lines: np.ndarray, table: Table) -> np.ndarray:
-        return np.asarray((lines[:, table.indices] * table.weights).sum(axis=2).ravel())
-
+    rows, columns = (noise((4, length), np.dtype(np.float32)) for length in size)
     distinct: list[np.ndarray] = []
-    for candidate in {each.label: each for each in reversed(group)}.values():
-        seen = np.concatenate([response(rows, candidate.rows), response(columns, candidate.columns)])
+    for passes in {each.label: each.passes for each in reversed(group)}.values():
+        seen = np.hstack([passes.rows.resample(rows), passes.columns.resample(columns)])
         if all(np.abs(seen - other).max() > tolerance for other in distinct):
             distinct.append(seen)
     return len(distinct)

@@ -1,14 +1,14 @@
 """Measures each candidate against an output, and groups those that the output cannot tell apart."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from halfpixel.matching.candidates import Candidate, candidates
-from halfpixel.matching.pairs import Image
-from halfpixel.matching.predictions import Passes, with_border
+from halfpixel.matching.candidates import CandidateResize
+from halfpixel.matching.pairs import Picture
+from halfpixel.matching.predictions import with_border
 from halfpixel.sampling.distance import FLOAT_TOLERANCE
 from halfpixel.sampling.rounding import Rounding
 
@@ -24,10 +24,10 @@ _STEPPED_MARGIN = 0.03
 
 
 @dataclass(frozen=True)
-class Trial:
+class Score:
     """One candidate's errors, in the output's units."""
 
-    candidate: Candidate
+    candidate: CandidateResize
     # How its result is taken to whole numbers, where the output has them.
     store: str | None
     largest: float = np.inf
@@ -40,10 +40,10 @@ class Trial:
         return self.store if self.candidate.op.spec.output_dtype(self.candidate.dtype).kind == "f" else None
 
 
-class Judge:
-    """Knows how much error the pair's types and sizes explain."""
+class Ranking:
+    """Ranks candidates by an input and its output, knowing how much error their types and sizes explain."""
 
-    def __init__(self, source: Image, result: Image) -> None:
+    def __init__(self, source: Picture, result: Picture) -> None:
         self.source, self.result = source, result
         self.bordered, self.observed = with_border(source.planes()), result.planes()
         low, high = float(source.array.min()), float(source.array.max())
@@ -59,61 +59,57 @@ class Judge:
             source.array.dtype.kind != "f" and bool((self.observed == np.rint(self.observed)).all())
         )
 
-    def rank(self) -> list[list[Trial]]:
-        """Groups of settings, the best first."""
-        trials = [
-            Trial(candidate, store)
-            for candidate in candidates(self.source.array.dtype, self.source.size, self.result.size)
-            for store in self._stores(candidate)
-        ]
-        sampled = self._measured(trials, sampled=True)
-        bar = min((trial.mean for trial in sampled if self.fits(trial)), default=None)
+    def rank(self, candidates: Sequence[CandidateResize]) -> list[list[Score]]:
+        """Groups that the pair cannot tell apart, the best first, each in the order given."""
+        scores = [Score(each, store) for each in candidates for store in self._stores(each)]
+        sampled = self._measured(scores, sampled=True)
+        bar = min((score.mean for score in sampled if self.is_close(score)), default=None)
         if bar is None:
-            # Nothing will fit. The closest are still worth measuring in full.
-            closest = min(trial.mean for trial in sampled)
-            promising = [trial.mean <= closest + self.drift for trial in sampled]
+            # Nothing will match. The closest are still worth measuring in full.
+            closest = min(score.mean for score in sampled)
+            promising = [score.mean <= closest + self.drift for score in sampled]
         else:
             promising = [
-                self.fits(trial) and trial.mean <= self._alike(self._alike(bar)) for trial in sampled
+                self.is_close(score) and score.mean <= self._alike(self._alike(bar)) for score in sampled
             ]
         whole = self._measured([t for t, keep in zip(sampled, promising, strict=True) if keep], sampled=False)
-        rest = [trial for trial, keep in zip(sampled, promising, strict=True) if not keep]
-        return self._grouped([*whole, *rest], [trial.candidate.label for trial in trials])
+        rest = [score for score, keep in zip(sampled, promising, strict=True) if not keep]
+        return self._grouped([*whole, *rest], [score.candidate.label for score in scores])
 
-    def fits(self, trial: Trial) -> bool:
-        if trial.candidate.picks:
-            return trial.largest <= (0 if self.is_whole else self.last_place)
+    def is_close(self, score: Score) -> bool:
+        if score.candidate.op.spec.picks_pixels:
+            return score.largest <= (0 if self.is_whole else self.last_place)
         if self.is_whole:
-            return trial.largest <= (2 if trial.mean < _RARELY_STEPPED else 1) and trial.mean <= _MOST_STEPPED
-        return trial.largest <= max(FLOAT_TOLERANCE * self.range, 4 * self.drift)
+            return score.largest <= (2 if score.mean < _RARELY_STEPPED else 1) and score.mean <= _MOST_STEPPED
+        return score.largest <= max(FLOAT_TOLERANCE * self.range, 4 * self.drift)
 
-    def matches(self, trial: Trial) -> bool:
-        return self.fits(trial) and not trial.sampled
+    def matches(self, score: Score) -> bool:
+        return self.is_close(score) and not score.sampled
 
     def _alike(self, mean: float) -> float:
         """The largest mean error that is no evidence against a setting, when another has `mean`."""
         return 1.5 * mean + (_STEPPED_MARGIN if self.is_whole else self.drift)
 
-    def _stores(self, candidate: Candidate) -> Sequence[str | None]:
+    def _stores(self, candidate: CandidateResize) -> Sequence[str | None]:
         spec = candidate.op.spec
         gives_floats = spec.output_dtype(candidate.dtype).kind == "f"
         if not self.is_whole:
-            return [None] if gives_floats or candidate.picks else []
-        if candidate.picks and self.source.array.dtype.kind != "f":
+            return [None] if gives_floats or candidate.op.spec.picks_pixels else []
+        if candidate.op.spec.picks_pixels and self.source.array.dtype.kind != "f":
             return [None]
         if gives_floats:
             return [ROUNDED, TRUNCATED]
         return [TRUNCATED if spec.rounding in (Rounding.TOWARD_ZERO, Rounding.FLOOR) else ROUNDED]
 
-    def _measured(self, trials: Sequence[Trial], sampled: bool) -> list[Trial]:
+    def _measured(self, scores: Sequence[Score], sampled: bool) -> list[Score]:
         bordered, observed = self.bordered, self.observed
         lines = [np.unique(np.linspace(0, side - 1, _SAMPLED_LINES).astype(int)) for side in self.result.size]
         if sampled:
             liveliest = int(np.ptp(bordered[:, 1:-1, 1:-1], axis=(1, 2)).argmax())
             bordered, observed = bordered[[liveliest]], observed[[liveliest]][:, lines[0]][:, :, lines[1]]
         sharing = defaultdict(list)
-        for trial in trials:
-            sharing[Passes.of(trial.candidate)].append(trial)
+        for score in scores:
+            sharing[score.candidate.passes].append(score)
         measured = []
         for passes, alike in sharing.items():
             if sampled:
@@ -122,7 +118,7 @@ class Judge:
             errors = {
                 store: self._errors(predicted, observed, store) for store in {each.store for each in alike}
             }
-            measured += [Trial(each.candidate, each.store, *errors[each.store], sampled) for each in alike]
+            measured += [Score(each.candidate, each.store, *errors[each.store], sampled) for each in alike]
         return measured
 
     def _errors(self, predicted: np.ndarray, observed: np.ndarray, store: str | None) -> tuple[float, float]:
@@ -139,23 +135,23 @@ class Judge:
             np.ceil(errors.clip(0, None, out=errors), out=errors)
         return float(errors.max()), float(errors.mean())
 
-    def _grouped(self, trials: Sequence[Trial], order: Sequence[str]) -> list[list[Trial]]:
-        best: dict[str, Trial] = {}
-        for trial in sorted(
-            trials, key=lambda t: (not self.matches(t), t.mean, t.largest, t.then is not None)
+    def _grouped(self, scores: Sequence[Score], order: Sequence[str]) -> list[list[Score]]:
+        best: dict[str, Score] = {}
+        for score in sorted(
+            scores, key=lambda t: (not self.matches(t), t.mean, t.largest, t.then is not None)
         ):
-            best.setdefault(trial.candidate.label, trial)
-        groups: list[list[Trial]] = []
-        for trial in best.values():
-            if groups and self._belongs(trial, groups[-1][0]):
-                groups[-1].append(trial)
+            best.setdefault(score.candidate.label, score)
+        groups: list[list[Score]] = []
+        for score in best.values():
+            if groups and self._belongs(score, groups[-1][0]):
+                groups[-1].append(score)
             else:
-                groups.append([trial])
-        place: Callable[[str], int] = list(dict.fromkeys(order)).index
-        return [sorted(group, key=lambda trial: place(trial.candidate.label)) for group in groups]
+                groups.append([score])
+        place = list(dict.fromkeys(order)).index
+        return [sorted(group, key=lambda score: place(score.candidate.label)) for group in groups]
 
-    def _belongs(self, trial: Trial, leader: Trial) -> bool:
+    def _belongs(self, score: Score, leader: Score) -> bool:
         if self.matches(leader):
-            return self.matches(trial) and trial.mean <= self._alike(leader.mean)
+            return self.matches(score) and score.mean <= self._alike(leader.mean)
         margin = 0.002 if self.is_whole else self.drift
-        return trial.mean <= leader.mean + margin and abs(trial.largest - leader.largest) <= 4 * margin
+        return score.mean <= leader.mean + margin and abs(score.largest - leader.largest) <= 4 * margin

@@ -29,7 +29,7 @@ class QuotientGrid(Grid):
         return 1 / known(self.factor, self.dtype)
 
     def describe(self) -> str:
-        return f"{self.alignment.words}, scaled by {self.factor:.6g}{' about the middle' * self.symmetric}"
+        return f"{self.alignment.words}{'_symmetric' * self.symmetric}, scaled by {self.factor:.6g}"
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class LoneOutputAtOrigin(AdjustedGrid):
         return positions * (axis.target > 1).astype(positions.dtype)
 
     def describe(self) -> str:
-        return f"{self.inner.describe()}, but a lone output takes the first pixel"
+        return f"{self.inner.describe()}, but 0 for an output of length 1, as in pytorch_half_pixel"
 
 
 @dataclass(frozen=True)

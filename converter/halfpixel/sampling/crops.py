@@ -46,7 +46,7 @@ class BoxGrid(Grid):
         return (positions >= 0) & (positions <= (axis.source - 1).astype(np.float32))
 
     def describe(self) -> str:
-        return "corner pixels aligned to each box"
+        return "tf_crop_and_resize, with each box as the roi"
 
 
 class BoxSpec(ResizeLike):

@@ -39,11 +39,11 @@ class Axis:
 class Alignment(Enum):
     """position = (k + before) * step - after. For 2 to 4 pixels, the positions are as noted."""
 
-    ORIGIN = ("first pixels aligned", 0.0, 0.0, False)  # 0, 0.5, 1, 1.5
-    CENTERS = ("half-pixel centres", 0.5, 0.5, False)  # -0.25, 0.25, 0.75, 1.25
-    CORNERS = ("corner pixels aligned", 0.0, 0.0, True)  # 0, 1/3, 2/3, 1
-    SHIFTED_ORIGIN = ("first pixels aligned, half an output pixel on", 0.5, 0.0, False)
-    SHIFTED_CORNERS = ("corner pixels aligned, half an output pixel on", 0.5, 0.0, True)
+    ORIGIN = ("asymmetric", 0.0, 0.0, False)  # 0, 0.5, 1, 1.5
+    CENTERS = ("half_pixel", 0.5, 0.5, False)  # -0.25, 0.25, 0.75, 1.25
+    CORNERS = ("align_corners", 0.0, 0.0, True)  # 0, 1/3, 2/3, 1
+    SHIFTED_ORIGIN = ("tf_half_pixel_for_nn", 0.5, 0.0, False)
+    SHIFTED_CORNERS = ("align_corners with half_pixel_centers", 0.5, 0.0, True)
 
     def __init__(self, words: str, before: float, after: float, spans_corners: bool) -> None:
         self.words = words
@@ -76,11 +76,15 @@ class Grid(ABC):
 
     @abstractmethod
     def describe(self) -> str:
-        """The rule in a few plain words."""
+        """The rule in a few words, under ONNX's name for it. For people: no code reads it."""
 
     def centers(self, axis: Axis) -> Array:
         """The positions measured from the image's edge, where pixel i covers i to i + 1."""
         return self.positions(axis) + 0.5
+
+    def gap(self, other: "Grid", axis: Axis) -> float:
+        """The most that the two grids' positions lie apart, in input pixels."""
+        return float(np.abs(self.positions(axis).numpy() - other.positions(axis).numpy()).max())
 
     @property
     def plain_alignment(self) -> Alignment | None:
@@ -203,8 +207,8 @@ class TranslatedGrid(Grid):
 
     def describe(self) -> str:
         if self.takes_operands:
-            return "half-pixel centres, scaled and translated at run time"
-        return f"half-pixel centres, scaled by {self.scale:.6g} and translated by {self.translation:.6g}"
+            return "half_pixel, scaled and translated at run time"
+        return f"half_pixel, scaled by {self.scale:.6g} and translated by {self.translation:.6g}"
 
 
 @dataclass(frozen=True)
@@ -226,7 +230,7 @@ class RegionGrid(Grid):
         return axis.source.astype(self.dtype) / axis.target.astype(self.dtype)
 
     def describe(self) -> str:
-        return f"corner pixels aligned to the region {self.start:.6g} to {self.end:.6g}"
+        return f"tf_crop_and_resize, roi {self.start:.6g} to {self.end:.6g}"
 
 
 def stated_or_given(stated: float | None, given: Array | None) -> Array:

@@ -13,23 +13,26 @@ class Kernel(ABC):
 
     @property
     @abstractmethod
+    def name(self) -> str: ...
+
+    @property
+    def cubic_a(self) -> float | None:
+        return None
+
+    @property
+    @abstractmethod
     def radius(self) -> float:
         """The distance past which no pixel is looked at."""
 
     @abstractmethod
     def weights(self, distance: Array) -> Array: ...
 
-    def describe(self) -> str:
-        return type(self).__name__.lower()
-
 
 @dataclass(frozen=True)
 class Box(Kernel):
     """1 within half a pixel. A pixel right on the boundary counts half."""
 
-    @property
-    def radius(self) -> float:
-        return 1.0
+    name, radius = "box", 1.0
 
     def weights(self, distance: Array) -> Array:
         x = abs(distance)
@@ -38,9 +41,7 @@ class Box(Kernel):
 
 @dataclass(frozen=True)
 class Triangle(Kernel):
-    @property
-    def radius(self) -> float:
-        return 1.0
+    name, radius = "linear", 1.0
 
     def weights(self, distance: Array) -> Array:
         return (1 - abs(distance)).at_least(0)
@@ -51,10 +52,7 @@ class Cubic(Kernel):
     """Keys's cubic convolution. `a` is the slope at distance 1: -0.5 is Catmull-Rom."""
 
     a: float
-
-    @property
-    def radius(self) -> float:
-        return 2.0
+    name, radius = "cubic", 2.0
 
     def weights(self, distance: Array) -> Array:
         x, a = abs(distance), self.a
@@ -62,17 +60,16 @@ class Cubic(Kernel):
         outer = ((x * a - 5 * a) * x + 8 * a) * x - 4 * a
         return where(x < 1, inner, where(x < 2, outer, 0))
 
-    def describe(self) -> str:
-        return f"cubic (a={self.a:g})"
+    @property
+    def cubic_a(self) -> float:
+        return self.a
 
 
 @dataclass(frozen=True)
 class Mitchell(Kernel):
     """Mitchell and Netravali's cubic, with B = C = 1/3."""
 
-    @property
-    def radius(self) -> float:
-        return 2.0
+    name, radius = "mitchell", 2.0
 
     def weights(self, distance: Array) -> Array:
         x = abs(distance)
@@ -96,7 +93,8 @@ class Lanczos(Kernel):
         windowed = angle.sin() * self.lobes * (angle / self.lobes).sin() / (pi * pi * x * x)
         return where(x < 1e-3, 1, where(x > self.lobes, 0, windowed))
 
-    def describe(self) -> str:
+    @property
+    def name(self) -> str:
         return f"lanczos{self.lobes}"
 
 
@@ -104,9 +102,7 @@ class Lanczos(Kernel):
 class Hamming(Kernel):
     """One lobe of a sinc, under a Hamming window."""
 
-    @property
-    def radius(self) -> float:
-        return 1.0
+    name, radius = "hamming", 1.0
 
     def weights(self, distance: Array) -> Array:
         x = abs(distance)
@@ -120,10 +116,7 @@ class Gaussian(Kernel):
     """A standard deviation of half a pixel, cut off at three deviations."""
 
     is_transcendental = True
-
-    @property
-    def radius(self) -> float:
-        return 1.5
+    name, radius = "gaussian", 1.5
 
     def weights(self, distance: Array) -> Array:
         x = abs(distance)

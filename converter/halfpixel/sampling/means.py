@@ -6,7 +6,7 @@ import numpy as np
 
 from halfpixel.sampling.arrays import Array, arange, where
 from halfpixel.sampling.grids import Axis
-from halfpixel.sampling.samplers import Sampler, Taps, clamped, windows
+from halfpixel.sampling.samplers import Method, Sampler, Taps, clamped, windows
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,8 @@ class TouchedMean(Sampler):
         pixels = windows(first, last, axis)
         return _mean(pixels, pixels <= last, axis)
 
-    def method(self) -> str:
-        return "mean of the pixels touched"
+    def method(self) -> Method:
+        return Method("adaptive average pooling")
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,8 @@ class CoveredMean(Sampler):
         distances = (pixels - centers + 0.5) * (1 / width)
         return _mean(pixels, (pixels <= last) & (distances > -0.5) & (distances <= 0.5), axis)
 
-    def method(self) -> str:
-        return "mean of the pixel centres covered"
+    def method(self) -> Method:
+        return Method("box average")
 
 
 @dataclass(frozen=True)
@@ -57,8 +57,8 @@ class TrimmedArea(Sampler):
         weights = where(covered > self.sliver, covered / (end - start), 0)
         return Taps(clamped(pixels, axis), weights.astype(np.float32))
 
-    def method(self) -> str:
-        return "area average"
+    def method(self) -> Method:
+        return Method("area")
 
 
 def _mean(pixels: Array, counted: Array, axis: Axis) -> Taps:

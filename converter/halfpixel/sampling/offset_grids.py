@@ -30,8 +30,8 @@ class OffsetGrid(Grid):
 
     def describe(self) -> str:
         if self.takes_operands:
-            return "first pixels aligned, then scaled and offset at run time"
-        return f"first pixels aligned, then scaled by {self.scale:.6g} and offset by {self.offset:.6g}"
+            return "asymmetric, scaled and offset at run time"
+        return f"asymmetric, scaled by {self.scale:.6g} and offset by {self.offset:.6g}"
 
 
 @dataclass(frozen=True)

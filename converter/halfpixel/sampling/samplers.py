@@ -1,8 +1,8 @@
 """Sampling rules along one axis. Each yields a tap table: every output's input pixels and weights."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from enum import StrEnum
+from dataclasses import dataclass, replace
+from enum import Enum
 
 import numpy as np
 
@@ -34,6 +34,10 @@ class Taps:
             for indices, weights in zip(self.indices.numpy().T, self.weights.numpy().T, strict=True):
                 total += np.where(weights != 0, lines[..., indices] * weights, np.float32(0))
         return np.moveaxis(total, -1, axis)
+    def divided_weights(self) -> np.ndarray:
+        weights = self.weights.numpy().astype(np.float64)
+        with np.errstate(all="ignore"):
+            return weights if self.divisor is None else np.asarray(weights / self.divisor.numpy())
 
     def gain_with(self, other: "Taps") -> Array:
         """The factor that applies both axes' divisors at once."""
@@ -42,12 +46,36 @@ class Taps:
         return 1 / (self.divisor * other.divisor)
 
 
-class Edge(StrEnum):
-    """What a tap outside the image does."""
+class Edge(Enum):
+    """What a tap outside the image does: it reads the last pixel or the border value, or is dropped."""
 
-    CLAMP = "the edge pixel repeats"
-    BORDER = "a constant lies past the edge"
-    EXCLUDE = "taps outside are dropped"
+    CLAMP = "edge clamping"
+    BORDER = "constant border"
+    EXCLUDE = "exclude_outside"
+
+
+@dataclass(frozen=True)
+class Method:
+    """How a sampler interpolates, wherever it samples: to compare by its fields, and to show by `str`."""
+
+    name: str
+    edge: Edge | None = None
+    rounding: Rounding | None = None
+    cubic_a: float | None = None
+    antialias: bool = False
+    # Its weights are looked up, at this many positions between two pixels.
+    table_steps: int | None = None
+    extrapolates: bool = False
+
+    def __str__(self) -> str:
+        parts = (
+            "antialiased " * self.antialias + self.name + (f" (a={self.cubic_a:g})" if self.cubic_a else ""),
+            self.rounding and f"rounding {self.rounding.replace('_', ' ')}",
+            self.table_steps and f"weights from a {self.table_steps}-step table",
+            self.edge and self.edge.value,
+            self.extrapolates and "extrapolation_value outside the image",
+        )
+        return ", ".join(str(part) for part in parts if part)
 
 
 @dataclass(frozen=True)
@@ -58,8 +86,7 @@ class Sampler(ABC):
     def taps(self, axis: Axis) -> Taps: ...
 
     @abstractmethod
-    def method(self) -> str:
-        """The interpolation in a few plain words."""
+    def method(self) -> Method: ...
 
     def describe(self) -> str:
         return f"{self.method()}; {self.grid.describe()}"
@@ -86,8 +113,8 @@ class Nearest(Sampler):
         indices = self.indices(axis).column()
         return Taps(indices, (indices >= 0).astype(np.float32))
 
-    def method(self) -> str:
-        return f"nearest, rounding {self.rounding.replace('_', ' ')}"
+    def method(self) -> Method:
+        return Method("nearest", rounding=self.rounding)
 
 
 @dataclass(frozen=True)
@@ -108,8 +135,8 @@ class Linear(Sampler):
         indices, fractions = self.pairs(axis)
         return Taps(indices, stack([1 - fractions, fractions]))
 
-    def method(self) -> str:
-        return "linear" if self.edge is Edge.CLAMP else f"linear, {self.edge}"
+    def method(self) -> Method:
+        return Method("linear", self.edge)
 
 
 @dataclass(frozen=True)
@@ -134,8 +161,8 @@ class TableCubic(Sampler):
             weights = _normalized(where(inside, weights, 0))
         return Taps(clamped(pixels, axis), weights)
 
-    def method(self) -> str:
-        return f"{self.kernel.describe()} at {self.steps} places a pixel, {self.edge}"
+    def method(self) -> Method:
+        return Method(self.kernel.name, self.edge, cubic_a=self.kernel.a, table_steps=self.steps)
 
 
 @dataclass(frozen=True)
@@ -164,8 +191,8 @@ class Filtered(Sampler):
         weights = where(counted, self.kernel.weights((pixels + 0.5 - centers) * (1 / widening)), 0)
         return Taps(clamped(pixels.at_most(last), axis), _normalized(weights).astype(np.float32))
 
-    def method(self) -> str:
-        return f"{'antialiased ' if self.antialias else ''}{self.kernel.describe()}, {self.edge}"
+    def method(self) -> Method:
+        return Method(self.kernel.name, self.edge, cubic_a=self.kernel.cubic_a, antialias=self.antialias)
 
     @property
     def is_transcendental(self) -> bool:
@@ -189,8 +216,8 @@ class Area(Sampler):
         weights = where(pixels <= last, covered, 0).astype(np.float32)
         return Taps(clamped(pixels.at_most(last), axis), weights, step.astype(np.float32))
 
-    def method(self) -> str:
-        return "area average"
+    def method(self) -> Method:
+        return Method("area")
 
 
 @dataclass(frozen=True)
@@ -211,8 +238,8 @@ class Extrapolated(Sampler):
         weights = where(taps.weights.row_sums().equals(0), ones / ones.row_sums(), taps.weights)
         return Taps(where(within, taps.indices, -1), weights, taps.divisor)
 
-    def method(self) -> str:
-        return f"{self.inside.method()}, a constant outside the image"
+    def method(self) -> Method:
+        return replace(self.inside.method(), extrapolates=True)
 
     @property
     def picks_pixels(self) -> bool:

@@ -60,7 +60,7 @@ class OverlapGrid(InverseFactorGrid):
         return first + (share - share.floor()).astype(self.dtype)
 
     def describe(self) -> str:
-        return "weighted by the overlap with two pixels"
+        return "asymmetric, weighted by the overlap with two pixels"
 
     @property
     def plain_alignment(self) -> None:
@@ -79,7 +79,7 @@ class SummedGrid(Grid):
         return axis.source.astype(np.float64) / axis.target.astype(np.float64)
 
     def describe(self) -> str:
-        return f"{Alignment.SHIFTED_ORIGIN.words}, step added to step"
+        return f"{Alignment.SHIFTED_ORIGIN.words}, by accumulating the step"
 
     @property
     def plain_alignment(self) -> Alignment:
@@ -107,7 +107,7 @@ class CornerStepGrid(Grid):
         return where(target > 0, source / target.at_least(1), 0)
 
     def describe(self) -> str:
-        return "half-pixel centres, with the step of aligned corners"
+        return "half_pixel, with the step of align_corners"
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ class EdgeGrid(AdjustedGrid):
         return self.inner.centers(axis)
 
     def describe(self) -> str:
-        return f"{self.inner.describe()}, half an input pixel on"
+        return f"{self.inner.describe()}, plus half an input pixel"
 
     @property
     def plain_alignment(self) -> Alignment | None:
@@ -135,4 +135,4 @@ class SnappedGrid(AdjustedGrid):
         return (self.inner.positions(axis) * self.places).round_even() / self.places
 
     def describe(self) -> str:
-        return f"{self.inner.describe()}, at {self.places} places a pixel"
+        return f"{self.inner.describe()}, rounded to 1/{self.places} of a pixel"

@@ -8,7 +8,7 @@ import numpy as np
 from halfpixel.sampling.arrays import Array, fused_multiply_add, known, stack, where
 from halfpixel.sampling.grids import Alignment, Axis, RatioGrid
 from halfpixel.sampling.rounding import Rounding
-from halfpixel.sampling.samplers import Edge, Sampler, Taps, clamped, windows
+from halfpixel.sampling.samplers import Method, Edge, Sampler, Taps, clamped, windows
 from halfpixel.sampling.spec import KernelCall, OpInputs
 from halfpixel.sampling.specs import AXIS_ATTRIBUTES, ResizeLike, ResizeSpec
 
@@ -52,7 +52,7 @@ class WindowMeanSpec(ResizeLike):
         return stack([centers.floor() + before, centers.floor() + after]).astype(np.int32)
 
     def describe(self) -> str:
-        return f"truncated mean of overlapping windows of channel 0, {self.edge}"
+        return f"truncated mean of overlapping windows of channel 0, {self.edge.value}"
 
     def as_resize(self, placement: Sequence[float] | None) -> ResizeSpec:
         """Its windows alone: the result takes each channel from itself."""
@@ -108,8 +108,8 @@ class _WindowMean(Sampler):
         weights = (pixels <= last).astype(np.float32) / (last - first + 1)
         return Taps(clamped(pixels, axis, margin=int(self.spec.edge is Edge.BORDER)), weights)
 
-    def method(self) -> str:
-        return self.spec.describe()
+    def method(self) -> Method:
+        return Method(self.spec.describe())
 
 
 def shrinks(rows: Axis, columns: Axis) -> Array:

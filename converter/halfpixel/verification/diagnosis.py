@@ -1,44 +1,31 @@
 """Says in plain words why a node's result is not its source op's."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from halfpixel.dialects.onnx import COORDINATE_MODES
+from halfpixel.dialects import onnx
+from halfpixel.matching.candidates import CandidateResize, listed_ops
+from halfpixel.matching.pairs import Picture
+from halfpixel.matching.predictions import PaddedTaps, Passes
+from halfpixel.matching.ranking import Ranking
 from halfpixel.report import shape_text
 from halfpixel.sampling.arrays import known
 from halfpixel.sampling.distance import FLOAT_TOLERANCE
-from halfpixel.sampling.grids import Alignment, FixedPointGrid, Grid, RatioGrid
-from halfpixel.sampling.kernels import Cubic, Triangle
-from halfpixel.sampling.ops import LocatedOp
-from halfpixel.sampling.rounding import Rounding
-from halfpixel.sampling.samplers import Area, Edge, Filtered, Linear, Nearest, Sampler, TableCubic
+from halfpixel.sampling.grids import Alignment, Axis, Grid, RatioGrid
+from halfpixel.sampling.ops import ImageOp, LocatedOp
+from halfpixel.sampling.samplers import Linear, Nearest, Sampler
 from halfpixel.sampling.spec import Family
 from halfpixel.sampling.specs import ResizeSpec
 from halfpixel.verification.judging import differences, finite_values
-from halfpixel.verification.probing import PEAK, Probe, probe_axes
+from halfpixel.verification.probing import PEAK, AxisProbe, probe_axes
 from halfpixel.verification.results import NodeSummary
 from halfpixel.verification.sites import Isolated
 
-_STATED_ALIGNMENTS = {
-    **COORDINATE_MODES,
-    **dict.fromkeys(
-        ("pytorch_half_pixel", "half_pixel_symmetric", "tf_half_pixel_for_nn"), Alignment.CENTERS
-    ),
-}
-# The usual pairs first: at some sizes, others pick the same pixels.
-_NEAREST_RULES = (
-    (Alignment.ORIGIN, Rounding.FLOOR),
-    *(
-        (alignment, rounding)
-        for rounding in (Rounding.HALF_UP, Rounding.HALF_DOWN, Rounding.FLOOR, Rounding.CEIL)
-        for alignment in COORDINATE_MODES.values()
-    ),
-)
 # In input pixels.
 _TIE_WIDTH = 1e-3
-_LEAST_SHIFT = 0.01
+_LEAST_SHIFT = 1e-3
 # A rule explains a node if it predicts this share of its output pixels.
 _EXPLAINED_SHARE = 0.75
 
@@ -66,7 +53,7 @@ def wrong_values(call: LocatedOp, alone: Isolated, actual: np.ndarray, expected:
     is_integer = (
         alone(image).dtype.kind != "f" or alone.site.image.dtype.itemsize == 1 != image.dtype.itemsize
     )
-    stated = _STATED_ALIGNMENTS.get(str(node.attributes.get("coordinate_transformation_mode")))
+    stated = onnx.ALIGNMENTS.get(str(node.attributes.get("coordinate_transformation_mode")))
     slack = 1.01 if is_integer else FLOAT_TOLERANCE * PEAK / 4
     for probe in probe_axes(spec, alone, image, expected):
         if np.abs(probe.predicted(probe.sampler) - probe.response).max() > slack:
@@ -76,43 +63,43 @@ def wrong_values(call: LocatedOp, alone: Isolated, actual: np.ndarray, expected:
     return "the same sampling, but the arithmetic rounds in another way"
 
 
-def _wrong_sampling(probe: Probe, stated: Alignment | None, slack: float) -> str:
+def _wrong_sampling(probe: AxisProbe, stated: Alignment | None, slack: float) -> str:
     source = probe.sampler
-    # At some sizes every position is a tie, and a shift flips them all.
+    # At some sizes every position is a tie, and a shift flips them all. tf_half_pixel_for_nn is no shift.
+    natural = _closest_alignment(source.grid, probe.axis)
     is_aligned = (
-        stated is source.grid.plain_alignment if stated else np.any(probe.predicted(source) == probe.response)
+        (stated.before, stated.spans_corners) == (natural.before, natural.spans_corners)
+        if stated
+        else np.any(probe.predicted(source) == probe.response)
     )
     if is_aligned and (tie := _flipped_tie(probe)):
         return tie
-    misses = {rule: np.abs(probe.predicted(rule) - probe.response) for rule in _rules(source)}
-    model = min(
-        misses,
-        key=lambda rule: (
-            stated is not None and rule.grid.plain_alignment is not stated,
-            np.sum(misses[rule] > slack),
-        ),
-    )
-    if np.mean(misses[model] <= slack) < _EXPLAINED_SHARE:
-        return f"the model's {probe.words}s follow no known rule, where the source's are {source.describe()}"
-    faults = [*_wrong_method(source, model), *_wrong_grid(probe, model)]
-    return "; and ".join(faults) or f"the {probe.words}s' positions drift apart in float arithmetic"
+    model = _best_rule(probe, stated)
+    if np.mean(np.abs(probe.predicted(model) - probe.response) <= slack) < _EXPLAINED_SHARE:
+        return f"the model's {probe.line}s follow no known rule, where the source's are {source.describe()}"
+    faults = filter(None, (_wrong_method(source, model), _wrong_grid(probe, model)))
+    return "; and ".join(faults) or f"the {probe.line}s' positions drift apart in float arithmetic"
 
 
-def _rules(source: Sampler) -> Iterator[Sampler]:
-    """What a converter may have written instead. Of two that predict as well, the first is named."""
-    grids: list[Grid] = [RatioGrid(alignment) for alignment in COORDINATE_MODES.values()]
-    yield from (Nearest(RatioGrid(alignment), rounding) for alignment, rounding in _NEAREST_RULES)
-    for grid in (source.grid, *grids):
-        yield replace(source, grid=grid)
-        yield Linear(grid)
-        for antialias in (False, True):
-            for kernel in (Triangle(), Cubic(-0.5), Cubic(-0.75)):
-                yield from (Filtered(grid, kernel, antialias, edge) for edge in (Edge.CLAMP, Edge.EXCLUDE))
-    yield from (Linear(FixedPointGrid(alignment, bits=10)) for alignment in COORDINATE_MODES.values())
-    yield Area(RatioGrid(Alignment.ORIGIN))
+def _best_rule(probe: AxisProbe, stated: Alignment | None) -> Sampler:
+    """Among the source's method and ONNX's on each usual grid, and every framework's own rules."""
+    source, float32 = probe.sampler, np.dtype(np.float32)
+    methods = [source, *(op.spec.rows for op in onnx.resizes(float32))]
+    grids = [source.grid, *map(RatioGrid, onnx.ALIGNMENTS.values())]
+    rules = [replace(method, grid=grid) for grid in grids for method in methods]
+    # Integers bring in the fixed-point rules.
+    rules += [op.spec.rows for op in (*listed_ops(float32), *listed_ops(np.dtype(np.int16)))]
+    copy = PaddedTaps.of(Linear(RatioGrid(Alignment.ORIGIN)), Axis.of(1, 1))
+    candidates = []
+    for rule in dict.fromkeys(rules):
+        if stated in (None, rule.grid.plain_alignment):
+            op, taps = ImageOp("", "", {}, ResizeSpec.of(rule)), PaddedTaps.of(rule, probe.axis)
+            candidates.append(CandidateResize(op, float32, repr(rule), Passes(taps, copy)))
+    lines = (Picture(each[:, None], "HW") for each in (probe.signal.astype(np.int16), probe.response))
+    return Ranking(*lines).rank(candidates)[0][0].candidate.op.spec.rows
 
 
-def _flipped_tie(probe: Probe) -> str | None:
+def _flipped_tie(probe: AxisProbe) -> str | None:
     """If the model differs only where a position lies right between two pixels."""
     source = probe.sampler
     if not isinstance(source, Nearest):
@@ -129,7 +116,7 @@ def _flipped_tie(probe: Probe) -> str | None:
     flipped = np.flatnonzero(probe.response != probe.signal[picked])
     if not np.array_equal(probe.response[flipped], probe.signal[others[flipped]]):
         return None
-    first, word = flipped[0], probe.words
+    first, word = flipped[0], probe.line
     more = f" (and so for {len(flipped) - 1} more)" if len(flipped) > 1 else ""
     return (
         f"a tie rounded the other way: output {word} {first} falls right between input {word}s "
@@ -138,52 +125,49 @@ def _flipped_tie(probe: Probe) -> str | None:
     )
 
 
-def _wrong_method(source: Sampler, model: Sampler) -> Iterator[str]:
-    ours, theirs = _method_name(model), _method_name(source)
-    kernel, wanted = getattr(model, "kernel", None), getattr(source, "kernel", None)
-    if ours != theirs:
-        yield f"{ours} for {theirs}: the model uses {model.method()}, where the source uses {source.method()}"
-    elif isinstance(kernel, Cubic) and isinstance(wanted, Cubic) and kernel != wanted:
-        yield f"a wrong cubic kernel: the model has a={kernel.a:g} where the source has a={wanted.a:g}"
-    elif (antialias := getattr(model, "antialias", False)) != getattr(source, "antialias", False):
-        yield (
-            "antialiasing that the source does not have"
-            if antialias
-            else "the source's antialiasing is missing"
+def _wrong_method(source: Sampler, model: Sampler) -> str | None:
+    found, wanted = model.method(), source.method()
+    if found.name != wanted.name:
+        return f"{found.name} for {wanted.name}: the model uses {found}, where the source uses {wanted}"
+    if found.cubic_a != wanted.cubic_a:
+        return (
+            f"a wrong cubic kernel: the model has a={found.cubic_a} where the source has a={wanted.cubic_a}"
         )
-    elif isinstance(source, TableCubic) and not isinstance(model, TableCubic) and model.grid == source.grid:
-        yield f"other cubic weights: only the source snaps each position to 1/{source.steps} of a pixel"
-    elif isinstance(source, Nearest) and isinstance(model, Nearest):
-        if model.grid.describe() == source.grid.describe() and model.rounding is not source.rounding:
-            yield f"another rounding: the model uses {model.method()}, and the source {source.method()}"
-    elif (edge := getattr(model, "edge", None)) != getattr(
-        source, "edge", None
-    ) and model.grid == source.grid:
-        yield f"another border: in the model {edge}, and in the source {getattr(source, 'edge', None)}"
-
-
-def _wrong_grid(probe: Probe, model: Sampler) -> Iterator[str]:
-    source = probe.sampler
-    if isinstance(source, Area) or isinstance(model, Area):
-        return
-    ours, theirs = model.grid.describe(), source.grid.describe()
-    shift = np.abs(model.grid.positions(probe.axis).numpy() - source.grid.positions(probe.axis).numpy()).max()
-    if ours.split(",")[0] == theirs.split(",")[0]:
-        kind = "positions that drift" if shift >= _LEAST_SHIFT or ours != theirs else None
+    if found.antialias and not wanted.antialias:
+        return "antialiasing that the source does not have"
+    if wanted.antialias and not found.antialias:
+        return "the source's antialiasing is missing"
+    # On another grid, what is left says little: a shift can stand in for a rounding.
+    is_aligned = model.grid == source.grid or model.grid.plain_alignment is source.grid.plain_alignment
+    if found == wanted or not is_aligned:
+        return None
+    if found.table_steps != wanted.table_steps:
+        kind = "other cubic weights"
     else:
-        kind = "a half-pixel shift" if Alignment.CENTERS.words in ours + theirs else "a shift"
-    if kind:
-        yield (
-            f"{kind}: the model samples with {ours} and the source with {theirs}, "
-            f"up to {shift:.3g} input pixels apart"
-        )
+        kind = "another rounding" if found.rounding is not wanted.rounding else "another border"
+    return f"{kind}: the model uses {found}, where the source uses {wanted}"
 
 
-def _method_name(sampler: Sampler) -> str:
-    kernel = getattr(sampler, "kernel", None)
-    if isinstance(sampler, Linear) or isinstance(kernel, Triangle):
-        return "linear"
-    return type(kernel or sampler).__name__.lower()
+def _wrong_grid(probe: AxisProbe, model: Sampler) -> str | None:
+    found, wanted = model.grid, probe.sampler.grid
+    if "area" in (model.method().name, probe.sampler.method().name):
+        return None
+    shift = found.gap(wanted, probe.axis)
+    alignments = {_closest_alignment(grid, probe.axis) for grid in (found, wanted)}
+    if len(alignments) > 1:
+        kind = "a half-pixel shift" if Alignment.CENTERS in alignments else "a shift"
+    elif shift >= _LEAST_SHIFT:
+        kind = "positions that drift"
+    else:
+        return None
+    return (
+        f"{kind}: the model samples with {found.describe()} and the source with {wanted.describe()}, "
+        f"up to {shift:.3g} input pixels apart"
+    )
+
+
+def _closest_alignment(grid: Grid, axis: Axis) -> Alignment:
+    return grid.plain_alignment or min(Alignment, key=lambda each: grid.gap(RatioGrid(each), axis))
 
 
 def _wrong_crop(call: LocatedOp, node: NodeSummary, actual: np.ndarray, expected: np.ndarray) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from halfpixel.sampling.distance import effective_weights
+from halfpixel.matching.predictions import PaddedTaps
 from halfpixel.sampling.grids import Axis
 from halfpixel.sampling.samplers import Sampler
 from halfpixel.sampling.specs import ResizeSpec
@@ -17,38 +17,35 @@ _STRIP_OUTPUTS = 8
 
 
 @dataclass(frozen=True)
-class Probe:
+class AxisProbe:
     """One axis of one resize: the source's rule for it, and the model's answer to noise."""
 
-    words: str
+    # "row" or "column".
+    line: str
     sampler: Sampler
     axis: Axis
     signal: np.ndarray
     response: np.ndarray
 
     def predicted(self, sampler: Sampler) -> np.ndarray:
-        taps = sampler.taps(self.axis)
-        # The last entry stands for the border.
-        return np.asarray(
-            (np.append(self.signal, 0)[taps.indices.numpy()] * effective_weights(taps)).sum(axis=1)
-        )
+        return PaddedTaps.of(sampler, self.axis).resample(self.signal[None]).ravel()
 
 
-def probe_axes(spec: ResizeSpec, alone: Isolated, image: np.ndarray, expected: np.ndarray) -> list[Probe]:
+def probe_axes(spec: ResizeSpec, alone: Isolated, image: np.ndarray, expected: np.ndarray) -> list[AxisProbe]:
     probes = []
-    for axis, words, sampler in ((1, "row", spec.rows), (2, "column", spec.columns)):
+    for axis, line, sampler in ((1, "row", spec.rows), (2, "column", spec.columns)):
         # Neighbours always differ, so that a pixel shows where it came from.
         steps = np.random.default_rng(axis).integers(PEAK // 6, PEAK - PEAK // 6, image.shape[axis])
         signal = np.cumsum(steps) % (PEAK + 1.0)
         lengths = Axis.of(image.shape[axis], expected.shape[axis])
-        probes.append(Probe(words, sampler, lengths, signal, _response(alone, image, axis, signal)))
+        probes.append(AxisProbe(line, sampler, lengths, signal, _response(alone, image, axis, signal)))
     return probes
 
 
 def sampling_strips(
     spec: ResizeSpec, alone: Isolated, image: np.ndarray, expected: np.ndarray
 ) -> tuple[Strip, ...]:
-    """For each axis, a few output pixels around the one where the two sides differ most."""
+    """For each axis, a few output pixels around the one where source and model differ most."""
     strips = []
     for axis, probe in enumerate(probe_axes(spec, alone, image, expected), start=1):
         wanted = probe.predicted(probe.sampler)
@@ -59,9 +56,9 @@ def sampling_strips(
     return tuple(strips)
 
 
-def _strip(probe: Probe, outputs: range, alone: Isolated, image: np.ndarray, axis: int) -> Strip:
+def _strip(probe: AxisProbe, outputs: range, alone: Isolated, image: np.ndarray, axis: int) -> Strip:
     taps, length = probe.sampler.taps(probe.axis), image.shape[axis]
-    indices, weights = taps.indices.numpy()[outputs].clip(0, length - 1), effective_weights(taps)[outputs]
+    indices, weights = taps.indices.numpy()[outputs].clip(0, length - 1), taps.divided_weights()[outputs]
     margin = 2 + length // len(probe.response)
     low, high = max(int(indices.min()) - margin, 0), min(int(indices.max()) + margin, length - 1)
     table = np.zeros((len(outputs), high - low + 1))
@@ -70,7 +67,7 @@ def _strip(probe: Probe, outputs: range, alone: Isolated, image: np.ndarray, axi
     slope = PEAK // (high - low) if 0 < high - low <= PEAK else PEAK / max(high - low, 1)
     ramp = (np.arange(length).clip(low, high) - low) * slope
     measured = _response(alone, image, axis, ramp)[outputs] / slope
-    return Strip(probe.words, outputs, low + table @ np.arange(table.shape[1]), low + measured, low, table)
+    return Strip(probe.line, outputs, low + table @ np.arange(table.shape[1]), low + measured, low, table)
 
 
 def _response(alone: Isolated, image: np.ndarray, axis: int, signal: np.ndarray) -> np.ndarray:

@@ -10,8 +10,9 @@ import numpy as np
 from halfpixel.dialects import acl, armnn
 from halfpixel.dialects.arm_tensors import data_type_name
 from halfpixel.errors import InvalidModelError, UnsupportedError
-from halfpixel.exporters.calls.target import RESULT, Op, Step, Target, listed
-from halfpixel.exporters.calls.task import Task
+from halfpixel.exporters.calls.target import RESULT, CallStep, CallWriter, Op, listed
+from halfpixel.exporters.calls.task import SourceResize
+from halfpixel.sampling.spec import Shape
 from halfpixel.sampling.ops import ImageOp
 from halfpixel.sampling.spec import Shape
 
@@ -20,23 +21,23 @@ _QUANTIZED = ("uint8", "int8", "int16")
 _ACL_TYPES = {"float32": "float", "float16": "half"}
 
 
-class _ArmTarget(Target):
+class _ArmLibrary(CallWriter):
     language = "cpp"
 
     def size_keys(self, op: ImageOp[Any], shape: Shape, size: tuple[int, int]) -> dict[str, Any]:
         return {"out_height": size[0], "out_width": size[1]}
 
 
-class ArmNN(_ArmTarget):
+class ArmNN(_ArmLibrary):
     name, title = "armnn", "Arm NN"
 
-    def flags(self, task: Task, dtype: np.dtype) -> Iterator[Op]:
+    def plain_ops(self, task: SourceResize, dtype: np.dtype) -> Iterator[Op]:
         quantization = None if dtype.kind == "f" else task.spec.requantization
         for method, flags in itertools.product(armnn.METHODS, _FLAGS):
             with suppress(InvalidModelError, UnsupportedError):
                 yield armnn.resize_op("", armnn.Resize(method, *flags, task.layout, quantization), dtype)
 
-    def code(self, steps: Sequence[Step], input_shape: Shape) -> str:
+    def code(self, steps: Sequence[CallStep], input_shape: Shape) -> str:
         lines, layer = [], "image"
         for step in steps:
             if step.op == "Cast" and (step is not steps[0] or step.input_dtype.name not in _QUANTIZED):
@@ -52,7 +53,7 @@ class ArmNN(_ArmTarget):
             ]
         return "\n".join(lines)
 
-    def _layer(self, step: Step) -> tuple[list[str], str]:
+    def _layer(self, step: CallStep) -> tuple[list[str], str]:
         keys = step.keys
         if step.op == "Cast":
             return ["// The input's scale is 1 and its offset 0."], "AddDequantizeLayer()"
@@ -71,7 +72,7 @@ class ArmNN(_ArmTarget):
         assignments = (f"descriptor.m_{name} = {value};" for name, value in fields.items())
         return ["armnn::ResizeDescriptor descriptor;", *assignments], "AddResizeLayer(descriptor)"
 
-    def _info(self, step: Step) -> str:
+    def _info(self, step: CallStep) -> str:
         is_integer = step.dtype.kind in "iu"
         data_type = next(
             (name for name, kind in armnn.DATA_TYPES.items() if kind.dtype == step.dtype.name), "Float32"
@@ -81,10 +82,10 @@ class ArmNN(_ArmTarget):
         return f"{{{listed(step.shape)}}}, armnn::DataType::{data_type}{quantization}"
 
 
-class ACL(_ArmTarget):
+class ACL(_ArmLibrary):
     name, title = "acl", "the Arm Compute Library"
 
-    def flags(self, task: Task, dtype: np.dtype) -> Iterator[Op]:
+    def plain_ops(self, task: SourceResize, dtype: np.dtype) -> Iterator[Op]:
         scales = task.spec.requantization
         quantization = scales if dtype.kind != "f" and scales.changes_values else None
         methods = ((acl.NEAREST, acl.REPLICATE), (acl.BILINEAR, acl.REPLICATE), (acl.BILINEAR, acl.CONSTANT))
@@ -104,14 +105,14 @@ class ACL(_ArmTarget):
             with suppress(InvalidModelError, UnsupportedError):
                 yield acl.scale_op("", scale, dtype)
 
-    def box_crop(self, task: Task, dtype: np.dtype) -> ImageOp[Any] | None:
+    def box_crop(self, task: SourceResize, dtype: np.dtype) -> ImageOp[Any] | None:
         with suppress(UnsupportedError):
             acl.check_crop_input("", acl.NEWEST, dtype, "NHWC", False, None)
             method = acl.NEAREST if task.spec.picks_pixels else acl.BILINEAR
             return acl.crop_resize_op("", acl.NEWEST, method, task.spec.border_value)
         return None
 
-    def code(self, steps: Sequence[Step], input_shape: Shape) -> str:
+    def code(self, steps: Sequence[CallStep], input_shape: Shape) -> str:
         lines, tensor = ["using namespace arm_compute;"], "image"
         for step in steps:
             if step.op == "Cast":
@@ -131,7 +132,7 @@ class ACL(_ArmTarget):
             ]
         return "\n".join(lines)
 
-    def _info(self, step: Step) -> str:
+    def _info(self, step: CallStep) -> str:
         scales = step.keys.get("quantization")
         data_type = data_type_name("", acl.DATA_TYPES, step.dtype, scales is not None, None)
         quantization = (
@@ -139,7 +140,7 @@ class ACL(_ArmTarget):
         )
         return f"TensorShape({listed(reversed(step.shape))}), 1, DataType::{data_type}{quantization}"
 
-    def _arguments(self, step: Step) -> str:
+    def _arguments(self, step: CallStep) -> str:
         keys = step.keys
         if step.op == "Slice":
             corners = (
@@ -167,6 +168,6 @@ class ACL(_ArmTarget):
         return f"&image, &{RESULT}, ScaleKernelInfo(\n    {listed(info[:3])},\n    {listed(info[3:])})"
 
 
-def _cast_comment(step: Step, name: str) -> str:
+def _cast_comment(step: CallStep, name: str) -> str:
     rounded = ", rounded and saturated" if step.dtype.kind in "iu" else ""
     return f"// Here, convert {step.rescaled(name)} to {step.dtype}{rounded}."

@@ -1,41 +1,42 @@
 """MPSGraph, in Swift."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from halfpixel.dialects import mpsgraph as dialect
-from halfpixel.exporters.calls.target import RESULT, Doubt, Op, Step, Target, listed
-from halfpixel.exporters.calls.task import Task
+from halfpixel.exporters.calls.target import RESULT, CallStep, CallWriter, Caveat, Op, listed
+from halfpixel.exporters.calls.task import SourceResize
+from halfpixel.sampling.spec import Shape
 from halfpixel.sampling.ops import ImageOp
 from halfpixel.sampling.spec import Shape
 
 
-class MPSGraph(Target):
+class MPSGraph(CallWriter):
     name, title, language = "mpsgraph", "MPSGraph", "swift"
     # How a device interpolates integers and float16 is not known.
     interpolates_any_type = False
 
-    def forms(self, task: Task, dtype: np.dtype) -> Iterator[Op]:
-        for rows, columns, tidy in task.fits() if dtype.name in dialect.NEAREST_DTYPES else ():
+    def fitted_ops(self, task: SourceResize, dtype: np.dtype) -> Iterator[Op]:
+        for rows, columns, shorten in task.fitted_lines() if dtype.name in dialect.NEAREST_DTYPES else ():
             if all(1e-6 < line.step < 1e6 for line in (rows, columns)):
-                scales = [tidy(1 / line.step) for line in (rows, columns)]
-                offsets = [tidy(-line.start / line.step) for line in (rows, columns)]
+                scales = [shorten(1 / line.step) for line in (rows, columns)]
+                offsets = [shorten(-line.start / line.step) for line in (rows, columns)]
                 yield dialect.offset_op(
                     "roundPreferCeil" if task.spec.picks_pixels else None, scales, offsets
                 )
 
-    def doubt(self, task: Task, op: Op) -> Doubt | None:
-        notes = (
-            note for axes in task.samples for note in dialect.with_doubts(op, axes).notes[len(op.notes) :]
-        )
-        return next((Doubt(note, is_serious=True) for note in notes), None)
+    def caveat(self, task: SourceResize, op: Op) -> Caveat | None:
+        bare = replace(op, notes=())
+        notes = (note for axes in task.samples for note in dialect.with_doubts(bare, axes).notes)
+        return next((Caveat(note, is_condition=True) for note in notes), None)
 
     def size_keys(self, op: ImageOp[Any], shape: Shape, size: tuple[int, int]) -> dict[str, Any]:
         return {"size": list(size)}
 
-    def code(self, steps: Sequence[Step], input_shape: Shape) -> str:
+    def code(self, steps: Sequence[CallStep], input_shape: Shape) -> str:
         lines = [f"var {RESULT} = image"]
         for step in steps:
             lines += (
@@ -53,7 +54,7 @@ def _vector(name: str, values: Sequence[object], element: str, dtype: str) -> st
     return f"let {name} = graph.constant({data}, shape: [{len(values)}], dataType: .{dtype})"
 
 
-def _resize(step: Step) -> list[str]:
+def _resize(step: CallStep) -> list[str]:
     keys = step.keys
     sides = [side if isinstance(side, int) else f"Int32({side})" for side in step.size]
     lines, arguments = [_vector("size", sides, "Int32", "int32")], ["sizeTensor: size"]
@@ -68,7 +69,7 @@ def _resize(step: Step) -> list[str]:
     return [*lines, _applied(step.op, *arguments, f"layout: .{step.layout}")]
 
 
-def _slice(step: Step) -> list[str]:
+def _slice(step: CallStep) -> list[str]:
     cuts = zip(step.keys["axes"], step.keys["starts"], step.keys["ends"], strict=True)
     return [
         _applied("sliceTensor", f"dimension: {axis}, start: {start}, length: {end - start}")
@@ -76,7 +77,7 @@ def _slice(step: Step) -> list[str]:
     ]
 
 
-def _cast(step: Step) -> list[str]:
+def _cast(step: CallStep) -> list[str]:
     def cast(dtype: str) -> str:
         return f'{RESULT} = graph.cast({RESULT}, to: .{dtype.replace("uint", "uInt")}, name: "to_{dtype}")'
 

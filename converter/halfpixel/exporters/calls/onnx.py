@@ -9,11 +9,10 @@ import numpy as np
 from halfpixel.dialects import onnx as dialect
 from halfpixel.dialects.onnx import Reading, ResizeAttributes
 from halfpixel.dialects.onnx_nodes import ResizeNode
-from halfpixel.exporters.calls.target import RESULT, Doubt, Op, Step, Target, listed, python_call
-from halfpixel.exporters.calls.task import Axes, Task, lengths
+from halfpixel.exporters.calls.target import RESULT, CallStep, CallWriter, Caveat, Op, listed, python_call
+from halfpixel.exporters.calls.task import Axes, SourceResize, lengths
 from halfpixel.graph.builder import DEFAULT_OPSET
-from halfpixel.sampling.deviation import deviation
-from halfpixel.sampling.distance import error_budget
+from halfpixel.sampling.spec import Shape
 from halfpixel.sampling.ops import ImageOp
 from halfpixel.sampling.spec import Shape
 from halfpixel.sampling.specs import ResizeSpec
@@ -21,14 +20,14 @@ from halfpixel.sampling.specs import ResizeSpec
 _INPUT_KEYS = ("sizes", "scales", "roi", "axes")
 
 
-class Onnx(Target):
+class Onnx(CallWriter):
     name, title, layout = "onnx", "ONNX", "NCHW"
     # Runtimes round an integer Resize in different ways.
     interpolates_any_type = False
     remedy = "`halfpixel convert` keeps this op, as one of its own that runs in any onnxruntime."
 
-    def forms(self, task: Task, dtype: np.dtype) -> Iterator[Op]:
-        choices = [ResizeAttributes(**op.settings) for op in self.flags(task, dtype)]  # type: ignore[arg-type]
+    def fitted_ops(self, task: SourceResize, dtype: np.dtype) -> Iterator[Op]:
+        choices = [ResizeAttributes(**op.settings) for op in self.plain_ops(task, dtype)]  # type: ignore[arg-type]
         # Only float32 is interpolated, and some antialiased regions of integers cannot even be read.
         choices = [choice for choice in choices if choice.mode == "nearest" or dtype == np.float32]
         for factors in task.factors(Reading.ONNXRUNTIME.scaled_length):
@@ -37,8 +36,8 @@ class Onnx(Target):
                 for mode in [*modes, "half_pixel_symmetric"] if modes == ["half_pixel"] else modes:
                     settings = replace(choice, coordinate_transformation_mode=mode).stated()
                     yield _op(task, dtype, {**settings, "scales": [1.0, 1.0, *factors]})
-        for rows, columns, tidy in task.fits():
-            (top, bottom), (left, right) = (map(tidy, line.region) for line in (rows, columns))
+        for rows, columns, shorten in task.fitted_lines():
+            (top, bottom), (left, right) = (map(shorten, line.region) for line in (rows, columns))
             for choice in choices:
                 if choice.coordinate_transformation_mode == "half_pixel":
                     settings = replace(
@@ -50,20 +49,16 @@ class Onnx(Target):
                         task, dtype, {**settings, "roi": [0.0, 0.0, top, left, 1.0, 1.0, bottom, right]}
                     )
 
-    def doubt(self, task: Task, op: Op) -> Doubt | None:
-        budget = error_budget(task.spec, task.dtype)
+    def caveat(self, task: SourceResize, op: Op) -> Caveat | None:
         for reading in Reading:
             for axes in task.samples:
                 spec, size = _read(op.settings, np.dtype(np.float32), axes, reading)
-                if (
-                    size != tuple(lengths(axis)[1] for axis in axes)
-                    or deviation(task.spec, spec, axes, budget).pixels
-                ):
-                    words = f"It gives other pixels in {reading.words}, and so may in any other runtime."
-                    return Doubt(words, is_serious=reading is Reading.ONNXRUNTIME)
+                if size != tuple(lengths(axis)[1] for axis in axes) or task.distance_to(spec, axes).pixels:
+                    text = f"It gives other pixels in {reading.words}, and so may in any other runtime."
+                    return Caveat(text, is_condition=reading is Reading.ONNXRUNTIME)
         return None
 
-    def layout_for(self, task: Task, op: ImageOp[Any]) -> str:
+    def layout_for(self, task: SourceResize, op: ImageOp[Any]) -> str:
         # onnxruntime folds the usual pair of Transposes into a channels-last Resize, where cubic fails.
         return "CNHW" if op.settings["mode"] == "cubic" and task.layout == "NHWC" else "NCHW"
 
@@ -72,12 +67,12 @@ class Onnx(Target):
             return {}
         return {"sizes": list(size), "axes": [2, 3]} if None in shape[:2] else {"sizes": [*shape[:2], *size]}
 
-    def code(self, steps: Sequence[Step], input_shape: Shape) -> str:
-        graph = _Graph()
+    def code(self, steps: Sequence[CallStep], input_shape: Shape) -> str:
+        graph = _GraphCode()
         for step in steps:
             graph.add(step)
-        image = _edge("image", steps[0].input_dtype, input_shape)
-        result = _edge(RESULT, steps[-1].dtype, steps[-1].shape)
+        image = _value_info("image", steps[0].input_dtype, input_shape)
+        result = _value_info(RESULT, steps[-1].dtype, steps[-1].shape)
         return "\n".join(
             [
                 "import numpy as np",
@@ -93,7 +88,7 @@ class Onnx(Target):
         )
 
 
-def _op(task: Task, dtype: np.dtype, settings: dict[str, object]) -> Op:
+def _op(task: SourceResize, dtype: np.dtype, settings: dict[str, object]) -> Op:
     return ImageOp(
         dialect.FRAMEWORK, "Resize", settings, _read(settings, dtype, task.samples[0], Reading.ONNXRUNTIME)[0]
     )
@@ -112,7 +107,7 @@ def _read(
     return located.op.spec, located.output_sides
 
 
-def _edge(name: str, dtype: np.dtype, shape: Sequence[int | str | None]) -> str:
+def _value_info(name: str, dtype: np.dtype, shape: Sequence[int | str | None]) -> str:
     sides = [side if isinstance(side, int) else None for side in shape]
     return f'helper.make_tensor_value_info("{name}", {_type(dtype)}, {sides})'
 
@@ -121,7 +116,7 @@ def _type(dtype: np.dtype) -> str:
     return f"TensorProto.{ {'float32': 'FLOAT', 'float64': 'DOUBLE'}.get(dtype.name, dtype.name.upper()) }"
 
 
-class _Graph:
+class _GraphCode:
     """A chain of nodes, as the text that makes them."""
 
     def __init__(self) -> None:
@@ -130,7 +125,7 @@ class _Graph:
         self._constants: list[str] = []
         self._last = "image"
 
-    def add(self, step: Step) -> None:
+    def add(self, step: CallStep) -> None:
         keys = step.keys
         if step.op == "Transpose":
             self._node("Transpose", perm=keys["perm"])
@@ -158,7 +153,7 @@ class _Graph:
         ]
         return ["nodes = [", *(f"    {node}," for node in nodes), "]", "constants = [", *self._constants, "]"]
 
-    def _resize(self, step: Step) -> None:
+    def _resize(self, step: CallStep) -> None:
         keys = step.keys
         attributes = {key: value for key, value in keys.items() if key not in _INPUT_KEYS}
         if attributes["coordinate_transformation_mode"] == "half_pixel_symmetric":
@@ -177,7 +172,7 @@ class _Graph:
             self._constant("sizes", step.shape, "int64")
         self._node("Resize", roi, "", "sizes", **attributes)
 
-    def _cast(self, step: Step) -> None:
+    def _cast(self, step: CallStep) -> None:
         if "scale" in step.keys:
             if step.input_dtype != np.float32:
                 self._node("Cast", raw="to=TensorProto.FLOAT")

@@ -1,4 +1,4 @@
-"""States each kind of image op as a Task. A crop whose place comes at run time gets an example."""
+"""States each kind of image op as a SourceResize. A crop whose place comes at run time gets an example."""
 
 from collections.abc import Callable
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from halfpixel.dialects.onnx import Reading
 from halfpixel.errors import UnsupportedError
-from halfpixel.exporters.calls.task import Task, sample_axes
+from halfpixel.exporters.calls.task import SourceResize, sample_axes
 from halfpixel.report import shape_text
 from halfpixel.sampling.crops import EXAMPLE_BOX
 from halfpixel.sampling.ops import LocatedOp
@@ -24,7 +24,7 @@ _FILLS = "The source's scale and offset come at run time. They are taken as outp
 _CONDITIONS = {Role.BOXES: _PER_BOX, Role.OFFSETS: _PER_WINDOW, Role.SCALE: _FILLS}
 
 
-def task_of(located: LocatedOp, source: ResizeLike) -> Task:
+def task_of(located: LocatedOp, source: ResizeLike) -> SourceResize:
     spec, placement = source.as_resize(located.placement), located.placement
     shape, notes = _as_images(located, spec)
     rules = [
@@ -42,7 +42,7 @@ def task_of(located: LocatedOp, source: ResizeLike) -> Task:
         size = (height, width)
     condition = None if placement else next(filter(None, map(_CONDITIONS.get, source.roles)), None)
     shape = (1, *shape[1:]) if Role.BOXES in source.roles else shape
-    return Task(located, spec, shape, size, samples, condition, source.beyond_taps, notes)
+    return SourceResize(located, spec, shape, size, samples, condition, source.beyond_taps, notes)
 
 
 def _as_images(located: LocatedOp, spec: ResizeSpec) -> tuple[Shape, tuple[str, ...]]:

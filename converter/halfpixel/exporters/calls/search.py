@@ -1,16 +1,16 @@
 """Picks, among a target's calls, the first with the source's taps, or else the nearest."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
-from halfpixel.exporters.calls.target import Doubt, Op, Target
-from halfpixel.exporters.calls.task import Axes, Task, sample_axes
+from typing import Any
 from halfpixel.sampling.crops import EXAMPLE_BOX
-from halfpixel.sampling.deviation import Deviation, deviation
-from halfpixel.sampling.distance import amplification, error_budget
+from halfpixel.exporters.calls.target import CallWriter, Caveat, Op
+from halfpixel.exporters.calls.task import Axes, SourceResize, sample_axes
+from halfpixel.sampling.crops import BoxCropSpec
+from halfpixel.sampling.distance import Distance, error_budget, gain
 from halfpixel.sampling.offset_grids import OffsetGrid
 from halfpixel.sampling.ops import ImageOp
 from halfpixel.sampling.rounding import Rounding
@@ -19,6 +19,7 @@ from halfpixel.sampling.spec import Family, Role
 from halfpixel.sampling.specs import ResizeSpec
 
 _FLOAT32 = np.dtype(np.float32)
+_ANY_SIZES = sample_axes((None, None), (None, None))
 _CLIPS = "The source clips to 8 bits between its two passes, which shows beside sharp edges."
 _OTHER_BOXES = (
     f"The two place their samples in a box differently. The figures are for the box {list(EXAMPLE_BOX)}."
@@ -26,24 +27,28 @@ _OTHER_BOXES = (
 
 
 @dataclass(frozen=True)
-class Match:
+class ChosenCall:
     op: ImageOp[Any]
     # What the op computes, and the element type that it is given.
     spec: ResizeSpec
     dtype: np.dtype
-    deviation: Deviation
-    doubt: Doubt | None = None
+    distance: Distance
+    caveat: Caveat | None = None
     # Why it is not equivalent, other than by its taps.
-    obstacle: str | None = None
+    mismatch: str | None = None
     takes_boxes: bool = False
 
     @property
     def agrees(self) -> bool:
-        return self.deviation.pixels == 0 and self.obstacle is None
+        return self.distance.pixels == 0 and self.mismatch is None
+
+    @property
+    def is_conditional(self) -> bool:
+        return self.caveat is not None and self.caveat.is_condition
 
 
 @dataclass(frozen=True)
-class _Candidate:
+class _CallSetting:
     """One setting, with a rule for each range of sizes."""
 
     ops: tuple[Op, ...]
@@ -53,80 +58,68 @@ class _Candidate:
         return next((op for op in self.ops if op.applies(*axes)), self.ops[0]).spec
 
 
-def find_match(task: Task, target: Target) -> Match:
+def find_match(task: SourceResize, target: CallWriter) -> ChosenCall:
     if (crop := _box_crop(task, target)) is not None:
         return crop
-    doubted, tried = [], []
+    agreeing, tried = [], []
     for candidate in _candidates(task, target):
-        first = _deviation(task, candidate, task.samples[0])
-        tried.append((candidate, first))
-        if not first.pixels and not any(
-            _deviation(task, candidate, axes).pixels for axes in task.samples[1:]
-        ):
+        distances = _distances(task, candidate, task.samples)
+        tried.append((candidate, first := next(distances)))
+        if not first.pixels and not any(each.pixels for each in distances):
             match = _match(task, target, candidate)
-            if match.agrees and match.doubt is None:
+            if match.agrees and match.caveat is None:
                 return match
-            doubted.append(match)
-    if doubted:
-        return min(
-            doubted, key=lambda match: (not match.agrees, match.doubt is not None and match.doubt.is_serious)
-        )
+            agreeing.append(match)
+    if agreeing:
+        return min(agreeing, key=lambda match: (not match.agrees, match.is_conditional))
     # Unless a later call gains much, a plainer one serves better.
-    means = [first.worse(_worst(task, candidate, task.samples[1:3])).mean for candidate, first in tried]
+    means = [_worst([first, *_distances(task, each, task.samples[1:3])]).mean for each, first in tried]
     return _match(
         task, target, tried[next(i for i, mean in enumerate(means) if mean <= min(means) * 1.05)][0]
     )
 
 
-def holds_at_other_sizes(task: Task, match: Match) -> bool:
+def holds_at_other_sizes(task: SourceResize, match: ChosenCall) -> bool:
     """Whether a match at the model's sizes also holds over the sample of sizes."""
-    candidate = _Candidate((replace(match.op, spec=match.spec),), match.dtype)
-    samples = (
-        axes
-        for axes in sample_axes((None, None), (None, None))
+    return not any(
+        task.distance_to(match.spec, axes).pixels
+        for axes in _ANY_SIZES
         if task.located.op.applies(*axes) and match.op.applies(*axes)
     )
-    return all(_deviation(task, candidate, axes).pixels == 0 for axes in samples)
 
 
-def _match(task: Task, target: Target, candidate: _Candidate) -> Match:
-    spec, worst, obstacle = (
-        candidate.spec_at(task.samples[0]),
-        _worst(task, candidate, task.samples),
-        task.obstacle,
-    )
+def _match(task: SourceResize, target: CallWriter, candidate: _CallSetting) -> ChosenCall:
+    spec, mismatch = candidate.spec_at(task.samples[0]), task.mismatch
+    worst = _worst(_distances(task, candidate, task.samples))
     op = next(op for op in candidate.ops if op.spec is spec)
     if task.spec.passes and not spec.passes:
-        gain = max(
-            amplification(each.taps(axis))
-            for each, axis in zip((spec.rows, spec.columns), task.samples[0], strict=True)
-        )
-        if (overshoot := (gain - 1) / 2 * gain) > error_budget(task.spec, task.dtype):
-            worst, obstacle = replace(worst, largest=worst.largest + overshoot, pixels=1.0), _CLIPS
+        lobes = max(map(gain, (spec.rows, spec.columns), task.samples[0]))
+        if (overshoot := (lobes - 1) / 2 * lobes) > error_budget(task.spec, task.dtype):
+            worst, mismatch = replace(worst, largest=worst.largest + overshoot, pixels=1.0), _CLIPS
     if task.spec.picks_pixels and candidate.dtype != task.dtype and not np.can_cast(task.dtype, _FLOAT32):
-        obstacle = f"{target.title} needs float32 here, which does not hold every {task.dtype.name}."
-    doubt = None if op.op_type == "Slice" else target.doubt(task, op)
-    return Match(op, spec, candidate.dtype, worst, doubt, obstacle)
+        mismatch = f"{target.title} needs float32 here, which does not hold every {task.dtype.name}."
+    caveat = None if op.op_type == "Slice" else target.caveat(task, op)
+    return ChosenCall(op, spec, candidate.dtype, worst, caveat, mismatch)
 
 
-def _box_crop(task: Task, target: Target) -> Match | None:
+def _box_crop(task: SourceResize, target: CallWriter) -> ChosenCall | None:
     source = task.located.op.spec
     if task.condition is None or source is None or not {Role.BOXES, Role.SIZE} <= set(source.roles):
         return None
     for dtype in (task.dtype, _FLOAT32):
         if (op := target.box_crop(task, dtype)) is not None:
             spec = op.spec.as_resize(EXAMPLE_BOX)
-            worst = _worst(task, _Candidate((replace(op, spec=spec),), dtype), task.samples)
-            return Match(
+            worst = _worst(task.distance_to(spec, axes) for axes in task.samples)
+            return ChosenCall(
                 op, spec, dtype, worst, None, None if op.spec == source else _OTHER_BOXES, takes_boxes=True
             )
     return None
 
 
-def _candidates(task: Task, target: Target) -> Iterator[_Candidate]:
-    """Plainest first: a slice, flags, then fitted numbers. But only factors can follow an open size."""
-    yield from (_Candidate((op,), task.dtype) for op in _slices(task, target))
-    kinds = [target.flags, target.forms]
+def _candidates(task: SourceResize, target: CallWriter) -> Iterator[_CallSetting]:
+    """Plainest first: a slice, flags, then fitted numbers. But only factors can follow a dynamic size."""
+    yield from (_CallSetting((op,), task.dtype) for op in _slices(task, target))
+    kinds = [target.plain_ops, target.fitted_ops]
     if None in task.size and None not in task.located.factors:
         kinds.reverse()
     for kind in kinds:
@@ -135,19 +128,19 @@ def _candidates(task: Task, target: Target) -> Iterator[_Candidate]:
             for dtype in dict.fromkeys((task.dtype, _FLOAT32))
             for candidate in _grouped(kind(task, dtype), dtype)
             if _keeps_values(task, target, candidate.ops[0].spec, dtype)
-            and (kind == target.flags or candidate.ops[0].spec.picks_pixels == task.spec.picks_pixels)
+            and (kind == target.plain_ops or candidate.ops[0].spec.picks_pixels == task.spec.picks_pixels)
         ]
         yield from sorted(found, key=lambda candidate: _unlikeness(task.spec, candidate.ops[0].spec))
 
 
-def _grouped(ops: Iterable[Op], dtype: np.dtype) -> Iterator[_Candidate]:
+def _grouped(ops: Iterable[Op], dtype: np.dtype) -> Iterator[_CallSetting]:
     groups: dict[str, list[Op]] = {}
     for op in ops:
         groups.setdefault(repr((op.op_type, op.settings)), []).append(op)
-    return (_Candidate(tuple(group), dtype) for group in groups.values())
+    return (_CallSetting(tuple(group), dtype) for group in groups.values())
 
 
-def _keeps_values(task: Task, target: Target, spec: ResizeSpec, dtype: np.dtype) -> bool:
+def _keeps_values(task: SourceResize, target: CallWriter, spec: ResizeSpec, dtype: np.dtype) -> bool:
     """Whether the op rounds to nothing coarser than the source's result, and no more often."""
     if spec.picks_pixels:
         return True
@@ -163,15 +156,12 @@ def _keeps_values(task: Task, target: Target, spec: ResizeSpec, dtype: np.dtype)
 
 def _unlikeness(source: ResizeSpec, other: ResizeSpec) -> tuple[bool, ...]:
     ours, theirs = method_of(source.rows), method_of(other.rows)
-    return (
-        type(ours) is not type(theirs),
-        ours.grid.describe() != theirs.grid.describe(),
-        ours.method() != theirs.method(),
-    )
+    is_shifted = ours.grid.gap(theirs.grid, _ANY_SIZES[0][0]) > 1e-3
+    return type(ours) is not type(theirs), is_shifted, ours.method() != theirs.method()
 
 
-def _slices(task: Task, target: Target) -> Iterator[Op]:
-    rows, columns, _ = next(task.fits())
+def _slices(task: SourceResize, target: CallWriter) -> Iterator[Op]:
+    rows, columns, _ = next(task.fitted_lines())
     starts = [int(np.floor(line.start + 0.5)) for line in (rows, columns)]
     ends = [start + line.target for start, line in zip(starts, (rows, columns), strict=True)]
     is_inside = min(starts) >= 0 and ends[0] <= rows.source and ends[1] <= columns.source
@@ -183,12 +173,9 @@ def _slices(task: Task, target: Target) -> Iterator[Op]:
         )
 
 
-def _deviation(task: Task, candidate: _Candidate, axes: Axes) -> Deviation:
-    return deviation(task.spec, candidate.spec_at(axes), axes, error_budget(task.spec, task.dtype))
+def _distances(task: SourceResize, candidate: _CallSetting, samples: Iterable[Axes]) -> Iterator[Distance]:
+    return (task.distance_to(candidate.spec_at(axes), axes) for axes in samples)
 
 
-def _worst(task: Task, candidate: _Candidate, samples: Iterable[Axes]) -> Deviation:
-    worst = Deviation()
-    for axes in samples:
-        worst = worst.worse(_deviation(task, candidate, axes))
-    return worst
+def _worst(distances: Iterable[Distance]) -> Distance:
+    return Distance(*map(max, zip(*map(astuple, distances), strict=True)))

@@ -5,25 +5,25 @@ from typing import Any
 
 import numpy as np
 
-from halfpixel.exporters.calls.search import Match
-from halfpixel.exporters.calls.target import RESULT, Step, Target
-from halfpixel.exporters.calls.task import Task, lengths
+from halfpixel.exporters.calls.search import ChosenCall
+from halfpixel.exporters.calls.target import RESULT, CallStep, CallWriter
+from halfpixel.exporters.calls.task import SourceResize, lengths
 from halfpixel.sampling.spec import Shape
 
 # The keys that a description states once, for all its calls.
 _TOP_LEVEL = ("version", "backend")
-_OPEN_SIDES = {"N": "batch", "C": "channels", "H": "height", "W": "width"}
+_DYNAMIC_NAMES = {"N": "batch", "C": "channels", "H": "height", "W": "width"}
 
 
 @dataclass(frozen=True)
 class Program:
     code: str
     description: dict[str, Any]
-    # The description is for one size, though the source's output has an open side.
+    # The description is for one size, though the source's output has a dynamic dimension.
     is_example: bool
 
 
-def write(task: Task, target: Target, match: Match) -> Program:
+def write(task: SourceResize, target: CallWriter, match: ChosenCall) -> Program:
     op = match.op
     layout = task.layout if op.op_type == "Slice" else target.layout_for(task, op)
     batch = (task.located.input_shape or (None,))[0] if match.takes_boxes else task.shape[0]
@@ -61,13 +61,13 @@ def write(task: Task, target: Target, match: Match) -> Program:
 
 
 def _steps(
-    task: Task, match: Match, sides: dict[str, int | None], layout: str, keys: dict[str, Any]
-) -> list[Step]:
-    steps: list[Step] = []
+    task: SourceResize, match: ChosenCall, sides: dict[str, int | None], layout: str, keys: dict[str, Any]
+) -> list[CallStep]:
+    steps: list[CallStep] = []
 
     def add(op: str, keys: dict[str, Any], dtype: np.dtype, order: str) -> None:
-        shape = tuple(sides[axis] or _OPEN_SIDES[axis] for axis in order)
-        steps.append(Step(op, keys, steps[-1].dtype if steps else task.dtype, dtype, shape, order))
+        shape = tuple(sides[axis] or _DYNAMIC_NAMES[axis] for axis in order)
+        steps.append(CallStep(op, keys, steps[-1].dtype if steps else task.dtype, dtype, shape, order))
 
     if match.dtype != task.dtype:
         add("Cast", {"dtype": match.dtype.name}, match.dtype, task.layout)

@@ -8,7 +8,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from halfpixel.dialects import catalog
-from halfpixel.exporters.calls.task import Task
+from halfpixel.exporters.calls.task import SourceResize
+from halfpixel.sampling.spec import Shape
 from halfpixel.sampling.ops import ImageOp
 from halfpixel.sampling.spec import Shape
 from halfpixel.sampling.specs import ResizeSpec
@@ -18,21 +19,21 @@ RESULT = "resized"
 
 
 @dataclass(frozen=True)
-class Doubt:
+class Caveat:
     """Why a runtime may not give the taps that were compared."""
 
-    words: str
+    text: str
     # Whether that leaves the call equivalent only on a condition.
-    is_serious: bool
+    is_condition: bool
 
 
 @dataclass(frozen=True)
-class Step:
+class CallStep:
     """One call, with its keys as a description spells them. Nothing in it is the user's text."""
 
     op: str
     keys: Mapping[str, Any]
-    # Of its input, and of its result. The result's open sides are names for the reader to define.
+    # Of its input, and of its result. The result's dynamic dimensions are names for the reader to define.
     input_dtype: np.dtype
     dtype: np.dtype
     shape: tuple[int | str, ...]
@@ -60,7 +61,7 @@ class Step:
         return f"[{', '.join(cuts.get(axis, ':') for axis in range(4))}]"
 
 
-class Target(ABC):
+class CallWriter(ABC):
     name: ClassVar[str]
     title: ClassVar[str]
     language: ClassVar[str] = "python"
@@ -71,22 +72,22 @@ class Target(ABC):
     # Said of an op without an equivalent.
     remedy: ClassVar[str | None] = None
 
-    def flags(self, task: Task, dtype: np.dtype) -> Iterable[Op]:
+    def plain_ops(self, task: SourceResize, dtype: np.dtype) -> Iterable[Op]:
         """The resizes that follow from the sizes alone."""
         return catalog.resizes(self.name, dtype)
 
-    def forms(self, task: Task, dtype: np.dtype) -> Iterable[Op]:
+    def fitted_ops(self, task: SourceResize, dtype: np.dtype) -> Iterable[Op]:
         """The resizes that take numbers, fitted to the task."""
         return ()
 
-    def box_crop(self, task: Task, dtype: np.dtype) -> ImageOp[Any] | None:
+    def box_crop(self, task: SourceResize, dtype: np.dtype) -> ImageOp[Any] | None:
         """The op that crops and resizes boxes given at run time."""
         return None
 
-    def doubt(self, task: Task, op: Op) -> Doubt | None:
+    def caveat(self, task: SourceResize, op: Op) -> Caveat | None:
         return None
 
-    def layout_for(self, task: Task, op: ImageOp[Any]) -> str:
+    def layout_for(self, task: SourceResize, op: ImageOp[Any]) -> str:
         return self.layout or task.layout
 
     @abstractmethod
@@ -94,11 +95,11 @@ class Target(ABC):
         """How a call states its output's size: not at all, if it has scale factors."""
 
     @abstractmethod
-    def code(self, steps: Sequence[Step], input_shape: Shape) -> str:
+    def code(self, steps: Sequence[CallStep], input_shape: Shape) -> str:
         """Computes RESULT from `image`."""
 
 
-def operands(steps: Sequence[Step]) -> list[tuple[Step, str]]:
+def operands(steps: Sequence[CallStep]) -> list[tuple[CallStep, str]]:
     """Each step with the variable that it reads."""
     return [(step, RESULT if index else "image") for index, step in enumerate(steps)]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from halfpixel.limits import MAX_STORED_TABLE_SIDE, check_limit
 from halfpixel.sampling.arrays import known
-from halfpixel.sampling.distance import output_errors
+from halfpixel.sampling.distance import Distance, distance, error_budget
 from halfpixel.sampling.grids import Axis
 from halfpixel.sampling.offset_grids import OffsetGrid
 from halfpixel.sampling.ops import LocatedOp
@@ -16,7 +16,7 @@ from halfpixel.sampling.samplers import Nearest, Sampler, method_of
 from halfpixel.sampling.spec import Shape, Size
 from halfpixel.sampling.specs import ResizeSpec
 
-# (input, output) lengths that stand in for open ones: camera sizes, and pairs with awkward ties.
+# (input, output) lengths that stand in for dynamic ones: camera sizes, and pairs with awkward ties.
 SAMPLE_LENGTHS = (
     (480, 224), (375, 299), (1080, 512), (64, 128), (33, 513), (224, 301),
     (20, 6), (26, 11), (14, 46), (2, 41), (8, 47), (7, 13),
@@ -44,7 +44,7 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Task:
+class SourceResize:
     located: LocatedOp
     spec: ResizeSpec
     # Rank 4, in the spec's layout.
@@ -54,7 +54,7 @@ class Task:
     # Why even a call with the same taps is equivalent only on a condition.
     condition: str | None = None
     # Why no call is equivalent, whatever its taps.
-    obstacle: str | None = None
+    mismatch: str | None = None
     notes: tuple[str, ...] = ()
 
     @property
@@ -73,19 +73,20 @@ class Task:
     def sizes_are_known(self) -> bool:
         return None not in (*self.size, *(self.shape[axis] for axis in self.spec.spatial_axes))
 
-    def fits(self) -> Iterator[tuple[Line, Line, Callable[[float], float]]]:
-        """Lines through the source's samples, each with a way to round the numbers that follow from them."""
+    def distance_to(self, spec: ResizeSpec, axes: Axes) -> Distance:
+        return distance(self.spec, spec, axes, error_budget(self.spec, self.dtype))
+
+    def fitted_lines(self) -> Iterator[tuple[Line, Line, Callable[[float], float]]]:
+        """The source's row and column positions as lines, with a way to shorten a call's numbers."""
         pairs = list(zip((self.spec.rows, self.spec.columns), self.samples[0], strict=True))
         plain, cleared = (tuple(fit(*pair) for pair in pairs) for fit in (_line, _line_clear_of_ties))
         for rows, columns in dict.fromkeys((plain, cleared)):
-            for tidy in (_short, _float32):
-                yield rows, columns, tidy
+            for shorten in (_short, _float32):
+                yield rows, columns, shorten
 
     def factors(self, length_of: Callable[[int, float], int]) -> Iterator[tuple[float, float]]:
         """Scale factors, if a framework's `length_of` gives the right output lengths from them."""
-        fitted = (
-            _line(*pair) for pair in zip((self.spec.rows, self.spec.columns), self.samples[0], strict=True)
-        )
+        fitted = map(_line, (self.spec.rows, self.spec.columns), self.samples[0])
         rows, columns = (
             factor or (_short(1 / line.step) if line.step > 0 else 0.0)
             for factor, line in zip(self.located.factors, fitted, strict=True)
@@ -105,7 +106,7 @@ def lengths(axis: Axis) -> tuple[int, int]:
 def sample_axes(
     sources: Size, targets: Size, rules: Sequence[Callable[[int], int] | None] = (None, None)
 ) -> tuple[Axes, ...]:
-    """The known lengths, with SAMPLE_LENGTHS for the open ones. A rule gives an output length."""
+    """The known lengths, with SAMPLE_LENGTHS for the dynamic ones. A rule gives an output length."""
     found = {}
     for pair in zip(SAMPLE_LENGTHS, (*SAMPLE_LENGTHS[1:], SAMPLE_LENGTHS[0]), strict=True):
         sides = []
@@ -140,7 +141,7 @@ def _line_clear_of_ties(sampler: Sampler, axis: Axis) -> Line:
     if isinstance(method, Nearest) and line.step:
         for start in (line.start + side / (4 * line.target) for side in (1, -1)):
             moved = Nearest(OffsetGrid(1 / line.step, -start / line.step), Rounding.HALF_UP)
-            if not output_errors(method.taps(axis), moved.taps(axis), line.source).any():
+            if np.array_equal(method.indices(axis).numpy(), moved.indices(axis).numpy()):
                 return Line(start, line.step, line.source, line.target)
     return line
 

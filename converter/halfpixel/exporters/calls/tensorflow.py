@@ -9,8 +9,9 @@ import numpy as np
 from halfpixel.dialects import tensorflow as dialect
 from halfpixel.dialects import tflite
 from halfpixel.dialects.tensorflow_crops import CROP_AND_RESIZE, crop_and_resize_op
-from halfpixel.exporters.calls.target import RESULT, Op, Step, Target, listed, operands, python_call
-from halfpixel.exporters.calls.task import Task
+from halfpixel.exporters.calls.target import RESULT, CallStep, CallWriter, Op, listed, operands, python_call
+from halfpixel.exporters.calls.task import SourceResize
+from halfpixel.sampling.spec import Shape
 from halfpixel.sampling.ops import ImageOp
 from halfpixel.sampling.spec import Shape
 
@@ -20,25 +21,25 @@ _KERNEL_METHODS = {name: name for name in ("lanczos3", "lanczos5", "gaussian", "
 _ANTIALIASED_METHODS = {**_KERNEL_METHODS, "triangle": "bilinear", "keyscubic": "bicubic"}
 
 
-class TensorFlow(Target):
+class TensorFlow(CallWriter):
     name, title, layout = "tensorflow", "TensorFlow", "NHWC"
 
-    def forms(self, task: Task, dtype: np.dtype) -> Iterator[Op]:
-        for rows, columns, tidy in task.fits() if dtype.name in dialect.DTYPES else ():
+    def fitted_ops(self, task: SourceResize, dtype: np.dtype) -> Iterator[Op]:
+        for rows, columns, shorten in task.fitted_lines() if dtype.name in dialect.DTYPES else ():
             if (batch := task.shape[0]) is not None:
-                (top, bottom), (left, right) = (map(tidy, line.region) for line in (rows, columns))
+                (top, bottom), (left, right) = (map(shorten, line.region) for line in (rows, columns))
                 box, crop = [top, left, bottom, right], self.box_crop(task, dtype)
                 settings = {"boxes": [box] * batch, "box_ind": list(range(batch)), **crop.settings}
                 yield replace(crop, settings=settings, spec=crop.spec.as_resize(box))
             if min(rows.step, columns.step) > 1e-6:
-                scale = [tidy(1 / line.step) for line in (rows, columns)]
-                shift = [tidy(0.5 - (line.start + 0.5) / line.step) for line in (rows, columns)]
+                scale = [shorten(1 / line.step) for line in (rows, columns)]
+                shift = [shorten(0.5 - (line.start + 0.5) / line.step) for line in (rows, columns)]
                 for kernel, antialias in ((k, a) for a in (False, True) for k in dialect.KERNELS):
                     yield dialect.scale_and_translate_op(
                         "", kernel_type=kernel, antialias=antialias, scale=scale, translation=shift
                     )
 
-    def box_crop(self, task: Task, dtype: np.dtype) -> Any:
+    def box_crop(self, task: SourceResize, dtype: np.dtype) -> Any:
         method = "nearest" if task.spec.picks_pixels else "bilinear"
         settings = {"method": method, "extrapolation_value": task.spec.border_value}
         return crop_and_resize_op("", CROP_AND_RESIZE, settings) if dtype.name in dialect.DTYPES else None
@@ -46,24 +47,23 @@ class TensorFlow(Target):
     def size_keys(self, op: ImageOp[Any], shape: Shape, size: tuple[int, int]) -> dict[str, Any]:
         return {"crop_size" if op.op_type == CROP_AND_RESIZE else "size": list(size)}
 
-    def code(self, steps: Sequence[Step], input_shape: Shape) -> str:
+    def code(self, steps: Sequence[CallStep], input_shape: Shape) -> str:
         return "\n".join(["import tensorflow as tf", "", *_statements(steps)])
 
 
-class TFLite(Target):
+class TFLite(CallWriter):
     name, title, layout = "tflite", "TFLite", "NHWC"
     remedy = "From TensorFlow, `halfpixel convert -o model.tflite` keeps this op, as one for its delegate."
 
-    def flags(self, task: Task, dtype: np.dtype) -> Iterator[Op]:
+    def plain_ops(self, task: SourceResize, dtype: np.dtype) -> Iterator[Op]:
         # TensorFlow refuses both flags together, and its converter makes integer builtins only by quantizing.
-        return (
-            op for op in super().flags(task, dtype) if dtype == np.float32 and not all(op.settings.values())
-        )
+        ops = super().plain_ops(task, dtype)
+        return (op for op in ops if dtype == np.float32 and not all(op.settings.values()))
 
     def size_keys(self, op: ImageOp[Any], shape: Shape, size: tuple[int, int]) -> dict[str, Any]:
         return {"size": list(size)}
 
-    def code(self, steps: Sequence[Step], input_shape: Shape) -> str:
+    def code(self, steps: Sequence[CallStep], input_shape: Shape) -> str:
         spec = f"tf.TensorSpec({list(input_shape)}, tf.{steps[0].input_dtype})"
         body = "\n".join(
             _statements([replace(step, op=tflite.TENSORFLOW_OPS.get(step.op, step.op)) for step in steps])
@@ -83,11 +83,11 @@ class TFLite(Target):
         )
 
 
-def _statements(steps: Sequence[Step]) -> list[str]:
+def _statements(steps: Sequence[CallStep]) -> list[str]:
     return [f"{RESULT} = {_expression(step, operand)}" for step, operand in operands(steps)]
 
 
-def _expression(step: Step, image: str) -> str:
+def _expression(step: CallStep, image: str) -> str:
     if step.op == "Transpose":
         return f"tf.transpose({image}, {step.keys['perm']})"
     if step.op == "Slice":
@@ -100,7 +100,7 @@ def _expression(step: Step, image: str) -> str:
     return f"tf.cast(tf.clip_by_value(tf.round({real}), {listed(step.limits)}), tf.{step.dtype})"
 
 
-def _resize(step: Step, image: str) -> str:
+def _resize(step: CallStep, image: str) -> str:
     size = f"[{listed(step.size)}]"
     keys = {key: value for key, value in step.keys.items() if key not in ("size", "crop_size")}
     if step.op == CROP_AND_RESIZE:

@@ -7,23 +7,34 @@ from typing import Any, ClassVar, get_args
 import numpy as np
 
 from halfpixel.dialects import opencv, pillow, pytorch
-from halfpixel.exporters.calls.target import RESULT, Doubt, Op, Step, Target, listed, operands, python_call
-from halfpixel.exporters.calls.task import Task, lengths
+from halfpixel.exporters.calls.target import (
+    RESULT,
+    CallStep,
+    CallWriter,
+    Caveat,
+    Op,
+    listed,
+    operands,
+    python_call,
+)
+from halfpixel.exporters.calls.task import SourceResize, lengths
+from halfpixel.sampling.spec import Shape
 from halfpixel.sampling.ops import ImageOp
 from halfpixel.sampling.spec import Shape
 
 
-class PyTorch(Target):
+class PyTorch(CallWriter):
     name, title, layout = "pytorch", "PyTorch", "NCHW"
 
-    def flags(self, task: Task, dtype: np.dtype) -> Iterator[Op]:
+    def plain_ops(self, task: SourceResize, dtype: np.dtype) -> Iterator[Op]:
         # Its antialiasing gives wrong pixels for an output one pixel wide.
         is_narrow = any(lengths(columns)[1] == 1 for _, columns in task.samples)
-        return (op for op in super().flags(task, dtype) if not (is_narrow and op.settings.get("antialias")))
+        ops = super().plain_ops(task, dtype)
+        return (op for op in ops if not (is_narrow and op.settings.get("antialias")))
 
-    def forms(self, task: Task, dtype: np.dtype) -> Iterator[Op]:
+    def fitted_ops(self, task: SourceResize, dtype: np.dtype) -> Iterator[Op]:
         for factors in task.factors(lambda length, factor: int(length * factor)):
-            for op in self.flags(task, dtype):
+            for op in self.plain_ops(task, dtype):
                 corners, antialias = (bool(op.settings.get(key)) for key in ("align_corners", "antialias"))
                 yield from pytorch.Interpolate(
                     str(op.settings["mode"]), dtype, corners, antialias, factors
@@ -32,11 +43,11 @@ class PyTorch(Target):
     def size_keys(self, op: ImageOp[Any], shape: Shape, size: tuple[int, int]) -> dict[str, Any]:
         return {} if "scale_factor" in op.settings else {"size": list(size)}
 
-    def code(self, steps: Sequence[Step], input_shape: Shape) -> str:
+    def code(self, steps: Sequence[CallStep], input_shape: Shape) -> str:
         lines = (f"{RESULT} = {self._expression(step, operand)}" for step, operand in operands(steps))
         return "\n".join(["import torch", "", *lines])
 
-    def _expression(self, step: Step, image: str) -> str:
+    def _expression(self, step: CallStep, image: str) -> str:
         if step.op == "Transpose":
             return f"{image}.permute({listed(step.keys['perm'])})"
         if step.op == "Slice":
@@ -51,22 +62,19 @@ class PyTorch(Target):
         return python_call("torch.nn.functional.interpolate", image, *size, **keys)
 
 
-class _NumPyTarget(Target):
+class _NumPyLibrary(CallWriter):
     """A library that resizes one picture, between NumPy's own casts and transposes."""
 
     layout = "NHWC"
     imports: ClassVar[str]
     current_version: ClassVar[str]
 
-    def doubt(self, task: Task, op: Op) -> Doubt | None:
+    def caveat(self, task: SourceResize, op: Op) -> Caveat | None:
         version = op.settings.get("version", self.current_version)
-        return (
-            None
-            if version == self.current_version
-            else Doubt(f"It needs {self.title} {version}.", is_serious=True)
-        )
+        caveat = Caveat(f"It needs {self.title} {version}.", is_condition=True)
+        return None if version == self.current_version else caveat
 
-    def code(self, steps: Sequence[Step], input_shape: Shape) -> str:
+    def code(self, steps: Sequence[CallStep], input_shape: Shape) -> str:
         definitions, lines = [], []
         for step, image in operands(steps):
             if step.op == "Transpose":
@@ -85,23 +93,25 @@ class _NumPyTarget(Target):
         return "\n".join([self.imports, "", *definitions, *lines])
 
     @abstractmethod
-    def _body(self, step: Step) -> list[str]:
+    def _body(self, step: CallStep) -> list[str]:
         """Of a function from one HWC picture to its result."""
 
 
-class OpenCV(_NumPyTarget):
+class OpenCV(_NumPyLibrary):
     name, title, imports = "opencv", "OpenCV", "import cv2\nimport numpy as np"
     current_version = get_args(opencv.Version)[0]
 
-    def forms(self, task: Task, dtype: np.dtype) -> Iterator[Op]:
+    def fitted_ops(self, task: SourceResize, dtype: np.dtype) -> Iterator[Op]:
         for factors in task.factors(lambda length, factor: round(length * factor)):
-            for name in dict.fromkeys(str(op.settings["interpolation"]) for op in self.flags(task, dtype)):
+            for name in dict.fromkeys(
+                str(op.settings["interpolation"]) for op in self.plain_ops(task, dtype)
+            ):
                 yield from opencv.resize_ops(name, dtype, factors)
 
     def size_keys(self, op: ImageOp[Any], shape: Shape, size: tuple[int, int]) -> dict[str, Any]:
         return {} if "fx" in op.settings else {"dsize": [size[1], size[0]]}
 
-    def _body(self, step: Step) -> list[str]:
+    def _body(self, step: CallStep) -> list[str]:
         keys = step.keys
         size = (
             f"None, fx={keys['fx']}, fy={keys['fy']}" if "fx" in keys else f"({listed(reversed(step.size))})"
@@ -113,23 +123,20 @@ class OpenCV(_NumPyTarget):
         return [f"return np.dstack([{call.format('plane')} for plane in picture.transpose(2, 0, 1)])"]
 
 
-class Pillow(_NumPyTarget):
+class Pillow(_NumPyLibrary):
     name, title, imports = "pillow", "Pillow", "import numpy as np\nfrom PIL import Image"
     current_version = get_args(pillow.Version)[0]
 
     def size_keys(self, op: ImageOp[Any], shape: Shape, size: tuple[int, int]) -> dict[str, Any]:
         return {"size": [size[1], size[0]]}
 
-    def flags(self, task: Task, dtype: np.dtype) -> Iterator[Op]:
+    def plain_ops(self, task: SourceResize, dtype: np.dtype) -> Iterator[Op]:
         # A uint8 picture of two or four channels has an alpha channel, which Pillow treats apart.
         may_have_alpha = dtype == np.uint8 and task.shape[task.layout.index("C")] in (None, 2, 4)
-        return (
-            op
-            for op in super().flags(task, dtype)
-            if not may_have_alpha or op.settings["resample"] == "NEAREST"
-        )
+        ops = super().plain_ops(task, dtype)
+        return (op for op in ops if not may_have_alpha or op.settings["resample"] == "NEAREST")
 
-    def _body(self, step: Step) -> list[str]:
+    def _body(self, step: CallStep) -> list[str]:
         call = f".resize(({listed(reversed(step.size))}), Image.Resampling.{step.keys['resample']})"
         if step.shape[3] == 3 and step.dtype == np.uint8:
             return [f"return np.asarray(Image.fromarray(picture){call})"]

@@ -15,8 +15,7 @@ from halfpixel.graph.catalog import OWN_OPS, own_op
 from halfpixel.graph.emitter import is_huge
 from halfpixel.graph.reconciling import expected_call, follows, is_same, reconciled, stored_constant
 from halfpixel.graph.record import damaged, read_record
-from halfpixel.sampling.deviation import deviation
-from halfpixel.sampling.distance import error_budget
+from halfpixel.sampling.distance import distance, error_budget
 from halfpixel.sampling.grids import Axis
 from halfpixel.sampling.ops import ImageOp, LocatedOp
 from halfpixel.sampling.spec import Spec
@@ -157,4 +156,4 @@ def _is_resize(found: LocatedOp, at: LocatedOp) -> bool:
         return False
     assert isinstance(one, ResizeSpec) and isinstance(other, ResizeSpec)
     axes = [Axis.of(n or 0, m or 0) for n, m in zip(at.input_sides, at.output_sides, strict=True)]
-    return not deviation(one, other, axes, error_budget(one, "float32")).pixels
+    return not distance(one, other, axes, error_budget(one, "float32")).pixels
