@@ -8,8 +8,8 @@ import onnx_ir as ir
 _SERIAL = re.compile(r"#\d+$")
 
 
-class _Namer:
-    def __init__(self, taken: Iterable[str | None]) -> None:
+class Namer:
+    def __init__(self, taken: Iterable[str | None] = ()) -> None:
         self._taken = set(taken)
         self._last_suffix: dict[str, int] = {}
 
@@ -25,13 +25,27 @@ class _Namer:
         return self.unique(_SERIAL.sub("", provisional or ""))
 
 
+def distinct_names(tensors: Sequence[tuple[str, str, int]]) -> list[str]:
+    """Names for graph inputs and outputs, each given as its own name, its role and its number.
+
+    ONNX needs each name to be present and to mean one tensor. A made-up one never displaces a given one.
+    """
+    given, names = {own for own, _, _ in tensors}, dict[str, None]()
+    for own, role, number in tensors:
+        name = own
+        while not name or name in names or (name != own and name in given):
+            name = f"{name or role}_{number}"
+        names[name] = None
+    return list(names)
+
+
 def assign_names(graph: ir.Graph, output_names: Sequence[str] = (), beside: Sequence[ir.Graph] = ()) -> None:
     """Rename everything but the graph's inputs, and take no name that the graphs `beside` it use.
 
     Each output must be a value of its own, or an input.
     """
-    values = _Namer(value.name for other in beside for value in _values(other))
-    nodes = _Namer(node.name for other in beside for node in other.all_nodes())
+    values = Namer(value.name for other in beside for value in _values(other))
+    nodes = Namer(node.name for other in beside for node in other.all_nodes())
     names = {value: values.unique(value.name or "input") for value in graph.inputs}
     for value, name in zip(graph.outputs, output_names, strict=False):
         if value not in names:

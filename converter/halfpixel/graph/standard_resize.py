@@ -7,18 +7,18 @@ import onnx_ir as ir
 
 from halfpixel.dialects.onnx import ResizeAttributes
 from halfpixel.graph.builder import TO_CHANNELS_FIRST, Builder
+from halfpixel.graph.nn.dtypes import kernel_dtype
 from halfpixel.graph.values import dtype_of, shape_of
 
 # onnxruntime folds the usual pair of Transposes into a channels-last Resize, where cubic fails or changes.
 # It does not recognise this pair.
 _HIDDEN_CHANNELS_FIRST = (3, 0, 1, 2)
-_NEAREST_AS_IS = frozenset({"float32", "uint8", "int8", "int32"})
-_NEAREST_THROUGH_FLOAT32 = frozenset({"float16", "int16", "uint16"})
+_RESIZED = ("float32", "uint8", "int8", "int32")
 
 
 def can_pick(dtype: np.dtype) -> bool:
     """Whether a nearest Resize in onnxruntime can move this type without changing a value."""
-    return dtype.name in _NEAREST_AS_IS | _NEAREST_THROUGH_FLOAT32
+    return dtype.name != "bfloat16" and kernel_dtype("Resize", dtype).name in _RESIZED
 
 
 def write_resize(
@@ -30,8 +30,7 @@ def write_resize(
 ) -> ir.Value:
     """Nearest keeps the image's type; interpolation takes float32. `size` is two integer scalars."""
     dtype = dtype_of(image)
-    if dtype.name in _NEAREST_THROUGH_FLOAT32:
-        image = builder.cast(image, np.float32)
+    image = builder.cast(image, kernel_dtype("Resize", dtype))
     perm = (0, 1, 2, 3) if channels_first else TO_CHANNELS_FIRST
     if attributes.mode == "cubic" and not channels_first:
         perm = _HIDDEN_CHANNELS_FIRST

@@ -9,7 +9,8 @@ import onnx_ir as ir
 from halfpixel.graph.builder import DOMAIN, Builder
 from halfpixel.graph.catalog import OWN_OPS
 from halfpixel.graph.images import OnnxEmitter, emit_op
-from halfpixel.graph.nn.dims import compute, declare_shape, extents, pad, reshape, vector
+from halfpixel.graph.nn.dims import Dim, declare_shape, dims, reshape, scalar, vector
+from halfpixel.graph.nn.padding import pad
 from halfpixel.graph.values import shape_of
 from halfpixel.report import OpReport
 from halfpixel.sampling.ops import ImageOp
@@ -48,7 +49,7 @@ def emit_window_mean(
 def _means(
     builder: Builder, name: str, op: ImageOp[WindowMeanSpec], image: ir.Value, size: tuple[int, int]
 ) -> ir.Value:
-    spec, emitter, channels = op.spec, OnnxEmitter.of(builder, name), extents(builder, image)[1]
+    spec, emitter, channels = op.spec, OnnxEmitter.of(builder, name), dims(builder, image)[1]
     at, inputs = emitter.prepare(op, emitter.traced(image), emitter.arrays([size]))
     if spec.margin(inputs.axes) == OVERREACH:
         plane = _as_stored(builder, spec, image)
@@ -73,11 +74,15 @@ def _bordered(builder: Builder, spec: WindowMeanSpec, image: ir.Value) -> ir.Val
 def _as_stored(builder: Builder, spec: WindowMeanSpec, image: ir.Value) -> ir.Value:
     """Channel 0 in its border, after one more row and column of whatever precedes it in memory."""
     op, bordered = builder.op, _bordered(builder, spec, image)
-    count, channels, height, width = extents(builder, bordered)
-    rows_per_image = compute(builder, "Mul", channels, height)
-    rows = reshape(builder, bordered, [compute(builder, "Mul", count, rows_per_image), width])
+    count, channels, height, width = dims(builder, bordered)
+    rows_per_image = channels * height
+    rows = reshape(builder, bordered, [count * rows_per_image, width])
     rows = pad(builder, rows, [(OVERREACH, 0), (0, 0)], builder.constant(spec.border_value, np.uint8))
-    starts = op("Mul", op("Unsqueeze", op("Range", 0, count, 1), [1, 2]), rows_per_image)
-    above = op("Add", starts, op("Range", 0, compute(builder, "Add", height, 1), 1))
+    starts = op(
+        "Mul",
+        op("Unsqueeze", op("Range", 0, scalar(builder, count), 1), [1, 2]),
+        scalar(builder, rows_per_image),
+    )
+    above = op("Add", starts, op("Range", 0, scalar(builder, height + 1), 1))
     row_ends = op("Gather", op("Gather", rows, [-1], axis=1), above)
     return op("Concat", row_ends, op("Gather", rows, op("Add", above, 1)), axis=3)

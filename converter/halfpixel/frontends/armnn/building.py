@@ -2,17 +2,19 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
 
 from halfpixel import limits
 from halfpixel.errors import UnsupportedError
 from halfpixel.frontends.armnn import layers  # noqa: F401 (importing registers the handlers)
 from halfpixel.frontends.armnn.node import HANDLERS, ArmnnNode, ArmnnTensor
-from halfpixel.frontends.armnn.reader import ArmnnModel, Connection, Layer, Port, read
+from halfpixel.frontends.armnn.reader import ArmnnModel, Connection, Port, read
 from halfpixel.frontends.armnn.tables import damaged
 from halfpixel.frontends.options import Options
 from halfpixel.graph.builder import Builder
-from halfpixel.graph.nn.dims import reshape
+from halfpixel.graph.naming import distinct_names
+from halfpixel.graph.nn.dims import (
+    reshape,
+)
 from halfpixel.graph.nn.quantized import INT16_OPSET
 from halfpixel.graph.values import constant_of
 from halfpixel.report import shape_text
@@ -27,7 +29,8 @@ def build(data: bytes, builder: Builder, options: Options) -> None:
     _check_supported(model)
     if any(info.data_type == "QSymmS16" for layer in model.layers for info in layer.outputs):
         builder.opset = max(builder.opset, INT16_OPSET)
-    names = _edge_names([*model.inputs, *model.outputs])
+    bound = [*model.inputs, *model.outputs]
+    names = distinct_names([(layer.name, layer.kind.lower(), layer.table.scalar(1, "i")) for layer in bound])
     input_names, output_names = names[: len(model.inputs)], names[len(model.inputs) :]
     stated = {name: layer.outputs[0].shape for name, layer in zip(input_names, model.inputs, strict=True)}
     shapes = options.input_shapes(stated)
@@ -74,15 +77,6 @@ def _check_supported(model: ArmnnModel) -> None:
         )
 
 
-def _edge_names(edges: Sequence[Layer]) -> list[str]:
-    """The layers' names, except that ONNX needs each to be present and to mean one tensor."""
-    given, names = {layer.name for layer in edges}, dict[str, None]()
-    for layer in edges:
-        name = layer.name
-        while not name or name in names or (name != layer.name and name in given):
-            name = f"{name or layer.kind.lower()}_{layer.table.scalar(1, 'i')}"
-        names[name] = None
-    return list(names)
 
 
 def _seen(tensors: dict[Port, ArmnnTensor], connection: Connection) -> ArmnnTensor:

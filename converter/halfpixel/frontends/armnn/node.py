@@ -15,7 +15,9 @@ from halfpixel.frontends.armnn.reader import ArmnnModel, Layer, SlotInfo, read_c
 from halfpixel.frontends.armnn.tables import FlatTable
 from halfpixel.frontends.handlers import Handlers
 from halfpixel.graph.builder import Builder
-from halfpixel.graph.nn.dims import reshape
+from halfpixel.graph.nn.dims import (
+    reshape,
+)
 from halfpixel.graph.nn.quantized import (
     OutputStage,
     QTensor,

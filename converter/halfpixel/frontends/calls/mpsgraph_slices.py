@@ -9,8 +9,9 @@ import onnx_ir as ir
 
 from halfpixel.frontends.calls.call import Site
 from halfpixel.frontends.calls.mpsgraph_operands import GraphCall
-from halfpixel.frontends.calls.planes import joined, required, sides
-from halfpixel.graph.tracing import OnnxTracer
+from halfpixel.frontends.calls.planes import required, sides
+from halfpixel.graph.nn.dims import Dim, as_dim, declare_shape
+from halfpixel.graph.nn.slicing import masked_index, strided_slice
 from halfpixel.limits import MAX_RANK
 from halfpixel.parameters import Also, Between, Int32, Side
 from halfpixel.sampling.arrays import Array, known, where
@@ -21,27 +22,6 @@ _FORMS = (
     "'startTensor' and 'sizeTensor', with or without 'squeezeMask'"
 )
 _EACH_AXIS = "one for each axis"
-
-
-@dataclass(frozen=True)
-class _Cut:
-    """Python's [start:end:stride] along an axis of `length`."""
-
-    length: Array
-    start: Array
-    end: Array
-    stride: Array
-
-    def count(self) -> int | None:
-        parts = (self.length, self.start, self.end, self.stride)
-        if not all(part.is_known for part in parts):
-            return None
-        length, start, end, stride = (int(part.numpy()) for part in parts)
-        return len(range(length)[start:end:stride])
-
-    def onnx_end(self) -> Array:
-        """Going backwards from before the first element gives nothing, where ONNX would give that element."""
-        return where(self.stride > 0, self.end, where(self.start < -self.length, 0, self.end))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,44 +76,27 @@ class sliceTensor(GraphCall):
                 "TensorFlow does not",
                 "Take it out of startMask",
             )
-        cuts = {}
+        steps = []
         for axis, stride in enumerate(strides or [known(1, np.int64)] * len(shape)):
-            stride = required(site, abs(stride) > 0, stride, "a stride cannot be 0")
-            far = known(2**62, np.int64)
-            start = where(stride > 0, far * 0, -1) if self.startMask >> axis & 1 else starts[axis]
-            end = where(stride > 0, far, -far) if self.endMask >> axis & 1 else ends[axis]
-            cuts[axis] = _Cut(lengths[axis], start, end, stride)
-        return self._slice(site, tensor, cuts)
+            steps.append(as_dim(required(site, abs(stride) > 0, stride, "a stride cannot be 0")))
+            if self.squeezeMask >> axis & 1:
+                inside = (starts[axis] >= -lengths[axis]) & (starts[axis] < lengths[axis]) & (stride > 0)
+                fault = f"the squeezed axis {axis} needs a start inside it, and a positive stride"
+                starts[axis] = required(site, inside, starts[axis], fault)
+        masks = {"begin_mask": self.startMask, "end_mask": self.endMask, "shrink_axis_mask": self.squeezeMask}
+        index = masked_index([*map(as_dim, starts)], [*map(as_dim, ends)], steps, masks)
+        return strided_slice(site.builder, tensor, index)
 
     def _crop(
         self, site: Site, tensor: ir.Value, lengths: Sequence[Array], windows: dict[int, tuple[Array, Array]]
     ) -> ir.Value:
-        cuts, shape = {}, list(site.shape(tensor))
+        index: list[slice | Dim] = [slice(None)] * len(lengths)
+        shape: list[Dim | None] = list(site.shape(tensor))
         for axis, (start, size) in windows.items():
             first = where(start < 0, start + lengths[axis], start)
             inside = (first >= 0) & (size > 0) & (size <= lengths[axis] - first)
-            first = required(site, inside, first, f"the slice must lie inside axis {axis} of its tensor")
-            cuts[axis] = _Cut(lengths[axis], first, first + size, known(1, np.int64))
-            shape[axis] = int(size.numpy()) if size.is_known else None
-        result = self._slice(site, tensor, cuts)
-        result.shape = ir.Shape([side for axis, side in enumerate(shape) if not self.squeezeMask >> axis & 1])
-        return result
-
-    def _slice(self, site: Site, tensor: ir.Value, cuts: dict[int, _Cut]) -> ir.Value:
-        builder, shape = site.builder, list(site.shape(tensor))
-        for axis in sorted(cuts, reverse=True):
-            cut = cuts[axis]
-            if self.squeezeMask >> axis & 1:
-                inside = (cut.start >= -cut.length) & (cut.start < cut.length) & (cut.stride > 0)
-                fault = f"the squeezed axis {axis} needs a start inside it, and a positive stride"
-                index = OnnxTracer(builder).value(required(site, inside, cut.start, fault))
-                tensor = builder.op("Gather", tensor, index, axis=axis)
-                del shape[axis]
-            elif cut.count() is None or cut.count() != shape[axis] or cut.stride.numpy() != 1:
-                start, end, stride = (
-                    joined(site, [part]) for part in (cut.start, cut.onnx_end(), cut.stride)
-                )
-                tensor = builder.op("Slice", tensor, start, end, [axis], stride)
-                shape[axis] = cut.count()
-                tensor.shape = ir.Shape(shape)
-        return tensor
+            at = as_dim(required(site, inside, first, f"the slice must lie inside axis {axis} of its tensor"))
+            shape[axis] = length = as_dim(size)
+            index[axis] = at if self.squeezeMask >> axis & 1 else slice(at, at + length)
+        kept = [length for axis, length in enumerate(shape) if not self.squeezeMask >> axis & 1]
+        return declare_shape(strided_slice(site.builder, tensor, index), kept)

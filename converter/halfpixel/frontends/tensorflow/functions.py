@@ -1,7 +1,7 @@
 """Freezes SavedModels, tf.functions and concrete functions."""
 
 import inspect
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +16,7 @@ from halfpixel.frontends.tensorflow.decoded_ranks import note_ranks
 from halfpixel.frontends.tensorflow.environment import failing_as
 from halfpixel.frontends.tensorflow.frozen import Frozen, from_graph_def
 from halfpixel.frontends.tensorflow.messages import DEFAULT_SIGNATURE
+from halfpixel.graph.naming import Namer
 
 
 def from_saved_model(source: Source, options: Options) -> Frozen:
@@ -67,7 +68,8 @@ def freeze(
     results = output_names or result_names(concrete.structured_outputs)
     if len(results) != len(frozen.outputs):
         results = [f"output_{index}" for index in range(len(frozen.outputs))]
-    names = _distinct([*keywords, *results])
+    # ONNX has one namespace for inputs and outputs.
+    names = list(map(Namer().unique, [*keywords, *(name or "output" for name in results)]))
     graph_def = frozen.graph.as_graph_def(add_shapes=True)
     note_ranks(graph_def, lambda: concrete.graph.as_graph_def(add_shapes=True))
     return from_graph_def(
@@ -85,18 +87,6 @@ def result_names(results: Any) -> list[str]:
         "_".join(map(str, path)) if path and isinstance(path[0], str) else f"output_{index}"
         for index, path in enumerate(paths)
     ]
-
-
-def _distinct(names: Iterable[str]) -> list[str]:
-    """ONNX has one namespace for inputs and outputs."""
-    taken: dict[str, None] = {}
-    for name in names:
-        unique, suffix = name, 0
-        while unique in taken:
-            suffix += 1
-            unique = f"{name}_{suffix}"
-        taken[unique] = None
-    return list(taken)
 
 
 def _from_signatures(loaded: Any, shown: str, options: Options) -> Frozen:

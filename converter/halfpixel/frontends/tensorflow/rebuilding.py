@@ -14,12 +14,12 @@ from halfpixel.frontends.tensorflow.plugin import KEY, TAKEN_OVER, Draft
 from halfpixel.frontends.tensorflow.registry import HANDLERS, SourceNode, TfNode
 from halfpixel.frontends.tensorflow.standard_ops import standard_op
 from halfpixel.graph.builder import Builder
+from halfpixel.graph.nn.dims import declare_shape
 from halfpixel.graph.values import (
     common_shape,
     constant_of,
     dtype_of,
     fresh_name,
-    merged_shape,
     shape_of,
 )
 from halfpixel.limits import MAX_NESTING, check_limit
@@ -35,7 +35,7 @@ def rebuild(draft: Draft, frozen: Frozen, builder: Builder) -> None:
         if dtype_of(value) != edge.dtype:
             cause = f"tf2onnx makes it {dtype_of(value).name}, where TensorFlow has {edge.dtype.name}"
             raise UnsupportedError.at(edge.tensor, cause, "Cast it, or use other ops there")
-        builder.output(edge.name, _refined(value, edge.shape))
+        builder.output(edge.name, declare_shape(value, edge.shape))
 
 
 class _Scope:
@@ -78,10 +78,12 @@ class _Scope:
             strings = source.attributes["value"]
             return [_constant(ir.StringTensor(strings.ravel().tolist(), shape=ir.Shape(strings.shape)))]
         for value, shape in zip(inputs, source.input_shapes, strict=True):
-            _refined(value, shape)
+            declare_shape(value, shape)
         results = HANDLERS[source.op_type](TfNode(**vars(source), builder=self.builder, inputs=inputs))
         values = [results] if isinstance(results, ir.Value) else results
-        return [_refined(value, shape) for value, shape in zip(values, source.output_shapes, strict=False)]
+        return [
+            declare_shape(value, shape) for value, shape in zip(values, source.output_shapes, strict=False)
+        ]
 
     def _body(self, graph: onnx.GraphProto, inputs: Sequence[tuple[np.dtype, Shape | None]] = ()) -> ir.Graph:
         builder = self.builder.fork()
@@ -128,12 +130,4 @@ def _constant(tensor: ir.TensorProtocol) -> ir.Value:
     value = ir.val(fresh_name("constant"), tensor.dtype, tensor.shape.numpy())
     tensor.name = value.name
     value.const_value = tensor
-    return value
-
-
-def _refined(value: ir.Value, shape: Shape | None) -> ir.Value:
-    """Adds what TensorFlow knows of a shape, as from set_shape, to what ONNX infers."""
-    own = shape_of(value)
-    if shape is not None and (own is None or len(own) == len(shape)):
-        value.shape = ir.Shape(merged_shape(own, shape) or ())
     return value

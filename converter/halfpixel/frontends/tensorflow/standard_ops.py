@@ -8,62 +8,26 @@ import onnx_ir as ir
 from halfpixel.frontends.tensorflow.repeats import repeated_pixels
 from halfpixel.frontends.tensorflow.windows import repadded
 from halfpixel.graph.builder import Builder
+from halfpixel.graph.nn.dtypes import widened_ops
 from halfpixel.graph.nn.layers import keep_padding_apart
 from halfpixel.graph.values import constant_of, dtype_of, shape_of
-
-# Each wider type holds every value, and the way back rounds or wraps as TensorFlow's own arithmetic does.
-_WIDER: dict[str, type[np.generic]] = {
-    "uint8": np.int32,
-    "int8": np.int32,
-    "uint16": np.int32,
-    "int16": np.int32,
-    "uint32": np.int64,
-}
-_COMPUTING = """Abs Add ArgMax ArgMin Clip Div Equal Greater GreaterOrEqual Less LessOrEqual Max Min Mul Neg
-Pad ReduceMax ReduceMin ReduceProd ReduceSum Relu Sub Tile Where"""
-_NEED_WIDER_INTEGERS = frozenset(_COMPUTING.split())
-# These only move elements or read the shape.
-_TAKE_ANY_TYPE = frozenset(
-    {
-        "Concat",
-        "Flatten",
-        "Gather",
-        "Reshape",
-        "Shape",
-        "Size",
-        "Slice",
-        "Split",
-        "Squeeze",
-        "Transpose",
-        "Unsqueeze",
-    }
-)
-_HAVE_KERNELS = frozenset({("Pad", "uint8"), ("Pad", "int8"), ("Where", "uint8"), ("Tile", "uint8")})
 
 
 def standard_op(
     builder: Builder,
     op_type: str,
     inputs: Sequence[ir.Value | None],
-    attributes: Mapping[str, ir.Attr] = {},
-    count: int = 1,
+    attributes: Mapping[str, ir.Attr],
+    count: int,
 ) -> Sequence[ir.Value]:
     if (result := _shortcut(builder, op_type, inputs, attributes)) is not None:
         return [result]
     if op_type == "MaxPool" and inputs[0] is not None:
         keep_padding_apart(builder, inputs[0])
-    # Where's first input is its condition.
-    start = int(op_type == "Where")
-    operands = [value for value in inputs[start:] if value is not None]
-    if not operands or (wider := _wider_type(op_type, (dtype := dtype_of(operands[0])).name)) is None:
+    # onnxruntime widens float16 by itself, and then does not round between ops.
+    if inputs and inputs[0] is not None and inputs[0].dtype == ir.DataType.FLOAT16:
         return builder.ops(op_type, count, *inputs, **attributes)
-    widened = [
-        builder.cast(x, wider) if x is not None and dtype_of(x) == dtype else x for x in inputs[start:]
-    ]
-    return [
-        builder.cast(result, dtype) if dtype_of(result) == wider and not op_type.startswith("Arg") else result
-        for result in builder.ops(op_type, count, *inputs[:start], *widened, **attributes)
-    ]
+    return widened_ops(builder, op_type, count, inputs, attributes)
 
 
 def _shortcut(
@@ -106,15 +70,3 @@ def _is_weight(value: ir.Value) -> bool:
 def _spans_image(data: ir.Value, axes: ir.Value) -> bool:
     is_image = data.dtype == ir.DataType.FLOAT and len(shape_of(data) or ()) == 4
     return is_image and np.array_equal(np.asarray(constant_of(axes)), [1, 2])
-
-
-def _wider_type(op_type: str, dtype: str) -> type[np.generic] | None:
-    if op_type == "Where" and dtype in ("bool", "uint64"):
-        return np.uint8 if dtype == "bool" else np.int64
-    if dtype == "bfloat16":
-        return None if op_type in _TAKE_ANY_TYPE else np.float32
-    return (
-        _WIDER.get(dtype)
-        if op_type in _NEED_WIDER_INTEGERS and (op_type, dtype) not in _HAVE_KERNELS
-        else None
-    )

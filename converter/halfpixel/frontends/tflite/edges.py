@@ -2,29 +2,20 @@
 
 from halfpixel.frontends.options import Options
 from halfpixel.frontends.tflite.model import Subgraph
+from halfpixel.graph.naming import distinct_names
 from halfpixel.sampling.spec import Shape
 
 
 def edge_names(graph: Subgraph) -> tuple[list[str], list[str]]:
-    """The source's names, except that ONNX needs each to be present and to mean one tensor."""
-    given = {graph.tensors[index].name for index in (*graph.inputs, *graph.outputs)}
-    taken: set[str] = set()
-
-    def claim(index: int, role: str, position: int) -> str:
-        own = graph.tensors[index].name
-        name = own
-        while not name or name in taken or (name != own and name in given):
-            name = f"{name or role}_{position}"
-        taken.add(name)
-        return name
-
-    inputs = [claim(index, "input", position) for position, index in enumerate(graph.inputs)]
-    handed_on = dict(zip(graph.inputs, inputs, strict=True))
-    outputs = [
-        handed_on.pop(index, "") or claim(index, "output", position)
-        for position, index in enumerate(graph.outputs)
-    ]
-    return inputs, outputs
+    """The names of the graph's inputs and outputs. An input that is also an output has one name."""
+    tensors = [(graph.tensors[index].name, "input", at) for at, index in enumerate(graph.inputs)]
+    handed_on, outputs = {index: at for at, index in enumerate(graph.inputs)}, []
+    for at, index in enumerate(graph.outputs):
+        outputs.append(handed_on.pop(index, len(tensors)))
+        if outputs[-1] == len(tensors):
+            tensors.append((graph.tensors[index].name, "output", at))
+    names = distinct_names(tensors)
+    return names[: len(graph.inputs)], [names[at] for at in outputs]
 
 
 def input_shapes(graph: Subgraph, names: list[str], options: Options) -> list[Shape]:

@@ -14,7 +14,13 @@ from halfpixel.errors import InvalidModelError, UnsupportedError
 from halfpixel.frontends.tflite.model import Operator, Subgraph, Tensor
 from halfpixel.frontends.tflite.scope import Scope
 from halfpixel.graph.builder import Builder
-from halfpixel.graph.nn.dims import Extent, entries, reshape
+from halfpixel.graph.nn.dims import (
+    Dim,
+    entries,
+    is_negative,
+    reshape,
+)
+from halfpixel.graph.nn.dtypes import widened
 from halfpixel.graph.nn.quantized import UNBOUNDED, Bounds, OutputStage, QTensor, dequantize, quantize, to_raw
 from halfpixel.graph.values import constant_of, dtype_of, shape_of
 from halfpixel.sampling.spec import Shape
@@ -131,7 +137,7 @@ class TfliteNode:
     def quantized(self, position: int) -> QTensor:
         quantization = self._scope.quantization(self._input(position))
         if quantization is None:
-            return QTensor(self.widened(self.typed(position)))
+            return QTensor(widened(self.builder, self.typed(position)))
         if quantization.scale.ndim:
             sides = self.shape(position)[quantization.axis : quantization.axis + 1]
             self.require(sides in (quantization.scale.shape, (None,)), "its scales do not fit its input")
@@ -148,22 +154,6 @@ class TfliteNode:
 
     def real(self, position: int) -> ir.Value:
         return dequantize(self.builder, self.quantized(position))
-
-    def widened(self, value: ir.Value) -> ir.Value:
-        """The same numbers in a type for which onnxruntime has all its arithmetic."""
-        dtype = dtype_of(value)
-        if dtype.kind == "b" or (dtype.itemsize >= 4 and dtype.kind != "u"):
-            return value
-        wide = np.float32 if dtype.kind == "f" else np.int32 if dtype.itemsize < 4 else np.int64
-        array = constant_of(value)
-        return self.builder.cast(value, wide) if array is None else self.builder.constant(array, wide)
-
-    def numeric_raw(self, position: int) -> ir.Value:
-        """Raw values that onnxruntime can select among, pad and reduce. Hand the result to `put_widened`."""
-        raw = self.raw(position)
-        if dtype_of(raw) == np.bool_:
-            return self.builder.cast(raw, np.uint8)
-        return raw if dtype_of(raw) == np.uint8 else self.widened(raw)
 
     def indices(self, position: int) -> ir.Value:
         self.require(self.dtype(position).kind in "iu", f"input {position} does not hold integers")
@@ -194,7 +184,7 @@ class TfliteNode:
         self.constant(position)
         return [size for size in self.sizes(position, count) if isinstance(size, int)]
 
-    def sizes(self, position: int, count: int | None = None) -> list[Extent]:
+    def sizes(self, position: int, count: int | None = None) -> list[Dim]:
         """The entries of a short input, as numbers where they are known."""
         size = math.prod(self.fixed_shape(position))
         most = max(_MAX_SIZES, len(self.operator.outputs))
@@ -203,6 +193,12 @@ class TfliteNode:
         self.require(
             all(abs(n) <= 2**31 for n in sizes if isinstance(n, int)), f"input {position} is out of range"
         )
+        return sizes
+
+    def lengths(self, position: int, count: int | None = None) -> list[Dim]:
+        """As `sizes`, where none may be negative."""
+        sizes = self.sizes(position, count)
+        self.require(not is_negative(*sizes), f"input {position} is negative")
         return sizes
 
     def output_tensor(self, position: int = 0) -> Tensor:

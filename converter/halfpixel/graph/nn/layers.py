@@ -12,7 +12,13 @@ import numpy as np
 import onnx_ir as ir
 
 from halfpixel.graph.builder import Builder
-from halfpixel.graph.nn.dims import Extent, compute, declare_shape, extents, pad
+from halfpixel.graph.nn.dims import (
+    Dim,
+    declare_shape,
+    dims,
+)
+from halfpixel.graph.nn.dtypes import kernel_dtype
+from halfpixel.graph.nn.padding import Pads, pad
 from halfpixel.graph.nn.quantized import (
     OutputStage,
     QTensor,
@@ -23,9 +29,6 @@ from halfpixel.graph.nn.quantized import (
     quantize,
 )
 from halfpixel.graph.values import dtype_of, shape_of
-
-# (before, after) for each spatial axis.
-Pads = Sequence[tuple[Extent, Extent]]
 
 
 @dataclass(frozen=True)
@@ -50,17 +53,13 @@ def channels_first(builder: Builder, image: QTensor, layer: Callable[[QTensor], 
     return builder.transpose(result, [0, *(axis + 1 for axis in spatial), 1])
 
 
-def same_pads(builder: Builder, side: Extent, span: int, stride: int) -> tuple[Extent, Extent]:
+def same_pads(length: Dim, span: int, stride: int) -> tuple[Dim, Dim]:
     if stride == 1 or span == 1:
         return (span - 1) // 2, span // 2
-    last_start = compute(
-        builder, "Mul", compute(builder, "Div", compute(builder, "Sub", side, 1), stride), stride
-    )
-    total = compute(
-        builder, "Max", compute(builder, "Sub", compute(builder, "Add", last_start, span), side), 0
-    )
-    before = compute(builder, "Div", total, 2)
-    return before, compute(builder, "Sub", total, before)
+    overhang = (length - 1) // stride * stride + span - length
+    total = max(overhang, 0) if isinstance(overhang, int) else overhang.at_least(0)
+    before = total // 2
+    return before, total - before
 
 
 def convolution(
@@ -106,7 +105,7 @@ def transposed_convolution(
             output_padding=[max(-after, 0) for _, after in known],
         )
         return quantize(builder, result, stage)
-    amounts = [(compute(builder, "Sub", 0, a), compute(builder, "Sub", 0, b)) for a, b in crops]
+    amounts = [(-a, -b) for a, b in crops]
     full = builder.op("ConvTranspose", *operands, strides=list(strides))
     result = pad(builder, full, [(0, 0), (0, 0), *amounts])
     if bias is not None:
@@ -132,8 +131,8 @@ def max_pool(builder: Builder, raw: ir.Value, window: SlidingWindow, stage: Outp
     dtype = dtype_of(raw)
     keep_padding_apart(builder, raw)
     attributes, late_pads = _sliding(builder, raw, window)
-    # ONNX pools no 16-bit integers. Repeating the edge changes no maximum.
-    image = pad(builder, raw if dtype == np.uint8 else builder.cast(raw, np.float32), late_pads, mode="edge")
+    # Repeating the edge changes no maximum.
+    image = pad(builder, builder.cast(raw, kernel_dtype("MaxPool", dtype)), late_pads, mode="edge")
     return builder.cast(clamp_raw(builder, builder.op("MaxPool", image, **attributes), stage), dtype)
 
 
@@ -192,8 +191,8 @@ def _sliding(builder: Builder, image: ir.Value, window: SlidingWindow) -> tuple[
     attributes: dict[str, Any] = {"kernel_shape": list(window.kernel), "strides": list(window.strides)}
     pads = window.pads
     if pads == "same":
-        axes = zip(extents(builder, image)[2:], window.spans, window.strides, strict=True)
-        pads = [same_pads(builder, *axis) for axis in axes]
+        axes = zip(dims(builder, image)[2:], window.spans, window.strides, strict=True)
+        pads = [same_pads(*axis) for axis in axes]
     flat = [pair[end] for end in (0, 1) for pair in pads]
     if all(isinstance(amount, int) for amount in flat):
         return attributes | {"pads": flat}, []

@@ -11,7 +11,9 @@ from halfpixel.dialects.arm_tensors import LAYOUTS
 from halfpixel.frontends.armnn.layers.windows import padded_size, paddings, pair, put_windowed, sides
 from halfpixel.frontends.armnn.node import ArmnnNode, ArmnnTensor, converts
 from halfpixel.graph.nn import layers
-from halfpixel.graph.nn.dims import reshape
+from halfpixel.graph.nn.dims import (
+    reshape,
+)
 from halfpixel.graph.nn.quantized import QTensor
 from halfpixel.graph.values import constant_of, shape_of
 from halfpixel.limits import check_tensor_size

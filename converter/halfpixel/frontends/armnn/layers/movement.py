@@ -9,9 +9,13 @@ import onnx_ir as ir
 from halfpixel.dialects.arm_tensors import LAYOUTS
 from halfpixel.frontends.armnn.node import ArmnnNode, ArmnnTensor, converts
 from halfpixel.frontends.armnn.tables import FlatTable
-from halfpixel.graph.nn.dims import pad, reshape
+from halfpixel.graph.nn.blocks import depth_to_space
+from halfpixel.graph.nn.dims import (
+    reshape,
+)
+from halfpixel.graph.nn.padding import can_mirror, mirror_pad, pad
 from halfpixel.graph.nn.quantized import quantize, to_raw
-from halfpixel.graph.values import dtype_of
+from halfpixel.graph.nn.slicing import slice_axes
 from halfpixel.limits import MAX_NODES, MAX_RANK, check_tensor_size
 
 
@@ -48,27 +52,19 @@ def transposed(node: ArmnnNode) -> None:
 
 
 @converts("DepthToSpace")
-def depth_to_space(node: ArmnnNode) -> None:
+def depth_to_space_layer(node: ArmnnNode) -> None:
     block, layout = node.descriptor.scalar(0, "I"), node.choice(1, LAYOUTS)
     tensor = node.input(rank=4)
-    sides = dict(zip(layout, tensor.shape, strict=True))
-    node.require(block and sides["C"] % block**2 == 0, "its blocks do not divide its channels")
-    sides |= {"y": block, "x": block, "C": sides["C"] // block**2}
-    before, after = layout.replace("C", "yxC"), layout.replace("HW", "HyWx")
-    blocks = reshape(node.builder, tensor.raw, [sides[axis] for axis in before])
-    moved = node.builder.transpose(blocks, [before.index(axis) for axis in after])
-    node.put_moved(
-        reshape(node.builder, moved, [sides[axis] * (block if axis in "HW" else 1) for axis in layout])
-    )
+    channels = tensor.shape[layout.index("C")]
+    node.require(block and channels % block**2 == 0, "its blocks do not divide its channels")
+    node.put_moved(depth_to_space(node.builder, tensor.raw, block, layout))
 
 
 @converts("Pad")
 def padded(node: ArmnnNode) -> None:
     builder, tensor = node.builder, node.input()
-    flat, mode = (
-        node.descriptor.numbers(0, "I", 2 * MAX_RANK),
-        node.choice(2, ("constant", "reflect", "symmetric")),
-    )
+    flat = node.descriptor.numbers(0, "I", 2 * MAX_RANK)
+    mode = node.choice(2, ("constant", "reflect", "symmetric"))
     node.require(len(flat) == 2 * len(tensor.shape), "it needs two amounts for each axis")
     amounts = list(zip(flat[::2], flat[1::2], strict=True))
     check_tensor_size(
@@ -79,9 +75,12 @@ def padded(node: ArmnnNode) -> None:
             "changes the quantization, on which releases disagree", "Give its output that of its input"
         )
     if mode != "constant":
-        node.put_moved(_mirrored(node, tensor, amounts, repeats_edge=mode == "symmetric"))
+        node.require(
+            can_mirror(tensor.raw, amounts, mode == "symmetric"), "it mirrors more than its input has"
+        )
+        node.put_moved(mirror_pad(builder, tensor.raw, amounts, mode == "symmetric"))
         return
-    # The fill is a stored value, even for a quantized tensor.
+    # The fill is not scaled, even for a quantized tensor.
     fill, dtype = node.descriptor.scalar(1, "f"), tensor.info.dtype
     if dtype.kind in "iu":
         node.require(
@@ -89,10 +88,7 @@ def padded(node: ArmnnNode) -> None:
         )
     with np.errstate(all="ignore"):
         value = to_raw(builder, builder.constant(np.float32(fill).astype(dtype)))
-    # onnxruntime pads no 16-bit integers.
-    carrier = np.dtype(np.int32) if dtype == np.int16 else dtype_of(tensor.raw)
-    result = pad(builder, builder.cast(tensor.raw, carrier), amounts, builder.cast(value, carrier))
-    node.put_moved(builder.cast(result, dtype) if dtype == np.int16 else result)
+    node.put_moved(pad(builder, tensor.raw, amounts, value))
 
 
 @converts("Slice")
@@ -114,24 +110,18 @@ def split(node: ArmnnNode) -> None:
 def strided_slice(node: ArmnnNode) -> None:
     fields, tensor = node.descriptor, node.input()
     begins, ends, steps = (_for_each_axis(node, fields, slot, "i") for slot in range(3))
-    from_edge, to_edge, shrunk, ellipsis, new_axes = (fields.scalar(slot, "I") for slot in range(3, 8))
+    no_start, no_stop, shrunk, ellipsis, new_axes = (fields.scalar(slot, "I") for slot in range(3, 8))
     if ellipsis or new_axes:
         raise node.refuse("has an ellipsis or new-axis mask, which CpuRef ignores", "Slice, then Reshape")
     node.require(all(steps), "a stride is 0")
-    ranges = []
-    for axis, side in enumerate(tensor.shape):
-        begin, end = (
-            None if mask >> axis & 1 else at[axis] for mask, at in ((from_edge, begins), (to_edge, ends))
-        )
-        start, stop, step = slice(begin, end, steps[axis]).indices(side)
-        start = min(max(start, 0), side - 1)
-        # To ONNX, a stop of -1 would be the last element.
-        ranges.append(
-            (start, start + 1, 1) if shrunk >> axis & 1 else (start, stop if stop >= 0 else -side - 1, step)
-        )
-    starts, stops, strides = (list(column) for column in zip(*ranges, strict=True))
-    result = node.op("Slice", tensor.raw, starts, stops, list(range(len(ranges))), strides)
-    dropped = [axis for axis in range(len(ranges)) if shrunk >> axis & 1]
+    spans, dropped = {}, [axis for axis in range(len(steps)) if shrunk >> axis & 1]
+    for axis, (length, step) in enumerate(zip(tensor.shape, steps, strict=True)):
+        start = None if no_start >> axis & 1 else begins[axis]
+        # Arm NN moves a start that lies outside the axis to the nearest element.
+        start = min(max(slice(start, None, step).indices(length)[0], 0), length - 1)
+        stop = None if no_stop >> axis & 1 else ends[axis]
+        spans[axis] = slice(start, start + 1) if axis in dropped else slice(start, stop, step)
+    result = slice_axes(node.builder, tensor.raw, spans)
     node.put_moved(node.op("Squeeze", result, dropped) if dropped else result)
 
 
@@ -174,24 +164,7 @@ def _window(node: ArmnnNode, starts: Sequence[int], sizes: Sequence[int]) -> ir.
     node.require(
         all(stop <= side for stop, side in zip(stops, tensor.shape, strict=True)), "it reaches past its input"
     )
-    return node.op("Slice", tensor.raw, list(starts), stops)
-
-
-def _mirrored(
-    node: ArmnnNode, tensor: ArmnnTensor, amounts: Sequence[tuple[int, int]], repeats_edge: bool
-) -> ir.Value:
-    result, skipped = tensor.raw, int(not repeats_edge)
-    for axis, (side, (before, after)) in enumerate(zip(tensor.shape, amounts, strict=True)):
-        node.require(max(before, after) <= side - skipped, "it mirrors more than its input has")
-        if before or after:
-            # Counted from the end, where -side - 1 lies before the first element.
-            spans = ((before + skipped - 1 - side, skipped - 1 - side), (-1 - skipped, -1 - skipped - after))
-            head, tail = (
-                [node.op("Slice", result, [start], [stop], [axis], [-1])] if start != stop else []
-                for start, stop in spans
-            )
-            result = node.op("Concat", *head, result, *tail, axis=axis)
-    return result
+    return slice_axes(node.builder, tensor.raw, dict(enumerate(map(slice, starts, stops))))
 
 
 def _matches_output(node: ArmnnNode, tensor: ArmnnTensor) -> bool:

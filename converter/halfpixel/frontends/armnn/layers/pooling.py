@@ -5,8 +5,8 @@ import onnx_ir as ir
 from halfpixel.dialects.arm_tensors import LAYOUTS
 from halfpixel.frontends.armnn.layers.windows import padded_size, paddings, pair, put_windowed, sides
 from halfpixel.frontends.armnn.node import ArmnnNode, converts
-from halfpixel.graph.nn.dims import pad
 from halfpixel.graph.nn.layers import SlidingWindow, average_pool, max_pool
+from halfpixel.graph.nn.padding import pad
 from halfpixel.graph.nn.quantized import OutputStage, QTensor, dequantize, quantize
 
 _NO_PADS = [(0, 0), (0, 0)]

@@ -5,9 +5,25 @@ import onnx_ir as ir
 
 from halfpixel.errors import UnsupportedError
 from halfpixel.frontends.tensorflow.registry import TfNode, takes_over
-from halfpixel.frontends.tensorflow.standard_ops import standard_op
+from halfpixel.graph.nn.arithmetic import one_hot
+from halfpixel.graph.nn.dims import entries
+from halfpixel.graph.nn.dtypes import widened_op
+from halfpixel.graph.nn.slicing import masked_index, strided_slice
 from halfpixel.graph.sizes import growth, trace_entries
 from halfpixel.graph.values import constant_of, shape_of
+
+
+@takes_over("StridedSlice")
+def _strided_slice(node: TfNode) -> ir.Value:
+    """tf2onnx fails when an ellipsis stands for no axis, and gives nothing for an index past the end."""
+    data, *bounds = node.inputs
+    counts = [shape[0] for shape in map(shape_of, bounds) if shape and shape[0] is not None]
+    if not counts:
+        raise UnsupportedError.at(
+            node.name, "it is not known how many axes it indexes", "Give the inputs' shapes"
+        )
+    starts, stops, steps = (entries(node.builder, vector, counts[0]) for vector in bounds)
+    return strided_slice(node.builder, data, masked_index(starts, stops, steps, node.attributes))
 
 
 @takes_over("Slice")
@@ -50,7 +66,7 @@ def _pad(node: TfNode) -> ir.Value:
     builder, (data, paddings, *fill) = node.builder, node.inputs
     pads = builder.op("Reshape", builder.transpose(builder.cast(paddings, np.int64), (1, 0)), [-1])
     pads = builder.require(builder.op("GreaterOrEqual", pads, 0), pads, "paddings must not be negative")
-    return standard_op(builder, "Pad", [data, pads, *fill])[0]
+    return widened_op(builder, "Pad", data, pads, *fill)
 
 
 @takes_over("Select", "SelectV2")
@@ -65,7 +81,7 @@ def _select(node: TfNode) -> ir.Value:
                 node.name, "the rank of its inputs is not known", "Give the input's shape"
             )
         condition = builder.op("Reshape", condition, [-1, *[1] * (len(chosen) - 1)])
-    return standard_op(builder, "Where", [condition, if_true, if_false])[0]
+    return widened_op(builder, "Where", condition, if_true, if_false)
 
 
 @takes_over("ReverseV2")
@@ -85,15 +101,7 @@ def _rank(node: TfNode) -> ir.Value:
 
 @takes_over("OneHot")
 def _one_hot(node: TfNode) -> ir.Value:
-    """ONNX's OneHot counts a negative label from the end, where TensorFlow sets nothing."""
-    builder, op, (labels, depth, on, off) = node.builder, node.builder.op, node.inputs
-    axis, shape = node.attributes.get("axis", -1), shape_of(labels)
-    classes = op("Range", 0, builder.cast(depth, np.int64), 1)
-    if axis != -1:
-        if shape is None:
-            raise UnsupportedError.at(
-                node.name, "the rank of its input is not known", "Give the input's shape"
-            )
-        classes = op("Reshape", classes, [-1, *[1] * (len(shape) - axis)])
-    matches = op("Equal", op("Unsqueeze", builder.cast(labels, np.int64), [axis]), classes)
-    return standard_op(builder, "Where", [matches, on, off])[0]
+    (labels, depth, on, off), axis = node.inputs, node.attributes.get("axis", -1)
+    if axis != -1 and labels.shape is None:
+        raise UnsupportedError.at(node.name, "the rank of its input is not known", "Give the input's shape")
+    return one_hot(node.builder, labels, depth, on, off, 0 if axis == -1 else len(labels.shape or ()) - axis)

@@ -6,6 +6,8 @@ import onnx_ir as ir
 
 from halfpixel.frontends.tflite.node import TfliteNode
 from halfpixel.frontends.tflite.registry import converts
+from halfpixel.graph.nn.arithmetic import floor_div, floor_mod
+from halfpixel.graph.nn.dtypes import widened
 from halfpixel.graph.values import constant_of, dtype_of
 
 _UNARY = {
@@ -44,7 +46,7 @@ def binary(node: TfliteNode) -> None:
 @converts(*_EXTREMES)
 def extreme(node: TfliteNode) -> None:
     """LiteRT compares the raw values, whatever their scales."""
-    operands = [node.widened(node.raw(position)) for position in (0, 1)]
+    operands = [widened(node.builder, node.raw(position)) for position in (0, 1)]
     node.put_widened(node.op(_EXTREMES[node.operator.kind], *operands))
 
 
@@ -73,32 +75,10 @@ def squared_difference(node: TfliteNode) -> None:
     node.put_real(node.op("Mul", difference, difference))
 
 
-@converts("FLOOR_DIV")
-def floor_div(node: TfliteNode) -> None:
-    op, dividend, divisor = node.op, node.real(0), node.real(1)
-    if dtype_of(dividend).kind == "f":
-        node.put_real(op("Floor", op("Div", dividend, divisor)))
-        return
-    # Div rounds towards zero, which is one too high where the remainder's sign opposes the divisor's.
-    quotient = op("Div", dividend, divisor)
-    remainder = op("Sub", dividend, op("Mul", quotient, divisor))
-    node.put_real(
-        op("Sub", quotient, node.builder.cast(_opposes(node, remainder, divisor), dtype_of(quotient)))
-    )
-
-
-@converts("FLOOR_MOD")
-def floor_mod(node: TfliteNode) -> None:
-    op, dividend, divisor = node.op, node.real(0), node.real(1)
-    if dtype_of(dividend).kind != "f":
-        node.put_real(op("Mod", dividend, divisor))
-        return
-    remainder = op("Mod", dividend, divisor, fmod=1)
-    node.put_real(op("Where", _opposes(node, remainder, divisor), op("Add", remainder, divisor), remainder))
-
-
-def _opposes(node: TfliteNode, remainder: ir.Value, divisor: ir.Value) -> ir.Value:
-    return node.op("Less", node.op("Mul", node.op("Sign", remainder), node.op("Sign", divisor)), 0)
+@converts("FLOOR_DIV", "FLOOR_MOD")
+def floored(node: TfliteNode) -> None:
+    divide = floor_div if node.operator.kind == "FLOOR_DIV" else floor_mod
+    node.put_real(divide(node.builder, node.real(0), node.real(1)))
 
 
 @converts("ATAN2")

@@ -10,7 +10,13 @@ import onnx_ir as ir
 from halfpixel.frontends.tflite.node import Refusal, TfliteNode
 from halfpixel.frontends.tflite.registry import converts, converts_custom
 from halfpixel.graph.nn import layers
-from halfpixel.graph.nn.dims import Extent, compute, extents, reshape
+from halfpixel.graph.nn.dims import (
+    Dim,
+    dims,
+    reshape,
+)
+from halfpixel.graph.nn.dtypes import widened
+from halfpixel.graph.nn.padding import Pads
 from halfpixel.graph.nn.quantized import UNBOUNDED, OutputStage, QTensor, dequantize, dequantize_weights
 from halfpixel.graph.sizes import ScaledSide, trace_entries
 
@@ -58,7 +64,7 @@ def transposed_convolution(node: TfliteNode) -> None:
     builder, kernel, strides = node.builder, node.fixed_shape(1, 4)[1:3], _strides(node, 2)
     node.shape(2, 4)
     sizes, traced = node.sizes(0, 4), trace_entries(node.typed(0)) or [None] * 4
-    sides, same = extents(builder, node.raw(2)), _is_same(node)
+    sides, same = dims(builder, node.raw(2)), _is_same(node)
     crops = []
     for axis, span, stride in zip((1, 2), kernel, strides, strict=True):
         side, size = sides[axis], sizes[axis]
@@ -70,7 +76,7 @@ def transposed_convolution(node: TfliteNode) -> None:
         if traced[axis] == ScaledSide(node.raw(2), axis, stride):
             # Whatever the side, such an output is cropped alike.
             side, size = 1, stride
-        crops.append(_crops(node, side, size, span, stride, same))
+        crops.append(_crops(side, size, span, stride, same))
     _transpose_convolve(node, 2, 3, strides, crops, node.output_stage(node.fused_bounds()))
 
 
@@ -91,21 +97,17 @@ def mediapipe_transposed_convolution(node: TfliteNode) -> None:
         side, size = (shape[axis] if len(shape) == 4 else None for shape in stored)
         if not side or not size:
             side, size = 1, stride if padding == 1 else span
-        crops.append(_crops(node, side, size, span, stride, padding == 1))
+        crops.append(_crops(side, size, span, stride, padding == 1))
     _transpose_convolve(node, 0, 2, strides, crops, node.output_stage())
 
 
-def _crops(
-    node: TfliteNode, side: Extent, size: Extent, span: int, stride: int, same: bool
-) -> tuple[Extent, Extent]:
-    builder = node.builder
-    before = layers.same_pads(builder, size, span, stride)[0] if same else 0
-    full = compute(builder, "Add", compute(builder, "Mul", side, stride), span - stride)
-    return before, compute(builder, "Sub", compute(builder, "Sub", full, before), size)
+def _crops(length: Dim, size: Dim, span: int, stride: int, same: bool) -> tuple[Dim, Dim]:
+    before = layers.same_pads(size, span, stride)[0] if same else 0
+    return before, length * stride + (span - stride) - before - size
 
 
 def _transpose_convolve(
-    node: TfliteNode, image_at: int, bias_at: int, strides: list[int], crops: layers.Pads, stage: OutputStage
+    node: TfliteNode, image_at: int, bias_at: int, strides: list[int], crops: Pads, stage: OutputStage
 ) -> None:
     outputs, *kernel, inputs = node.fixed_shape(1, 4)
     _steps(node, kernel)
@@ -167,7 +169,7 @@ def fully_connected(node: TfliteNode) -> None:
         builder, replace(source, value=rows), weights, bias, node.output_stage(node.fused_bounds())
     )
     if keeps_sides and len(shape) != 2:
-        result = reshape(builder, result, [*extents(builder, source.value)[:-1], outputs])
+        result = reshape(builder, result, [*dims(builder, source.value)[:-1], outputs])
     node.put_widened(result)
 
 
@@ -219,7 +221,7 @@ def _bias(node: TfliteNode, position: int, outputs: int) -> ir.Value | None:
     if not node.has(position):
         return None
     node.require(math.prod(node.fixed_shape(position)) == outputs, "its bias does not fit its weights")
-    return reshape(node.builder, node.widened(node.typed(position)), [outputs])
+    return reshape(node.builder, widened(node.builder, node.typed(position)), [outputs])
 
 
 def _pool_window(node: TfliteNode) -> layers.SlidingWindow:

@@ -10,7 +10,14 @@ from flatbuffers import flexbuffers
 
 from halfpixel.frontends.tflite.node import Refusal, TfliteNode
 from halfpixel.frontends.tflite.registry import converts, converts_custom
-from halfpixel.graph.nn.dims import Extent, compute, declare_shape, pad, reshape, vector
+from halfpixel.graph.nn.dims import (
+    Dim,
+    declare_shape,
+    dim,
+    reshape,
+    vector,
+)
+from halfpixel.graph.nn.padding import pad
 from halfpixel.graph.nn.quantized import dequantize_now
 from halfpixel.graph.values import constant_of, shape_of
 
@@ -143,9 +150,8 @@ def non_max_suppression(node: TfliteNode) -> None:
     builder, with_scores = node.builder, node.operator.kind.endswith("V5")
     if with_scores and node.scalar(5) != 0:
         raise Refusal("uses soft NMS", "Export it with soft_nms_sigma=0")
-    (limit,), overlap = node.sizes(2, 1), node.scalar(3)
+    (limit,), overlap = node.lengths(2, 1), node.scalar(3)
     node.require(node.shape(0, 2)[1] in (4, None) and node.shape(1, 1), "its boxes do not have four corners")
-    node.require(not isinstance(limit, int) or limit >= 0, "its output size is negative")
     if not 0 < overlap <= 1:
         raise Refusal("has an IoU threshold outside (0, 1]", "Export it with a threshold in that range")
     scores, threshold = node.real(1), node.op("Unsqueeze", node.single(node.real(4)), [0])
@@ -163,7 +169,7 @@ def _suppress(
     node: TfliteNode,
     boxes: ir.Value,
     scores: ir.Value,
-    limit: Extent,
+    limit: Dim,
     overlap: float,
     threshold: float | ir.Value,
 ) -> tuple[ir.Value, ir.Value]:
@@ -174,8 +180,8 @@ def _suppress(
     return node.op("Gather", winners, 1, axis=1), node.op("Gather", winners, 2, axis=1)
 
 
-def _fill_to(node: TfliteNode, values: ir.Value, length: Extent) -> ir.Value:
-    missing = compute(node.builder, "Sub", length, node.builder.dimension(values, 0))
+def _fill_to(node: TfliteNode, values: ir.Value, length: Dim) -> ir.Value:
+    missing = length - dim(node.builder, values, 0)
     return declare_shape(pad(node.builder, values, [(0, missing)]), [length])
 
 

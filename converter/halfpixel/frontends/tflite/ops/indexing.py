@@ -4,7 +4,13 @@ import numpy as np
 
 from halfpixel.frontends.tflite.node import TfliteNode
 from halfpixel.frontends.tflite.registry import converts
-from halfpixel.graph.nn.dims import compute, declare_shape, extents, vector
+from halfpixel.graph.nn.arithmetic import one_hot
+from halfpixel.graph.nn.dims import (
+    dims,
+    expand,
+    scalar,
+)
+from halfpixel.graph.nn.dtypes import widened
 from halfpixel.graph.nn.quantized import dequantize_now
 from halfpixel.graph.values import dtype_of
 
@@ -56,13 +62,9 @@ def embedding_lookup(node: TfliteNode) -> None:
 @converts("SCATTER_ND")
 def scatter_nd(node: TfliteNode) -> None:
     """Updates at the same index add up."""
-    sides, updates = node.sizes(2), node.widened(node.typed(1))
-    node.require(
-        sides and all(side >= 0 for side in sides if isinstance(side, int)), "its shape is not usable"
-    )
-    zeros = declare_shape(
-        node.op("Expand", np.zeros((), dtype_of(updates)), vector(node.builder, sides)), sides
-    )
+    shape, updates = node.lengths(2), widened(node.builder, node.typed(1))
+    node.require(shape, "its shape is not usable")
+    zeros = expand(node.builder, node.builder.constant(0, dtype_of(updates)), shape)
     scattered = node.op("ScatterND", zeros, node.indices(0), updates, reduction="add")
     node.put(node.builder.cast(scattered, node.output_dtype()))
 
@@ -71,27 +73,21 @@ def scatter_nd(node: TfliteNode) -> None:
 def unsorted_segments(node: TfliteNode) -> None:
     """Reduces the rows that share an id. Rows with a negative id are dropped."""
     op, reduction = node.op, _SEGMENT_REDUCTIONS[node.operator.kind]
-    rows, ids, (count,) = node.real(0), node.indices(1), node.sizes(2, 1)
-    node.require(not isinstance(count, int) or count >= 0, "its number of segments is negative")
+    rows, ids, (count,) = node.real(0), node.indices(1), node.lengths(2, 1)
     dtype = dtype_of(rows)
     node.require(dtype.kind != "b" and node.rank(1) <= node.rank(0), "its ids do not fit its input")
     info = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
     neutral = np.array({"add": 0, "mul": 1, "max": info.min, "min": info.max}[reduction], dtype)
     # One spare row at the end, index -1, takes what is dropped.
-    sides = [compute(node.builder, "Add", count, 1), *extents(node.builder, rows)[node.rank(1) :]]
-    start = declare_shape(op("Expand", neutral, vector(node.builder, sides)), sides)
+    shape = [count + 1, *dims(node.builder, rows)[node.rank(1) :]]
+    start = expand(node.builder, node.builder.constant(neutral), shape)
     targets = op("Unsqueeze", op("Max", ids, -1), [-1])
     node.put_real(op("Slice", op("ScatterND", start, targets, rows, reduction=reduction), [0], [-1], [0]))
 
 
 @converts("ONE_HOT")
-def one_hot(node: TfliteNode) -> None:
-    """An index outside the depth, negative ones too, is off everywhere. ONNX's OneHot would wrap it."""
-    rank, (depth,) = node.rank(0), node.sizes(1, 1)
-    axis = node.axis(node.option("axis"), rank + 1)
-    classes = declare_shape(node.op("Range", 0, depth, 1), [depth])
-    if axis < rank:
-        classes = node.op("Unsqueeze", classes, list(range(1, rank - axis + 1)))
-    matches = node.op("Equal", node.op("Unsqueeze", node.indices(0), [axis]), classes)
-    on, off = (node.single(node.numeric_raw(position)) for position in (2, 3))
-    node.put_widened(node.op("Where", matches, on, off))
+def one_hot_op(node: TfliteNode) -> None:
+    rank, depth = node.rank(0), scalar(node.builder, node.sizes(1, 1)[0])
+    axes_after = rank - node.axis(node.option("axis"), rank + 1)
+    on, off = (node.single(node.raw(position)) for position in (2, 3))
+    node.put_widened(one_hot(node.builder, node.indices(0), depth, on, off, axes_after))

@@ -4,6 +4,7 @@ import numpy as np
 
 from halfpixel.frontends.tflite.node import TfliteNode
 from halfpixel.frontends.tflite.registry import converts
+from halfpixel.graph.nn.dtypes import widened_op
 
 _COMPARISONS = {
     "EQUAL": "Equal",
@@ -37,7 +38,7 @@ def select(node: TfliteNode) -> None:
     if node.operator.kind == "SELECT" and node.rank(0) == 1 and node.rank(1) > 1:
         # The older op matches a vector with the first axis, not the last.
         condition = node.op("Unsqueeze", condition, list(range(1, node.rank(1))))
-    node.put_widened(node.op("Where", condition, node.numeric_raw(1), node.numeric_raw(2)))
+    node.put_widened(widened_op(node.builder, "Where", condition, node.raw(1), node.raw(2)))
 
 
 @converts("WHERE")

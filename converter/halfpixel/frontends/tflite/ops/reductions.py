@@ -7,7 +7,11 @@ from halfpixel.frontends.tflite.node import TfliteNode
 from halfpixel.frontends.tflite.reader import TYPE_NAMES
 from halfpixel.frontends.tflite.registry import converts
 from halfpixel.graph.nn import layers
-from halfpixel.graph.nn.dims import declare_shape, vector
+from halfpixel.graph.nn.dims import (
+    declare_shape,
+    vector,
+)
+from halfpixel.graph.nn.dtypes import widened, widened_op
 
 _SUMS = {"SUM": "ReduceSum", "REDUCE_PROD": "ReduceProd"}
 _EXTREMES = {
@@ -25,15 +29,13 @@ def accumulate(node: TfliteNode) -> None:
 
 @converts(*_EXTREMES)
 def extreme(node: TfliteNode) -> None:
-    node.put_widened(_reduce(node, _EXTREMES[node.operator.kind], node.numeric_raw(0)))
+    node.put_widened(_reduce(node, _EXTREMES[node.operator.kind], node.raw(0)))
 
 
 @converts("MEAN")
 def mean(node: TfliteNode) -> None:
     image, stage = node.quantized(0), node.output_stage()
-    is_real = (image.quantization is not None and not image.quantization.scale.ndim) or node.dtype(
-        0
-    ).kind == "f"
+    is_real = node.dtype(0).kind == "f" if image.quantization is None else not image.quantization.scale.ndim
     if not (is_real and node.rank(0) == 4 and _axes(node) == [1, 2]):
         node.put_real(_reduce(node, "ReduceMean", node.real(0)))
         return
@@ -50,8 +52,12 @@ def _axes(node: TfliteNode) -> list[int]:
 
 
 def _reduce(node: TfliteNode, op_type: str, value: ir.Value) -> ir.Value:
-    axes, keeps_sides = _axes(node), int(node.option("keep_dims"))
-    return node.op(op_type, value, axes, keepdims=keeps_sides) if axes else value
+    axes, keeps = _axes(node), int(node.option("keep_dims"))
+    return (
+        widened_op(node.builder, op_type, value, vector(node.builder, axes), keepdims=keeps)
+        if axes
+        else value
+    )
 
 
 @converts("ARG_MAX", "ARG_MIN")
@@ -59,20 +65,16 @@ def arg_extreme(node: TfliteNode) -> None:
     node.require(
         TYPE_NAMES.get(node.option("output_type")) == node.output_tensor().type, "its two output types differ"
     )
-    axis, raw = node.axis(node.integers(1, 1)[0], node.rank(0)), node.numeric_raw(0)
-    if node.operator.kind == "ARG_MAX":
-        node.put_real(node.op("ArgMax", raw, axis=axis, keepdims=0))
-    else:
-        # onnxruntime 1.18 has no 8-bit ArgMin.
-        node.put_real(node.op("ArgMin", node.widened(raw), axis=axis, keepdims=0))
+    axis = node.axis(node.integers(1, 1)[0], node.rank(0))
+    op_type = "ArgMax" if node.operator.kind == "ARG_MAX" else "ArgMin"
+    node.put_real(widened_op(node.builder, op_type, node.raw(0), axis=axis, keepdims=0))
 
 
 @converts("TOPK_V2")
 def top_k(node: TfliteNode) -> None:
     node.require(node.rank(0), "its input is a scalar")
-    (count,) = node.sizes(1, 1)
-    node.require(not isinstance(count, int) or count >= 0, "k is negative")
-    results = node.builder.ops("TopK", 2, node.widened(node.raw(0)), vector(node.builder, [count]))
+    (count,) = node.lengths(1, 1)
+    results = node.builder.ops("TopK", 2, widened(node.builder, node.raw(0)), vector(node.builder, [count]))
     values, indices = (declare_shape(result, [*node.shape(0)[:-1], count]) for result in results)
     node.put_widened(values)
     node.put_real(indices, position=1)

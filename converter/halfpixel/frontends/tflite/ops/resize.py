@@ -8,7 +8,7 @@ from halfpixel.dialects import tflite as dialect
 from halfpixel.frontends.tflite.node import Refusal, TfliteNode
 from halfpixel.frontends.tflite.registry import converts
 from halfpixel.graph.images import emit_op
-from halfpixel.graph.nn.dims import vector
+from halfpixel.graph.nn.dims import dim, vector
 from halfpixel.graph.sizes import ScaledSide, trace_entries
 from halfpixel.sampling.arithmetic import Requantization
 
@@ -88,6 +88,4 @@ def _size(node: TfliteNode) -> ir.Value:
         or any(entry.tensor is not node.raw(0) for entry in multiples)
     ):
         return size
-    return vector(
-        node.builder, [node.op("Mul", node.builder.dimension(image, x.axis), x.factor) for x in multiples]
-    )
+    return vector(node.builder, [dim(node.builder, image, x.axis) * x.factor for x in multiples])

@@ -3,13 +3,19 @@
 import math
 
 import numpy as np
-import onnx_ir as ir
 
 from halfpixel import limits
 from halfpixel.frontends.tflite.node import TfliteNode
 from halfpixel.frontends.tflite.reader import TYPE_NAMES
 from halfpixel.frontends.tflite.registry import converts
-from halfpixel.graph.nn.dims import Extent, declare_shape, extents, reshape, vector
+from halfpixel.graph.nn.dims import (
+    Dim,
+    declare_shape,
+    dims,
+    expand,
+    reshape,
+    vector,
+)
 from halfpixel.graph.nn.quantized import QTensor
 from halfpixel.graph.values import constant_of, shape_of
 from halfpixel.report import shape_text
@@ -32,7 +38,7 @@ def rank(node: TfliteNode) -> None:
 def reshape_op(node: TfliteNode) -> None:
     """The new shape is the second input if that is an int32 vector, and otherwise an option."""
     stated = node.option("new_shape") or []
-    sides: list[Extent] = [] if stated == [0] else stated
+    sides: list[Dim] = [] if stated == [0] else stated
     if node.has(1) and node.rank(1) == 1 and node.dtype(1) == np.int32:
         sides = node.sizes(1)
     limits.check_limit(f"the rank of node {node.name!r}", len(sides), limits.MAX_RANK)
@@ -70,7 +76,7 @@ def transpose(node: TfliteNode) -> None:
 
 @converts("TILE")
 def tile(node: TfliteNode) -> None:
-    repeats = _sides(node, 1, node.rank(0))
+    repeats = node.lengths(1, node.rank(0))
     sides = [
         side and count and side * count if isinstance(count, int) else None
         for side, count in zip(node.shape(0), repeats, strict=True)
@@ -81,20 +87,20 @@ def tile(node: TfliteNode) -> None:
 
 @converts("BROADCAST_TO")
 def broadcast_to(node: TfliteNode) -> None:
-    node.put(_expand(node, node.raw(0), _sides(node, 1)))
+    node.put(expand(node.builder, node.raw(0), node.lengths(1)))
 
 
 @converts("FILL")
 def fill(node: TfliteNode) -> None:
     node.shape(1, 0)
-    node.put(_expand(node, node.raw(1), _sides(node, 0)))
+    node.put(expand(node.builder, node.raw(1), node.lengths(0)))
 
 
 @converts("ZEROS_LIKE")
 def zeros_like(node: TfliteNode) -> None:
     node.rank(0)
     zero = node.builder.constant(0, node.dtype(0))
-    node.put(_expand(node, zero, extents(node.builder, node.raw(0))))
+    node.put(expand(node.builder, zero, dims(node.builder, node.raw(0))))
 
 
 @converts("BROADCAST_ARGS")
@@ -113,13 +119,3 @@ def range_op(node: TfliteNode) -> None:
         all(array is None or np.isfinite(array) for array in known) and known[2] != 0, "it has no end"
     )
     node.put_real(node.op("Range", start, limit, delta))
-
-
-def _sides(node: TfliteNode, position: int, count: int | None = None) -> list[Extent]:
-    sides = node.sizes(position, count)
-    node.require(all(side >= 0 for side in sides if isinstance(side, int)), f"input {position} is negative")
-    return sides
-
-
-def _expand(node: TfliteNode, value: ir.Value, sides: list[Extent]) -> ir.Value:
-    return declare_shape(node.op("Expand", value, vector(node.builder, sides)), sides) if sides else value

@@ -1,25 +1,28 @@
 """Ops that cut tensors apart or join them."""
 
-import numpy as np
 import onnx_ir as ir
 
 from halfpixel.frontends.tflite.node import TfliteNode
 from halfpixel.frontends.tflite.registry import converts
-from halfpixel.graph.nn.dims import Extent, compute, declare_shape, extents, vector
+from halfpixel.graph.nn.dims import (
+    Dim,
+    choose,
+    declare_shape,
+    dim,
+    equals,
+    vector,
+)
 from halfpixel.graph.nn.quantized import quantize
+from halfpixel.graph.nn.slicing import END, by_axis, masked_index, slice_axes, strided_slice
 from halfpixel.graph.values import shape_of
 
-_END = np.iinfo(np.int64).max
-_BEFORE_START = -_END
-
-# axis: (start, stop, step), as ONNX's Slice takes them.
-Cuts = dict[int, tuple[Extent, Extent, int]]
+_MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
 
 
 @converts("CONCATENATION")
 def concatenation(node: TfliteNode) -> None:
     axis, stage = node.axis(node.option("axis"), max(node.rank(0), 1)), node.output_stage()
-    # Inputs quantized as the output is pass through `quantize` untouched.
+    # Inputs quantized as the output is are not requantized.
     parts = [
         quantize(node.builder, node.real(position), stage)
         if stage.quantization and node.quantized(position).quantization
@@ -49,9 +52,9 @@ def unpack(node: TfliteNode) -> None:
 @converts("SPLIT")
 def split(node: TfliteNode) -> None:
     axis, count = node.axis(node.integers(0, 1)[0], node.rank(1)), _output_count(node, "num_splits")
-    side = extents(node.builder, node.raw(1))[axis]
-    node.require(not isinstance(side, int) or side % count == 0, f"its input does not split into {count}")
-    _split(node, node.raw(1), axis, [compute(node.builder, "Div", side, count)] * count)
+    length = dim(node.builder, node.raw(1), axis)
+    node.require(not isinstance(length, int) or length % count == 0, f"its input does not split into {count}")
+    _split(node, node.raw(1), axis, [length // count] * count)
 
 
 @converts("SPLIT_V")
@@ -61,16 +64,8 @@ def split_unevenly(node: TfliteNode) -> None:
     known = [size for size in sizes if isinstance(size, int)]
     node.require(min(known, default=0) >= -1 and known.count(-1) <= 1, "its sizes are negative")
     # The one size of -1, if there is one, takes what is left.
-    rest = compute(builder, "Sub", extents(builder, node.raw(0))[axis], 1)
-    for size in sizes:
-        rest = compute(builder, "Sub", rest, size)
-    _split(node, node.raw(0), axis, [_unless_remainder(node, size, rest) for size in sizes])
-
-
-def _unless_remainder(node: TfliteNode, size: Extent, remainder: Extent) -> Extent:
-    if isinstance(size, int):
-        return remainder if size == -1 else size
-    return node.op("Where", node.op("Equal", size, -1), remainder, size)
+    rest = dim(builder, node.raw(0), axis) - 1 - sum(sizes)
+    _split(node, node.raw(0), axis, [choose(equals(size, -1), rest, size) for size in sizes])
 
 
 def _output_count(node: TfliteNode, option: str) -> int:
@@ -79,7 +74,7 @@ def _output_count(node: TfliteNode, option: str) -> int:
     return count
 
 
-def _split(node: TfliteNode, value: ir.Value, axis: int, sizes: list[Extent]) -> None:
+def _split(node: TfliteNode, value: ir.Value, axis: int, sizes: list[Dim]) -> None:
     shape = shape_of(value) or ()
     parts = node.builder.ops("Split", len(sizes), value, vector(node.builder, sizes), axis=axis)
     for index, (part, size) in enumerate(zip(parts, sizes, strict=True)):
@@ -90,87 +85,33 @@ def _split(node: TfliteNode, value: ir.Value, axis: int, sizes: list[Extent]) ->
 def slice_op(node: TfliteNode) -> None:
     shape = node.shape(0)
     starts, sizes = node.sizes(1, len(shape)), node.sizes(2, len(shape))
-    cuts: Cuts = {}
-    for axis, (start, size, side) in enumerate(zip(starts, sizes, shape, strict=True)):
-        stop = compute(node.builder, "Add", start, size)
-        if isinstance(size, int):
-            stop = _END if size == -1 else stop
-        else:
-            stop = node.op("Where", node.op("Equal", size, -1), _END, stop)
-        if isinstance(start, int) and isinstance(stop, int):
-            inside = 0 <= start <= stop and (side is None or (start if stop == _END else stop) <= side)
+    stops = [choose(equals(size, -1), END, start + size) for start, size in zip(starts, sizes, strict=True)]
+    for start, size, length in zip(starts, sizes, shape, strict=True):
+        if isinstance(start, int) and isinstance(size, int):
+            inside = start >= 0 and size >= -1 and (length is None or start + max(size, 0) <= length)
             node.require(inside, "its slice lies outside its input")
-        cuts[axis] = (start, stop, 1)
-    node.put(declare_shape(cut(node, node.raw(0), cuts), sizes))
+    spans = dict(enumerate(map(slice, starts, stops)))
+    node.put(declare_shape(slice_axes(node.builder, node.raw(0), spans), sizes))
 
 
 @converts("STRIDED_SLICE")
-def strided_slice(node: TfliteNode) -> None:
-    """Python's x[a:b:c, i, ..., None], with one bit in each mask for every entry."""
-    steps, shape = node.integers(3), node.shape(0)
+def strided_slice_op(node: TfliteNode) -> None:
+    steps, shape, masks = node.integers(3), node.shape(0), {name: node.option(name) for name in _MASKS}
     starts, stops = node.sizes(1, len(steps)), node.sizes(2, len(steps))
-    open_start, open_stop, ellipses, new, picked = (
-        {entry for entry in range(len(steps)) if node.option(f"{name}_mask") >> entry & 1}
-        for name in ("begin", "end", "ellipsis", "new_axis", "shrink_axis")
-    )
-    new -= ellipses
-    skipped = len(shape) - (len(steps) - len(new) - len(ellipses))
-    node.require(
-        len(ellipses) <= 1 and skipped >= 0 and all(steps), "its masks or strides do not fit its input"
-    )
     if node.option("offset"):
-        stops = [compute(node.builder, "Add", *pair) for pair in zip(starts, stops, strict=True)]
-    cuts: Cuts = {}
-    picks: dict[int, Extent] = {}
-    new_axes: list[int] = []
-    axis = 0
-    for entry, (start, stop, step) in enumerate(zip(starts, stops, steps, strict=True)):
-        if entry in new:
-            new_axes.append(axis - len(picks) + len(new_axes))
-            continue
-        if entry in open_start:
-            start = 0 if step > 0 else -1
-        if entry in ellipses:
-            axis += skipped - 1
-        elif entry in picked:
-            picks[axis] = start
-        else:
-            if entry in open_stop:
-                stop = _END if step > 0 else _BEFORE_START
-            cuts[axis] = (start, stop if step > 0 else _backward_stop(node, axis, start, stop), step)
-        axis += 1
-    result = cut(node, node.raw(0), cuts)
-    for axis, index in reversed(picks.items()):
-        side = shape[axis]
-        node.require(
-            side is None or not isinstance(index, int) or -side <= index < side, "an index is out of range"
-        )
-        result = node.op("Gather", result, index, axis=axis)
-    node.put(node.op("Unsqueeze", result, new_axes) if new_axes else result)
-
-
-def _backward_stop(node: TfliteNode, axis: int, start: Extent, stop: Extent) -> Extent:
-    """Going backwards from before the first element gives nothing, where ONNX would give that element."""
-    if isinstance(start, int) and start >= -1:
-        return stop
-    first = compute(node.builder, "Add", start, extents(node.builder, node.raw(0))[axis])
-    if isinstance(first, int):
-        return stop if first >= 0 else 0
-    return node.op("Where", node.op("Less", first, 0), 0, stop)
+        stops = [start + stop for start, stop in zip(starts, stops, strict=True)]
+    # Unlike TensorFlow, LiteRT applies begin_mask to an axis that it shrinks.
+    starts = [-(steps[at] < 0) if masks["begin_mask"] >> at & 1 else x for at, x in enumerate(starts)]
+    index = masked_index(starts, stops, steps, masks)
+    fits = index.count(...) <= 1 and len(index) - index.count(...) - index.count(None) <= len(shape)
+    node.require(fits and all(steps), "its masks or strides do not fit its input")
+    for axis, entry in by_axis([entry for entry in index if entry is not None], len(shape)).items():
+        if isinstance(entry, int) and (length := shape[axis]) is not None:
+            node.require(-length <= entry < length, "an index is out of range")
+    node.put(strided_slice(node.builder, node.raw(0), index))
 
 
 @converts("REVERSE_V2")
 def reverse(node: TfliteNode) -> None:
-    axes = [node.axis(axis, node.rank(0)) for axis in node.integers(1)]
-    node.put(cut(node, node.raw(0), dict.fromkeys(sorted(axes), (-1, _BEFORE_START, -1))))
-
-
-def cut(node: TfliteNode, value: ir.Value, cuts: Cuts) -> ir.Value:
-    """A Slice of only those axes that it changes."""
-    shape = shape_of(value) or ()
-    cuts = {axis: span for axis, span in cuts.items() if span not in ((0, _END, 1), (0, shape[axis], 1))}
-    if not cuts:
-        return value
-    starts, stops, steps = (vector(node.builder, column) for column in zip(*cuts.values(), strict=True))
-    result = node.op("Slice", value, starts, stops, list(cuts), steps)
-    return declare_shape(result, [None if axis in cuts else side for axis, side in enumerate(shape)])
+    axes = sorted(node.axis(axis, node.rank(0)) for axis in node.integers(1))
+    node.put(slice_axes(node.builder, node.raw(0), dict.fromkeys(axes, slice(None, None, -1))))
