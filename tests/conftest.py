@@ -1,9 +1,50 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
 
+from tests.support import frameworks
+
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+
+
+def _markers(item):
+    return {marker.name for marker in item.iter_markers()}
+
+
+def _imported_frameworks():
+    return {
+        marker for marker, names in frameworks.PACKAGES.items() if not sys.modules.keys().isdisjoint(names)
+    }
+
+
+def pytest_collection():
+    frameworks.declared = set()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if _markers(item).isdisjoint({"slow", "exhaustive", *frameworks.MARKERS}):
+            item.add_marker("quick")
+
+
+def pytest_runtest_setup(item):
+    frameworks.declared = _markers(item).intersection(frameworks.MARKERS)
+    for marker in sorted(frameworks.declared):
+        if missing := frameworks.missing(marker):
+            pytest.skip(f"needs {missing}")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """The marker is needed too where it is the product that imports the framework."""
+    before = _imported_frameworks()
+    result = yield
+    for marker in _imported_frameworks() - before:
+        frameworks.require_marker(marker)
+    return result
 
 
 @pytest.fixture(scope="session")

@@ -18,9 +18,8 @@ from halfpixel import feeding
 from halfpixel.errors import InvalidInputError, MissingDependencyError, RunError
 from halfpixel.feeding import ValueInfo
 from halfpixel.graph import encoded
-from halfpixel.graph.builder import Builder
+from halfpixel.graph.builder import DOMAIN, DOMAIN_VERSION, Builder
 from halfpixel.graph.editing import prepend
-from halfpixel.graph.builder import DOMAIN, DOMAIN_VERSION
 from halfpixel.graph.storage import read_model
 
 _FATAL_ONLY = 4
@@ -116,13 +115,13 @@ def session(
 def _adapted(proto: onnx.ModelProto, strings: Sequence[str]) -> tuple[onnx.ModelProto, dict[str, list[str]]]:
     """A copy that onnxruntime can load and be fed exactly, and the inputs that replace each of `strings`."""
     model, split = ir.from_proto(proto), {}
-    for owner in (model.graph, *model.functions.values()):
-        for node in owner.all_nodes():
+    for graph in (model.graph, *(function.graph for function in model.functions.values())):
+        for node in graph.all_nodes():
             # onnxruntime has no kernel for ONNX's own.
             if node.op_type == encoded.IMAGE_DECODER and not node.domain:
                 node.domain = DOMAIN
                 node.attributes.setdefault("pixel_format", ir.AttrString("pixel_format", "RGB"))
-                for importer in (owner, model):
+                for importer in (graph, model.graph):
                     importer.opset_imports.setdefault(DOMAIN, DOMAIN_VERSION)
     for value in [value for value in model.graph.inputs if value.name in strings]:
         position = model.graph.inputs.index(value)

@@ -7,6 +7,8 @@ from tests.support.armnn_live import resize_job, run_armnn
 from tests.support.equivalence import Case, run_case
 from tests.support.resizing import noise
 
+pytestmark = pytest.mark.armnn
+
 
 def resize_case(method, flag, layout):
     settings = {"out_height": 41, "out_width": 18, "method": method, "layout": layout, flag: True}

@@ -11,6 +11,8 @@ from tests.support.armnn_live import resize_job, run_armnn, tflite_job
 from tests.support.resizing import assert_equivalent, assert_same_bits, noise
 from tests.support.tflite_models import ModelWriter, run_litert
 
+pytestmark = pytest.mark.armnn
+
 DTYPES = ("float32", "float16", "uint8", "int8", "int16")
 FLAGS = ({}, {"half_pixel_centers": True}, {"align_corners": True})
 HEADER = {"framework": "armnn", "version": "20.08", "backend": "CpuRef"}

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import onnx
 import onnxruntime
-import pytest
 
 from halfpixel.dialects.catalog import resizes
+from tests.support.frameworks import tf
 from tests.support.tflite_models import ModelWriter, run_litert
 from tests.support.training_libraries import LIBRARIES, installed_version, size_parameter
 
@@ -45,7 +45,6 @@ def seeded_case(seed, pixels, framework):
 
 
 def _tensorflow(op, image, size):
-    tf = pytest.importorskip("tensorflow")
     settings = dict(op.settings)
     if op.op_type == "ScaleAndTranslate":
         settings |= {"scale": np.float32(size) / np.float32(image.shape[1:3]), "translation": [0.0, 0.0]}

@@ -8,6 +8,7 @@ import halfpixel
 from halfpixel.errors import InvalidInputError
 from tests.identify.black_boxes import FRAMEWORKS, seeded_case
 from tests.support.commands import halfpixel as command
+from tests.support.frameworks import cv2, marks_for
 from tests.support.resizing import noise
 from tests.support.training_libraries import opencv_resize, pillow_resize, pytorch_resize
 
@@ -23,9 +24,12 @@ def first_group(found):
     return [match.label for match in found.groups[0]]
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_the_true_setting_is_in_a_small_first_group(seed):
-    case = seeded_case(seed, PIXELS, FRAMEWORKS[seed % len(FRAMEWORKS)])
+@pytest.mark.parametrize(
+    ("seed", "framework"),
+    [pytest.param(seed, name, marks=marks_for(name)) for seed, name in enumerate(FRAMEWORKS * 2)],
+)
+def test_the_true_setting_is_in_a_small_first_group(seed, framework):
+    case = seeded_case(seed, PIXELS, framework)
     found = halfpixel.identify(case.input, case.output)
     assert found.matched and case.is_in(found.groups[0])
     assert len(found.groups[0]) <= 25 < sum(map(len, found.groups)) / 5
@@ -51,6 +55,7 @@ def test_floats_stored_as_bytes(store, word):
     assert (match.framework, match.then, match.max_error) == ("pillow", word, 0)
 
 
+@pytest.mark.torch
 def test_a_scale_factor_is_guessed():
     image = PIXELS[None].astype(np.float32)
     found = halfpixel.identify(image, pytorch_resize(image, scale_factor=0.6, mode="bilinear"))
@@ -81,6 +86,7 @@ def test_the_command_and_its_probe(tmp_path):
     assert command("identify", source, result, "--probe", source).status == 2
 
 
+@pytest.mark.opencv
 def test_a_probe_changes_size_where_only_that_helps(tmp_path):
     def black_box(image):
         return opencv_resize(image[None], "LINEAR", (100, 80))[0]
@@ -141,9 +147,9 @@ def test_a_first_probe_takes_a_shape_or_an_input(tmp_path):
     command("identify", "--probe", probe, "--shape", "9000,9000,9000").assert_refused("limit")
 
 
+@pytest.mark.opencv
 @pytest.mark.parametrize("channels", [3, 4])
 def test_a_colour_png_keeps_its_16_bits(tmp_path, channels):
-    cv2 = pytest.importorskip("cv2")
     pixels = noise((21, 30, channels), "uint16")
     cv2.imwrite(str(tmp_path / "in.png"), pixels[..., [2, 1, 0, 3][:channels]])
     assert halfpixel.identify(tmp_path / "in.png", pixels[::3, ::3]).groups[0][0].max_error == 0

@@ -14,10 +14,11 @@ import halfpixel
 from halfpixel.graph.record import KEY
 from tests.support import commands
 from tests.support.armnn_live import run_armnn, tflite_job
+from tests.support.calls import one_call
+from tests.support.frameworks import keras, tf
 from tests.support.onnx_models import model_of, resize_model, run_onnxruntime
 from tests.support.resizing import noise
 from tests.support.tflite_models import ModelWriter, run_litert
-from tests.support.translations import one_call
 
 
 def warnings(model, **options):
@@ -64,7 +65,11 @@ def test_ties():
     assert set(warnings(model)) == {"ties"}
     assert not np.array_equal(run_onnxruntime(model, image), reference_evaluator(model, image))
     call = one_call(
-        "tensorflow", (1, 4, 26, 1), "float32", "ResizeNearestNeighbor", size=[8, 11], half_pixel_centers=True
+        "tensorflow",
+        "ResizeNearestNeighbor",
+        {"image": ("float32", (1, 4, 26, 1))},
+        size=[8, 11],
+        half_pixel_centers=True,
     )
     assert "columns 5 sit on a tie" in warnings(call)["ties"]
 
@@ -114,6 +119,7 @@ def tflite_resize(op, image, size, **flags):
     return writer.to_bytes()
 
 
+@pytest.mark.armnn
 def test_flags_that_armnns_parser_drops():
     image = noise((1, 4, 4, 1), "float32")
     dropped, kept = (
@@ -150,9 +156,8 @@ def test_a_model_that_does_not_convert(test_data):
 def test_the_dialects_notes_are_shown():
     call = one_call(
         "mpsgraph",
-        (1, 20, 20, 1),
-        "float32",
         "resizeNearest",
+        {"image": ("float32", (1, 20, 20, 1))},
         size=[11, 11],
         centerResult=True,
         layout="NHWC",
@@ -162,7 +167,7 @@ def test_the_dialects_notes_are_shown():
 
 @pytest.mark.parametrize("inline", [False, True])
 def test_a_converted_model_explains_itself(inline):
-    source = one_call("tensorflow", (1, 23, 31, 3), "float32", "ResizeArea", size=[10, 12])
+    source = one_call("tensorflow", "ResizeArea", {"image": ("float32", (1, 23, 31, 3))}, size=[10, 12])
     (op,) = halfpixel.inspect(halfpixel.convert(source, inline=inline).model).ops
     assert op.source == halfpixel.inspect(source).ops[0].source
     assert op.emitted.startswith("ai.halfpixel.")
@@ -170,7 +175,7 @@ def test_a_converted_model_explains_itself(inline):
 
 def test_a_record_that_is_damaged_or_newer():
     model = halfpixel.convert(
-        one_call("tensorflow", (1, 23, 31, 3), "float32", "ResizeArea", size=[10, 12])
+        one_call("tensorflow", "ResizeArea", {"image": ("float32", (1, 23, 31, 3))}, size=[10, 12])
     ).model
     (entry,) = (entry for entry in model.metadata_props if entry.key == KEY)
     entry.value = entry.value.replace('"ResizeArea"', '"Resize9"')
@@ -187,7 +192,6 @@ def test_names_appear_as_text(tmp_path):
 
 @pytest.fixture(scope="module")
 def tensorflow_files(tmp_path_factory):
-    tf, keras = pytest.importorskip("tensorflow"), pytest.importorskip("keras")
     folder = tmp_path_factory.mktemp("tensorflow")
     inner = tf.function(lambda x: tf.image.resize(x, tf.shape(x)[1:3] * 2, "nearest"), autograph=False)
 
@@ -219,6 +223,7 @@ def tensorflow_files(tmp_path_factory):
 FILES = ("saved", "graph.pb", "model.keras", "model.h5")
 
 
+@pytest.mark.tensorflow
 def test_tensorflow_files_are_read_without_tensorflow(tensorflow_files):
     script = (
         "import json, sys, halfpixel\n"
@@ -247,10 +252,11 @@ def test_tensorflow_files_are_read_without_tensorflow(tensorflow_files):
         ]
 
 
+@pytest.mark.tensorflow
 @pytest.mark.parametrize("name", ["saved/saved_model.pb", *FILES[1:], "model.onnx"])
 def test_damaged_files_give_one_line(name, tensorflow_files, tmp_path):
     model = halfpixel.convert(
-        one_call("tensorflow", (1, 23, 31, 3), "float32", "ResizeArea", size=[10, 12])
+        one_call("tensorflow", "ResizeArea", {"image": ("float32", (1, 23, 31, 3))}, size=[10, 12])
     ).model
     model.MergeFrom(resize_model([1, 1, 4, 4], scales=[1, 1, 1.5, 2], mode="cubic"))
     data = model.SerializeToString() if name == "model.onnx" else (tensorflow_files / name).read_bytes()

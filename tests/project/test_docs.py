@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.frameworks import PACKAGES
+
 PAGES = [Path("README.md"), *sorted(Path("docs").glob("*.md"))]
 
 
@@ -16,15 +18,19 @@ def blocks(page):
     return re.findall(r"^```(python|sh)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=str)
+def with_marks(page):
+    code = "".join(code for _, code in blocks(page))
+    needed = [marker for marker, names in PACKAGES.items() if any(f"import {name}" in code for name in names)]
+    return pytest.param(page, marks=[getattr(pytest.mark, marker) for marker in needed])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", [with_marks(page) for page in PAGES if blocks(page)], ids=str)
 def test_examples_run(page, tmp_path):
     """A page's Python blocks are one program, which runs after its shell blocks."""
     scripts = {
         kind: "\n".join(code for fence, code in blocks(page) if fence == kind) for kind in ("sh", "python")
     }
-    for package in ("tensorflow", "torch"):
-        if re.search(rf"import {package}", scripts["python"]):
-            pytest.importorskip(package)
     shutil.copytree("models", tmp_path / "models")
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     for command in (["bash", "-ec", scripts["sh"]], [sys.executable, "-c", scripts["python"]]):

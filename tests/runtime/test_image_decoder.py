@@ -68,6 +68,7 @@ def test_the_other_conformance_formats_are_refused_by_name(case, name):
         halfpixel.session(image_decoder()).run(getattr(conformance, f"image_decoder_decode_{case}_rgb").data)
 
 
+@pytest.mark.opencv
 @pytest.mark.filterwarnings("ignore:Palette images")
 @pytest.mark.parametrize("pixel_format", ["RGB", "BGR", "Grayscale"])
 def test_against_the_reference_evaluator(pixel_format):

@@ -4,6 +4,7 @@ import ml_dtypes
 import numpy as np
 
 from tests.runtime_ops.single_op import Call
+from tests.support.resizing import noise
 
 CASTABLE_TYPES = ["f4", "f2", ml_dtypes.bfloat16, "f8", "u1", "i1", "u2", "i2", "u4", "i4", "i8"]
 COPYABLE_TYPES = ["?", "u1", "i1", "u2", "i2", "f2", "u4", "i4", "f4", "u8", "i8", "f8"]
@@ -12,12 +13,10 @@ FLOAT_ARITHMETICS = ["lerp", "blend", "corners", "fused_corners"]
 CHANNELS = [1, 2, 3, 4, 5, 7, 8, 9, 16, 21, 70]
 
 
-def noise(rng, shape, dtype):
-    dtype = np.dtype(dtype)
-    if dtype.kind in "iu":
-        return rng.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype, endpoint=True)
-    if dtype.kind == "b":
-        return rng.random(shape) < 0.5
+def _pixels(rng, shape, dtype):
+    """Floats are of both signs and of many magnitudes, so that the order of a sum shows."""
+    if np.dtype(dtype).kind in "iub":
+        return noise(shape, dtype, rng)
     return (rng.standard_normal(shape) * 10.0 ** rng.integers(-6, 4, shape)).astype(dtype)
 
 
@@ -28,7 +27,7 @@ def _side(rng, largest):
 def _image(rng, dtype, largest, channels_first):
     sides = [_side(rng, largest), _side(rng, largest)]
     shape = [2, 2, *sides] if channels_first else [2, *sides, rng.choice(CHANNELS)]
-    return noise(rng, shape, dtype), sides
+    return _pixels(rng, shape, dtype), sides
 
 
 def _resize_call(rng, op, dtype, largest, make_tables, **attributes):

@@ -9,10 +9,11 @@ import pytest
 from tests.support import image_files as files
 from tests.support.decoders import BesideTensorFlow
 
-pytest.importorskip("tensorflow")
+pytestmark = pytest.mark.tensorflow
+
 
 CHANNELS = (0, 1, 3, 4)
-PNGS, JPEGS, GIFS, BMPS = files.pngs(), files.jpegs(), files.gifs(), files.bmps()
+PNGS, GIFS, BMPS = files.pngs(), files.gifs(), files.bmps()
 TRUNCATION_SETTINGS = [
     {},
     {"try_recover_truncated": True},
@@ -91,6 +92,7 @@ def test_png_damage_that_is_refused_and_that_is_not():
     both.check("a late critical chunk", files.png(20, 20, stream, after=files.chunk(b"ABCD")))
 
 
+@pytest.mark.opencv
 @pytest.mark.parametrize("ratio", [1, 2, 4, 8])
 @pytest.mark.parametrize("dct_method", ["", "INTEGER_FAST", "INTEGER_ACCURATE"])
 def test_every_kind_of_jpeg(dct_method, ratio):
@@ -98,16 +100,17 @@ def test_every_kind_of_jpeg(dct_method, ratio):
         both = BesideTensorFlow(
             "DecodeJpeg", channels=channels, ratio=ratio, fancy_upscaling=fancy, dct_method=dct_method
         )
-        for name, file in JPEGS.items():
+        for name, file in files.jpegs().items():
             refused = channels == 4 or (channels == 1 and ("cmyk" in name or "ycck" in name))
             assert both.check(name, file) != refused
 
 
+@pytest.mark.opencv
 @pytest.mark.parametrize("settings", TRUNCATION_SETTINGS, ids=str)
 def test_truncated_jpegs(settings):
     both = BesideTensorFlow("DecodeJpeg", **settings)
     decoded = 0
-    for name, file in JPEGS.items():
+    for name, file in files.jpegs().items():
         assert both.check(f"{name} with more bytes", file + b"more")
         for size in (3, 100, len(file) * 2 // 3, len(file) * 9 // 10, len(file) - 2):
             # TensorFlow never returns from recovering a file whose last byte opens a marker.
@@ -117,13 +120,14 @@ def test_truncated_jpegs(settings):
     assert bool(decoded) == bool(settings)
 
 
+@pytest.mark.opencv
 @pytest.mark.parametrize("ratio", [1, 2, 8])
 @pytest.mark.parametrize("fancy", [True, False])
 def test_jpeg_windows(ratio, fancy):
     rng = np.random.default_rng(ratio)
     both = BesideTensorFlow("DecodeAndCropJpeg", ratio=ratio, fancy_upscaling=fancy)
     whole = BesideTensorFlow("DecodeJpeg", ratio=ratio)
-    for name, file in JPEGS.items():
+    for name, file in files.jpegs().items():
         height, width, _ = whole.ours(file).shape
         assert both.check(name, file, [0, 0, height, width])
         for _ in range(6):
@@ -134,6 +138,7 @@ def test_jpeg_windows(ratio, fancy):
             assert not both.check(name, file, outside)
 
 
+@pytest.mark.opencv
 @pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32"])
 @pytest.mark.parametrize("expand_animations", [True, False])
 def test_decode_image_on_the_other_formats(dtype, expand_animations):
@@ -141,12 +146,13 @@ def test_decode_image_on_the_other_formats(dtype, expand_animations):
         both = BesideTensorFlow(
             "DecodeImage", channels=channels, dtype=dtype, expand_animations=expand_animations
         )
-        for name, file in (JPEGS | GIFS | BMPS).items():
+        for name, file in (files.jpegs() | GIFS | BMPS).items():
             # TensorFlow aborts the process when it widens a top-down BMP.
             if name != "bmp-top-down" or dtype == "uint8":
                 assert both.check(name, file) or channels != 0 or name == "bmp-1"
 
 
+@pytest.mark.opencv
 @pytest.mark.parametrize(
     ("op_type", "accepted"),
     [
@@ -159,7 +165,7 @@ def test_decode_image_on_the_other_formats(dtype, expand_animations):
     ],
 )
 def test_which_op_takes_which_format(op_type, accepted):
-    known = PNGS | JPEGS | GIFS | BMPS | {"empty": b"", "text": b"no image"}
+    known = PNGS | files.jpegs() | GIFS | BMPS | {"empty": b"", "text": b"no image"}
     both = BesideTensorFlow(op_type)
     window = [1, 2, 3, 4] if op_type == "DecodeAndCropJpeg" else None
     names = ["png-pillow", "jpeg-420", "gif-still", "gif-animated", "bmp-24", "empty", "text"]
@@ -172,11 +178,12 @@ def test_a_gif_cut_anywhere():
     assert outcomes == {True, False}
 
 
+@pytest.mark.opencv
 def test_mutated_files():
     rng = np.random.default_rng(1)
     both = BesideTensorFlow("DecodeImage")
     outcomes = set()
-    for group in (PNGS, JPEGS, GIFS, BMPS):
+    for group in (PNGS, files.jpegs(), GIFS, BMPS):
         for name in rng.choice(list(group), 100):
             outcomes.add(both.check(f"mutated {name}", files.mutated(group[name], rng)))
     assert outcomes == {True, False}

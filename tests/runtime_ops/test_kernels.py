@@ -9,12 +9,8 @@ import pytest
 from tests.runtime_ops import calls
 from tests.runtime_ops.single_op import Call
 from tests.runtime_ops.specification import evaluate
-
-
-def assert_same_bits(actual, expected):
-    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
-    unsigned = f"u{actual.itemsize}"
-    np.testing.assert_array_equal(actual.view(unsigned), expected.view(unsigned))
+from tests.support.frameworks import tf
+from tests.support.resizing import assert_same_bits
 
 
 def check_random_calls(make_call, count, dtype, threads=1, **settings):
@@ -94,10 +90,10 @@ def test_outputs_large_enough_to_stream(op, side, channels):
     assert call.run(threads=2).tobytes() == evaluate(call).tobytes()
 
 
+@pytest.mark.tensorflow
 @pytest.mark.parametrize("dtype", ["f4", "f2", "f8", "u1", "i1", "u2", "i2", "i4", "i8"])
 @pytest.mark.parametrize("method", ["Bilinear", "Nearest"])
 def test_crop_and_resize_is_tensorflows(dtype, method):
-    tf = pytest.importorskip("tensorflow")
     rng = np.random.default_rng(0)
     for _ in range(40 if dtype == "f4" else 8):
         call = calls.crop_and_resize(rng, dtype, method=method)

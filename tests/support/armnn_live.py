@@ -6,7 +6,6 @@ Each result is an array, or Arm NN's message if it refused. One process serves a
 pyarmnn works only in Debian's own Python, which runs this file as a script.
 """
 
-import functools
 import pickle
 import subprocess
 import sys
@@ -52,21 +51,11 @@ def tflite_job(model, image):
     return {"image": _packed(image), "tflite": bytes(model)}
 
 
-@functools.cache
-def has_armnn():
-    command = [SYSTEM_PYTHON, "-I", "-c", "import pyarmnn"]
-    return (
-        Path(SYSTEM_PYTHON).exists()
-        and subprocess.run(command, capture_output=True, check=False).returncode == 0
-    )
-
-
 def run_armnn(jobs):
-    """Skips the calling test where Arm NN is not installed."""
-    import pytest
+    # Not at the top, since Debian's Python runs this file too.
+    from tests.support.frameworks import require_marker
 
-    if not has_armnn():
-        pytest.skip("needs Debian's python3-pyarmnn and libarmnn-cpuref-backend22")
+    require_marker("armnn")
     with tempfile.TemporaryDirectory() as folder:
         exchange = Path(folder, "exchange")
         exchange.write_bytes(pickle.dumps(list(jobs)))

@@ -7,6 +7,7 @@ import halfpixel
 from halfpixel.dialects.tensorflow_decoding import decode_op
 from halfpixel.errors import RunError
 from halfpixel.sampling.spec import OpInputs, Role
+from tests.support.frameworks import tf
 
 
 def model_of(nodes, inputs, outputs, opset=18, **options):
@@ -51,7 +52,6 @@ class BesideTensorFlow:
             return None
 
     def theirs(self, file, window=None):
-        import tensorflow as tf
 
         extra = {} if window is None else {"crop_window": window}
         try:

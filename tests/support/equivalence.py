@@ -7,9 +7,14 @@ from functools import cached_property
 import numpy as np
 
 import halfpixel
-from halfpixel.sampling.distance import TRANSCENDENTAL_TOLERANCE
 from tests.support.litert import run_tflite
-from tests.support.resizing import assert_equivalent, assert_same_bits, assert_within, value_range
+from tests.support.resizing import (
+    TRANSCENDENTAL_TOLERANCE,
+    assert_equivalent,
+    assert_same_bits,
+    assert_within,
+    value_range,
+)
 from tests.support.tflite_models import KERNEL_SETS
 
 

@@ -4,9 +4,10 @@ import io
 import struct
 import zlib
 
-import cv2
 import numpy as np
 from PIL import Image
+
+from tests.support.frameworks import cv2
 
 PNG_DEPTHS = {0: (1, 2, 4, 8, 16), 2: (8, 16), 3: (1, 2, 4, 8), 4: (8, 16), 6: (8, 16)}
 _PNG_CHANNELS = {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}
@@ -81,6 +82,7 @@ def pngs():
 
 
 def jpegs():
+    """Needs OpenCV, since Pillow writes only some of the subsamplings."""
     files = {}
     for index, sampling in enumerate(("444", "422", "420", "440", "411")):
         factor = getattr(cv2, f"IMWRITE_JPEG_SAMPLING_FACTOR_{sampling}")
@@ -94,12 +96,16 @@ def jpegs():
             ]
             data = cv2.imencode(".jpg", picture(37 + index, 51 - 3 * index, seed=index), options)[1]
             files[f"jpeg-{sampling}" + "-progressive" * progressive] = data.tobytes()
+    return files | pillow_jpegs()
+
+
+def pillow_jpegs():
     gray = picture(33, 41)[..., 0]
     cmyk = saved(Image.frombytes("CMYK", (35, 29), picture(29, 35, 4).tobytes()), "JPEG")
     adobe = cmyk.index(b"Adobe")
     rotated = Image.Exif()
     rotated[0x0112] = 6
-    return files | {
+    return {
         "jpeg-gray": saved(gray, "JPEG"),
         "jpeg-gray-progressive": saved(gray, "JPEG", progressive=True),
         "jpeg-cmyk": cmyk,

@@ -9,6 +9,10 @@ from halfpixel.graph.finish import finish
 from halfpixel.graph.images import emit_op
 from halfpixel.report import Report
 
+# What the manual promises, as shares of the image's range. The product's own constants must not judge it.
+EQUIVALENT_TOLERANCE = 5e-4
+TRANSCENDENTAL_TOLERANCE = 4e-6
+
 
 def convert_resize(op, shape, dtype, size, *, exact=False, inline=False):
     """None in `shape` is an open side. With `size=None`, the size is the model's second input."""
@@ -19,12 +23,17 @@ def convert_resize(op, shape, dtype, size, *, exact=False, inline=False):
     return Conversion(ir.to_proto(finish(builder, inline=inline)), Report(tuple(builder.reports)))
 
 
-def noise(shape, dtype, seed=0):
-    """White noise over the whole range of an integer type, or over 0..255."""
+def noise(shape, dtype, seed=0, between=None):
+    """White noise: `between` two bounds, or else over the whole range of an integer type, or over 0..255.
+
+    `seed` may be a generator, to draw from.
+    """
     rng, dtype = np.random.default_rng(seed), np.dtype(dtype)
-    if dtype.kind in "iu":
+    if dtype.kind == "b":
+        return np.asarray(rng.random(shape) < 0.5)
+    if dtype.kind in "iu" and between is None:
         return rng.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype, endpoint=True)
-    return rng.uniform(0, 255, shape).astype(dtype)
+    return rng.uniform(*between or (0, 255), shape).astype(dtype)
 
 
 def op_types(model):
@@ -32,8 +41,13 @@ def op_types(model):
 
 
 def assert_same_bits(actual, expected):
+    """-0.0 is not 0.0, and a NaN equals only a NaN of the same sign and payload."""
     assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
-    np.testing.assert_array_equal(actual, expected)
+    differ = actual.view(f"u{actual.itemsize}") != expected.view(f"u{expected.itemsize}")
+    assert not differ.any(), (
+        f"{differ.sum()} of {differ.size} values differ, first at {np.argwhere(differ)[0].tolist()}: "
+        f"{actual[differ][0]!r} for {expected[differ][0]!r}"
+    )
 
 
 def assert_within(actual, expected, tolerance):
@@ -53,4 +67,4 @@ def assert_equivalent(actual, expected, image, *, interpolates=True):
         assert_within(actual, expected, 1)
     else:
         last_places = 2 * float(np.spacing(np.abs(image).max())) if expected.dtype == np.float16 else 0
-        assert_within(actual, expected, max(5e-4 * value_range(image), last_places))
+        assert_within(actual, expected, max(EQUIVALENT_TOLERANCE * value_range(image), last_places))

@@ -1,26 +1,24 @@
 """The real resizes of PyTorch, OpenCV and Pillow, on NHWC arrays, under a call description's keys."""
 
 import numpy as np
-import pytest
+from PIL import Image
+
+from tests.support.frameworks import cv2, torch
 
 
 def pytorch_resize(image, **parameters):
-    torch = pytest.importorskip("torch")
     planes = torch.from_numpy(image.transpose(0, 3, 1, 2).copy())
     return torch.nn.functional.interpolate(planes, **parameters).numpy().transpose(0, 2, 3, 1)
 
 
 def opencv_resize(image, interpolation, dsize=None, **factors):
-    cv2 = pytest.importorskip("cv2")
     flag = getattr(cv2, f"INTER_{interpolation}")
     return np.stack([np.atleast_3d(cv2.resize(each, dsize, interpolation=flag, **factors)) for each in image])
 
 
 def pillow_resize(image, resample, size):
-    pil = pytest.importorskip("PIL.Image")
-
     def resized(array):
-        return np.asarray(pil.fromarray(array).resize(size, pil.Resampling[resample]))
+        return np.asarray(Image.fromarray(array).resize(size, Image.Resampling[resample]))
 
     if image.dtype == np.uint8 and image.shape[3] == 3:
         return np.stack([resized(each) for each in image])
@@ -31,7 +29,7 @@ def installed_version(framework):
     """The top-level keys that describe the installed library."""
     if framework == "pytorch":
         return {}
-    major = int(pytest.importorskip({"opencv": "cv2", "pillow": "PIL"}[framework]).__version__.split(".")[0])
+    major = int({"opencv": cv2, "pillow": Image}[framework].__version__.split(".")[0])
     return {"version": str(min(major, 5) if framework == "opencv" else min(max(major, 11), 13))}
 
 

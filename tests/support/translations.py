@@ -4,22 +4,23 @@ import numpy as np
 import pytest
 
 import halfpixel
+from tests.support.frameworks import require_marker, torch
 from tests.support.onnx_models import run_onnxruntime
 from tests.support.tflite_models import run_litert
 
 PYTHON_TARGETS = ("onnx", "tensorflow", "tflite", "pytorch", "opencv", "pillow")
-_PACKAGES = {"tflite": "tensorflow", "pytorch": "torch", "opencv": "cv2", "pillow": "PIL"}
+# The code for TFLite makes its model with TensorFlow.
+_MARKERS = {"tensorflow": "tensorflow", "tflite": "tensorflow", "pytorch": "torch", "opencv": "opencv"}
 
 
-def one_call(framework, shape, dtype, op, **keys):
-    inputs = [{"name": "x", "dtype": dtype, "shape": list(shape)}]
-    top = {key: keys.pop(key) for key in ("version", "backend") if key in keys}
-    return {
-        "framework": framework,
-        **top,
-        "inputs": inputs,
-        "calls": [{"op": op, "inputs": ["x"], "output": "y", **keys}],
-    }
+def target_case(target, *others):
+    """Parameters of a test that runs the code for this target."""
+    marks = getattr(pytest.mark, _MARKERS[target]) if target in _MARKERS else ()
+    return pytest.param(target, *others, marks=marks)
+
+
+def every_target():
+    return [target_case(target) for target in (*PYTHON_TARGETS, "mpsgraph", "armnn", "acl")]
 
 
 def translated(source, target, **options):
@@ -28,8 +29,9 @@ def translated(source, target, **options):
 
 
 def run_code(target, code, image, **names):
-    package = pytest.importorskip(_PACKAGES.get(target, target))
-    names["image"] = package.from_numpy(image) if target == "pytorch" else image
+    if target in _MARKERS:
+        require_marker(_MARKERS[target])
+    names["image"] = torch.from_numpy(image) if target == "pytorch" else image
     if target == "tflite":
         # AutoGraph looks for the source file of a tf.function.
         code = code.replace("@tf.function", "@tf.function(autograph=False)")

@@ -1,17 +1,17 @@
 """Translations to Arm NN run in Arm NN: as descriptions, and as the printed C++."""
 
-import shutil
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-from halfpixel.exporters.calls.registry import TARGETS
 from tests.support.armnn_live import resize_job, run_armnn
+from tests.support.calls import one_call
 from tests.support.onnx_models import resize_model, run_onnxruntime
 from tests.support.resizing import assert_equivalent, noise
-from tests.support.translations import PYTHON_TARGETS, one_call, run_code, run_description, translated
+from tests.support.translations import PYTHON_TARGETS, every_target, run_code, run_description, translated
+
+pytestmark = pytest.mark.armnn
 
 SHAPE, SIZES = (1, 2, 9, 14), [1, 2, 20, 6]
 METHODS = [
@@ -62,29 +62,31 @@ def test_descriptions_agree_with_the_source_in_live_armnn():
 
 
 @pytest.mark.parametrize("method", ["Bilinear", "NearestNeighbor"])
-def test_requantization_is_kept(method):
+@pytest.mark.parametrize("target", every_target())
+def test_requantization_is_kept(target, method):
     scales = {"input_scale": 0.5, "input_offset": 10, "output_scale": 0.7, "output_offset": 3}
     keys = {"method": method, "half_pixel_centers": True, "layout": "NCHW", "quantization": scales}
-    source = one_call("armnn", SHAPE, "uint8", "Resize", out_height=18, out_width=28, **keys)
+    source = one_call("armnn", "Resize", {"image": ("uint8", SHAPE)}, out_height=18, out_width=28, **keys)
     image = noise(SHAPE, "uint8")
     (expected,) = run_armnn([resize_job(image, 18, 28, **keys)])
-    for target in TARGETS:
-        op = translated(source, target)
-        assert op.equivalent
-        assert_equivalent(run_description(op.description, image), expected, image)
-        if target in PYTHON_TARGETS:
-            assert_equivalent(run_code(target, op.code, image), expected, image)
+    op = translated(source, target)
+    assert op.equivalent
+    assert_equivalent(run_description(op.description, image), expected, image)
+    if target in PYTHON_TARGETS:
+        assert_equivalent(run_code(target, op.code, image), expected, image)
 
 
 def test_printed_cpp_compiles_and_runs(tmp_path):
-    if not (shutil.which("g++") and Path("/usr/include/armnn/ArmNN.hpp").exists()):
-        pytest.skip("needs g++ and libarmnn-dev")
     image = noise((1, 9, 14, 2), "uint8")
     source = one_call(
-        "tensorflow", image.shape, "uint8", "ResizeBilinear", size=[20, 6], half_pixel_centers=True
+        "tensorflow",
+        "ResizeBilinear",
+        {"image": ("uint8", image.shape)},
+        size=[20, 6],
+        half_pixel_centers=True,
     )
     (tmp_path / "main.cpp").write_text(PROGRAM.replace("PASTED", translated(source, "armnn").code))
-    subprocess.run(["g++", "main.cpp", "-o", "main", "-larmnn"], cwd=tmp_path, check=True)
+    subprocess.run(["c++", "main.cpp", "-o", "main", "-larmnn"], cwd=tmp_path, check=True)
     output = subprocess.run(
         [tmp_path / "main"], input=image.tobytes(), capture_output=True, check=True
     ).stdout

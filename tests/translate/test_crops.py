@@ -3,29 +3,25 @@
 import numpy as np
 import pytest
 
-from halfpixel.exporters.calls.registry import TARGETS
 from halfpixel.sampling.crops import EXAMPLE_BOX
+from tests.support.calls import one_call
+from tests.support.frameworks import tf
 from tests.support.resizing import assert_equivalent, assert_same_bits, noise
-from tests.support.translations import PYTHON_TARGETS, one_call, run_code, run_description, translated
+from tests.support.translations import PYTHON_TARGETS, every_target, run_code, run_description, translated
 
 IMAGE = noise((1, 19, 26, 3), "float32")
 BOXES, INDICES = np.float32([EXAMPLE_BOX]), np.int32([0])
 
 
-def with_boxes(framework, op, **keys):
-    source = one_call(framework, IMAGE.shape, "float32", op, **keys)
-    source["inputs"] += [
-        {"name": "b", "dtype": "float32", "shape": [None, 4]},
-        {"name": "i", "dtype": "int32", "shape": [None]},
-    ]
-    source["calls"][0]["inputs"] += ["b", "i"]
-    return source
+def with_boxes(framework, op, top=(), **keys):
+    inputs = {"image": IMAGE, "boxes": ("float32", [None, 4]), "indices": ("int32", [None])}
+    return one_call(framework, op, inputs, top, inputs, **keys)
 
 
+@pytest.mark.tensorflow
 @pytest.mark.parametrize("method", ["bilinear", "nearest"])
 @pytest.mark.parametrize("target", ["onnx", "tensorflow", "mpsgraph"])
 def test_one_constant_box(target, method):
-    tf = pytest.importorskip("tensorflow")
     function = tf.function(
         lambda x: tf.image.crop_and_resize(x, BOXES, INDICES, (7, 9), method), autograph=False
     )
@@ -36,9 +32,10 @@ def test_one_constant_box(target, method):
         assert_equivalent(run_code(target, op.code, IMAGE), expected, IMAGE)
 
 
+@pytest.mark.tensorflow
 def test_tensorflows_and_acls_crops_are_each_others_nearest():
     tensorflow = with_boxes("tensorflow", "CropAndResize", crop_size=[7, 9])
-    acl = with_boxes("acl", "NECropResize", version="20.08", out_height=7, out_width=9)
+    acl = with_boxes("acl", "NECropResize", {"version": "20.08"}, out_height=7, out_width=9)
     results = {
         "tensorflow": run_description(tensorflow, IMAGE, BOXES, INDICES),
         "acl": run_description(acl, IMAGE, BOXES, INDICES),
@@ -65,7 +62,7 @@ def test_run_time_boxes_need_a_call_each_elsewhere():
 
 @pytest.mark.parametrize("target", ["onnx", "mpsgraph", "opencv"])
 def test_acls_plain_crop_is_a_slice(target):
-    source = with_boxes("acl", "NECropKernel", version="20.08")
+    source = with_boxes("acl", "NECropKernel", {"version": "20.08"})
     op = translated(source, target)
     assert op.verdict == "equivalent only on a condition"
     assert_same_bits(
@@ -73,8 +70,9 @@ def test_acls_plain_crop_is_a_slice(target):
     )
 
 
-def test_a_constant_glimpse_is_a_slice():
-    tf = pytest.importorskip("tensorflow")
+@pytest.mark.tensorflow
+@pytest.mark.parametrize("target", every_target())
+def test_a_constant_glimpse_is_a_slice(target):
     function = tf.function(
         lambda x: tf.raw_ops.ExtractGlimpseV2(
             input=x, size=[5, 8], offsets=[[0.2, -0.3]], uniform_noise=False, noise="zero"
@@ -82,16 +80,15 @@ def test_a_constant_glimpse_is_a_slice():
         autograph=False,
     )
     source, expected = function.get_concrete_function(IMAGE), function(IMAGE).numpy()
-    for target in TARGETS:
-        op = translated(source, target)
-        assert op.equivalent
-        assert_same_bits(run_description(op.description, IMAGE), expected)
-        if target in PYTHON_TARGETS:
-            assert_same_bits(run_code(target, op.code, IMAGE), expected)
+    op = translated(source, target)
+    assert op.equivalent
+    assert_same_bits(run_description(op.description, IMAGE), expected)
+    if target in PYTHON_TARGETS:
+        assert_same_bits(run_code(target, op.code, IMAGE), expected)
 
 
 def test_acls_area_has_no_equivalent_but_itself():
-    keys = {"version": "20.08", "out_height": 4, "out_width": 5, "policy": "AREA", "border_mode": "REPLICATE"}
-    source = one_call("acl", (1, 3, 8, 10), "uint8", "NEScale", **keys)
+    keys = {"out_height": 4, "out_width": 5, "policy": "AREA", "border_mode": "REPLICATE"}
+    source = one_call("acl", "NEScale", {"image": ("uint8", (1, 3, 8, 10))}, {"version": "20.08"}, **keys)
     assert "channel 0" in translated(source, "opencv").notes[0]
     assert [translated(source, target).equivalent for target in ("opencv", "acl")] == [False, True]

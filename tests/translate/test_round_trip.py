@@ -1,20 +1,26 @@
-"""Translating there and back gives the same taps."""
+"""Translating there and back gives the same pixels."""
 
 import numpy as np
 import pytest
 
-import halfpixel
 from halfpixel.dialects import catalog
 from halfpixel.exporters.calls.registry import TARGETS
-from halfpixel.sampling.distance import FLOAT_TOLERANCE, distance
-from halfpixel.sampling.grids import Axis
-from tests.support.translations import one_call, translated
+from tests.support.calls import one_call
+from tests.support.onnx_models import resize_model, run_onnxruntime
+from tests.support.resizing import assert_equivalent, noise
+from tests.support.translations import run_code, run_description, translated
 
 
-def resize_of(description):
-    (op,) = halfpixel.inspect(description).ops
-    located = op.source
-    return located.op.spec, list(map(Axis.of, located.input_sides, located.output_sides))
+@pytest.mark.parametrize("second", TARGETS)
+@pytest.mark.parametrize("first", TARGETS)
+def test_a_resize_that_all_have_comes_back_to_onnxruntime_through_any_two(first, second):
+    image = noise((1, 2, 9, 14), "float32")
+    source = model = resize_model(image.shape, sizes=[1, 2, 20, 33], mode="linear")
+    for target in (first, second, "onnx"):
+        op = translated(source, target)
+        assert op.equivalent, op
+        source = op.description
+    assert_equivalent(run_code("onnx", op.code, image), run_onnxruntime(model, image), image)
 
 
 def random_call(framework, rng):
@@ -23,29 +29,24 @@ def random_call(framework, rng):
     source, size = (rng.integers(2, 40, 2).tolist() for _ in range(2))
     shape = (1, 2, *source) if TARGETS[framework].layout == "NCHW" else (1, *source, 2)
     keys = {**op.settings, **TARGETS[framework].size_keys(op, shape, size)}
-    return one_call(
-        framework,
-        shape,
-        "float32",
-        op.op_type,
-        **keys,
-        **({"layout": "NHWC"} if framework == "mpsgraph" else {}),
-    )
+    top = {key: keys.pop(key) for key in ("version", "backend") if key in keys}
+    if framework == "mpsgraph":
+        keys["layout"] = "NHWC"
+    image = noise(shape, "float32", rng)
+    return one_call(framework, op.op_type, {"image": image}, top, **keys), image
 
 
+@pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("framework", TARGETS)
-def test_there_and_back(framework):
-    rng, returned = np.random.default_rng(list(framework.encode())), 0
-    for target in TARGETS:
-        source = random_call(framework, rng)
-        there = translated(source, target)
-        if not there.equivalent:
-            assert there.differing_pixels > 0 or there.verdict != "no equivalent"
-            continue
+def test_any_resize_comes_back_or_differs_as_it_is_said_to(framework, target):
+    """tests/formats and tests/dialects hold the conversion of each description to its real framework."""
+    source, image = random_call(framework, np.random.default_rng(list(f"{framework} {target}".encode())))
+    there, expected = translated(source, target), run_description(source, image)
+    actual = run_description(there.description, image)
+    if there.verdict == "no equivalent":
+        assert 0 < np.abs(actual - expected).max() <= (there.max_error + 1e-5) * 255
+    else:
         back = translated(there.description, framework)
         assert back.verdict != "no equivalent", (source, back)
-        original, axes = resize_of(source)
-        for description in (there.description, back.description):
-            assert distance(original, resize_of(description)[0], axes, 0).largest <= FLOAT_TOLERANCE
-        returned += 1
-    assert returned >= 2
+        assert_equivalent(actual, expected, image)
+        assert_equivalent(run_description(back.description, image), expected, image)

@@ -6,10 +6,12 @@ import pytest
 import halfpixel
 from halfpixel.exporters.calls.registry import TARGETS
 from tests.support import commands
+from tests.support.calls import one_call
+from tests.support.frameworks import cv2, tf
 from tests.support.onnx_models import resize_model, run_onnxruntime
 from tests.support.resizing import assert_equivalent, assert_same_bits, noise, value_range
 from tests.support.tflite_models import ModelWriter
-from tests.support.translations import PYTHON_TARGETS, one_call, run_code, run_description, translated
+from tests.support.translations import PYTHON_TARGETS, run_code, run_description, target_case, translated
 
 SHAPE = (1, 3, 9, 14)
 UP, DOWN = {"sizes": [1, 3, 20, 33]}, {"sizes": [1, 3, 4, 6]}
@@ -53,7 +55,7 @@ def assert_claim_holds(op, actual, expected, image, interpolates=True):
         assert 0 < error <= op.max_error * max(value_range(image), 255) + 1
 
 
-@pytest.mark.parametrize("target", PYTHON_TARGETS)
+@pytest.mark.parametrize("target", [target_case(target) for target in PYTHON_TARGETS])
 @pytest.mark.parametrize("name", SOURCES)
 def test_code_and_description_do_what_is_claimed(name, target):
     request, dtype, equivalents = SOURCES[name]
@@ -64,19 +66,19 @@ def test_code_and_description_do_what_is_claimed(name, target):
         assert_claim_holds(op, actual, expected, image, "mode" in request)
 
 
+@pytest.mark.tensorflow
 @pytest.mark.parametrize(
     ("target", "options"),
     [
         ("onnx", {"method": "bicubic", "antialias": True}),
         ("onnx", {"method": "bilinear"}),
-        ("opencv", {"method": "area"}),
+        target_case("opencv", {"method": "area"}),
         ("pillow", {"method": "lanczos3", "antialias": True}),
-        ("pytorch", {"method": "bilinear", "antialias": True}),
+        target_case("pytorch", {"method": "bilinear", "antialias": True}),
         *(("tensorflow", {"method": method}) for method in ("bicubic", "area", "gaussian", "nearest")),
     ],
 )
 def test_tensorflow_source_of_uint8(target, options):
-    tf = pytest.importorskip("tensorflow")
     image = noise((2, 23, 31, 3), np.uint8)
     function = tf.function(lambda x: tf.image.resize(x, (10, 12), **options), autograph=False)
     op = translated(function.get_concrete_function(tf.TensorSpec((None, 23, 31, 3), tf.uint8)), target)
@@ -84,18 +86,22 @@ def test_tensorflow_source_of_uint8(target, options):
     assert_equivalent(run_code(target, op.code, image), function(image).numpy(), image)
 
 
+@pytest.mark.opencv
 def test_cubic_survives_onnxruntimes_optimiser():
     source, image = (
-        one_call("opencv", (1, 23, 31, 3), "float32", "resize", dsize=[12, 10], interpolation="CUBIC"),
+        one_call(
+            "opencv", "resize", {"image": ("float32", (1, 23, 31, 3))}, dsize=[12, 10], interpolation="CUBIC"
+        ),
         noise((1, 23, 31, 3), "float32"),
     )
-    expected = pytest.importorskip("cv2").resize(image[0], (12, 10), interpolation=2)[None]
+    expected = cv2.resize(image[0], (12, 10), interpolation=2)[None]
     assert_equivalent(run_code("onnx", translated(source, "onnx").code, image), expected, image)
 
 
+@pytest.mark.torch
 def test_pillows_clipping_between_passes_counts():
     source, image = (
-        one_call("pillow", (1, 9, 14, 3), "uint8", "resize", size=[33, 20]),
+        one_call("pillow", "resize", {"image": ("uint8", (1, 9, 14, 3))}, size=[33, 20]),
         noise((1, 9, 14, 3), "uint8"),
     )
     assert "clips" in translated(source, "onnx").notes[0]
@@ -115,6 +121,7 @@ def default_nearest(source, target):
     return translated(model, "tensorflow"), image, run_onnxruntime(model, image)
 
 
+@pytest.mark.tensorflow
 def test_default_nearest_2_to_4_has_a_flag_in_tensorflow():
     op, image, expected = default_nearest(2, 4)
     assert op.equivalent
@@ -122,6 +129,7 @@ def test_default_nearest_2_to_4_has_a_flag_in_tensorflow():
     assert_same_bits(run_code("tensorflow", op.code, image), expected)
 
 
+@pytest.mark.tensorflow
 def test_default_nearest_2_to_3_is_not_tensorflows_half_pixel_nearest():
     """It gives [0, 0, 1], as TensorFlow does without flags: at these sizes alone."""
     op, image, expected = default_nearest(2, 3)
@@ -130,6 +138,7 @@ def test_default_nearest_2_to_3_is_not_tensorflows_half_pixel_nearest():
     assert_same_bits(run_code("tensorflow", op.code, image), expected)
 
 
+@pytest.mark.tensorflow
 def test_default_nearest_can_have_no_equivalent():
     op, image, expected = default_nearest(4, 5)
     assert not op.equivalent
@@ -140,7 +149,7 @@ def test_default_nearest_can_have_no_equivalent():
 def test_ties_on_mpsgraph_are_moved_off_or_doubted():
     shape, keys = (1, 20, 20, 1), {"size": [6, 6], "half_pixel_centers": True}
     source, image = (
-        one_call("tensorflow", shape, "float32", "ResizeNearestNeighbor", **keys),
+        one_call("tensorflow", "ResizeNearestNeighbor", {"image": ("float32", shape)}, **keys),
         noise(shape, "float32"),
     )
     op = translated(source, "mpsgraph")
@@ -154,7 +163,10 @@ def test_ties_on_mpsgraph_are_moved_off_or_doubted():
     assert not translated(source, "mpsgraph").equivalent
 
 
-def test_open_sizes_are_judged_over_a_stated_sample():
+@pytest.mark.parametrize(
+    "target", [target_case(name) for name in ("onnx", "pytorch", "opencv", "tensorflow")]
+)
+def test_open_sizes_are_judged_over_a_stated_sample(target):
     model = resize_model(
         [None, 3, None, None],
         scales=[1, 1, 2, 2],
@@ -162,12 +174,11 @@ def test_open_sizes_are_judged_over_a_stated_sample():
         nearest_mode="floor",
     )
     image = noise((2, 3, 5, 7), "float32")
-    for target in ("onnx", "pytorch", "opencv", "tensorflow"):
-        op = translated(model, target)
-        assert op.equivalent
-        assert "judged at 480x375 to 960x750" in op.notes[0]
-        assert_same_bits(run_code(target, op.code, image, height=10, width=14), run_onnxruntime(model, image))
-        halfpixel.convert(op.description)
+    op = translated(model, target)
+    assert op.equivalent
+    assert "judged at 480x375 to 960x750" in op.notes[0]
+    assert_same_bits(run_code(target, op.code, image, height=10, width=14), run_onnxruntime(model, image))
+    halfpixel.convert(op.description)
     assert not any("judged at" in note for note in translated(model, "onnx", shapes={"x": image.shape}).notes)
 
 
@@ -188,7 +199,7 @@ def test_ops_behind_an_unknown_one_translate():
 
 
 def test_our_own_ops_explain_themselves():
-    source = one_call("tensorflow", (1, 23, 31, 3), "float32", "ResizeArea", size=[10, 12])
+    source = one_call("tensorflow", "ResizeArea", {"image": ("float32", (1, 23, 31, 3))}, size=[10, 12])
     op = translated(halfpixel.convert(source).model, "opencv")
     assert op.equivalent
     assert op.code == translated(source, "opencv").code

@@ -1,11 +1,11 @@
 """Opens a local page in headless Chromium."""
 
 import os
-import shutil
 import subprocess
 import tempfile
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+from tests.support.frameworks import CHROMIUM
+
 _QUIET = "gpu quic background-networking component-update sync".split()  # noqa: SIM905
 
 

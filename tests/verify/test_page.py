@@ -8,7 +8,7 @@ import pytest
 
 import halfpixel
 from tests.support.verifying import SEGMENTER, resizer, shifted
-from tests.verify.browser import CHROMIUM, browse
+from tests.verify.browser import browse
 
 MARKUP = "<img src=x onerror=alert(1)></code><script>alert(2)</script>&amp;\x1b[31m"
 # Frames the report at a phone's width and a desktop's, and writes down what is rendered.
@@ -28,7 +28,7 @@ onload = () => document.querySelector("pre").textContent = JSON.stringify([0, 1]
 }));</script>"""
 
 
-@pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on the PATH")
+@pytest.mark.browser
 def test_a_browser_shows_the_fault_and_names_stay_text(tmp_path):
     source = resizer(names=("image", MARKUP), half_pixel_centers=True)
     halfpixel.verify(source, shifted(halfpixel.convert(source).model), report=tmp_path / "report.html")

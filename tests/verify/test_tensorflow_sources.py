@@ -6,18 +6,19 @@ import pytest
 from PIL import Image
 
 import halfpixel
+from tests.formats.tensorflow.models import tensor_spec
 from tests.support import commands
+from tests.support.frameworks import Spec, tf, tf2onnx, tf_later
 
-tf = pytest.importorskip("tensorflow")
-tf2onnx = pytest.importorskip("tf2onnx")
+pytestmark = pytest.mark.tensorflow
 
 
 def _image(height, width, dtype="float32", batch=1):
-    return tf.TensorSpec([batch, height, width, 3], dtype, "x")
+    return Spec([batch, height, width, 3], dtype, "x")
 
 
 def _function(apply, *signature):
-    return tf.function(apply, input_signature=signature, autograph=False)
+    return tf.function(apply, input_signature=[tensor_spec(spec) for spec in signature], autograph=False)
 
 
 def _peer(function):
@@ -105,14 +106,14 @@ SOUND = {
     "size input": (
         lambda x, size: tf.image.resize(x, size),
         _image(None, None, batch=None),
-        tf.TensorSpec([2], "int32"),
+        Spec([2], "int32"),
     ),
     "skip connection": (_skip_connection, _image(None, None)),
     "boxes": (
         lambda x, boxes, which: tf.image.crop_and_resize(x, boxes, which, [7, 9]),
         _image(20, 30, batch=2),
-        tf.TensorSpec([2, 4]),
-        tf.TensorSpec([2], "int32"),
+        Spec([2, 4]),
+        Spec([2], "int32"),
     ),
 }
 
@@ -126,12 +127,10 @@ def test_valid_inputs_are_made_up_and_a_sound_model_of_either_converter_passes(n
 
 
 @pytest.mark.parametrize(
-    "decode", [tf.io.decode_jpeg, tf.io.decode_bmp, lambda file: tf.io.decode_png(file, 4)]
+    "decode", [tf_later("io.decode_jpeg"), tf_later("io.decode_bmp"), lambda file: tf.io.decode_png(file, 4)]
 )
 def test_encoded_images_are_made_up_in_a_format_that_the_source_takes(decode):
-    function = _function(
-        lambda file: tf.image.resize(decode(file)[None], [9, 9]), tf.TensorSpec([], tf.string)
-    )
+    function = _function(lambda file: tf.image.resize(decode(file)[None], [9, 9]), Spec([], "string"))
     result = halfpixel.verify(function, halfpixel.convert(function))
     assert result and [check.verdict for check in result.ops] == ["match", "match"], str(result)
 
@@ -140,13 +139,13 @@ def test_ops_in_a_loop_are_said_to_be_checked_end_to_end():
     def serve(files):
         return tf.map_fn(lambda file: tf.image.resize(tf.io.decode_png(file, 3), [9, 9]), files, tf.float32)
 
-    function = _function(serve, tf.TensorSpec([None], tf.string))
+    function = _function(serve, Spec([None], "string"))
     result = halfpixel.verify(function, halfpixel.convert(function))
     assert result and "ResizeBilinear lies inside a loop" in str(result)
 
 
 def test_a_source_that_takes_no_made_up_input_is_unverified():
-    function = _function(lambda x: tf.reshape(x, [7, 143]), tf.TensorSpec([None]))
+    function = _function(lambda x: tf.reshape(x, [7, 143]), Spec([None]))
     model = halfpixel.convert(function)
     result = halfpixel.verify(function, model)
     assert not result and result.verdict == "unverified" and "1001" in result.headline
@@ -160,7 +159,7 @@ def test_a_source_that_takes_no_made_up_input_is_unverified():
         (lambda x: tf.image.resize(x, [9, 9]), [_image(20, 20, "bfloat16")]),
         (
             lambda x, at: tf.image.extract_glimpse(x, [5, 6], at, noise="zero"),
-            [_image(20, 20, batch=None), tf.TensorSpec([None, None])],
+            [_image(20, 20, batch=None), Spec([None, None])],
         ),
     ],
 )
@@ -175,7 +174,7 @@ def test_a_tflite_model_with_our_ops_is_verified_run_and_taken_as_a_source(tmp_p
         module = tf.Module()
         module.serve = _function(
             lambda file: tf.image.resize(tf.io.decode_jpeg(file, 3)[None], [9, 11], method),
-            tf.TensorSpec([], tf.string, "file"),
+            Spec([], "string", "file"),
         )
         tf.saved_model.save(module, tmp_path / name, module.serve)
         return tmp_path / name
@@ -195,7 +194,7 @@ def test_as_many_scores_as_boxes_are_made_up():
         kept = tf.image.non_max_suppression(boxes, scores, 3)
         return tf.image.crop_and_resize(image, tf.gather(boxes, kept), tf.zeros_like(kept), (3, 4))
 
-    function = _function(crop_best, _image(9, 9), tf.TensorSpec([None, 4]), tf.TensorSpec([None]))
+    function = _function(crop_best, _image(9, 9), Spec([None, 4]), Spec([None]))
     assert halfpixel.verify(function, halfpixel.convert(function)).passed
 
 

@@ -114,6 +114,13 @@ def restore(at: LocatedOp, settings: Mapping[str, Any]) -> list[ImageOp[ResizeSp
     ]
     return [
         resize_op(
-            at.name, at.op.op_type, np.dtype(at.input_dtype), exact=exact, constant_size=is_stored, input_size=at.input_sides, output_size=at.output_sides, **settings
+            at.name,
+            at.op.op_type,
+            np.dtype(at.input_dtype),
+            exact=exact,
+            constant_size=is_stored,
+            input_size=at.input_sides,
+            output_size=at.output_sides,
+            **settings,
         )
     ]

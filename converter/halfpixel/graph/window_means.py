@@ -9,7 +9,7 @@ import onnx_ir as ir
 from halfpixel.graph.builder import DOMAIN, Builder
 from halfpixel.graph.catalog import OWN_OPS
 from halfpixel.graph.images import OnnxEmitter, emit_op
-from halfpixel.graph.nn.dims import Dim, declare_shape, dims, reshape, scalar, vector
+from halfpixel.graph.nn.dims import declare_shape, dims, reshape, scalar, vector
 from halfpixel.graph.nn.padding import pad
 from halfpixel.graph.values import shape_of
 from halfpixel.report import OpReport

@@ -65,7 +65,9 @@ def distance(first: ResizeSpec, second: ResizeSpec, axes: Sequence[Axis], budget
     )
     rows, columns = rows * column_gain, np.sort(columns * row_gain)
     within = np.searchsorted(columns, budget - rows, side="right").sum() / (len(rows) * len(columns))
-    largest = min(rows.max() + columns[-1], row_gain * column_gain if all(x.is_known for x in axes) else np.inf)
+    largest = min(
+        rows.max() + columns[-1], row_gain * column_gain if all(x.is_known for x in axes) else np.inf
+    )
     return Distance(
         float(largest), float(rows.mean() + columns.mean()), float(1 - within), row_moves or column_moves
     )

@@ -34,6 +34,7 @@ class Taps:
             for indices, weights in zip(self.indices.numpy().T, self.weights.numpy().T, strict=True):
                 total += np.where(weights != 0, lines[..., indices] * weights, np.float32(0))
         return np.moveaxis(total, -1, axis)
+
     def divided_weights(self) -> np.ndarray:
         weights = self.weights.numpy().astype(np.float64)
         with np.errstate(all="ignore"):

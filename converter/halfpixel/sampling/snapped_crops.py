@@ -12,7 +12,7 @@ from halfpixel.sampling.arrays import Array, arange, fused_multiply_add, known, 
 from halfpixel.sampling.crops import EXAMPLE_BOX, BoxSpec
 from halfpixel.sampling.grids import Alignment, Axis, Grid, RatioGrid
 from halfpixel.sampling.rounding import Rounding
-from halfpixel.sampling.samplers import Method, Edge, Extrapolated, Linear, Nearest, Sampler, Taps
+from halfpixel.sampling.samplers import Edge, Extrapolated, Linear, Method, Nearest, Sampler, Taps
 from halfpixel.sampling.spec import KernelCall, OpInputs, Role, Shape, Size
 from halfpixel.sampling.specs import ResizeSpec
 

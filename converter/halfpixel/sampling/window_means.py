@@ -8,7 +8,7 @@ import numpy as np
 from halfpixel.sampling.arrays import Array, fused_multiply_add, known, stack, where
 from halfpixel.sampling.grids import Alignment, Axis, RatioGrid
 from halfpixel.sampling.rounding import Rounding
-from halfpixel.sampling.samplers import Method, Edge, Sampler, Taps, clamped, windows
+from halfpixel.sampling.samplers import Edge, Method, Sampler, Taps, clamped, windows
 from halfpixel.sampling.spec import KernelCall, OpInputs
 from halfpixel.sampling.specs import AXIS_ATTRIBUTES, ResizeLike, ResizeSpec
 

@@ -14,6 +14,7 @@ import onnx
 import onnx_ir as ir
 
 from halfpixel.errors import RunError
+from halfpixel.graph.builder import DOMAIN
 from halfpixel.graph.catalog import own_op
 from halfpixel.graph.encoded import IMAGE_DECODER
 from halfpixel.running import Session, session
@@ -97,7 +98,7 @@ class Isolated:
         site = self.site
         part = _part(site.model, site.values, site.node.outputs[:1])
         part.graph.initializers.clear()
-        for value in part.graph.inputs.copy():
+        for value in list(part.graph.inputs):
             array = site.values[str(value.name)]
             if self.boxes is not None and (array.shape, array.dtype) == (self.boxes.shape, self.boxes.dtype):
                 array = self.boxes
@@ -158,7 +159,9 @@ def _read_values(node: ir.Node) -> list[ir.Value]:
     return [x for inner in _within(node) for x in inner.inputs if x is not None and x.graph is node.graph]
 
 
-def _tapped(model: ir.Model, values: list[ir.Value], feed: Mapping[str, Any]) -> dict[ir.Value, np.ndarray]:
+def _tapped(
+    model: ir.Model, values: Sequence[ir.Value], feed: Mapping[str, Any]
+) -> dict[ir.Value, np.ndarray]:
     if not (outputs := list(dict.fromkeys(values))):
         return {}
     part = session(ir.to_proto(_part(model, feed, outputs)), optimize=False, threads=1)

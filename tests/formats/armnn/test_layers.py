@@ -1,6 +1,5 @@
 """Each layer of an .armnn file, against Debian's Arm NN reading the same file."""
 
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -11,11 +10,11 @@ import halfpixel
 from tests.formats.armnn.layers import CASES
 from tests.support.resizing import assert_within
 
+pytestmark = pytest.mark.armnn
+
 
 @pytest.fixture(scope="module")
 def runner(tmp_path_factory):
-    if not (shutil.which("c++") and Path("/usr/include/armnnDeserializer").is_dir()):
-        pytest.skip("needs a C++ compiler, and Debian's libarmnn-dev and libarmnn-cpuref-backend22")
     program, source = tmp_path_factory.mktemp("armnn") / "run_model", Path(__file__).with_name("run_model.cc")
     subprocess.run(["c++", source, "-o", program, "-larmnn", "-larmnnSerializer"], check=True)
     return program

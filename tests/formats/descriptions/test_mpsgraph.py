@@ -13,6 +13,7 @@ from halfpixel.dialects import mpsgraph
 from halfpixel.errors import InvalidModelError, RunError, UnsupportedError
 from halfpixel.sampling.grids import Axis
 from tests.support.calls import one_call, run_call, runner
+from tests.support.frameworks import tf
 from tests.support.resizing import assert_equivalent, assert_same_bits, noise, op_types
 
 HALF = Fraction(1, 2)
@@ -182,9 +183,9 @@ def test_unusable_scales_stop_the_run(numbers):
         runner(description)(image, both)
 
 
+@pytest.mark.tensorflow
 @pytest.mark.parametrize("flags", FLAGS[:3])
 def test_tensorflow_equivalents(flags):
-    tf = pytest.importorskip("tensorflow")
     image, size = noise((1, 37, 53, 3), "float32"), [23, 71]
     theirs = {"align_corners": flags["alignCorners"], "half_pixel_centers": flags["centerResult"]}
     bilinear = run_call("mpsgraph", "resizeBilinear", image, size=size, layout="NHWC", **flags)

@@ -6,6 +6,7 @@ import pytest
 import halfpixel
 from halfpixel.errors import InvalidModelError, RunError
 from tests.support.calls import one_call, run_call, runner
+from tests.support.frameworks import tf
 from tests.support.resizing import assert_same_bits, noise, op_types
 
 IMAGE = noise((4, 6, 5), "float32")
@@ -22,9 +23,9 @@ def test_one_axis(dimension, start, length):
         assert_same_bits(runner(description)(IMAGE), expected)
 
 
+@pytest.mark.tensorflow
 @pytest.mark.parametrize("seed", range(14))
 def test_strided_forms(seed):
-    tf = pytest.importorskip("tensorflow")
     rng = np.random.default_rng(seed)
     masks = dict(
         zip(

@@ -3,9 +3,10 @@
 import pytest
 
 import halfpixel
+from tests.support.calls import one_call
 from tests.support.onnx_models import resize_model, run_onnxruntime
 from tests.support.resizing import assert_equivalent, noise
-from tests.support.translations import one_call, run_code, run_description, translated
+from tests.support.translations import run_code, run_description, translated
 
 SHAPE, OPEN = (1, 2, 7, 14), (None, 2, None, None)
 ANTIALIASED = {
@@ -41,10 +42,11 @@ ANTIALIASED = {
 def test_calls_convert(shape, dtype, keys):
     image = noise(SHAPE, dtype)
     expected = run_onnxruntime(resize_model(shape, dtype=dtype, **keys), image)
-    actual = run_description(one_call("onnx", shape, dtype, "Resize", **keys), image)
+    actual = run_description(one_call("onnx", "Resize", {"image": (dtype, shape)}, **keys), image)
     assert_equivalent(actual, expected, image, interpolates="mode" in keys)
 
 
+@pytest.mark.torch
 def test_antialiased_uint8_clips_between_its_passes():
     model, image = resize_model(SHAPE, dtype="uint8", **ANTIALIASED), noise(SHAPE, "uint8")
     assert not translated(model, "tensorflow").equivalent
@@ -55,4 +57,4 @@ def test_antialiased_uint8_clips_between_its_passes():
 
 def test_open_sides_must_not_hide_the_resized_axes():
     with pytest.raises(halfpixel.HalfpixelError, match="List those two in 'axes'"):
-        halfpixel.convert(one_call("onnx", OPEN, "float32", "Resize", sizes=[1, 2, 4, 4]))
+        halfpixel.convert(one_call("onnx", "Resize", {"image": ("float32", OPEN)}, sizes=[1, 2, 4, 4]))

@@ -11,6 +11,7 @@ from halfpixel.errors import InvalidModelError, RunError, UnsupportedError
 from halfpixel.sampling.grids import Axis
 from halfpixel.sampling.samplers import Nearest
 from tests.support.calls import one_call, run_call, runner
+from tests.support.frameworks import marks_for
 from tests.support.resizing import assert_equivalent, assert_same_bits, noise, op_types
 from tests.support.training_libraries import LIBRARIES, installed_version, size_parameter
 
@@ -22,7 +23,13 @@ def settings_of(framework, dtype):
 
 def cases(frameworks):
     return [
-        pytest.param(framework, dtype, each, id="-".join([framework, dtype, *map(str, each.values())]))
+        pytest.param(
+            framework,
+            dtype,
+            each,
+            id="-".join([framework, dtype, *map(str, each.values())]),
+            marks=marks_for(framework),
+        )
         for framework in frameworks
         for dtype in ("float32", "uint8")
         for each in settings_of(framework, dtype)
@@ -66,18 +73,20 @@ def test_scale_factors(framework, dtype, settings):
         check(framework, settings | factors, images[1:2], images[1].shape)
 
 
+@pytest.mark.torch
 def test_recomputed_scale_factor():
     image = noise((1, 23, 31, 2), "float32")
     parameters = {"mode": "bilinear", "scale_factor": 0.7, "recompute_scale_factor": True}
     check("pytorch", parameters, [image], image.shape)
 
 
+@pytest.mark.opencv
 def test_opencv_copies_an_image_that_keeps_its_size():
     images = [noise((1, *sides, 1), "float32") for sides in [(4, 3), (4, 30)]]
     check("opencv", {"interpolation": "CUBIC", "fx": 1.1, "fy": 0.9}, images, [1, None, None, 1])
 
 
-@pytest.mark.parametrize("framework", LIBRARIES)
+@pytest.mark.parametrize("framework", [pytest.param(name, marks=marks_for(name)) for name in LIBRARIES])
 def test_nearest_picks_the_same_pixels_at_every_size(framework):
     version = installed_version(framework).get("version")
     ops = [
@@ -104,8 +113,8 @@ def test_nearest_picks_the_same_pixels_at_every_size(framework):
     ("framework", "settings"),
     [
         ("pillow", {"resample": "LANCZOS"}),
-        ("pytorch", {"mode": "bicubic"}),
-        ("opencv", {"interpolation": "LANCZOS4"}),
+        pytest.param("pytorch", {"mode": "bicubic"}, marks=pytest.mark.torch),
+        pytest.param("opencv", {"interpolation": "LANCZOS4"}, marks=pytest.mark.opencv),
     ],
 )
 def test_overshoot_on_black_and_white(framework, settings):
@@ -114,6 +123,7 @@ def test_overshoot_on_black_and_white(framework, settings):
         check(framework, settings | size_parameter(framework, target), [image], image.shape)
 
 
+@pytest.mark.opencv
 @pytest.mark.parametrize("shape", [(9, 13), (9, 13, 3)])
 def test_usual_layouts(shape):
     image = noise(shape, "uint8")

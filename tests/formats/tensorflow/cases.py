@@ -1,15 +1,14 @@
-"""The matrix of TensorFlow image ops. Importing this module imports TensorFlow."""
+"""The matrix of TensorFlow image ops."""
 
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-import keras
 import numpy as np
-import tensorflow as tf
 
 from halfpixel.dialects.tensorflow import KERNELS
 from tests.support.equivalence import Case
+from tests.support.frameworks import keras, tf, tf_later
 from tests.support.resizing import noise
 
 METHODS = ("bilinear", "nearest", "bicubic", "area", "lanczos3", "lanczos5", "gaussian", "mitchellcubic")
@@ -76,7 +75,7 @@ def raw_resize(op, size, **flags):
 
 def _image_resizes():
     for method, antialias in itertools.product(METHODS, (False, True)):
-        resize = bound(tf.image.resize, method=method, antialias=antialias)
+        resize = bound(tf_later("image.resize"), method=method, antialias=antialias)
         name = f"{method}, antialias" if antialias else method
         if not (antialias and method in ("nearest", "area")):
             yield Call("tf.image.resize", f"{name}, down", bound(resize, size=(7, 11)))
@@ -85,10 +84,10 @@ def _image_resizes():
                 "open sizes", f"{name}, size as input", resize, declared=OPEN, others=[np.int32([8, 37])]
             )
     for method in METHODS:
-        resize = bound(tf.image.resize, method=method, size=(12, 31))
+        resize = bound(tf_later("image.resize"), method=method, size=(12, 31))
         yield Call("tf.image.resize", f"{method}, one uint8 image", resize, (19, 26, 3), "uint8")
     for method in METHODS[:4]:
-        resize = bound(tf.image.resize, method=method, size=(9, 9), preserve_aspect_ratio=True)
+        resize = bound(tf_later("image.resize"), method=method, size=(9, 9), preserve_aspect_ratio=True)
         yield Call("open sizes", f"{method}, keeping the aspect", resize, declared=OPEN)
 
 
@@ -131,7 +130,7 @@ def _scaled_and_translated():
 def _box_crops():
     batch = (2, 19, 26, 3)
     for method in ("bilinear", "nearest"):
-        crop = bound(tf.image.crop_and_resize, method=method, extrapolation_value=-7.5)
+        crop = bound(tf_later("image.crop_and_resize"), method=method, extrapolation_value=-7.5)
         for kind, listed in BOXES.items():
             others = [np.float32(listed), np.int32([1, 0, 1][: len(listed)])]
             yield Call(
@@ -152,7 +151,7 @@ def _box_crops():
                 others=inputs,
             )
     for dtype in (dtype for dtype in DTYPES if dtype != "bfloat16"):
-        crop = bound(tf.image.crop_and_resize, crop_size=(6, 4))
+        crop = bound(tf_later("image.crop_and_resize"), crop_size=(6, 4))
         yield Call("dtypes", f"crop_and_resize, {dtype}", crop, batch, dtype, others=others)
 
 
@@ -182,18 +181,19 @@ def _glimpses():
 
 
 def _pads_and_crops():
-    image = tf.image
     crops = {
-        "resize_with_crop_or_pad": bound(image.resize_with_crop_or_pad, target_height=24, target_width=15),
-        "central_crop": bound(image.central_crop, central_fraction=0.55),
-        "crop_to_bounding_box": lambda x: image.crop_to_bounding_box(x, 3, 5, 9, 14),
-        "pad_to_bounding_box": lambda x: image.pad_to_bounding_box(x, 3, 5, 30, 31),
+        "resize_with_crop_or_pad": bound(
+            tf_later("image.resize_with_crop_or_pad"), target_height=24, target_width=15
+        ),
+        "central_crop": bound(tf_later("image.central_crop"), central_fraction=0.55),
+        "crop_to_bounding_box": lambda x: tf.image.crop_to_bounding_box(x, 3, 5, 9, 14),
+        "pad_to_bounding_box": lambda x: tf.image.pad_to_bounding_box(x, 3, 5, 30, 31),
     }
     for sizes, declared in (("known", None), ("open", OPEN)):
         for name, apply in crops.items():
             yield Call("plain crop", f"{name}, {sizes}", apply, declared=declared)
         for method in ("bilinear", "nearest", "lanczos3"):
-            apply = bound(image.resize_with_pad, target_height=14, target_width=15, method=method)
+            apply = bound(tf_later("image.resize_with_pad"), target_height=14, target_width=15, method=method)
             yield Call("resize_with_pad", f"{method}, {sizes}", apply, declared=declared)
     for dtype in DTYPES:
         yield Call(
@@ -206,27 +206,30 @@ def _pads_and_crops():
         )
 
 
+def _layer(kind, *arguments, **options):
+    return lambda x: getattr(keras.layers, kind)(*arguments, **options)(x)
+
+
 def _keras_layers():
-    layers = keras.layers
     for method in ("bilinear", "nearest", "bicubic", "lanczos3"):
-        yield Call("Keras layers", f"Resizing, {method}", layers.Resizing(9, 33, method))
+        yield Call("Keras layers", f"Resizing, {method}", _layer("Resizing", 9, 33, method))
         yield Call(
             "Keras layers",
             f"UpSampling2D, {method}",
-            layers.UpSampling2D((2, 3), interpolation=method),
+            _layer("UpSampling2D", (2, 3), interpolation=method),
             declared=OPEN,
         )
-    yield Call("Keras layers", "Resizing, antialias", layers.Resizing(9, 7, antialias=True))
+    yield Call("Keras layers", "Resizing, antialias", _layer("Resizing", 9, 7, antialias=True))
     for option in ("crop_to_aspect_ratio", "pad_to_aspect_ratio"):
-        yield Call("Keras layers", f"Resizing, {option}", layers.Resizing(9, 7, **{option: True}))
+        yield Call("Keras layers", f"Resizing, {option}", _layer("Resizing", 9, 7, **{option: True}))
     yield Call(
         "Keras layers",
         "Resizing, crop_to_aspect_ratio, open",
-        layers.Resizing(9, 7, crop_to_aspect_ratio=True),
+        _layer("Resizing", 9, 7, crop_to_aspect_ratio=True),
         declared=OPEN,
     )
-    yield Call("plain crop", "CenterCrop", layers.CenterCrop(8, 11))
-    yield Call("Keras layers", "CenterCrop, enlarging", layers.CenterCrop(30, 28))
+    yield Call("plain crop", "CenterCrop", _layer("CenterCrop", 8, 11))
+    yield Call("Keras layers", "CenterCrop, enlarging", _layer("CenterCrop", 30, 28))
 
 
 def _nested():
@@ -249,9 +252,13 @@ def _nested():
     def either(x):
         return tf.cond(tf.reduce_max(x) > 0, lambda: area(x), lambda: tf.image.resize(x, (5, 8)))
 
-    inner = tf.function(lambda x: tf.function(area, autograph=False)(x), autograph=False)
-    looped = tf.function(lambda x: tf.map_fn(area, x), autograph=False)
-    branched = tf.function(either, autograph=False)
+    def inner(x):
+        return tf.function(lambda x: tf.function(area, autograph=False)(x), autograph=False)(x)
+
+    def called_twice(apply, first, second):
+        function = tf.function(apply, autograph=False)
+        return function(first) - function(second)
+
     applies = {
         "map_fn": lambda x: tf.map_fn(area, x),
         "map_fn, nearest": lambda x: tf.map_fn(nearest, x),
@@ -262,8 +269,8 @@ def _nested():
             tf.reduce_max(x) > 0, lambda: tf.map_fn(area, x), lambda: area(x)
         ),
         "while_loop": halvings,
-        "one loop called twice": lambda x: looped(x) - looped(x[:, ::-1]),
-        "one branch called twice": lambda x: branched(x) - branched(-x),
+        "one loop called twice": lambda x: called_twice(lambda x: tf.map_fn(area, x), x, x[:, ::-1]),
+        "one branch called twice": lambda x: called_twice(either, x, -x),
         "nested functions": inner,
         "functions in map_fn": lambda x: tf.map_fn(inner, x),
     }

@@ -1,22 +1,20 @@
 """Small whole models with seeded weights, and shorthands to convert and run a function."""
 
-import keras
 import numpy as np
-import tensorflow as tf
 
 import halfpixel
+from tests.support.frameworks import Spec, keras, tf
+
+
+def tensor_spec(spec):
+    """From an example array, a float32 shape, a Spec or a TensorSpec."""
+    if isinstance(spec, np.ndarray | Spec | tf.TensorSpec):
+        return tf.TensorSpec(spec.shape, spec.dtype, getattr(spec, "name", None))
+    return tf.TensorSpec(spec)
 
 
 def traced(apply, *specs):
-    """Each spec is an example array, a float32 shape, or a TensorSpec."""
-    signature = [
-        tf.TensorSpec(spec.shape, spec.dtype)
-        if isinstance(spec, np.ndarray)
-        else spec
-        if isinstance(spec, tf.TensorSpec)
-        else tf.TensorSpec(spec)
-        for spec in specs
-    ]
+    signature = [tensor_spec(spec) for spec in specs]
     return tf.function(lambda *inputs: apply(*inputs), input_signature=signature, autograph=False)
 
 
@@ -64,30 +62,27 @@ def unet():
     return keras.Model(image, layers.Conv2D(2, 1, activation="softmax", name="mask")(x))
 
 
-class Detector(tf.Module):
+def detector():
     """Proposes boxes, thins them out, crops their features and classifies the crops."""
-
-    def __init__(self):
-        keras.utils.set_random_seed(0)
-        self.backbone = keras.Sequential(
-            [keras.Input((None, None, 3)), keras.layers.Conv2D(8, 3, 4, activation="relu")]
-        )
-        self.proposer = keras.Sequential([keras.Input((None, None, 8)), keras.layers.Conv2D(5, 1)])
-        self.head = keras.Sequential(
-            [
-                keras.Input((14, 14, 8)),
-                keras.layers.MaxPool2D(),
-                keras.layers.Flatten(),
-                keras.layers.Dense(3, "softmax"),
-            ]
-        )
+    keras.utils.set_random_seed(0)
+    layers, model = keras.layers, tf.Module()
+    model.backbone = keras.Sequential(
+        [keras.Input((None, None, 3)), layers.Conv2D(8, 3, 4, activation="relu")]
+    )
+    model.proposer = keras.Sequential([keras.Input((None, None, 8)), layers.Conv2D(5, 1)])
+    model.head = keras.Sequential(
+        [keras.Input((14, 14, 8)), layers.MaxPool2D(), layers.Flatten(), layers.Dense(3, "softmax")]
+    )
 
     @tf.function(input_signature=[tf.TensorSpec([1, None, None, 3], name="image")], autograph=False)
-    def __call__(self, image):
-        features = self.backbone(image)
-        proposals = tf.reshape(tf.sigmoid(4 * self.proposer(features)), [-1, 5])
+    def detect(image):
+        features = model.backbone(image)
+        proposals = tf.reshape(tf.sigmoid(4 * model.proposer(features)), [-1, 5])
         centers, halves = proposals[:, :2], proposals[:, 2:4] / 4
         boxes = tf.concat([centers - halves, centers + halves], 1)
         kept = tf.gather(boxes, tf.image.non_max_suppression(boxes, proposals[:, 4], 12))
         crops = tf.image.crop_and_resize(features, kept, tf.zeros(tf.shape(kept)[:1], tf.int32), (14, 14))
-        return {"boxes": kept, "classes": self.head(crops)}
+        return {"boxes": kept, "classes": model.head(crops)}
+
+    model.detect = detect
+    return model

@@ -1,16 +1,14 @@
 import numpy as np
 import pytest
 
-pytest.importorskip("tensorflow")
-pytest.importorskip("tf2onnx")
-
-import tensorflow as tf
-
 import halfpixel
 from halfpixel.errors import RunError, UnsupportedError
 from tests.formats.tensorflow.cases import OPEN, bound, glimpse
 from tests.formats.tensorflow.models import sessions, traced
+from tests.support.frameworks import tf
 from tests.support.resizing import assert_equivalent, assert_same_bits, noise, op_types
+
+pytestmark = pytest.mark.tensorflow
 
 METHODS = pytest.mark.parametrize("method", ["bilinear", "nearest"])
 IMAGES = noise([2, 9, 11, 3], "float32")
@@ -136,9 +134,9 @@ def test_glimpses_with_odd_arguments():
                 session.run([IMAGES, np.float32(offsets), np.int32(size)])
 
 
-@pytest.mark.parametrize("apply", [tf.image.crop_to_bounding_box, tf.image.pad_to_bounding_box])
-def test_a_bounding_box_that_does_not_fit_fails_at_run_time(apply):
-    function = traced(lambda x: apply(x, 4, 4, 8, 8), OPEN)
+@pytest.mark.parametrize("op", ["crop_to_bounding_box", "pad_to_bounding_box"])
+def test_a_bounding_box_that_does_not_fit_fails_at_run_time(op):
+    function = traced(lambda x: getattr(tf.image, op)(x, 4, 4, 8, 8), OPEN)
     with pytest.raises(tf.errors.InvalidArgumentError):
         function(IMAGES)
     for session in sessions(halfpixel.convert(function)):

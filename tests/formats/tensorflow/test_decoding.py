@@ -2,7 +2,6 @@
 
 import io
 import runpy
-from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -15,13 +14,19 @@ from halfpixel.errors import RunError, UnsupportedError
 from halfpixel.report import LOAD_LINE
 from tests.support import commands
 from tests.support import image_files as files
+from tests.support.frameworks import tf, tf_later
+from tests.support.resizing import assert_same_bits
 
-tf = pytest.importorskip("tensorflow")
+pytestmark = pytest.mark.tensorflow
+
 
 PICTURE = files.picture(45, 60)
 PNG, JPEG, GIF, BMP = (files.saved(PICTURE, kind) for kind in ("PNG", "JPEG", "GIF", "BMP"))
 ANIMATION = files.gifs()["gif-animated"]
-make_classifier = runpy.run_path(Path(__file__).parents[3] / "models" / "make_serving_classifier.py")["make"]
+
+
+def make_classifier(folder, **options):
+    runpy.run_path("models/make_serving_classifier.py")["make"](folder, **options)
 
 
 def converted(body, shape=(), exact=False):
@@ -29,13 +34,13 @@ def converted(body, shape=(), exact=False):
     return function, halfpixel.convert(function, exact=exact)
 
 
-def assert_same_bits(function, result, inputs):
+def assert_follows_tensorflow(function, result, inputs):
     for optimize in (True, False):
         session = halfpixel.session(result, optimize=optimize)
         for given in inputs:
             expected = tf.nest.flatten(function(tf.constant(given, tf.string)))
             for ours, theirs in zip(session.run({"file": given}), expected, strict=True):
-                np.testing.assert_array_equal(ours, theirs.numpy(), strict=True)
+                assert_same_bits(ours, np.asarray(theirs))
 
 
 def center_crop(file):
@@ -68,8 +73,8 @@ SCALAR_CASES = {
     "jpeg": (lambda file: tf.io.decode_jpeg(file, 1, ratio=2, fancy_upscaling=False), [JPEG, PNG]),
     "recovered": (lambda file: tf.io.decode_jpeg(file, try_recover_truncated=True), [JPEG[:-300]]),
     "window": (lambda file: tf.io.decode_and_crop_jpeg(file, [3, 5, 20, 21]), [JPEG]),
-    "gif": (tf.io.decode_gif, [GIF, ANIMATION, PNG]),
-    "bmp": (tf.io.decode_bmp, [BMP]),
+    "gif": (tf_later("io.decode_gif"), [GIF, ANIMATION, PNG]),
+    "bmp": (tf_later("io.decode_bmp"), [BMP]),
     "any rank": (lambda file: tf.io.decode_image(file, dtype=tf.float32), [PNG, JPEG, ANIMATION, BMP]),
     "shape of any rank": (lambda file: tf.shape(tf.io.decode_image(file)), [PNG, ANIMATION]),
     "set_shape": (with_set_shape, [PNG, JPEG]),
@@ -80,9 +85,9 @@ SCALAR_CASES = {
     "reshaped": (lambda file: tf.io.decode_png(tf.squeeze(tf.reshape(tf.identity(file), [1, 1]))), [PNG]),
     "picked": (lambda file: tf.io.decode_png(file[None][0]), [PNG]),
     "twice": (lambda file: (tf.io.decode_png(file, 1), tf.io.decode_png(file, 3)), [PNG]),
-    "center crop": (center_crop, [JPEG, files.jpegs()["jpeg-cmyk"]]),
-    "jpeg shape": (lambda file: tf.image.extract_jpeg_shape(file, tf.int64), [*files.jpegs().values()]),
-    "is_jpeg": (tf.io.is_jpeg, [JPEG, PNG, b"", b"\xff\xd8"]),
+    "center crop": (center_crop, [JPEG, files.pillow_jpegs()["jpeg-cmyk"]]),
+    "jpeg shape": (lambda file: tf.image.extract_jpeg_shape(file, tf.int64), [JPEG]),
+    "is_jpeg": (tf_later("io.is_jpeg"), [JPEG, PNG, b"", b"\xff\xd8"]),
     "cond": (by_signature, [JPEG, PNG]),
 }
 
@@ -94,14 +99,14 @@ def test_a_scalar_string_becomes_bytes(case):
     (file,) = halfpixel.session(result).inputs
     assert (file.name, file.dtype, len(file.shape), file.encoded_image) == ("file", np.uint8, 1, True)
     assert result.report.needs_library
-    assert_same_bits(function, result, inputs)
+    assert_follows_tensorflow(function, result, inputs)
 
 
 @pytest.mark.parametrize(
     ("body", "batch"),
     [
         (small, [PNG, JPEG, BMP, ANIMATION]),
-        (center_crop, [JPEG, files.jpegs()["jpeg-gray"]]),
+        (center_crop, [JPEG, files.pillow_jpegs()["jpeg-gray"]]),
         (lambda file: tf.cast(by_signature(file), tf.float32), [PNG, JPEG]),
         # Padding the shorter file with zeros would change what is recovered.
         (
@@ -116,17 +121,23 @@ def test_a_batch_through_map_fn(body, batch):
         lambda file: tf.map_fn(body, file, fn_output_signature=tf.float32), [None], True
     )
     assert halfpixel.session(result).inputs[0].dtype == object
-    assert_same_bits(function, result, [batch, batch[:1]])
+    assert_follows_tensorflow(function, result, [batch, batch[:1]])
+
+
+@pytest.mark.opencv
+def test_the_shape_of_every_kind_of_jpeg():
+    function, result = converted(lambda file: tf.image.extract_jpeg_shape(file, tf.int64), exact=True)
+    assert_follows_tensorflow(function, result, files.jpegs().values())
 
 
 def test_one_element_of_a_batch():
     function, result = converted(lambda file: tf.io.decode_png(file[1]), [None])
-    assert_same_bits(function, result, [[b"", PNG], [PNG, JPEG, b"\0"]])
+    assert_follows_tensorflow(function, result, [[b"", PNG], [PNG, JPEG, b"\0"]])
 
 
 def test_a_file_stored_in_the_graph():
     function, result = converted(lambda file: tf.io.decode_png(file) - tf.io.decode_jpeg(JPEG))
-    assert_same_bits(function, result, [PNG])
+    assert_follows_tensorflow(function, result, [PNG])
 
 
 @pytest.mark.parametrize(
@@ -180,7 +191,7 @@ def test_a_saved_model_keeps_the_rank_from_set_shape(tmp_path):
         lambda file: tf.map_fn(with_set_shape, file, fn_output_signature=tf.float32), [None]
     )
     tf.saved_model.save(module, str(tmp_path), module.serve)
-    assert_same_bits(module.serve, halfpixel.convert(tmp_path, exact=True), [[PNG, JPEG]])
+    assert_follows_tensorflow(module.serve, halfpixel.convert(tmp_path, exact=True), [[PNG, JPEG]])
 
 
 def test_the_classifier_converts_verifies_and_runs_from_the_command_line(tmp_path):

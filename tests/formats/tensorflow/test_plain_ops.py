@@ -3,15 +3,12 @@
 import numpy as np
 import pytest
 
-pytest.importorskip("tensorflow")
-pytest.importorskip("tf2onnx")
-
-import keras
-import tensorflow as tf
-
 import halfpixel
 from halfpixel.errors import UnsupportedError
 from tests.formats.tensorflow.models import sessions, traced
+from tests.support.frameworks import keras, tf
+
+pytestmark = pytest.mark.tensorflow
 
 RNG = np.random.default_rng(0)
 IMAGE = RNG.random((2, 9, 11, 3), np.float32)

@@ -3,19 +3,18 @@ import copy
 import numpy as np
 import pytest
 
-pytest.importorskip("tensorflow")
-pytest.importorskip("tf2onnx")
-
-import tensorflow as tf
-from tf2onnx import handler, tf_loader, tf_utils, tfonnx, utils  # noqa: F401 - tfonnx fills the registry
-
 import halfpixel
 from halfpixel.errors import UnsupportedError
 from tests.formats.tensorflow.models import sessions, traced
+from tests.support.frameworks import tf
 from tests.support.resizing import assert_same_bits, noise
+
+pytestmark = pytest.mark.tensorflow
 
 
 def state():
+    from tf2onnx import handler, tf_loader, tf_utils, tfonnx, utils  # noqa: F401 - tfonnx fills the registry
+
     handlers = {
         domain: [dict(ops) for ops in opsets] for domain, opsets in handler.tf_op.get_opsets().items()
     }

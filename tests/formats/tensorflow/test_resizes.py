@@ -3,17 +3,15 @@ import itertools
 import numpy as np
 import pytest
 
-pytest.importorskip("tensorflow")
-pytest.importorskip("tf2onnx")
-
-import tensorflow as tf
-
 import halfpixel
 from halfpixel.dialects import tensorflow as dialect
 from halfpixel.errors import InvalidModelError, RunError
 from tests.formats.tensorflow.cases import FLAGS, OPEN, bound, raw_resize, scale_and_translate
 from tests.formats.tensorflow.models import sessions, traced
+from tests.support.frameworks import tf, tf_later
 from tests.support.resizing import assert_equivalent, assert_same_bits, noise, op_types
+
+pytestmark = pytest.mark.tensorflow
 
 
 def row(values, dtype="float32"):
@@ -21,7 +19,7 @@ def row(values, dtype="float32"):
 
 
 def to_width(width, method="bilinear", **options):
-    return bound(tf.image.resize, size=(1, width), method=method, **options)
+    return bound(tf_later("image.resize"), size=(1, width), method=method, **options)
 
 
 PITFALLS = {

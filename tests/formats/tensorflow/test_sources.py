@@ -6,16 +6,13 @@ import zipfile
 import numpy as np
 import pytest
 
-pytest.importorskip("tensorflow")
-pytest.importorskip("tf2onnx")
-
-import keras
-import tensorflow as tf
-
 import halfpixel
 from halfpixel.errors import InvalidInputError, InvalidModelError, LimitError, UnsupportedError
 from tests.formats.tensorflow.models import traced
+from tests.support.frameworks import keras, tf
 from tests.support.resizing import assert_within, noise
+
+pytestmark = pytest.mark.tensorflow
 
 IMAGE = noise([1, 6, 8, 3], "float32")
 
@@ -35,25 +32,22 @@ def refusal(kind, source, **options):
     return str(caught.value)
 
 
-class Scaler(tf.Module):
-    def __init__(self):
-        self.gain = tf.Variable(2.0)
+def make_scaler():
+    scaler = tf.Module()
+    scaler.gain = tf.Variable(2.0)
 
-    @tf.function(
-        input_signature=[tf.TensorSpec([1, None, None, 3], name="pixels"), tf.TensorSpec([], name="bias")],
-        autograph=False,
-    )
-    def shrink(self, pixels, bias):
-        return {"small": tf.image.resize(pixels * self.gain + bias, (3, 5)), "gain": self.gain}
+    def shrink(pixels, bias):
+        return {"small": tf.image.resize(pixels * scaler.gain + bias, (3, 5)), "gain": scaler.gain}
 
-    @tf.function(input_signature=[tf.TensorSpec([2], name="x")], autograph=False)
-    def double(self, x):
-        return x * self.gain
+    signature = [tf.TensorSpec([1, None, None, 3], name="pixels"), tf.TensorSpec([], name="bias")]
+    scaler.shrink = tf.function(shrink, signature, autograph=False)
+    scaler.double = tf.function(lambda x: x * scaler.gain, [tf.TensorSpec([2], name="x")], autograph=False)
+    return scaler
 
 
 @pytest.fixture(scope="module")
 def saved_model(tmp_path_factory):
-    folder, scaler = tmp_path_factory.mktemp("saved") / "modèle 1", Scaler()
+    folder, scaler = tmp_path_factory.mktemp("saved") / "modèle 1", make_scaler()
     tf.saved_model.save(scaler, folder, {"serving_default": scaler.shrink, "double": scaler.double})
     return folder
 
@@ -77,7 +71,7 @@ def test_saved_model_options(saved_model):
 
 
 def test_functions_keep_the_order_of_their_arguments():
-    scaler = Scaler()
+    scaler = make_scaler()
     for source in (scaler.shrink, scaler.shrink.get_concrete_function()):
         assert edges(halfpixel.convert(source)) == [["pixels", "bias"], ["gain", "small"]]
 

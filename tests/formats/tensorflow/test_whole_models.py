@@ -1,15 +1,12 @@
 import numpy as np
 import pytest
 
-pytest.importorskip("tensorflow")
-pytest.importorskip("tf2onnx")
-
-import keras
-import tensorflow as tf
-
 import halfpixel
 from tests.formats.tensorflow import models
+from tests.support.frameworks import keras, tf
 from tests.support.resizing import assert_within, noise, op_types
+
+pytestmark = pytest.mark.tensorflow
 
 
 def assert_close(conversion, inputs, expected):
@@ -52,10 +49,10 @@ def test_unet_with_open_sizes(exact):
 
 
 def test_two_stage_detector(tmp_path):
-    detector, image = models.Detector(), noise([1, 50, 67, 3], "float32") / 255
+    detector, image = models.detector(), noise([1, 50, 67, 3], "float32") / 255
     tf.saved_model.save(detector, tmp_path)
     result = halfpixel.convert(tmp_path)
-    assert_close(result, [image], list(detector(image).values()))
+    assert_close(result, [image], list(detector.detect(image).values()))
     assert [op.emitted for op in result.report.ops] == ["ai.halfpixel.CropAndResizeBilinear"]
     assert "Loop" not in op_types(result.model)
 

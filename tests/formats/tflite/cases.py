@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tests.formats.tflite.checks import Fed, Stored, single_op
-from tests.formats.tflite.operands import QUANTIZED, f32, fed, i32, layer, noise, scaled, sliding, x
+from tests.formats.tflite.operands import QUANTIZED, drawn, f32, fed, i32, layer, scaled, sliding, x
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ def _layers(dtype):
         case(op, image, x(13, 1, dtype=dtype), fused_activation_function="RELU6", **result)
         case(
             op,
-            Stored(noise(6, dtype=dtype), QUANTIZED.get(dtype)),
+            Stored(drawn(6, dtype=dtype), QUANTIZED.get(dtype)),
             image,
             fused_activation_function="NONE",
             **result,
@@ -147,7 +147,7 @@ def _movement(dtype):
     if dtype == "bool":
         return
     case("PACK", image, image, axis=-2, values_count=2)
-    case("PADV2", image, margins, Stored(noise(dtype=dtype), image.quantization))
+    case("PADV2", image, margins, Stored(drawn(dtype=dtype), image.quantization))
     case("MIRROR_PAD", image, margins, mode="REFLECT")
     case("MIRROR_PAD", image, i32([[0, 2], [4, 0], [1, 3], [0, 0]]), mode="SYMMETRIC")
     case("SPLIT", i32(-1), image, num_splits=4, count=4)
@@ -198,7 +198,7 @@ def _quantized(dtype):
             dynamic=False,
         )
         case("HARD_SWISH", image, out=scaled(dtype, 0.8), steps=1)
-        case("PRELU", image, Stored(noise(1, 1, 8, dtype=dtype), (0.005, low + 128)), steps=1)
+        case("PRELU", image, Stored(drawn(1, 1, 8, dtype=dtype), (0.005, low + 128)), steps=1)
         case("L2_NORMALIZATION", image, out=signed_unit, steps=1)
         case("LOG_SOFTMAX", image, out=(dtype, (1 / 16, low + 255)), steps=1)
         case("GELU", image, steps=1)
@@ -222,9 +222,9 @@ def _float_math():
         case(op, image, x(6, 1))
     zeros_and_ones = np.meshgrid(*[f32([-2, -0.0, 0, 1])] * 2)
     case("ATAN2", *map(Fed, zeros_and_ones))
-    case("ADD_N", image, x(2, 5, 6, 8), noise(2, 5, 6, 8))
-    case("PRELU", image, noise(1, 1, 8))
-    case("PRELU", image, noise(6, 1))
+    case("ADD_N", image, x(2, 5, 6, 8), drawn(2, 5, 6, 8))
+    case("PRELU", image, drawn(1, 1, 8))
+    case("PRELU", image, drawn(6, 1))
     for approximate in (False, True):
         case("GELU", image, approximate=approximate)
     for beta in (1.0, 0.4):
@@ -234,10 +234,10 @@ def _float_math():
     case("FAKE_QUANT", image, min=-3.1, max=2.0, num_bits=5)
     for adj_x, adj_y in np.ndindex(2, 2):
         case("BATCH_MATMUL", x(2, 1, 5, 5), x(3, 5, 5), adj_x=bool(adj_x), adj_y=bool(adj_y))
-    case("BATCH_MATMUL", x(2, 3, 5), noise(4, 5), adj_y=True)
+    case("BATCH_MATMUL", x(2, 3, 5), drawn(4, 5), adj_y=True)
     case("CONV_2D", image, x(3, 2, 2, 8), x(3), dynamic=False, **sliding("SAME"))
     case("FULLY_CONNECTED", x(3, 8), x(4, 8), None, dynamic=False)
-    case("CONV_3D", x(1, 5, 6, 7, 2), noise(2, 3, 3, 2, 4), noise(4), **sliding("SAME", 2, 1, stride_d=2))
+    case("CONV_3D", x(1, 5, 6, 7, 2), drawn(2, 3, 3, 2, 4), drawn(4), **sliding("SAME", 2, 1, stride_d=2))
     for dtype in ("float32", "int32"):
         for op in ("SUM", "REDUCE_PROD", "MEAN"):
             case(
@@ -309,7 +309,7 @@ def _shapes_and_indices():
     case("GATHER", image, i32(1), axis=3)
     for axis, batch_dims in [(1, 1), (2, 1), (3, -1), (2, 2)]:
         case("GATHER", image, x(2, 4, 3, dtype="int64", low=0), axis=axis, batch_dims=batch_dims)
-    case("EMBEDDING_LOOKUP", fed([2, 0, 2]), noise(3, 5), out="float32")
+    case("EMBEDDING_LOOKUP", fed([2, 0, 2]), drawn(3, 5), out="float32")
     case("SCATTER_ND", fed([[1], [3], [1]]), x(3, 2), i32([5, 2]), out="float32")
     case("TOPK_V2", fed([[1, 3, 3, 0, 3]], "float32"), fed(2), out=["float32", "int32"])
     for kind, dtype in [("SUM", "float32"), ("PROD", "int32"), ("MAX", "int32"), ("MIN", "float32")]:
@@ -335,8 +335,8 @@ def _shapes_and_indices():
         case("STRIDED_SLICE", image, i32(begin), i32(end), i32(strides), **masks)
         case("STRIDED_SLICE", image, fed(begin), fed(end), i32(strides), **masks)
     case("STRIDED_SLICE", image, i32([0, 1, 2, 3]), i32([2, 2, 3, 1]), i32([1, 1, 1, 1]), offset=True)
-    corners = noise(30, 2, low=0)
-    boxes, scores = Fed(np.hstack([corners, corners + noise(30, 2, low=1)])), x(30, low=0, high=1)
+    corners = drawn(30, 2, low=0)
+    boxes, scores = Fed(np.hstack([corners, corners + drawn(30, 2, low=1)])), x(30, low=0, high=1)
     for limit in (i32(5), i32(30), fed(12)):
         case("NON_MAX_SUPPRESSION_V4", boxes, scores, limit, f32(0.3), f32(0.2), out=["int32"] * 2)
         results = ["int32", "float32", "int32"]

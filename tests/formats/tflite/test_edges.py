@@ -10,7 +10,7 @@ import halfpixel
 from halfpixel.errors import InvalidInputError, UnsupportedError
 from models.make_tiny_segmenter import tiny_segmenter
 from tests.formats.tflite.checks import assert_matches_litert, convert, declared_shape, run_onnx
-from tests.formats.tflite.operands import layer, noise, sliding
+from tests.formats.tflite.operands import drawn, layer, sliding
 from tests.formats.tflite.special import spelled_out_dilation
 from tests.support.resizing import op_types
 from tests.support.tflite_models import ModelWriter, pack, run_litert
@@ -27,8 +27,8 @@ def test_outputs_may_be_inputs_constants_or_repeats(dtype):
     model = ModelWriter()
     unused, source = model.input([2], name="z:0"), model.input([2, 3], dtype, name="höhe/a b")
     flat = model.op("RESHAPE", [source, i32([6])], name="flat")
-    model.output(flat, source, model.constant(noise(4, dtype=dtype), name="table"), flat, unused)
-    converted = assert_matches_litert(model.to_bytes(), [noise(2), noise(2, 3, dtype=dtype)])
+    model.output(flat, source, model.constant(drawn(4, dtype=dtype), name="table"), flat, unused)
+    converted = assert_matches_litert(model.to_bytes(), [drawn(2), drawn(2, 3, dtype=dtype)])
     assert _names(converted) == [["z:0", "höhe/a b"], ["flat", "höhe/a b", "table", "flat_3", "z:0"]]
 
 
@@ -36,7 +36,7 @@ def test_empty_and_duplicate_names():
     model = ModelWriter()
     inputs = [model.input([2], name=name) for name in ("", "x", "x", "x_2")]
     model.output(model.op("SUB", inputs[:2], name=""), model.op("SUB", inputs[2:], name="x"))
-    converted = assert_matches_litert(model.to_bytes(), [noise(2) for _ in inputs])
+    converted = assert_matches_litert(model.to_bytes(), [drawn(2) for _ in inputs])
     assert _names(converted) == [["input_0", "x", "x_2_2", "x_2"], ["output_0", "x_1"]]
 
 
@@ -52,7 +52,7 @@ def _network(shape):
 def test_one_conversion_serves_every_size():
     data = _network([None, None, None, 3]).to_bytes()
     for shape in [(1, 8, 8, 3), (2, 7, 10, 3), (1, 1, 1, 3)]:
-        converted = assert_matches_litert(data, [noise(*shape)])
+        converted = assert_matches_litert(data, [drawn(*shape)])
     assert declared_shape(converted.graph.output[0]) == [None, None, None, 4]
 
 
@@ -62,7 +62,7 @@ def test_one_conversion_serves_every_size():
 )
 def test_given_shapes_replace_the_stored_ones(stored, given, result):
     converted = assert_matches_litert(
-        _network(stored).to_bytes(), [noise(2, 7, 10, 3)], shapes={"image": given}
+        _network(stored).to_bytes(), [drawn(2, 7, 10, 3)], shapes={"image": given}
     )
     assert declared_shape(converted.graph.output[0]) == result
 
@@ -85,7 +85,7 @@ def test_unusable_shapes(shapes, message):
 def test_a_stored_side_of_one_may_mean_unknown(placeholder):
     model = _network([1, 8, 8, 3])
     model.tensors[-1].shape = placeholder
-    assert_matches_litert(model.to_bytes(), [noise(1, 8, 8, 3)])
+    assert_matches_litert(model.to_bytes(), [drawn(1, 8, 8, 3)])
 
 
 def test_a_stored_shape_that_disagrees_is_reported_with_a_remedy_that_works():
@@ -93,7 +93,7 @@ def test_a_stored_shape_that_disagrees_is_reported_with_a_remedy_that_works():
     model.tensors[-1].shape = [1, 5, 5, 4]
     with pytest.raises(UnsupportedError, match=r"gives 1x4x4x4 where the file stores 1x5x5x4.*--shape"):
         convert(model.to_bytes())
-    assert_matches_litert(model.to_bytes(), [noise(1, 8, 8, 3)], shapes={"image": (1, 8, 8, 3)})
+    assert_matches_litert(model.to_bytes(), [drawn(1, 8, 8, 3)], shapes={"image": (1, 8, 8, 3)})
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int8"])
@@ -107,7 +107,7 @@ def test_a_size_computed_from_an_open_shape_is_still_a_plain_resize(dtype):
             "RESIZE_NEAREST_NEIGHBOR", [image, model.op("MUL", [sides, i32([2, 2])])], half_pixel_centers=True
         )
     )
-    assert "Resize" in op_types(assert_matches_litert(model.to_bytes(), [noise(2, 5, 3, 3, dtype=dtype)]))
+    assert "Resize" in op_types(assert_matches_litert(model.to_bytes(), [drawn(2, 5, 3, 3, dtype=dtype)]))
 
 
 @pytest.mark.parametrize("side", [9, None])
@@ -132,7 +132,7 @@ def test_a_transposed_convolution_that_doubles_open_sides_needs_no_size_arithmet
     shape = model.op("SHAPE", [image], dtype="int32", out_type="INT32")
     leading = model.op("MUL", [model.op("SLICE", [shape, i32([0]), i32([3])]), i32([1, 2, 2])])
     data = _doubling(model, image, model.op("CONCATENATION", [leading, i32([2])], axis=0))
-    converted = assert_matches_litert(data, [noise(2, 5, 4, 3)])
+    converted = assert_matches_litert(data, [drawn(2, 5, 4, 3)])
     assert not {"Shape", "Pad"} & set(op_types(converted))
 
 
@@ -149,7 +149,7 @@ def test_a_backward_slice_from_before_the_start_is_empty():
         model.output(
             model.op("STRIDED_SLICE", [model.input([side]), i32([-9]), i32([-99]), i32([-1])], begin_mask=0)
         )
-        assert run_onnx(convert(model.to_bytes()), [noise(4)])[0].shape == noise(4)[-9:-99:-1].shape == (0,)
+        assert run_onnx(convert(model.to_bytes()), [drawn(4)])[0].shape == drawn(4)[-9:-99:-1].shape == (0,)
 
 
 def test_signatures():
@@ -181,7 +181,7 @@ def test_signatures():
 def test_the_example_model(exact):
     data = (Path(__file__).parents[3] / "models" / "tiny_segmenter.tflite").read_bytes()
     assert data == tiny_segmenter()
-    ops = op_types(assert_matches_litert(data, [noise(1, 104, 104, 3, low=0, high=1)], exact=exact))
+    ops = op_types(assert_matches_litert(data, [drawn(1, 104, 104, 3, low=0, high=1)], exact=exact))
     assert (ops.count("Resize"), ops.count("ResizeNearest"), ops.count("Transpose")) == (not exact, 1, 2)
 
 

@@ -6,7 +6,7 @@ from ai_edge_litert import schema_py_generated as schema
 
 from halfpixel.errors import UnsupportedError
 from tests.formats.tflite.checks import assert_close, convert, run_onnx
-from tests.support.resizing import op_types
+from tests.support.resizing import assert_within, op_types
 from tests.support.tflite_models import pack, run_litert, smooth_inputs
 
 # Each model with the most Transposes that it may keep.
@@ -64,12 +64,26 @@ def test_quantized_models(test_data, name):
     assert op_types(model).count("Transpose") <= QUANTIZED_MODELS[name]
 
 
-def test_a_whole_detector_runs(test_data):
+def _postprocessing(data):
+    """The detector's last op alone."""
+    model = schema.ModelT.InitFromPackedBuf(data, 0)
+    graph = model.subgraphs[0]
+    (node,) = (node for node in graph.operators if model.operatorCodes[node.opcodeIndex].customCode)
+    graph.operators, graph.inputs, graph.outputs = [node], node.inputs[:2], node.outputs
+    return pack(model)
+
+
+def test_a_whole_detector_finds_the_boxes_that_litert_finds_in_the_same_scores(test_data):
     data = (test_data / "models" / "coral" / "traffic_model.tflite").read_bytes()
     inputs = smooth_inputs(data)
-    ours, expected = run_onnx(convert(data), inputs), run_litert(data, inputs)
-    assert [(x.dtype, x.shape) for x in ours] == [(x.dtype, x.shape) for x in expected]
-    assert ours[3] == expected[3]
+    ours, whole = run_onnx(convert(data), inputs), run_litert(data, inputs)
+    assert [(x.dtype, x.shape) for x in ours] == [(x.dtype, x.shape) for x in whole]
+    assert ours[3] == whole[3] > 0
+    encodings_and_scores = run_onnx(convert(_before_postprocessing(data)), inputs)[:2]
+    for actual, expected in zip(
+        ours[:4], run_litert(_postprocessing(data), encodings_and_scores), strict=True
+    ):
+        assert_within(actual, expected, 1e-5)
 
 
 def test_unknown_custom_ops_are_all_named(test_data):

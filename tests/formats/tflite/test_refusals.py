@@ -11,7 +11,7 @@ from halfpixel.errors import HalfpixelError, InvalidModelError, LimitError, Unsu
 from models.make_tiny_segmenter import tiny_segmenter
 from tests.formats.tflite.checks import convert
 from tests.formats.tflite.mutations import converts
-from tests.formats.tflite.operands import noise
+from tests.formats.tflite.operands import drawn
 from tests.formats.tflite.special import sparse_constant, sparse_model
 from tests.support.tflite_models import ModelWriter, pack
 
@@ -22,7 +22,7 @@ def test_one_error_lists_everything_that_is_unsupported():
     for _ in range(3):
         value = model.op("MATRIX_DIAG", [value], shape=[2, 4], name="diagonal")
     (value,) = model.custom("Flex\nOp", [value], [model.tensor([2, 4])])
-    value = model.op("FULLY_CONNECTED", [value, noise(4, 4), None], shape=[2, 4], weights_format=1)
+    value = model.op("FULLY_CONNECTED", [value, drawn(4, 4), None], shape=[2, 4], weights_format=1)
     value = model.op("ADD", [value, value], shape=[2, 4], fused_activation_function="TANH")
     model.output(model.op("ABS", [model.op("CAST", [value], dtype="complex64")], dtype="float32"))
     with pytest.raises(UnsupportedError) as refusal:
@@ -62,7 +62,7 @@ def test_a_file_cut_short_anywhere():
 
 def _negation(change):
     model = ModelWriter()
-    model.output(model.op("NEG", [noise(3)]))
+    model.output(model.op("NEG", [drawn(3)]))
     change(model)
     return model.to_bytes()
 
@@ -124,7 +124,7 @@ def test_sparse_indices_are_checked():
 
 def test_one_weight_cannot_be_multiplied_without_bound():
     model = ModelWriter()
-    weights = model.constant(noise(512, 512))
+    weights = model.constant(drawn(512, 512))
     model.output(*(model.op("TRANSPOSE", [weights, np.int32([1, 0])]) for _ in range(500)))
     with pytest.raises(HalfpixelError, match="expanded weights"):
         convert(model.to_bytes())

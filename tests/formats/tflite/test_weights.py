@@ -16,7 +16,7 @@ from tests.formats.tflite.checks import (
     run_onnx,
     single_op,
 )
-from tests.formats.tflite.operands import layer, noise, sliding
+from tests.formats.tflite.operands import drawn, layer, sliding
 from tests.formats.tflite.special import sparse_model
 from tests.support.resizing import op_types
 from tests.support.tflite_models import ModelWriter, pack, run_litert
@@ -29,9 +29,9 @@ def test_sparse_weights(block):
 
 
 def test_float16_weights_leave_no_node():
-    model, image = ModelWriter(), noise(1, 5, 5, 8)
+    model, image = ModelWriter(), drawn(1, 5, 5, 8)
     weights, bias = (
-        model.op("DEQUANTIZE", [noise(*shape, dtype="float16")], dtype="float32")
+        model.op("DEQUANTIZE", [drawn(*shape, dtype="float16")], dtype="float32")
         for shape in [(8, 3, 3, 8), (8,)]
     )
     model.output(model.op("CONV_2D", [model.input(image.shape), weights, bias], **sliding("SAME")))
@@ -47,7 +47,7 @@ def test_float16_weights_leave_no_node():
     ],
 )
 def test_dynamic_range_weights(op, shape, axis, options):
-    image, (weights, _), bias = noise(1, 5, 5, 8), layer("int8", shape, axis), noise(shape[axis])
+    image, (weights, _), bias = drawn(1, 5, 5, 8), layer("int8", shape, axis), drawn(shape[axis])
 
     def model_with(stored):
         return single_op(op, [Fed(image), stored, bias], [("float32",)], options)[0].to_bytes()
@@ -61,9 +61,9 @@ def test_dynamic_range_weights(op, shape, axis, options):
 
 def test_early_dynamic_range_weights_are_int8_whatever_their_label():
     operands = [
-        Fed(noise(2, 32)),
-        Stored(noise(4, 32, dtype="int8").clip(-127).view(np.uint8), (0.01, 0)),
-        noise(4),
+        Fed(drawn(2, 32)),
+        Stored(drawn(4, 32, dtype="int8").clip(-127).view(np.uint8), (0.01, 0)),
+        drawn(4),
     ]
     model, inputs = single_op("FULLY_CONNECTED", operands, [("float32",)], {})
     assert_matches_litert(model.to_bytes(), inputs, fraction=2e-2)
@@ -71,13 +71,13 @@ def test_early_dynamic_range_weights_are_int8_whatever_their_label():
 
 def test_max_pool_needs_no_scale():
     options = sliding("SAME", 2, 2, filter_height=3, filter_width=2)
-    model, inputs = single_op("MAX_POOL_2D", [Fed(noise(1, 5, 6, 3, dtype="int8"))], [("int8",)], options)
+    model, inputs = single_op("MAX_POOL_2D", [Fed(drawn(1, 5, 6, 3, dtype="int8"))], [("int8",)], options)
     assert_matches_litert(model.to_bytes(), inputs)
 
 
 def test_int4_weights():
-    nibbles = noise(3, 6, dtype="int32", low=-7, high=8)
-    operands = [Fed(noise(2, 6, dtype="int8"), (0.1, 3)), Stored(np.int8(nibbles), (0.2, 0)), None]
+    nibbles = drawn(3, 6, dtype="int32", low=-7, high=8)
+    operands = [Fed(drawn(2, 6, dtype="int8"), (0.1, 3)), Stored(np.int8(nibbles), (0.2, 0)), None]
     model, inputs = single_op("FULLY_CONNECTED", operands, [("int8", (0.5, 0))], {})
     model.tensors[1].type = schema.TensorType.INT4
     model.buffers[1].data = np.uint8(nibbles.ravel()[::2] & 15 | (nibbles.ravel()[1::2] & 15) << 4)
@@ -85,12 +85,12 @@ def test_int4_weights():
 
 
 def test_buffers_after_the_flatbuffer_are_read_in_place():
-    model, values, offset = ModelWriter(), noise(100), 4096
+    model, values, offset = ModelWriter(), drawn(100), 4096
     model.output(model.op("ADD", [model.input([100]), values]))
     whole = model.to_object()
     whole.buffers[1].data, whole.buffers[1].offset, whole.buffers[1].size = None, offset, values.nbytes
     data = pack(whole).ljust(offset, b"\0") + values.tobytes()
-    assert_matches_litert(data, [noise(100)])
+    assert_matches_litert(data, [drawn(100)])
     assert np.shares_memory(read(data).tensors[1].data, np.frombuffer(data, np.uint8))
 
 
@@ -122,7 +122,7 @@ def test_an_int8_network_runs_on_integer_kernels(tmp_path):
     model = ModelWriter()
     first = _int8_convolution(model, model.input([1, 9, 9, 8], "int8", (0.03, 5)), 0.1)
     model.output(model.op("ADD", [first, _int8_convolution(model, first, 0.2)], quantization=(0.3, -100)))
-    converted = assert_matches_litert(model.to_bytes(), [noise(1, 9, 9, 8, dtype="int8")], steps=1)
+    converted = assert_matches_litert(model.to_bytes(), [drawn(1, 9, 9, 8, dtype="int8")], steps=1)
     options = onnxruntime.SessionOptions()
     options.optimized_model_filepath, options.log_severity_level = str(tmp_path / "fused.onnx"), 3
     onnxruntime.InferenceSession(converted.SerializeToString(), options)
@@ -139,7 +139,7 @@ def test_requantizing_between_layers_keeps_both_roundings():
     coarse = model.op("QUANTIZE", [model.input([1, 9, 9, 8])], dtype="int8", quantization=(0.5, 0))
     fine = model.op("QUANTIZE", [coarse], quantization=(0.02, -60))
     model.output(_int8_convolution(model, fine, 0.05))
-    assert_matches_litert(model.to_bytes(), [noise(1, 9, 9, 8)], steps=1)
+    assert_matches_litert(model.to_bytes(), [drawn(1, 9, 9, 8)], steps=1)
 
 
 @pytest.mark.parametrize("pool", ["MAX_POOL_2D", "AVERAGE_POOL_2D"])
@@ -149,7 +149,7 @@ def test_zeros_padded_before_a_pool_count(pool, padding, side):
     model = ModelWriter()
     padded = model.op("PAD", [model.input([1, side, side, 8]), np.int32([[0, 0], [1, 1], [1, 2], [0, 0]])])
     model.output(model.op(pool, [padded], filter_height=3, filter_width=3, **sliding(padding, 2, 2)))
-    assert_matches_litert(model.to_bytes(), [noise(1, 7, 7, 8, high=-1)])
+    assert_matches_litert(model.to_bytes(), [drawn(1, 7, 7, 8, high=-1)])
 
 
 @pytest.mark.parametrize("side", [7, None])
@@ -157,4 +157,4 @@ def test_padding_before_a_same_convolution(side):
     model = ModelWriter()
     padded = model.op("PAD", [model.input([1, side, side, 8]), np.int32([[0, 0], [1, 1], [1, 2], [0, 0]])])
     model.output(model.op("CONV_2D", [padded, *layer("float32", (8, 3, 3, 8))], **sliding("SAME", 2, 2)))
-    assert_matches_litert(model.to_bytes(), [noise(1, 7, 7, 8)])
+    assert_matches_litert(model.to_bytes(), [drawn(1, 7, 7, 8)])

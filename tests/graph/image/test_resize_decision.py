@@ -44,17 +44,20 @@ def test_a_chosen_nearest_resize_takes_the_source_s_pixel_in_onnxruntime(flags):
 
 @pytest.mark.parametrize("nearest_mode", NEAREST_MODES)
 @pytest.mark.parametrize("mode", COORDINATE_MODES)
-def test_onnxruntime_s_pixel_is_that_of_one_of_our_readings(mode, nearest_mode):
-    """Newer releases take a position within 1e-6 of a tie for a tie, and so side with the exact reading."""
+def test_one_reading_of_onnxruntime_gives_its_every_pixel(mode, nearest_mode):
+    """Which one depends on the release: newer ones take a position within 1e-6 of a tie for a tie."""
     attributes = ResizeAttributes("nearest", mode, nearest_mode)
     session = bare_resize(attributes)
+    misses = {Reading.ONNXRUNTIME: [], Reading.ONNXRUNTIME_1_18: []}
     for length, target in np.random.default_rng(2).integers(1, 65, (150, 2)).tolist():
         ramp = np.arange(length, dtype=np.float32).reshape(1, 1, 1, length)
         (actual,) = session.run([ramp, np.int64([1, 1, 1, target])])
-        readings = [
-            attributes.sampler(1, reading).indices(Axis.of(length, target)).numpy() for reading in Reading
-        ]
-        assert (actual.ravel() == readings).any(axis=0).all()
+        for reading, sizes in misses.items():
+            if (
+                actual.ravel() != attributes.sampler(1, reading).indices(Axis.of(length, target)).numpy()
+            ).any():
+                sizes.append((length, target))
+    assert [] in misses.values()
 
 
 METHODS = [

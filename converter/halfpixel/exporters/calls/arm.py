@@ -12,7 +12,6 @@ from halfpixel.dialects.arm_tensors import data_type_name
 from halfpixel.errors import InvalidModelError, UnsupportedError
 from halfpixel.exporters.calls.target import RESULT, CallStep, CallWriter, Op, listed
 from halfpixel.exporters.calls.task import SourceResize
-from halfpixel.sampling.spec import Shape
 from halfpixel.sampling.ops import ImageOp
 from halfpixel.sampling.spec import Shape
 

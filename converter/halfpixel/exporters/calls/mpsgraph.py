@@ -9,7 +9,6 @@ import numpy as np
 from halfpixel.dialects import mpsgraph as dialect
 from halfpixel.exporters.calls.target import RESULT, CallStep, CallWriter, Caveat, Op, listed
 from halfpixel.exporters.calls.task import SourceResize
-from halfpixel.sampling.spec import Shape
 from halfpixel.sampling.ops import ImageOp
 from halfpixel.sampling.spec import Shape
 

@@ -12,7 +12,6 @@ from halfpixel.dialects.onnx_nodes import ResizeNode
 from halfpixel.exporters.calls.target import RESULT, CallStep, CallWriter, Caveat, Op, listed, python_call
 from halfpixel.exporters.calls.task import Axes, SourceResize, lengths
 from halfpixel.graph.builder import DEFAULT_OPSET
-from halfpixel.sampling.spec import Shape
 from halfpixel.sampling.ops import ImageOp
 from halfpixel.sampling.spec import Shape
 from halfpixel.sampling.specs import ResizeSpec

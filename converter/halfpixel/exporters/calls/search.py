@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from typing import Any
-from halfpixel.sampling.crops import EXAMPLE_BOX
 from halfpixel.exporters.calls.target import CallWriter, Caveat, Op
 from halfpixel.exporters.calls.task import Axes, SourceResize, sample_axes
-from halfpixel.sampling.crops import BoxCropSpec
+from halfpixel.sampling.crops import EXAMPLE_BOX
 from halfpixel.sampling.distance import Distance, error_budget, gain
 from halfpixel.sampling.offset_grids import OffsetGrid
 from halfpixel.sampling.ops import ImageOp

@@ -11,7 +11,6 @@ from halfpixel.dialects import tflite
 from halfpixel.dialects.tensorflow_crops import CROP_AND_RESIZE, crop_and_resize_op
 from halfpixel.exporters.calls.target import RESULT, CallStep, CallWriter, Op, listed, operands, python_call
 from halfpixel.exporters.calls.task import SourceResize
-from halfpixel.sampling.spec import Shape
 from halfpixel.sampling.ops import ImageOp
 from halfpixel.sampling.spec import Shape
 

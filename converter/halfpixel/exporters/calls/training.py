@@ -18,7 +18,6 @@ from halfpixel.exporters.calls.target import (
     python_call,
 )
 from halfpixel.exporters.calls.task import SourceResize, lengths
-from halfpixel.sampling.spec import Shape
 from halfpixel.sampling.ops import ImageOp
 from halfpixel.sampling.spec import Shape
 

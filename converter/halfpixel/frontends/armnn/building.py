@@ -77,8 +77,6 @@ def _check_supported(model: ArmnnModel) -> None:
         )
 
 
-
-
 def _seen(tensors: dict[Port, ArmnnTensor], connection: Connection) -> ArmnnTensor:
     tensor, shape = tensors[connection.source], connection.shape
     if shape is None:

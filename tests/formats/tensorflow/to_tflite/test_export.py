@@ -8,22 +8,23 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-pytest.importorskip("tensorflow")
-
-import keras
-import tensorflow as tf
-
 import halfpixel
 from halfpixel.report import DELEGATE_LINE
-from halfpixel.sampling.distance import TRANSCENDENTAL_TOLERANCE
 from tests.formats.tensorflow.models import traced
+from tests.support.frameworks import Spec, keras, tf, tf_later
 from tests.support.image_files import picture, saved
 from tests.support.litert import interpreter_for, invoke, op_kinds, run_tflite
-from tests.support.resizing import assert_equivalent, assert_same_bits, assert_within, noise
+from tests.support.resizing import (
+    TRANSCENDENTAL_TOLERANCE,
+    assert_equivalent,
+    assert_same_bits,
+    assert_within,
+    noise,
+)
 from tests.support.tflite_models import KERNEL_SETS
 
-FILE, FILES = tf.TensorSpec([], tf.string), tf.TensorSpec([None], tf.string)
-SIZE, OPEN = tf.TensorSpec([2], tf.int32), (None, None, None, 3)
+FILE, FILES = Spec([], "string"), Spec([None], "string")
+SIZE, OPEN = Spec([2], "int32"), (None, None, None, 3)
 IMAGE = noise((2, 19, 26, 3), np.float32)
 PNG, JPEG = saved(picture(21, 33), "PNG"), saved(picture(40, 17), "JPEG")
 BOXES, INDICES = np.float32([[0.1, 0.2, 0.7, 0.9], [-0.3, 1, 0.6, 0]]), np.int32([1, 0])
@@ -31,6 +32,8 @@ BOXES, INDICES = np.float32([[0.1, 0.2, 0.7, 0.9], [-0.3, 1, 0.6, 0]]), np.int32
 RUN_ALONE = """
 import pickle, sys
 from tests.support.litert import run_tflite
+
+pytestmark = pytest.mark.tensorflow
 results = [run_tflite(model, inputs)[0] for model, inputs in pickle.load(sys.stdin.buffer)]
 assert "tensorflow" not in sys.modules
 pickle.dump(results, sys.stdout.buffer)
@@ -201,7 +204,7 @@ def enlarge(image, times):
             [[PNG]],
         ),
         (lambda file: tf.io.extract_jpeg_shape(file, tf.int64), [FILE], [[JPEG]]),
-        (lambda image: tf.raw_ops.ResizeArea(images=image, size=(3, 4)), [tf.TensorSpec(None)], [[IMAGE]]),
+        (lambda image: tf.raw_ops.ResizeArea(images=image, size=(3, 4)), [None], [[IMAGE]]),
         (lambda file: tf.image.central_crop(tf.io.decode_png(file, 3), 0.8), [FILE], [[JPEG], [PNG]]),
     ],
     ids=["decode", "map_fn", "cond", "while_loop", "ensure_shape", "header", "unknown rank", "central_crop"],
@@ -252,9 +255,9 @@ def test_the_signature_and_the_names_are_the_source_s(tmp_path):
     ("apply", "specs", "inputs", "message"),
     [
         (resizing("area"), [(1, 9, 9, 3)], [IMAGE], "converted for an image of shape .2, 9, 9, 3."),
-        (tf.image.resize, [IMAGE, SIZE], [IMAGE, np.int32([0, 3])], "GATHER"),
-        (tf.io.decode_png, [FILE], [PNG[:60]], "DecodeUint8: .*PNG"),
-        (tf.io.decode_png, [FILE], [np.array(PNG, object)], "not with dtype=object"),
+        (tf_later("image.resize"), [IMAGE, SIZE], [IMAGE, np.int32([0, 3])], "GATHER"),
+        (tf_later("io.decode_png"), [FILE], [PNG[:60]], "DecodeUint8: .*PNG"),
+        (tf_later("io.decode_png"), [FILE], [np.array(PNG, object)], "not with dtype=object"),
         (
             lambda image, indices: tf.image.crop_and_resize(image, BOXES, indices, (2, 2)),
             [IMAGE, INDICES],
@@ -269,24 +272,18 @@ def test_bad_inputs_are_errors(apply, specs, inputs, message):
 
 
 @pytest.mark.parametrize(
-    ("source", "options", "message"),
+    ("apply", "spec", "options", "message"),
     [
-        (traced(tf.image.rgb_to_hsv, IMAGE), {}, "RGBToHSV .node 'RGBToHSV'. to TFLite.*convert it to ONNX"),
-        (traced(lambda x: tf.image.extract_glimpse(x, (2, 2), BOXES[:, :2]), IMAGE), {}, "Pass noise='zero'"),
-        (traced(lambda x: tf.strings.substr(x, 1, 2), FILE), {}, "Substr"),
-        (
-            traced(lambda x: tf.map_fn(tf.where, x, fn_output_signature=tf.int64), tf.TensorSpec(None)),
-            {},
-            "TFLite",
-        ),
-        (Path(__file__).parents[4] / "models" / "tiny_segmenter.tflite", {}, "only TensorFlow and Keras"),
-        (traced(tf.abs, IMAGE), {"inline": True}, "inline is for ONNX output"),
-        (traced(tf.abs, IMAGE), {"to": "coreml"}, "not to 'coreml'"),
+        (tf_later("image.rgb_to_hsv"), IMAGE, {}, "RGBToHSV .node 'RGBToHSV'. to TFLite.*convert it to ONNX"),
+        (lambda x: tf.image.extract_glimpse(x, (2, 2), BOXES[:, :2]), IMAGE, {}, "Pass noise='zero'"),
+        (lambda x: tf.strings.substr(x, 1, 2), FILE, {}, "Substr"),
+        (lambda x: tf.map_fn(tf.where, x, fn_output_signature=tf.int64), None, {}, "TFLite"),
+        (abs, IMAGE, {"inline": True}, "inline is for ONNX output"),
     ],
 )
-def test_what_cannot_be_carried_is_refused_in_one_line(source, options, message):
+def test_what_cannot_be_carried_is_refused_in_one_line(apply, spec, options, message):
     with pytest.raises(halfpixel.HalfpixelError, match=message) as caught:
-        halfpixel.convert(source, **{"to": "tflite", **options})
+        halfpixel.convert(traced(apply, spec), to="tflite", **options)
     assert "\n" not in str(caught.value)
 
 

@@ -11,7 +11,8 @@ from halfpixel.graph.nn.dims import (
     dim,
 )
 from halfpixel.graph.nn.slicing import slice_axes
-from halfpixel.graph.values import Shape, shape_of
+from halfpixel.graph.values import shape_of
+from halfpixel.sampling.spec import Shape
 
 
 @converts("DEPTH_TO_SPACE")
