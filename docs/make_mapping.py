@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from halfpixel.dialects import catalog
-from halfpixel.dialects.tensorflow_crops import GLIMPSE_OPS, glimpse_op
-from halfpixel.dialects.tensorflow_decoding import DECODE_OPS, decode_op
-from halfpixel.exporters.calls.registry import TARGETS
-from halfpixel.frontends.options import Options
-from halfpixel.frontends.table import open_source
-from halfpixel.graph.builder import DOMAIN, Builder
-from halfpixel.graph.images import emit_op
-from halfpixel.report import OpReport, keywords_text
+from halfpixel._dialects import catalog
+from halfpixel._dialects.tensorflow.crops import GLIMPSE_OPS, glimpse_op
+from halfpixel._dialects.tensorflow.decoding import DECODE_OPS, decode_op
+from halfpixel._formats.options import Options
+from halfpixel._formats.table import open_source
+from halfpixel._graph.builder import DOMAIN, Builder
+from halfpixel._graph.image.onnx_emitter import emit_op
+from halfpixel._report import OpReport, keywords_text
+from halfpixel._translate.targets import TARGETS
 
 PAGE = Path("docs/mapping.md")
 HEADER = "| Framework | Type | Call | `Resize`, with these attributes | Our op |"

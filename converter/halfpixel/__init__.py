@@ -7,13 +7,13 @@ from halfpixel.errors import HalfpixelError
 
 if TYPE_CHECKING:
     from halfpixel import acl, armnn, mpsgraph
-    from halfpixel.conversion import convert
-    from halfpixel.describing import describe
-    from halfpixel.identification import identify
-    from halfpixel.inspection import inspect
-    from halfpixel.running import session
-    from halfpixel.translation import translate
-    from halfpixel.verifying import verify
+    from halfpixel._convert.api import convert
+    from halfpixel._formats.descriptions.api import describe
+    from halfpixel._identify.api import identify
+    from halfpixel._inspect.api import inspect
+    from halfpixel._runtime.session import session
+    from halfpixel._translate.api import translate
+    from halfpixel._verify.api import verify
 
 __version__ = "0.1.0"
 __all__ = [
@@ -32,13 +32,13 @@ __all__ = [
 
 # Each name's module is imported on first use, which keeps start-up quick.
 _MODULES = {
-    "convert": "halfpixel.conversion",
-    "describe": "halfpixel.describing",
-    "identify": "halfpixel.identification",
-    "inspect": "halfpixel.inspection",
-    "session": "halfpixel.running",
-    "translate": "halfpixel.translation",
-    "verify": "halfpixel.verifying",
+    "convert": "halfpixel._convert.api",
+    "describe": "halfpixel._formats.descriptions.api",
+    "identify": "halfpixel._identify.api",
+    "inspect": "halfpixel._inspect.api",
+    "session": "halfpixel._runtime.session",
+    "translate": "halfpixel._translate.api",
+    "verify": "halfpixel._verify.api",
 }
 
 

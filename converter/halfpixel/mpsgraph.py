@@ -1,6 +1,6 @@
 """MPSGraph's calls, for `halfpixel.describe`."""
 
-from halfpixel.frontends.calls.mpsgraph import resize, resizeBilinear, resizeNearest
-from halfpixel.frontends.calls.mpsgraph_slices import sliceTensor
+from halfpixel._formats.descriptions.mpsgraph import resize, resizeBilinear, resizeNearest
+from halfpixel._formats.descriptions.mpsgraph_slices import sliceTensor
 
 __all__ = ["resize", "resizeBilinear", "resizeNearest", "sliceTensor"]

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from halfpixel import conversion
-from halfpixel.commands import console
+from halfpixel._cli import console
+from halfpixel._convert import api as conversion
 from tests.support.commands import halfpixel
 from tests.support.verifying import SEGMENTER, resizer
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import onnx
 import pytest
 
-from halfpixel import conversion
+from halfpixel._convert import api as conversion
 from tests.support.commands import halfpixel
 from tests.support.verifying import SEGMENTER, resizer, shifted
 
@@ -91,7 +91,7 @@ def test_the_source_is_never_overwritten(tmp_path):
 def test_a_kill_while_writing_leaves_the_earlier_output_whole(output):
     program = (
         "import os, signal, sys; os.fsync = lambda _: os.kill(os.getpid(), signal.SIGKILL)\n"
-        "from halfpixel.cli import main; main()"
+        "from halfpixel.__main__ import main; main()"
     )
     done = subprocess.run([sys.executable, "-c", program, "convert", SEGMENTER, "-o", output, "--no-verify"])
     assert done.returncode == -signal.SIGKILL and output.read_bytes() == EARLIER

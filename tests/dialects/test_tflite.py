@@ -5,8 +5,8 @@ import pytest
 from ai_edge_litert.interpreter import Interpreter
 
 import halfpixel
-from halfpixel.dialects.tflite import BILINEAR, DTYPES, NEAREST, resize_op
-from halfpixel.sampling.grids import Axis
+from halfpixel._dialects.tflite import BILINEAR, DTYPES, NEAREST, resize_op
+from halfpixel._sampling.grids import Axis
 from tests.dialects.tflite_cases import CASES, FLAGS, SETTINGS, resize_case, resize_model, run_live
 from tests.support.equivalence import run_case
 from tests.support.resizing import assert_same_bits, noise, op_types

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from halfpixel.dialects.tflite import BILINEAR, DTYPES, NEAREST
+from halfpixel._dialects.tflite import BILINEAR, DTYPES, NEAREST
 from tests.support.equivalence import Case
 from tests.support.resizing import noise
 from tests.support.tflite_models import ModelWriter, run_litert

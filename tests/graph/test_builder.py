@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import halfpixel
-from halfpixel.graph.builder import Builder
-from halfpixel.graph.values import constant_of
+from halfpixel._graph.builder import Builder
+from halfpixel._graph.values import constant_of
 
 END = 2**31 - 1
 

@@ -10,12 +10,12 @@ from onnx import helper, numpy_helper
 from PIL import Image
 
 import halfpixel
-from halfpixel.dialects import tensorflow
-from halfpixel.dialects.tensorflow_decoding import decode_op
+from halfpixel._dialects import tensorflow
+from halfpixel._dialects.tensorflow.decoding import decode_op
+from halfpixel._graph.editing import prepend, replace_node
+from halfpixel._graph.image.decoding import decode
+from halfpixel._graph.image.onnx_emitter import emit_resize
 from halfpixel.errors import InvalidInputError, InvalidModelError, UnsupportedError
-from halfpixel.graph.decoding import decode
-from halfpixel.graph.editing import prepend, replace_node
-from halfpixel.graph.images import emit_resize
 from tests.support.resizing import noise
 
 IMAGE = noise((1, 7, 9, 3), np.float32)
@@ -296,7 +296,7 @@ def test_an_input_with_a_default_is_refused():
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore:Converting a tensor")
 def test_a_pytorch_export_gets_the_antialiasing_that_it_lacks():
     torch = pytest.importorskip("torch")
-    from halfpixel.dialects.pytorch import Interpolate
+    from halfpixel._dialects.pytorch import Interpolate
 
     class Network(torch.nn.Module):
         def forward(self, image, antialias=False):

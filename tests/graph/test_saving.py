@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import halfpixel
-from halfpixel.graph import storage
+from halfpixel._graph import storage
 from tests.support.resizing import noise
 
 IMAGE = noise([1, 104, 104, 3], "float32") / np.float32(255)

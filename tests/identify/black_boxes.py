@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 import onnxruntime
 
-from halfpixel.dialects.catalog import resizes
+from halfpixel._dialects.catalog import resizes
 from tests.support.frameworks import tf
 from tests.support.tflite_models import ModelWriter, run_litert
 from tests.support.training_libraries import LIBRARIES, installed_version, size_parameter

@@ -11,7 +11,7 @@ from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
 import halfpixel
-from halfpixel.graph.record import KEY
+from halfpixel._graph.image.record import KEY
 from tests.support import commands
 from tests.support.armnn_live import run_armnn, tflite_job
 from tests.support.calls import one_call

@@ -12,10 +12,10 @@ from operator import attrgetter
 import numpy as np
 
 import halfpixel
-from halfpixel.sampling.arithmetic import Bilinear, Separable
-from halfpixel.sampling.arrays import known
-from halfpixel.sampling.grids import Axis
-from halfpixel.sampling.samplers import Linear
+from halfpixel._sampling.arithmetic import Bilinear, Separable
+from halfpixel._sampling.arrays import known
+from halfpixel._sampling.grids import Axis
+from halfpixel._sampling.samplers import Linear
 
 # (input, output) lengths at which the frameworks' rules part: on ties, in fixed point, at a length of 1.
 AWKWARD = [

@@ -10,7 +10,7 @@ import typer
 
 import halfpixel
 import halfpixel_ops
-from halfpixel import cli
+from halfpixel import __main__ as cli
 
 PINNED = Path(__file__).with_name("public_api.txt")
 

@@ -10,7 +10,7 @@ from flatbuffers import flexbuffers
 
 import halfpixel
 import halfpixel_ops
-from halfpixel.frontends.tflite.own_options import OwnOptions
+from halfpixel._formats.tflite.own_options import OwnOptions
 from tests.support.image_files import picture, saved
 from tests.support.litert import interpreter_for, invoke, run_tflite
 from tests.support.resizing import assert_same_bits, noise

@@ -6,16 +6,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from halfpixel.dialects import catalog, tensorflow, tflite
-from halfpixel.dialects.onnx import Reading, attribute_choices
-from halfpixel.sampling import reference
-from halfpixel.sampling.crops import BoxCropSpec
-from halfpixel.sampling.distance import distance, error_budget, first_within
-from halfpixel.sampling.grids import Alignment, Axis, RatioGrid
-from halfpixel.sampling.kernels import Cubic
-from halfpixel.sampling.offset_grids import OffsetGrid
-from halfpixel.sampling.samplers import Edge, Filtered, Linear
-from halfpixel.sampling.specs import ResizeSpec
+from halfpixel._dialects import catalog, tensorflow, tflite
+from halfpixel._dialects.onnx import Reading, attribute_choices
+from halfpixel._sampling import reference
+from halfpixel._sampling.crops import BoxCropSpec
+from halfpixel._sampling.distance import distance, error_budget, first_within
+from halfpixel._sampling.grids import Alignment, Axis, OffsetGrid, RatioGrid
+from halfpixel._sampling.kernels import Cubic
+from halfpixel._sampling.resize import ResizeSpec
+from halfpixel._sampling.samplers import Edge, Filtered, Linear
 from tests.support.onnx_models import resize_model, run_onnxruntime
 from tests.support.tflite_models import run_litert
 from tests.support.verifying import resizer

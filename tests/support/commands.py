@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from halfpixel.cli import main
+from halfpixel.__main__ import main
 
 
 @dataclass(frozen=True)

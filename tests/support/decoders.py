@@ -4,9 +4,9 @@ import numpy as np
 from onnx import TensorProto, helper
 
 import halfpixel
-from halfpixel.dialects.tensorflow_decoding import decode_op
+from halfpixel._dialects.tensorflow.decoding import decode_op
+from halfpixel._sampling.spec import OpInputs, Role
 from halfpixel.errors import RunError
-from halfpixel.sampling.spec import OpInputs, Role
 from tests.support.frameworks import tf
 
 

@@ -5,7 +5,7 @@ from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, load_delegate
 
 import halfpixel_ops
-from halfpixel.frontends.tflite.reader import BUILTIN_NAMES
+from halfpixel._formats.tflite.reader import BUILTIN_NAMES
 from tests.support.tflite_models import KERNEL_SETS
 
 

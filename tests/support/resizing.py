@@ -3,11 +3,11 @@
 import numpy as np
 import onnx_ir as ir
 
-from halfpixel.conversion import Conversion
-from halfpixel.graph.builder import Builder
-from halfpixel.graph.finish import finish
-from halfpixel.graph.images import emit_op
-from halfpixel.report import Report
+from halfpixel._convert.api import Conversion
+from halfpixel._graph.builder import Builder
+from halfpixel._graph.finish import finish
+from halfpixel._graph.image.onnx_emitter import emit_op
+from halfpixel._report import Report
 
 # What the manual promises, as shares of the image's range. The product's own constants must not judge it.
 EQUIVALENT_TOLERANCE = 5e-4

@@ -3,7 +3,7 @@
 import numpy as np
 from onnx import helper
 
-from halfpixel.dialects.tflite import BILINEAR
+from halfpixel._dialects.tflite import BILINEAR
 from tests.support.tflite_models import ModelWriter
 
 SEGMENTER = "models/tiny_segmenter.tflite"

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from halfpixel.sampling.crops import EXAMPLE_BOX
+from halfpixel._sampling.crops import EXAMPLE_BOX
 from tests.support.calls import one_call
 from tests.support.frameworks import tf
 from tests.support.resizing import assert_equivalent, assert_same_bits, noise

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from halfpixel.dialects import catalog
-from halfpixel.exporters.calls.registry import TARGETS
+from halfpixel._dialects import catalog
+from halfpixel._translate.targets import TARGETS
 from tests.support.calls import one_call
 from tests.support.onnx_models import resize_model, run_onnxruntime
 from tests.support.resizing import assert_equivalent, noise

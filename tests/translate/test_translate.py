@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import halfpixel
-from halfpixel.exporters.calls.registry import TARGETS
+from halfpixel._translate.targets import TARGETS
 from tests.support import commands
 from tests.support.calls import one_call
 from tests.support.frameworks import cv2, tf

@@ -1,7 +1,7 @@
 import pytest
 
-from halfpixel.frontends.tensorflow import format as tensorflow_format
-from halfpixel.frontends.tflite import session
+from halfpixel._formats.tensorflow import format as tensorflow_format
+from halfpixel._formats.tflite import session
 
 
 def _in_process(framework, factory, *arguments):

@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
+from halfpixel._runtime.child import ChildRunner
 from halfpixel.errors import RunError
-from halfpixel.verification.runners.child import ChildRunner
 
 
 class Unruly:

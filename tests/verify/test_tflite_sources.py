@@ -8,7 +8,7 @@ import pytest
 from onnx import helper, numpy_helper
 
 import halfpixel
-from halfpixel.dialects.tflite import BILINEAR, DTYPES, NEAREST
+from halfpixel._dialects.tflite import BILINEAR, DTYPES, NEAREST
 from tests.support.tflite_models import ModelWriter
 from tests.support.verifying import SEGMENTER, resizer, shifted, with_resize_attributes
 

@@ -12,7 +12,7 @@ tables, or a connection: a tuple of two numbers.
 import flatbuffers
 import numpy as np
 
-from halfpixel.frontends.armnn.reader import LAYER_KINDS
+from halfpixel._formats.armnn.reader import LAYER_KINDS
 
 TYPE_NUMBERS = {"float16": 0, "float32": 1, "int32": 3, "bool": 4, "uint8": 6, "int16": 7, "int8": 8}
 _STORAGE = {1: (1, np.int8), 2: (2, np.int16), 4: (3, np.int32)}

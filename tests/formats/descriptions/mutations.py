@@ -11,8 +11,8 @@ import typing
 import warnings
 
 import halfpixel
-from halfpixel.frontends.calls import registry
-from halfpixel.parameters import parameters_of
+from halfpixel._formats.descriptions import frameworks as registry
+from halfpixel._parameters import parameters_of
 from tests.support.calls import one_call
 from tests.support.fuzzing import fuzz
 

@@ -5,7 +5,7 @@ import pytest
 
 import halfpixel
 from halfpixel import acl, armnn
-from halfpixel.dialects import catalog
+from halfpixel._dialects import catalog
 from tests.support.arm_vectors import Vector, description
 from tests.support.resizing import assert_same_bits, noise, op_types
 

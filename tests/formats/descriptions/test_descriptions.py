@@ -10,10 +10,10 @@ import pytest
 
 import halfpixel
 from halfpixel import mpsgraph
+from halfpixel._formats.descriptions import frameworks as registry
+from halfpixel._limits import MAX_CALLS, MAX_DESCRIPTION_BYTES
+from halfpixel._parameters import parameters_of
 from halfpixel.errors import InvalidInputError, InvalidModelError, LimitError, UnsupportedError
-from halfpixel.frontends.calls import registry
-from halfpixel.limits import MAX_CALLS, MAX_DESCRIPTION_BYTES
-from halfpixel.parameters import parameters_of
 from tests.formats.descriptions.mutations import SAMPLES, converts
 from tests.support.calls import one_call
 

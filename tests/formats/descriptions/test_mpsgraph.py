@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 import halfpixel
-from halfpixel.dialects import mpsgraph
+from halfpixel._dialects import mpsgraph
+from halfpixel._sampling.grids import Axis
 from halfpixel.errors import InvalidModelError, RunError, UnsupportedError
-from halfpixel.sampling.grids import Axis
 from tests.support.calls import one_call, run_call, runner
 from tests.support.frameworks import tf
 from tests.support.resizing import assert_equivalent, assert_same_bits, noise, op_types

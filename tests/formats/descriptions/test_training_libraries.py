@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import halfpixel
-from halfpixel.dialects.catalog import resizes
+from halfpixel._dialects.catalog import resizes
+from halfpixel._sampling.grids import Axis
+from halfpixel._sampling.samplers import Nearest
 from halfpixel.errors import InvalidModelError, RunError, UnsupportedError
-from halfpixel.sampling.grids import Axis
-from halfpixel.sampling.samplers import Nearest
 from tests.support.calls import one_call, run_call, runner
 from tests.support.frameworks import marks_for
 from tests.support.resizing import assert_equivalent, assert_same_bits, noise, op_types

@@ -9,7 +9,7 @@ import pytest
 from onnx import helper, numpy_helper
 
 import halfpixel
-from halfpixel.dialects.onnx import ALIGNMENTS, NEAREST_MODES, REGION_MODE, Reading
+from halfpixel._dialects.onnx import ALIGNMENTS, NEAREST_MODES, REGION_MODE, Reading
 from halfpixel.errors import HalfpixelError, InvalidModelError
 from tests.support.onnx_models import model_of, resize_model, run_onnxruntime
 from tests.support.resizing import assert_equivalent, noise

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from halfpixel.dialects.tensorflow import KERNELS
+from halfpixel._dialects.tensorflow import KERNELS
 from tests.support.equivalence import Case
 from tests.support.frameworks import keras, tf, tf_later
 from tests.support.resizing import noise

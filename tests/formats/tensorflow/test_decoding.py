@@ -10,8 +10,8 @@ from PIL import Image
 
 import halfpixel
 import halfpixel_ops
+from halfpixel._report import LOAD_LINE
 from halfpixel.errors import RunError, UnsupportedError
-from halfpixel.report import LOAD_LINE
 from tests.support import commands
 from tests.support import image_files as files
 from tests.support.frameworks import tf, tf_later

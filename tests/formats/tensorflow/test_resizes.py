@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import halfpixel
-from halfpixel.dialects import tensorflow as dialect
+from halfpixel._dialects import tensorflow as dialect
 from halfpixel.errors import InvalidModelError, RunError
 from tests.formats.tensorflow.cases import FLAGS, OPEN, bound, raw_resize, scale_and_translate
 from tests.formats.tensorflow.models import sessions, traced

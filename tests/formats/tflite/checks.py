@@ -6,10 +6,10 @@ import numpy as np
 import onnx_ir as ir
 import onnxruntime
 
-from halfpixel.frontends.options import Options
-from halfpixel.frontends.tflite.building import build
-from halfpixel.graph.builder import Builder
-from halfpixel.graph.finish import finish
+from halfpixel._formats.options import Options
+from halfpixel._formats.tflite.building import build
+from halfpixel._graph.builder import Builder
+from halfpixel._graph.finish import finish
 from tests.support.tflite_models import ModelWriter, run_litert
 
 LEVELS = onnxruntime.GraphOptimizationLevel

@@ -6,7 +6,7 @@ import onnxruntime
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 
-from halfpixel.frontends.tflite.reader import read
+from halfpixel._formats.tflite.reader import read
 from tests.formats.tflite.checks import (
     Fed,
     Stored,

@@ -5,11 +5,11 @@ import onnx
 import pytest
 
 import halfpixel
-from halfpixel.dialects import tensorflow
-from halfpixel.dialects.onnx import COORDINATE_MODES, NEAREST_MODES, Reading, ResizeAttributes
-from halfpixel.graph.equivalence import find_resize
-from halfpixel.sampling.grids import Axis
-from halfpixel.sampling.specs import ResizeSpec
+from halfpixel._dialects import tensorflow
+from halfpixel._dialects.onnx import COORDINATE_MODES, NEAREST_MODES, Reading, ResizeAttributes
+from halfpixel._graph.image.equivalence import find_resize
+from halfpixel._sampling.grids import Axis
+from halfpixel._sampling.resize import ResizeSpec
 from tests.support.resizing import assert_equivalent, assert_within, convert_resize, noise, op_types
 
 

@@ -5,11 +5,11 @@ import onnx_ir as ir
 import pytest
 
 import halfpixel
-from halfpixel.dialects.tensorflow import resize_op
-from halfpixel.graph import finish as finishing
-from halfpixel.graph.builder import Builder
-from halfpixel.graph.images import emit_op
-from halfpixel.graph.values import shape_of
+from halfpixel._dialects.tensorflow import resize_op
+from halfpixel._graph import finish as finishing
+from halfpixel._graph.builder import Builder
+from halfpixel._graph.image.onnx_emitter import emit_op
+from halfpixel._graph.values import shape_of
 from tests.support.resizing import op_types
 
 SHAPE = (2, 6, 5, 4)

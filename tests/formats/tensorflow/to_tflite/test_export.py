@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import halfpixel
-from halfpixel.report import DELEGATE_LINE
+from halfpixel._report import DELEGATE_LINE
 from tests.formats.tensorflow.models import traced
 from tests.support.frameworks import Spec, keras, tf, tf_later
 from tests.support.image_files import picture, saved

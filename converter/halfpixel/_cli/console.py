@@ -1,0 +1,117 @@
+"""What every command shares: results on stdout, as text or JSON, and progress and errors on stderr."""
+
+import json
+import math
+import os
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
+from pathlib import Path
+from typing import Annotated, Any, Protocol, TextIO
+
+import typer
+
+from halfpixel._files import check_output_path, silence, silenced
+from halfpixel._report import printable
+from halfpixel.errors import InvalidInputError
+
+DIFFERENT, REFUSED, INTERRUPTED = 1, 2, 130
+DEBUG_VARIABLE = "HALFPIXEL_DEBUG"
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print the result, or the error, as JSON.")]
+
+
+class Result(Protocol):
+    def to_dict(self) -> Mapping[str, Any]: ...
+
+
+def show(result: Result, as_json: bool) -> None:
+    """Print a command's one result: its `to_dict()` as JSON, or else its `str`."""
+    write(_json(result.to_dict()) if as_json else str(result))
+
+
+def show_error(kind: str, message: str, as_json: bool) -> None:
+    line = " ".join(message.splitlines())
+    write(f"halfpixel: {line}", sys.stderr)
+    if as_json:
+        write(_json({"error": {"type": kind, "message": line}}))
+
+
+def write(text: str, stream: TextIO | None = None) -> None:
+    """Print text, with whatever a terminal would act on or cannot encode spelled as an escape."""
+    stream = stream or sys.stdout
+    shown = printable(text)
+    encoding = stream.encoding or "utf-8"
+    try:
+        print(shown.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+    except BrokenPipeError:
+        silence(stream.fileno())
+
+
+def abandon_stdout() -> None:
+    """After a broken pipe, so that Python's last flush does not fail too."""
+    silence(sys.stdout.fileno())
+
+
+def is_debugging() -> bool:
+    return os.environ.get(DEBUG_VARIABLE, "") not in ("", "0")
+
+
+def check_output(output: Path, *read: str | Path) -> None:
+    """Refuse, before any work, an output that cannot be written or that is one of the files to be read."""
+    check_output_path(output)
+    if not os.access(output.resolve().parent, os.W_OK):
+        raise InvalidInputError(f"cannot write {str(output)!r}: its folder is read-only.")
+    for path in read:
+        for own in (Path(path), Path(path, "saved_model.pb")):
+            if os.path.exists(output) and os.path.exists(own) and output.samefile(own):  # noqa: PTH110
+                raise InvalidInputError(
+                    f"writing {str(output)!r} would overwrite an input. Name another file."
+                )
+
+
+@contextmanager
+def progress(doing: str, done: str | None = None) -> Iterator[None]:
+    """A step of a command. A terminal shows `doing` meanwhile, and `done` is logged if the step succeeds.
+
+    What frameworks print in the meantime is dropped, so that stdout holds only the result.
+    """
+    start = time.monotonic()
+    with ExitStack() as stack:
+        if not is_debugging():
+            if sys.stderr.isatty():
+                stack.enter_context(_spinner(doing))
+            # Never closed: a logger that is set up meanwhile keeps the stream that it found.
+            nowhere = Path(os.devnull).open("w", encoding="utf-8", errors="ignore")  # noqa: SIM115
+            for muting in (silenced(1), silenced(2), redirect_stdout(nowhere), redirect_stderr(nowhere)):
+                stack.enter_context(muting)
+        yield
+    if done:
+        write(f"{done} in {time.monotonic() - start:.1f} s", sys.stderr)
+
+
+@contextmanager
+def _spinner(text: str) -> Iterator[None]:
+    from rich.console import Console
+    from rich.text import Text
+
+    with os.fdopen(os.dup(2), "w") as terminal, Console(file=terminal).status(Text(text), spinner="line"):
+        yield
+
+
+def _json(data: object) -> str:
+    return json.dumps(_plain(data), indent=2, allow_nan=False)
+
+
+def _plain(data: Any) -> Any:
+    """With only what JSON can hold. A number that is not finite becomes null."""
+    if isinstance(data, Mapping):
+        return {str(key): _plain(value) for key, value in data.items()}
+    if isinstance(data, list | tuple):
+        return [_plain(item) for item in data]
+    if hasattr(data, "tolist"):
+        return _plain(data.tolist())
+    if isinstance(data, float):
+        return data if math.isfinite(data) else None
+    return data if data is None or isinstance(data, str | int) else str(data)

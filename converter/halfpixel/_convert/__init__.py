@@ -1,0 +1,1 @@
+"""`convert`: a source to a model."""

@@ -1,0 +1,114 @@
+"""halfpixel.convert."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, overload
+
+import onnx
+import onnx_ir as ir
+
+from halfpixel._files import replacing
+from halfpixel._formats.options import Options
+from halfpixel._formats.table import open_source
+from halfpixel._graph.builder import Builder
+from halfpixel._graph.finish import LIBRARY_METADATA, finish
+from halfpixel._graph.storage import save_model, without_weights
+from halfpixel._report import Report
+from halfpixel._runtime.session import session
+from halfpixel.errors import InvalidInputError, RunError, UnsupportedError
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """A converted model, and the report on its image ops."""
+
+    model: onnx.ModelProto = field(repr=False)
+    report: Report
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model. A failure leaves an earlier file whole. Weights past 2 GB go beside it."""
+        if Path(path).suffix.lower() == ".tflite":
+            raise InvalidInputError(
+                f'cannot write an ONNX model to {str(path)!r}. Pass to="tflite" to halfpixel.convert, '
+                "or name an .onnx file."
+            )
+        save_model(self.model, Path(path))
+
+
+@dataclass(frozen=True)
+class TfliteConversion:
+    """The bytes of a .tflite file, and the report on its image ops."""
+
+    model: bytes = field(repr=False)
+    report: Report
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model. A failure leaves an earlier file whole."""
+        if Path(path).suffix.lower() == ".onnx":
+            raise InvalidInputError(
+                f'cannot write a TFLite model to {str(path)!r}. Leave to="tflite" out of halfpixel.convert, '
+                "or name a .tflite file."
+            )
+        with replacing(Path(path)) as file:
+            file.write(self.model)
+
+
+@overload
+def convert(
+    source: object, exact: bool = ..., *, to: Literal["onnx"] = ..., **options: Any
+) -> Conversion: ...
+@overload
+def convert(
+    source: object, exact: bool = ..., *, to: str, **options: Any
+) -> Conversion | TfliteConversion: ...
+def convert(  # type: ignore[misc]
+    source: object,
+    exact: bool = False,
+    *,
+    to: str = "onnx",
+    inline: bool = False,
+    shapes: Mapping[str, Sequence[int | None]] | None = None,
+    signature: str | None = None,
+    inputs: Sequence[str] = (),
+    outputs: Sequence[str] = (),
+    as_armnn: bool = False,
+) -> Conversion | TfliteConversion:
+    """Convert a model, or raise a HalfpixelError. The result is not run: `verify` does that.
+
+    Args:
+        source: A path, a call description (dict), a tf.function, a concrete function or a Keras model.
+        exact: Give the source's very bits in every image op, when run with the native library.
+        to: "onnx", or for a TensorFlow or Keras source "tflite".
+        inline: Expand our ops into standard ones, for runtimes that do not read model-local functions.
+        shapes: Input shapes by name, to fix open dimensions. None leaves one open.
+        signature: Which signature of a SavedModel or TFLite model to convert.
+        inputs: The input tensors of a frozen GraphDef, where they cannot be inferred.
+        outputs: Its output tensors, likewise.
+        as_armnn: Convert a TFLite model as Arm NN runs it, whose parser drops most resize flags.
+    """
+    if to not in ("onnx", "tflite"):
+        raise InvalidInputError(f'halfpixel converts to "onnx" or "tflite", not to {to!r}.')
+    if to == "tflite" and (inline or as_armnn):
+        raise InvalidInputError(f"{'inline' if inline else 'as_armnn'} is for ONNX output. Drop that option.")
+    if exact and inline:
+        raise InvalidInputError(
+            "an inlined model cannot be exact, since no native kernel runs in it. Drop one option."
+        )
+    opened, options = open_source(source), Options.checked(shapes, signature, inputs, outputs, as_armnn)
+    if to == "tflite":
+        return TfliteConversion(*opened.format.to_tflite(opened, options, exact))
+    builder = opened.build(Builder(exact=exact), options)
+    model = finish(builder, inline=inline)
+    report = Report(tuple(builder.reports), LIBRARY_METADATA.items() <= model.metadata_props.items())
+    _check_loads(model, report)
+    return Conversion(ir.to_proto(model), report)
+
+
+def _check_loads(model: ir.Model, report: Report) -> None:
+    """Valid ONNX may still hold an op and type for which onnxruntime has no kernel."""
+    try:
+        session(without_weights(model), native=report.needs_library, optimize=False, threads=1)
+    except RunError as error:
+        raise UnsupportedError(f"the converted model would not run: {error}") from error

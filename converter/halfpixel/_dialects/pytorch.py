@@ -1,0 +1,188 @@
+"""torch.nn.functional.interpolate on a rank-4 tensor, as its CPU kernels compute it."""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from halfpixel._parameters import Factor
+from halfpixel._sampling import kernels
+from halfpixel._sampling.arithmetic import Arithmetic, Bilinear, Separable
+from halfpixel._sampling.arrays import Array, arange, where
+from halfpixel._sampling.grids import (
+    AdjustedGrid,
+    Alignment,
+    Axis,
+    Evaluation,
+    Grid,
+    InverseFactorGrid,
+    RatioGrid,
+)
+from halfpixel._sampling.ops import ImageOp, LocatedOp
+from halfpixel._sampling.resize import ResizeSpec
+from halfpixel._sampling.rounding import Rounding
+from halfpixel._sampling.samplers import (
+    Edge,
+    Filtered,
+    Linear,
+    Method,
+    Nearest,
+    Sampler,
+    Taps,
+    mean_taps,
+    windows,
+)
+
+FRAMEWORK = "pytorch"
+DTYPES = ("float32", "uint8")
+Mode = Literal["nearest", "nearest-exact", "bilinear", "bicubic", "area", "lanczos"]
+_ANTIALIAS_KERNELS = {
+    "bilinear": kernels.Triangle(),
+    "bicubic": kernels.Cubic(-0.5),
+    "lanczos": kernels.Lanczos(3),
+}
+# Up to this sum of the output's sides, nearest runs in another kernel, which rounds in its own way.
+_SMALL_OUTPUT = 128
+
+
+OPS = ("interpolate",)
+SETTINGS = {"mode": Mode, "align_corners": bool, "antialias": bool, "scale_factor": tuple[Factor, Factor]}
+
+
+@dataclass(frozen=True)
+class AdaptiveAvgPoolSampler(Sampler):
+    """Every pixel that an output pixel touches counts in full. For 5 to 2: pixels 0 to 2, and 2 to 4."""
+
+    def taps(self, axis: Axis) -> Taps:
+        source, target = (length.astype(np.int64) for length in (axis.source, axis.target))
+        start = arange(target).column() * source
+        first, last = ((edge // target).astype(np.float32) for edge in (start, start + source - 1))
+        pixels = windows(first, last, axis)
+        return mean_taps(pixels, pixels <= last, axis)
+
+    def method(self) -> Method:
+        return Method("adaptive average pooling")
+
+
+@dataclass(frozen=True)
+class AntialiasAlignCornersGrid(Grid):
+    """Half-pixel centres, but with the step of aligned corners. So the corners do not line up."""
+
+    def positions(self, axis: Axis) -> Array:
+        return (axis.outputs() + 0.5) * self.step(axis) - 0.5
+
+    def step(self, axis: Axis) -> Array:
+        source, target = ((length - 1).astype(np.float32) for length in (axis.source, axis.target))
+        return where(target > 0, source / target.at_least(1), 0)
+
+    def describe(self) -> str:
+        return "half_pixel, with the step of align_corners"
+
+
+@dataclass(frozen=True)
+class NearestExactGrid(AdjustedGrid):
+    """Another grid's positions, measured from the image's edge by a sum that itself rounds."""
+
+    def positions(self, axis: Axis) -> Array:
+        return self.inner.centers(axis)
+
+    def describe(self) -> str:
+        return f"{self.inner.describe()}, plus half an input pixel"
+
+    @property
+    def plain_alignment(self) -> Alignment | None:
+        return Alignment.SHIFTED_ORIGIN if self.inner.plain_alignment is Alignment.CENTERS else None
+
+
+@dataclass(frozen=True)
+class Interpolate:
+    mode: str
+    dtype: np.dtype
+    align_corners: bool = False
+    antialias: bool = False
+    # The scale_factor, where the kernel gets to see it.
+    factors: tuple[float, float] | None = None
+
+    def fault(self) -> str | None:
+        """Why PyTorch refuses these arguments."""
+        if self.mode not in _ANTIALIAS_KERNELS and (self.align_corners or self.antialias):
+            return f"PyTorch takes align_corners and antialias only with {', '.join(_ANTIALIAS_KERNELS)}"
+        if self.mode == "lanczos" and (self.align_corners or not self.antialias):
+            return "PyTorch takes lanczos only with antialias, and without align_corners"
+        if self.mode == "area" and self.dtype == np.uint8:
+            return "PyTorch has no area for uint8"
+        return None
+
+    def ops(self) -> list[ImageOp[ResizeSpec]]:
+        """One op, or one for each range of sizes."""
+        settings: dict[str, object] = {"mode": self.mode}
+        if self.mode in _ANTIALIAS_KERNELS:
+            settings |= {"align_corners": self.align_corners, "antialias": self.antialias}
+        if self.factors:
+            settings["scale_factor"] = list(self.factors)
+        # For a whole factor, the ratio of the lengths is the same number.
+        factors = [None if each.is_integer() else each for each in self.factors or (1.0, 1.0)]
+        if not self.mode.startswith("nearest"):
+            rows, columns = map(self._interpolating, factors)
+            is_float = self.dtype != np.uint8
+            blends = is_float and isinstance(rows, Linear)
+            arithmetic: Arithmetic = Bilinear.BLEND if blends else Separable(stores_first_pass=not is_float)
+            spec = ResizeSpec(rows, columns, arithmetic, channels_first=True, rounding=Rounding.ADD_HALF)
+            reason = "PyTorch's roundings depend on the processor and on the tensor's memory format"
+            return [ImageOp(FRAMEWORK, "interpolate", settings, spec, inexact_because=reason)]
+        small, large = (
+            ImageOp(FRAMEWORK, "interpolate", settings, ResizeSpec(rows, columns, channels_first=True))
+            for rows, columns in (
+                [self._nearest(each, is_small) for each in factors] for is_small in (True, False)
+            )
+        )
+        return small.split(large, lambda rows, columns: rows.target + columns.target <= _SMALL_OUTPUT)
+
+    def _nearest(self, factor: float | None, is_small: bool) -> Sampler:
+        if self.mode == "nearest":
+            grid = _grid(Alignment.ORIGIN, factor, overriding=(1, 2) if is_small else ())
+        elif is_small:
+            grid = _grid(Alignment.SHIFTED_ORIGIN, factor)
+        else:
+            grid = NearestExactGrid(_grid(Alignment.CENTERS, factor))
+        return Nearest(grid, Rounding.FLOOR)
+
+    def _interpolating(self, factor: float | None) -> Sampler:
+        if self.mode == "area":
+            return AdaptiveAvgPoolSampler(RatioGrid(Alignment.CENTERS))
+        if self.align_corners:
+            grid: Grid = AntialiasAlignCornersGrid() if self.antialias else RatioGrid(Alignment.CORNERS)
+        else:
+            # All kernels but one copy an axis that keeps its length.
+            copies = self.antialias or self.mode == "bilinear" or self.dtype == np.uint8
+            grid = _grid(Alignment.CENTERS, factor, overriding=(1,) if copies else ())
+        if self.antialias:
+            return Filtered(grid, _ANTIALIAS_KERNELS[self.mode], antialias=True)
+        if self.mode == "bilinear":
+            return Linear(grid)
+        return Filtered(grid, kernels.Cubic(-0.75), antialias=False, edge=Edge.CLAMP)
+
+
+def resizes(dtype: np.dtype, factor: float | None = None) -> Iterator[ImageOp[ResizeSpec]]:
+    """`factor` is a scale_factor, given in place of a size."""
+    for antialias, corners, mode in itertools.product((False, True), (False, True), get_args(Mode)):
+        call = Interpolate(mode, dtype, corners, antialias, None if factor is None else (factor, factor))
+        if dtype.name in DTYPES and call.fault() is None:
+            yield from call.ops()
+
+
+def restore(at: LocatedOp, settings: Mapping[str, Any]) -> list[ImageOp[ResizeSpec]]:
+    flags, factors = (
+        (settings.get(key, False) for key in ("align_corners", "antialias")),
+        settings.get("scale_factor"),
+    )
+    return Interpolate(settings["mode"], np.dtype(at.input_dtype), next(flags), next(flags), factors).ops()
+
+
+def _grid(alignment: Alignment, factor: float | None, overriding: tuple[int, ...] = ()) -> Grid:
+    fused = alignment is Alignment.CENTERS
+    if factor is None:
+        return RatioGrid(alignment, Evaluation.FUSED if fused else Evaluation.PRODUCT)
+    return InverseFactorGrid(alignment, factor, "float32", fused, overriding)

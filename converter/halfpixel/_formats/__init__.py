@@ -1,0 +1,1 @@
+"""One folder for each kind of source, and the table that lists them."""

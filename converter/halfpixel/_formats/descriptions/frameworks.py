@@ -1,0 +1,25 @@
+"""The frameworks that a description may name. Each has a module here, with a `FRAMEWORK`."""
+
+from dataclasses import replace
+from importlib import import_module
+
+from halfpixel._formats.descriptions.call import Framework
+from halfpixel._formats.descriptions.glue import GLUE
+
+# Name, and its further spellings.
+FRAMEWORKS: dict[str, tuple[str, ...]] = {
+    "onnx": ("onnxruntime", "ort"),
+    "tensorflow": ("tf",),
+    "tflite": ("litert", "TensorFlowLite"),
+    "mpsgraph": ("mps",),
+    "pytorch": ("torch",),
+    "opencv": ("cv2", "cv"),
+    "pillow": ("pil",),
+    "armnn": ("Arm NN",),
+    "acl": ("arm_compute", "Arm Compute Library", "ComputeLibrary"),
+}
+
+
+def load(name: str) -> Framework:
+    framework: Framework = import_module(f"{__package__}.{name}").FRAMEWORK
+    return replace(framework, calls=(*framework.calls, *GLUE))

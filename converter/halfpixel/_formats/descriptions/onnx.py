@@ -1,0 +1,89 @@
+"""ONNX's Resize, under the names of its attributes and inputs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Literal, cast
+
+import numpy as np
+import onnx_ir as ir
+
+from halfpixel._dialects.onnx import DTYPES
+from halfpixel._dialects.onnx.nodes import ResizeNode
+from halfpixel._formats.descriptions.call import Call, Framework, Site
+from halfpixel._formats.descriptions.layouts import joined, sides
+from halfpixel._graph.image.onnx_emitter import emit_resize
+from halfpixel._graph.values import dtype_of
+from halfpixel._parameters import Between, Factor, Side, plain
+from halfpixel._sampling.arrays import known
+from halfpixel._sampling.ops import ImageOp
+from halfpixel._sampling.resize import ResizeSpec
+
+_Flag = Annotated[int, Between(0, 1)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resize(Call):
+    """Resize as onnxruntime computes it. `roi`, `scales` and `sizes` are its constant inputs."""
+
+    sizes: Sequence[Side] | None = None
+    scales: Sequence[Factor] | None = None
+    roi: Sequence[float] | None = None
+    axes: Sequence[int] | None = None
+    mode: Literal["nearest", "linear", "cubic"] = "nearest"
+    coordinate_transformation_mode: Literal[
+        "half_pixel",
+        "asymmetric",
+        "align_corners",
+        "pytorch_half_pixel",
+        "half_pixel_symmetric",
+        "tf_half_pixel_for_nn",
+        "tf_crop_and_resize",
+    ] = "half_pixel"
+    nearest_mode: Literal["round_prefer_floor", "round_prefer_ceil", "floor", "ceil"] | None = None
+    antialias: _Flag | None = None
+    exclude_outside: _Flag | None = None
+    cubic_coeff_a: float | None = None
+    extrapolation_value: float | None = None
+    keep_aspect_ratio_policy: Literal["stretch", "not_larger", "not_smaller"] | None = None
+
+    def emit(self, site: Site, inputs: Sequence[ir.Value]) -> ir.Value:
+        (image,) = inputs
+        shape = site.shape(image)
+        site.check_dtype("image", image, DTYPES)
+        roi, scales = (
+            None if each is None else np.array(each, np.float32).tolist() for each in (self.roi, self.scales)
+        )
+        located = ResizeNode(site.name, shape, dtype_of(image), plain(self), roi, scales, self.sizes).read()
+        (rows, columns), op = located.spatial_axes, located.op
+        if rows is None:
+            raise site.invalid("its image has rank 1, where a resize needs two axes")
+        listed = [axis % len(shape) for axis in self.axes or range(len(shape))]
+        if self.sizes and any(shape[axis] is None for axis in listed if axis not in (rows, columns)):
+            raise site.unsupported(
+                "its open sides hide which two axes it resizes", "List those two in 'axes'"
+            )
+        if self.antialias and dtype_of(image) == np.int8:
+            raise site.unsupported("onnxruntime antialiases int8 wrongly", "Cast to float32 around it")
+        size = []
+        for length, side, factor in zip(
+            sides(site, image, (rows, columns)), located.output_sides, located.factors, strict=True
+        ):
+            if side is not None:
+                size.append(known(side, np.int64))
+            elif factor is None:
+                raise site.unsupported("keep_aspect_ratio_policy needs the input's size", "Give its shape")
+            elif factor.is_integer():
+                size.append(length * int(factor))
+            else:
+                size.append((length.astype(np.float32) * factor).astype(np.int64))
+        return emit_resize(
+            site.builder,
+            site.name,
+            [cast(ImageOp[ResizeSpec], op)],
+            image,
+            (rows, columns),
+            joined(site, size),
+        )
+
+
+FRAMEWORK = Framework((Resize,))

@@ -1,0 +1,54 @@
+"""cv2.resize, under its own parameter names."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+import onnx_ir as ir
+
+from halfpixel._dialects import opencv as dialect
+from halfpixel._formats.descriptions.call import Call, Framework, Site
+from halfpixel._formats.descriptions.layouts import Layout, joined, scaled_sides, spatial_axes, usual_layout
+from halfpixel._graph.image.onnx_emitter import emit_resize
+from halfpixel._graph.values import dtype_of
+from halfpixel._limits import MAX_SIDE
+from halfpixel._parameters import Between, Spelled
+from halfpixel._sampling.arrays import Array, known
+
+# To OpenCV, 0 means that a size or a factor is not given.
+_Side = Annotated[int, Between(0, MAX_SIDE)]
+_Factor = Annotated[float, Between(0, MAX_SIDE)]
+
+
+@dataclass(frozen=True)
+class Settings:
+    version: dialect.Version = "5"
+
+
+@dataclass(frozen=True, kw_only=True)
+class resize(Call):
+    """Resizes to `dsize` (width, height), or else by `fx` and `fy`."""
+
+    dsize: tuple[_Side, _Side] | None = None
+    fx: _Factor | None = None
+    fy: _Factor | None = None
+    interpolation: Annotated[dialect.Interpolation, Spelled(prefix="INTER_", numbered=True)] = "LINEAR"
+    layout: Layout | None = None
+
+    def emit(self, site: Site, inputs: Sequence[ir.Value]) -> ir.Value:
+        (image,) = inputs
+        site.check_dtype("image", image, dialect.dtypes(self.interpolation))
+        axes, factors = spatial_axes(site, image, self.layout or usual_layout(site, image)), None
+        if self.dsize and all(self.dsize):
+            size = [known(side, np.int64) for side in reversed(self.dsize)]
+        elif self.fx and self.fy:
+            factors = (self.fy, self.fx)
+            size = scaled_sides(site, image, axes, factors, Array.round_even)
+        else:
+            raise site.invalid("give a positive 'dsize' (width, height), or both 'fx' and 'fy'")
+        ops = dialect.resize_ops(self.interpolation, dtype_of(image), factors, site.settings.version)
+        return emit_resize(site.builder, site.name, ops, image, axes, joined(site, size))
+
+
+FRAMEWORK = Framework((resize,), Settings)

@@ -1,0 +1,67 @@
+"""torch.nn.functional.interpolate, under its own parameter names."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+import numpy as np
+import onnx_ir as ir
+
+from halfpixel._dialects import pytorch as dialect
+from halfpixel._formats.descriptions.call import Call, Framework, Site
+from halfpixel._formats.descriptions.layouts import joined, required, scaled_sides, spatial_axes
+from halfpixel._graph.image.onnx_emitter import emit_resize
+from halfpixel._graph.values import dtype_of
+from halfpixel._parameters import Factor, Side
+from halfpixel._sampling.arrays import Array, known
+
+T = TypeVar("T", int, float)
+
+
+@dataclass(frozen=True, kw_only=True)
+class interpolate(Call):
+    """Resizes a rank-4 tensor to `size` (height, width), or by `scale_factor`."""
+
+    aliases = ("Upsample",)
+
+    size: Side | tuple[Side, Side] | None = None
+    scale_factor: Factor | tuple[Factor, Factor] | None = None
+    mode: dialect.Mode = "nearest"
+    align_corners: bool = False
+    recompute_scale_factor: bool = False
+    antialias: bool = False
+    layout: Literal["NCHW", "NHWC"] = "NCHW"
+
+    def emit(self, site: Site, inputs: Sequence[ir.Value]) -> ir.Value:
+        (image,) = inputs
+        site.check_dtype("image", image, dialect.DTYPES)
+        axes, factors = spatial_axes(site, image, self.layout), None
+        if self.scale_factor is not None and self.size is None:
+            factors = _pair(self.scale_factor)
+            size = scaled_sides(site, image, axes, factors, Array.floor)
+        elif self.size is not None and self.scale_factor is None and not self.recompute_scale_factor:
+            size = [known(side, np.int64) for side in _pair(self.size)]
+        else:
+            raise site.invalid(
+                "give either 'size', or 'scale_factor' with or without 'recompute_scale_factor'"
+            )
+        call = dialect.Interpolate(
+            self.mode,
+            dtype_of(image),
+            self.align_corners,
+            self.antialias,
+            None if self.recompute_scale_factor else factors,
+        )
+        if fault := call.fault():
+            raise site.invalid(fault)
+        if self.antialias and call.dtype == np.float32:
+            fault = "PyTorch's antialias gives wrong pixels for an output one pixel wide and several high"
+            size[1] = required(site, (size[1] > 1) | (size[0] < 2), size[1], fault)
+        return emit_resize(site.builder, site.name, call.ops(), image, axes, joined(site, size))
+
+
+def _pair(value: T | tuple[T, T]) -> tuple[T, T]:
+    return value if isinstance(value, tuple) else (value, value)
+
+
+FRAMEWORK = Framework((interpolate,))

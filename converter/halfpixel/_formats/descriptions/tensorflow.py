@@ -1,0 +1,121 @@
+"""TensorFlow's resize and crop ops, under the names that tf.raw_ops gives them. Needs no TensorFlow."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import onnx_ir as ir
+
+from halfpixel._dialects import tensorflow as dialect
+from halfpixel._dialects.tensorflow.crops import CROP_AND_RESIZE, crop_and_resize_op
+from halfpixel._formats.descriptions.call import Call, Framework, Site
+from halfpixel._formats.descriptions.layouts import spatial_axes
+from halfpixel._graph.image.onnx_emitter import emit_op
+from halfpixel._parameters import Factor, Int32, Side, plain
+
+
+def _image(site: Site, inputs: Sequence[ir.Value]) -> ir.Value:
+    spatial_axes(site, inputs[0], "NHWC")
+    site.check_dtype("image", inputs[0], dialect.DTYPES)
+    return inputs[0]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResizeArea(Call):
+    """Resizes NHWC images to `size` (height, width), as float32."""
+
+    size: tuple[Side, Side]
+    align_corners: bool = False
+
+    def emit(self, site: Site, inputs: Sequence[ir.Value]) -> ir.Value:
+        centers = getattr(self, "half_pixel_centers", False)
+        op = dialect.resize_op(
+            site.name, type(self).__name__, align_corners=self.align_corners, half_pixel_centers=centers
+        )
+        return emit_op(site.builder, site.name, op, _image(site, inputs), self.size)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResizeBilinear(ResizeArea):
+    """Resizes NHWC images to `size` (height, width), as float32."""
+
+    half_pixel_centers: bool = False
+
+
+class ResizeBicubic(ResizeBilinear):
+    """Resizes NHWC images to `size` (height, width), as float32."""
+
+
+class ResizeNearestNeighbor(ResizeBilinear):
+    """Resizes NHWC images to `size` (height, width), and keeps their type."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScaleAndTranslate(Call):
+    """Without `scale` and `translation`, the input just fills `size`, as under tf.image.resize."""
+
+    size: tuple[Side, Side]
+    scale: tuple[Factor, Factor] | None = None
+    translation: tuple[float, float] | None = None
+    kernel_type: Literal[
+        "lanczos1", "lanczos3", "lanczos5", "gaussian", "box", "triangle", "keyscubic", "mitchellcubic"
+    ] = "lanczos3"
+    antialias: bool = True
+
+    def emit(self, site: Site, inputs: Sequence[ir.Value]) -> ir.Value:
+        if self.scale is not None:
+            op = dialect.scale_and_translate_op(
+                site.name,
+                kernel_type=self.kernel_type,
+                antialias=self.antialias,
+                scale=self.scale,
+                translation=self.translation or (0, 0),
+            )
+        elif any(self.translation or ()):
+            raise site.invalid("a 'translation' needs a 'scale'")
+        else:
+            op = dialect.filling_op(site.name, kernel_type=self.kernel_type, antialias=self.antialias)
+        return emit_op(site.builder, site.name, op, _image(site, inputs), self.size)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CropAndResize(Call):
+    """Takes `boxes` and `box_ind` as further inputs, or as keys if they are constant."""
+
+    crop_size: tuple[Side, Side]
+    boxes: Sequence[tuple[float, float, float, float]] | None = None
+    box_ind: Sequence[Int32] | None = None
+    method: Literal["bilinear", "nearest"] = "bilinear"
+    extrapolation_value: float = 0
+
+    operands = ("image", "boxes", "box_ind")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.boxes is not None:
+            object.__setattr__(self, "operands", ("image",))
+
+    def to_dict(self) -> dict[str, object]:
+        return {key: value for key, value in super().to_dict().items() if key != "operands"}
+
+    def emit(self, site: Site, inputs: Sequence[ir.Value]) -> ir.Value:
+        builder = site.builder
+        if self.boxes is None:
+            boxes, indices = inputs[1:]
+            site.check_dtype("boxes", boxes, ["float32"])
+            site.check_dtype("box_ind", indices, ["int32"])
+            if site.shape(boxes)[1:] not in ((4,), (None,)) or len(site.shape(indices)) != 1:
+                raise site.invalid("boxes must be Kx4, and box_ind K")
+        elif self.box_ind is not None and len(self.box_ind) != len(self.boxes):
+            raise site.invalid("'box_ind' needs one entry for each box")
+        else:
+            boxes = builder.constant(np.reshape(self.boxes, (-1, 4)), np.float32)
+            indices = builder.constant(self.box_ind or [0] * len(self.boxes), np.int32)
+        op = crop_and_resize_op(site.name, CROP_AND_RESIZE, plain(self))
+        return emit_op(builder, site.name, op, _image(site, inputs), boxes, indices, self.crop_size)
+
+
+FRAMEWORK = Framework(
+    (ResizeBilinear, ResizeNearestNeighbor, ResizeBicubic, ResizeArea, ScaleAndTranslate, CropAndResize)
+)

@@ -1,0 +1,26 @@
+"""Which function converts which op of a format."""
+
+from collections.abc import Callable
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import TypeVar
+
+_Handler = TypeVar("_Handler")
+
+
+class Handlers(dict[str, _Handler]):
+    def register(self, *op_types: str) -> Callable[[_Handler], _Handler]:
+        """A decorator for the function that converts these ops."""
+
+        def add(handler: _Handler) -> _Handler:
+            assert self.keys().isdisjoint(op_types), f"one of {op_types} has two handlers"
+            self.update(dict.fromkeys(op_types, handler))
+            return handler
+
+        return add
+
+
+def load_handlers(package: str) -> None:
+    """Import each module of a package, so that a new one need not be listed anywhere."""
+    for module in iter_modules(import_module(package).__path__):
+        import_module(f"{package}.{module.name}")

@@ -1,0 +1,159 @@
+"""Lists an ONNX model's image ops. A Resize is read as it stands, and our ops as those of the source."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import onnx_ir as ir
+
+from halfpixel._dialects.catalog import restore
+from halfpixel._formats.onnx.resizes import find_resizes
+from halfpixel._formats.source import Listing
+from halfpixel._graph.builder import DOMAIN
+from halfpixel._graph.image.catalog import OWN_OPS, own_op
+from halfpixel._graph.image.emitter import is_huge
+from halfpixel._graph.image.reconciling import expected_call, follows, is_same, reconciled, stored_constant
+from halfpixel._graph.image.record import damaged, read_record
+from halfpixel._sampling.distance import distance, error_budget
+from halfpixel._sampling.grids import Axis
+from halfpixel._sampling.ops import ImageOp, LocatedOp
+from halfpixel._sampling.resize import ResizeSpec
+from halfpixel._sampling.spec import Spec
+from halfpixel.errors import HalfpixelError, InvalidModelError
+
+_NEWER = "It was converted by a halfpixel that describes it in terms that this one does not have."
+_UNRECORDED = "The model holds halfpixel's own ops, but has lost the metadata that describes them."
+
+
+def list_ops(model: ir.Model) -> Listing:
+    try:
+        return _Lister(model).listing()
+    except (OSError, TypeError, ValueError) as error:
+        raise InvalidModelError(
+            f"a table or an attribute of one of our ops is missing or damaged: {error}"
+        ) from error
+
+
+class _Lister:
+    def __init__(self, model: ir.Model) -> None:
+        self._model, self._resizes = model, find_resizes(model)
+        self._entries = read_record(model.metadata_props)
+        self._listed: dict[ir.Node, LocatedOp] = dict(self._resizes)
+        emitted = {at.emitted for at in self._entries}
+        # The nodes that no entry has claimed, under the name of the source's node that each was made for.
+        self._free: dict[str, list[ir.Node]] = defaultdict(list)
+        for node in model.graph.all_nodes():
+            op = own_op(node)
+            if node in self._resizes or (op and (op.family or _emitted(node) in emitted or op.inputs[1:])):
+                self._free[str(node.name).rpartition("/")[0]].append(node)
+        self._names = {at.name for at in self._entries}
+
+    def listing(self) -> Listing:
+        inlined, notes, settled = [], [], set()
+        for at, rules in _restored(self._entries):
+            if at.emitted == "Resize" and not any(_passes(rule) for rule in rules[:1]):
+                continue
+            if self._claim(at, rules):
+                settled.add(at.name)
+            elif at.emitted == "Resize" or any(own_op(node) for node in self._free[at.name]):
+                continue
+            elif (rule := self._inlined(at, rules)) is not None:
+                inlined.append(replace(at, op=rule))
+            else:
+                notes.append(f"The file's record has the op {at.name!r}, which the graph does not hold.")
+        if any(own_op(x) for name, nodes in self._free.items() if name not in settled for x in nodes):
+            notes.append(_UNRECORDED)
+        placed = [self._listed[node] for node in self._model.graph.all_nodes() if node in self._listed]
+        return Listing((*placed, *inlined), tuple(notes))
+
+    def _claim(self, at: LocatedOp, rules: Sequence[ImageOp[Spec]]) -> bool:
+        named = self._free[at.name]
+        if any(_passes(rule) for rule in rules[:1]):
+            rule = next((rule for rule in rules if self._are_passes(named[:2], at, rule)), None)
+            if rule is not None:
+                self._listed.pop(named[1], None)
+                self._listed[named[0]] = replace(at, op=rule)
+                del named[:2]
+            return rule is not None
+        # Another tool may have renamed the node, or changed its type.
+        strays = (self._free[name] for name in list(self._free) if name not in self._names)
+        same = ((nodes, x) for nodes in (named, *strays) for x in nodes if _emitted(x) == at.emitted)
+        nodes, node = next(same, None) or (named, next(filter(own_op, named), None))
+        if node is not None:
+            nodes.remove(node)
+            self._listed[node] = reconciled(at, rules, node) if rules else at
+        return node is not None
+
+    def _are_passes(self, nodes: Sequence[ir.Node], at: LocatedOp, rule: ImageOp[Spec]) -> bool:
+        passes = _passes(rule)
+        if len(nodes) != len(passes):
+            return False
+        shape, dtype = at.input_shape, at.input_dtype
+        for node, (index, spec) in zip(nodes, passes.items(), strict=True):
+            axis = spec.spatial_axes[index]
+            result = tuple(
+                at.output_sides[index] if each == axis else n for each, n in enumerate(shape or ())
+            )
+            single = LocatedOp(at.name, replace(rule, spec=spec), shape, dtype, result, "float32")
+            if not (
+                _is_resize(self._resizes[node], single) if node in self._resizes else follows(node, single)
+            ):
+                return False
+            shape, dtype = result, "float32"
+        return True
+
+    def _inlined(self, at: LocatedOp, rules: Sequence[ImageOp[Spec]]) -> ImageOp[Spec | None] | None:
+        """The rule whose tables a model holds, if our ops' bodies stand in it in their nodes' places."""
+        name = str(at.emitted).removeprefix(f"{DOMAIN}.")
+        if (DOMAIN, name, "") in self._model.functions or (name in OWN_OPS and OWN_OPS[name].body is None):
+            return None
+        values = [value for graph in self._model.graphs() for value in graph.initializers.values()]
+        lengths = {value.shape[0] for value in values if value.shape}
+        is_fixed = None not in (*at.input_sides, *at.output_sides) and not is_huge(at)
+        for rule in rules:
+            call = expected_call(replace(at, op=rule), lengths)  # type: ignore[arg-type]
+            tables = [table.numpy() for table in (call.operands if call else ()) if table.is_known]
+            if call is None or (
+                is_fixed and isinstance(rule.spec, ResizeSpec) and len(tables) < len(call.operands)
+            ):
+                continue
+            # A two-pass resize has other tables for the axis that each pass keeps.
+            if all(
+                any(value.shape == table.shape and is_same(stored_constant(value), table) for value in values)
+                for table in ([] if _passes(rule) else tables)
+            ):
+                return rule
+        return None if rules else at.op
+
+
+def _restored(entries: Sequence[LocatedOp]) -> Iterator[tuple[LocatedOp, list[ImageOp[Spec]]]]:
+    """Each entry with the rules that it may have, the likeliest first. None if its dialect is unknown."""
+    seen: Counter[object] = Counter()
+    for at in entries:
+        try:
+            rules = restore(at, only_pass=at.handle)
+        except HalfpixelError as error:
+            raise damaged(str(error)) from error
+        # Under an If, a setting's rules have an entry each, in order.
+        turn = seen[at.name, at.handle] % len(rules) if rules else 0
+        seen[at.name, at.handle] += 1
+        at = replace(at, handle=None, op=at.op if rules else replace(at.op, notes=(_NEWER,)))
+        yield at, rules[turn:] + rules[:turn]
+
+
+def _emitted(node: ir.Node) -> str:
+    return f"{node.domain}.{node.op_type}"
+
+
+def _passes(rule: ImageOp[Spec]) -> Mapping[int, ResizeSpec]:
+    return rule.spec.passes if isinstance(rule.spec, ResizeSpec) else {}
+
+
+def _is_resize(found: LocatedOp, at: LocatedOp) -> bool:
+    """Whether a standard Resize is equivalent to `at`, at the sizes that both have."""
+    lengths, one, other = (*at.input_sides, *at.output_sides), at.op.spec, found.op.spec
+    if lengths != (*found.input_sides, *found.output_sides) or None in lengths or is_huge(at):
+        return False
+    assert isinstance(one, ResizeSpec) and isinstance(other, ResizeSpec)
+    axes = [Axis.of(n or 0, m or 0) for n, m in zip(at.input_sides, at.output_sides, strict=True)]
+    return not distance(one, other, axes, error_budget(one, "float32")).pixels

@@ -1,0 +1,130 @@
+"""Finds each Resize and Upsample of an ONNX model, in subgraphs and functions too."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import onnx_ir as ir
+
+from halfpixel._dialects.onnx import FRAMEWORK, REGION_MODE
+from halfpixel._dialects.onnx.nodes import FIRST_OPSET_WITH_MODES, ResizeNode
+from halfpixel._formats.onnx.shapes import completed, learn_results
+from halfpixel._graph.builder import TO_CHANNELS_FIRST
+from halfpixel._graph.image.sizes import trace_entries
+from halfpixel._graph.values import constant_of, shape_of
+from halfpixel._limits import MAX_RANK
+from halfpixel._sampling.ops import ImageOp, LocatedOp
+from halfpixel.errors import InvalidModelError, UnsupportedError
+
+_SETTING_TYPES = (
+    ir.AttributeType.INT,
+    ir.AttributeType.FLOAT,
+    ir.AttributeType.STRING,
+    ir.AttributeType.INTS,
+    ir.AttributeType.FLOATS,
+)
+
+
+def find_resizes(model: ir.Model) -> dict[ir.Node, LocatedOp]:
+    """As onnxruntime computes each, with its ResizeNode as the handle. Values get their shapes."""
+    return dict(_walk(model.graph, model.opset_imports.get("", 1)))
+
+
+def _walk(graph: ir.Graph, opset: int) -> Iterator[tuple[ir.Node, LocatedOp]]:
+    for node in graph:
+        for attribute in node.attributes.values():
+            if attribute.type == ir.AttributeType.GRAPH:
+                yield from _walk(attribute.as_graph(), opset)
+        if node.domain or node.op_type not in ("Resize", "Upsample"):
+            learn_results(node, opset)
+        else:
+            yield node, _read(node, opset)
+
+
+def _read(node: ir.Node, opset: int) -> LocatedOp:
+    image = node.inputs[0] if node.inputs else None
+    if image is None or len(node.outputs) != 1:
+        raise InvalidModelError(f"node {node.name!r} is not valid: it needs an input and one output.")
+    result = node.outputs[0]
+    name, result.type = node.name or result.name or node.op_type, result.type or image.type
+    dtype = (image.dtype or result.dtype or ir.DataType.FLOAT).numpy()
+    attributes = {
+        key: list(a.value) if isinstance(a.value, tuple) else a.value
+        for key, a in node.attributes.items()
+        if a.type in _SETTING_TYPES and not isinstance(a.value, bytes)
+    }
+    try:
+        resize = _resize_node(node, name, image, dtype, attributes, opset)
+        located = resize.read()
+    except UnsupportedError as error:
+        op = ImageOp(FRAMEWORK, node.op_type, attributes, None, notes=(str(error),))
+        learn_results(node, opset)
+        return LocatedOp(name, op, shape_of(image), dtype.name, shape_of(result), dtype.name)
+    assert located.output_shape is not None
+    result.shape = completed(ir.Shape(located.output_shape), result.shape)
+    return replace(located, handle=resize)
+
+
+def _resize_node(
+    node: ir.Node, name: str, image: ir.Value, dtype: np.dtype, attributes: dict[str, Any], opset: int
+) -> ResizeNode:
+    operands = [*node.inputs[1:], None, None, None]
+    has_modes = node.op_type == "Resize" and opset >= FIRST_OPSET_WITH_MODES
+    roi, scales, sizes = map(_entries, operands[:3] if has_modes else (None, operands[0], None))
+    if "height_scale" in attributes and not has_modes:
+        scales = [1.0, 1.0, attributes["height_scale"], attributes.get("width_scale")]
+    elif "scales" in attributes and not has_modes:
+        scales = np.atleast_1d(attributes["scales"]).tolist()
+    if not all(
+        isinstance(entry, int | float | None) for entry in (*(roi or ()), *(scales or ()), *(sizes or ()))
+    ):
+        raise InvalidModelError(f"node {name!r} is not valid: its roi, scales and sizes must be numbers.")
+    if scales == [] and sizes is not None:
+        scales = None
+    axes = attributes.get("axes")
+    shape = shape_of(image)
+    if shape is None:
+        shape = (None,) * ((0 if axes else len(scales or sizes or ())) or 4)
+    open_entries = [None] * (len(axes) if isinstance(axes, list) and axes else len(shape))
+    scales, sizes = (open_entries if entries == [] else entries for entries in (scales, sizes))
+    if attributes.get("coordinate_transformation_mode") != REGION_MODE:
+        roi = None
+    elif roi is not None and (not roi or None in roi):
+        raise UnsupportedError(f"node {name!r} resizes a region that is computed at run time.")
+    before = image.producer()
+    perm = before.attributes.get("perm") if before is not None and before.op_type == "Transpose" else None
+    is_transposed = (
+        perm is not None and perm.type == ir.AttributeType.INTS and tuple(perm.value) == TO_CHANNELS_FIRST
+    )
+    return ResizeNode(name, shape, dtype, attributes, roi, scales, sizes, node.op_type, opset, is_transposed)
+
+
+def _entries(value: ir.Value | None) -> list[Any] | None:
+    """None for an input that is absent or empty, [] for one of open length, and None for each open entry."""
+    shape = None if value is None else shape_of(value)
+    if value is None or 0 in (shape or ()):
+        return None
+    if shape is not None and (len(shape) > 1 or any((side or 0) > 2 * MAX_RANK for side in shape)):
+        raise InvalidModelError(
+            f"the tensor {value.name!r} must be a short vector, with an entry for each axis."
+        )
+    try:
+        if (constant := constant_of(value)) is not None:
+            return constant.ravel().tolist() or None
+        traced = trace_entries(value)
+    except (OSError, ValueError) as error:
+        raise InvalidModelError(f"the values of tensor {value.name!r} are missing or damaged.") from error
+    if traced is not None:
+        return [entry if isinstance(entry, int) else None for entry in traced]
+    node = value.producer()
+    if node is not None and node.op_type == "Concat" and shape is not None and None not in shape:
+        parts = [constant_of(part) for part in node.inputs]
+        counts = [(shape_of(part) or (None,))[0] if part else None for part in node.inputs]
+        if None not in counts:
+            return [
+                x
+                for p, n in zip(parts, counts, strict=True)
+                for x in ([None] * (n or 0) if p is None else p.tolist())
+            ]
+    return [None] * (shape[0] or 0) if shape else []

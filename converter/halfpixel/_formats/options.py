@@ -1,0 +1,96 @@
+"""What a user may say about a source, beyond the source itself."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Integral
+
+from halfpixel._limits import MAX_RANK, check_limit, check_tensor_size
+from halfpixel._report import shape_text
+from halfpixel._sampling.spec import Shape
+from halfpixel.errors import InvalidInputError
+
+# In place of a name in `shapes`, for a model with one input.
+ONLY_INPUT = ""
+
+
+@dataclass(frozen=True)
+class Options:
+    # Input name to shape. None leaves a dimension open.
+    shapes: Mapping[str, tuple[int | None, ...]] = field(default_factory=dict)
+    signature: str | None = None
+    inputs: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ()
+    # Read a TFLite model's resizes as Arm NN's parser does.
+    as_armnn: bool = False
+
+    @classmethod
+    def checked(
+        cls,
+        shapes: Mapping[str, Sequence[int | None]] | None = None,
+        signature: str | None = None,
+        inputs: Sequence[str] = (),
+        outputs: Sequence[str] = (),
+        as_armnn: bool = False,
+    ) -> "Options":
+        """From the arguments of a public function."""
+        if not isinstance(shapes or {}, Mapping):
+            raise InvalidInputError(
+                "shapes must map input names to shapes, as in {'image': [1, 224, 224, 3]}."
+            )
+        fixed = {name: _checked_shape(name, shape) for name, shape in (shapes or {}).items()}
+        return cls(fixed, signature, _names(inputs), _names(outputs), bool(as_armnn))
+
+    def given(self) -> list[str]:
+        """The options that are set, `shapes` aside."""
+        return [key for key, value in vars(self).items() if value and key != "shapes"]
+
+    def input_shapes(
+        self, declared: Mapping[str, Shape | None], aliases: Mapping[str, str] = {}, resizable: bool = False
+    ) -> dict[str, Shape | None]:
+        """Each graph input's shape, with `shapes` applied. `aliases` gives inputs further names.
+
+        A shape fixes dynamic dimensions. Only in a `resizable` format can it replace the others.
+        """
+        if ONLY_INPUT in self.shapes and (len(declared) != 1 or len(self.shapes) > 1):
+            raise InvalidInputError(
+                f"say which input each shape is for, as NAME=SHAPE. The inputs are {list(declared)}."
+            )
+        shapes = dict(declared)
+        for key, shape in self.shapes.items():
+            name = (
+                next(iter(shapes)) if key == ONLY_INPUT else key if key in shapes else aliases.get(key, key)
+            )
+            if name not in shapes:
+                raise InvalidInputError(
+                    f"the model has no input {key!r}. It has: {', '.join(map(repr, shapes))}."
+                )
+            stated = (None,) * len(shape) if declared[name] is None else declared[name] or ()
+            if len(stated) != len(shape):
+                raise InvalidInputError(
+                    f"input {name!r} has {len(stated)} dimensions, but the shape given has {len(shape)}."
+                )
+            pairs = list(zip(stated, shape, strict=True))
+            if not resizable and any(None not in pair and pair[0] != pair[1] for pair in pairs):
+                raise InvalidInputError(
+                    f"input {name!r} has the shape {shape_text(stated)}, which {shape_text(shape)} "
+                    "contradicts. Only dynamic dimensions can be fixed."
+                )
+            shapes[name] = shape if resizable else tuple(old if new is None else new for old, new in pairs)
+        return shapes
+
+
+def _names(names: Sequence[str] | None) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names or ())
+
+
+def _checked_shape(name: str, shape: Sequence[object]) -> tuple[int | None, ...]:
+    if not isinstance(shape, Sequence) or not all(
+        side is None or (isinstance(side, Integral) and (int(side) > 0 or side == -1)) for side in shape
+    ):
+        raise InvalidInputError(
+            f"the shape {shape!r} of {name!r} must list positive integers, or None for an open side."
+        )
+    sides = tuple(int(side) if isinstance(side, Integral) and side != -1 else None for side in shape)
+    check_limit(f"the rank of {name!r}", len(sides), MAX_RANK)
+    check_tensor_size(name, sides, 1)
+    return sides

@@ -1,0 +1,103 @@
+"""A source, and what its format must say of itself so that every command can use it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from halfpixel._files import read_bytes
+from halfpixel._formats.options import Options
+from halfpixel._graph.builder import Builder
+from halfpixel._limits import MAX_FILE_BYTES
+from halfpixel._report import Report
+from halfpixel._runtime.runner import Runner
+from halfpixel._sampling.ops import LocatedOp
+from halfpixel.errors import InvalidInputError, MissingDependencyError, UnsupportedError
+
+_OPTION_USES = {
+    "signature": "only a SavedModel or a TFLite model has signatures",
+    "inputs": "only a frozen GraphDef does not name its own inputs and outputs",
+    "outputs": "only a frozen GraphDef does not name its own inputs and outputs",
+    "as_armnn": "only a TFLite model can be converted as Arm NN parses it",
+}
+
+
+@dataclass(frozen=True)
+class Listing:
+    ops: tuple[LocatedOp, ...]
+    # Why ops may be missing.
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Source:
+    format: "Format"
+    # A file or folder, or else the bytes, dict or object that the user gave.
+    path: Path | None = None
+    content: object = None
+
+    def __str__(self) -> str:
+        return f"the {self.format.name}" if self.path is None else repr(str(self.path))
+
+    def read(self, limit: int = MAX_FILE_BYTES) -> bytes:
+        if self.path is None:
+            assert isinstance(self.content, bytes)
+            return self.content
+        return read_bytes(self.path, limit=limit)
+
+    def check(self, options: Options) -> None:
+        for option in options.given():
+            if option not in self.format.accepted_options:
+                use = f": {_OPTION_USES[option]}" if option in _OPTION_USES else ""
+                raise InvalidInputError(f"{self} does not take the option {option!r}{use}. Drop that option.")
+
+    def build(self, builder: Builder, options: Options) -> Builder:
+        self.check(options)
+        self.format.build(self, builder, options)
+        return builder
+
+
+class Format:
+    """A kind of source. Each method imports what it needs, so that the table of formats is quick to load."""
+
+    name: ClassVar[str]
+    # By which it is known: the bytes 4 to 8 of a FlatBuffers file, or else a file's suffix.
+    identifier: ClassVar[bytes | None] = None
+    suffixes: ClassVar[tuple[str, ...]] = ()
+    # The fields of Options that it takes, beside `shapes`.
+    accepted_options: ClassVar[tuple[str, ...]] = ()
+    # Whether it holds nothing but image ops, so that `verify` can hold it to their promises end to end.
+    only_image_ops: ClassVar[bool] = False
+
+    def sniff(self, given: object, head: bytes) -> Source | None:
+        """`given` is a Path or an object. `head` has the first 8 bytes of a file, or of bytes."""
+        is_named = isinstance(given, Path) and head and given.suffix.lower() in self.suffixes
+        return self.source(given) if is_named or head[4:] == self.identifier else None
+
+    def source(self, given: object) -> Source:
+        return Source(self, given) if isinstance(given, Path) else Source(self, content=given)
+
+    def build(self, source: Source, builder: Builder, options: Options) -> None:
+        """Write the source's graph into `builder`."""
+        raise NotImplementedError
+
+    def to_tflite(self, source: Source, options: Options, exact: bool) -> tuple[bytes, Report]:
+        raise UnsupportedError(
+            f"only TensorFlow and Keras models convert to TFLite, and this is another kind ({self.name}). "
+            "Convert it to ONNX, or get the TFLite call for each of its resizes from halfpixel translate."
+        )
+
+    def list_ops(self, source: Source, options: Options, use_framework: bool = True) -> Listing:
+        """By default, those that a conversion reports. `inspect` asks a format not to load its framework."""
+        builder, notes = Builder(), []
+        try:
+            source.build(builder, options)
+        except (UnsupportedError, MissingDependencyError) as error:
+            # A file's frontend goes on past a refusal, so its list is worth having even if it is empty.
+            if not builder.reports and (self.only_image_ops or not (self.identifier or source.path)):
+                raise
+            notes.append(f"A part of the model was not read: {error}")
+        return Listing(tuple(report.located for report in builder.reports), tuple(notes))
+
+    def runner(self, source: Source, options: Options, exact: bool) -> Runner | None:
+        """The source in its own framework. With None, halfpixel's own reference stands in for that."""
+        return None

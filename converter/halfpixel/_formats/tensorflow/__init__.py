@@ -1,0 +1,1 @@
+"""TensorFlow and Keras models. Each is loaded as one frozen function."""

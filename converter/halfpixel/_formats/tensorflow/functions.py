@@ -1,0 +1,127 @@
+"""Freezes SavedModels, tf.functions and concrete functions."""
+
+import inspect
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import tensorflow as tf
+from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
+from tensorflow.python.util import nest
+
+from halfpixel._formats.options import Options
+from halfpixel._formats.source import Source
+from halfpixel._formats.tensorflow.decoded_ranks import note_ranks
+from halfpixel._formats.tensorflow.environment import failing_as
+from halfpixel._formats.tensorflow.frozen import Frozen, from_graph_def
+from halfpixel._formats.tensorflow.messages import DEFAULT_SIGNATURE
+from halfpixel._graph.naming import Namer
+from halfpixel.errors import InvalidInputError, UnsupportedError
+
+
+def from_saved_model(source: Source, options: Options) -> Frozen:
+    try:
+        loaded = tf.saved_model.load(str(source.path))
+    except ValueError:
+        # A file with several graphs needs a tag.
+        loaded = tf.saved_model.load(str(source.path), tags=[tf.saved_model.SERVING])
+    return _from_signatures(loaded, str(source), options)
+
+
+def from_object(source: Any, options: Options) -> Frozen:
+    if hasattr(source, "signatures"):
+        return _from_signatures(source, "the loaded model", options)
+    if isinstance(source, tf.Module):
+        source = getattr(source, "__call__", source)  # noqa: B004 - the tf.function itself is wanted
+    if isinstance(source, tf.types.experimental.ConcreteFunction):
+        return freeze(source, options)
+    if not hasattr(source, "get_concrete_function"):
+        raise InvalidInputError(
+            f"a {type(source).__name__} is not a model. Give a tf.function or a Keras model."
+        )
+    with failing_as("TensorFlow cannot trace the function"):
+        concrete = _traced(source, options)
+    return freeze(concrete, options)
+
+
+def freeze(
+    concrete: Any, options: Options, input_names: Sequence[str] = (), output_names: Sequence[str] = ()
+) -> Frozen:
+    """Names that are not given are the function's own."""
+    with failing_as(
+        "TensorFlow cannot freeze the model, which must not change its variables as it runs", UnsupportedError
+    ):
+        frozen = convert_variables_to_constants_v2(
+            concrete, lower_control_flow=False, aggressive_inlining=True
+        )
+    count = len(concrete.inputs) - len(concrete.captured_inputs)
+    if len(frozen.inputs) > count:
+        raise UnsupportedError(
+            "the model holds a lookup table or another resource that cannot be made constant. Do that step "
+            "outside the model."
+        )
+    inputs = [tensor.name for tensor in frozen.inputs]
+    # A signature's keys are kept nowhere else in the order of the inputs.
+    keywords = input_names or getattr(concrete, "_arg_keywords", None) or ()
+    if len(keywords) != count:
+        keywords = [tensor.op.name for tensor in frozen.inputs]
+    results = output_names or result_names(concrete.structured_outputs)
+    if len(results) != len(frozen.outputs):
+        results = [f"output_{index}" for index in range(len(frozen.outputs))]
+    # ONNX has one namespace for inputs and outputs.
+    names = list(map(Namer().unique, [*keywords, *(name or "output" for name in results)]))
+    graph_def = frozen.graph.as_graph_def(add_shapes=True)
+    note_ranks(graph_def, lambda: concrete.graph.as_graph_def(add_shapes=True))
+    return from_graph_def(
+        graph_def,
+        dict(zip(names[:count], inputs, strict=True)),
+        dict(zip(names[count:], (tensor.name for tensor in frozen.outputs), strict=True)),
+        options,
+    )
+
+
+def result_names(results: Any) -> list[str]:
+    """A dict's keys, and output_0, output_1 and so on for the rest, in the order of tf.nest.flatten."""
+    paths = [path for path, leaf in nest.flatten_with_tuple_paths(results) if leaf is not None]
+    return [
+        "_".join(map(str, path)) if path and isinstance(path[0], str) else f"output_{index}"
+        for index, path in enumerate(paths)
+    ]
+
+
+def _from_signatures(loaded: Any, shown: str, options: Options) -> Frozen:
+    signatures: Mapping[str, Any] = loaded.signatures
+    keys = sorted(key for key in signatures if not key.startswith("__"))
+    if not keys:
+        raise UnsupportedError(
+            f"{shown} has no signature. Save it with tf.saved_model.save(..., signatures=...), or load it "
+            "and convert one of its functions."
+        )
+    key = options.signature or (keys[0] if len(keys) == 1 else DEFAULT_SIGNATURE)
+    if key not in keys:
+        raise InvalidInputError(
+            f"{shown} has no signature {key!r}. Choose one with --signature: {', '.join(map(repr, keys))}."
+        )
+    return replace(freeze(signatures[key], options), signature=key)
+
+
+def _traced(function: Any, options: Options) -> Any:
+    if function.input_signature is not None:
+        return function.get_concrete_function()
+    traces = function._list_all_concrete_functions()
+    if len(traces) == 1:
+        return traces[0]
+    parameters = inspect.signature(function.python_function).parameters.values()
+    needed = [
+        each.name
+        for each in parameters
+        if each.default is each.empty and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+    ]
+    if traces or not set(needed) <= set(options.shapes):
+        raise InvalidInputError(
+            "the tf.function does not say which inputs it takes. Give it an input_signature, or convert "
+            "function.get_concrete_function(tf.TensorSpec(...))."
+        )
+    return function.get_concrete_function(
+        **{name: tf.TensorSpec(shape, tf.float32, name) for name, shape in options.shapes.items()}
+    )

@@ -1,0 +1,1 @@
+"""Lists a model's image ops from its file alone, without TensorFlow."""

@@ -1,0 +1,1 @@
+"""tf2onnx converts the graph, except for the ops that ops/ takes over."""

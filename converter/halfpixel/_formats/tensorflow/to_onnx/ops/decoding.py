@@ -1,0 +1,72 @@
+"""The ops that read an image file and give no pixels: a JPEG's shape, and tests of its first bytes."""
+
+from collections.abc import Iterable
+
+import onnx_ir as ir
+
+from halfpixel._formats.tensorflow.to_onnx.registry import TfNode, takes_over
+from halfpixel._graph.image import decoding
+from halfpixel._graph.values import constant_of
+from halfpixel.errors import UnsupportedError
+
+_OTHER_FORMATS = {"DecodeWebP": "WebP", "DecodeJxl": "JPEG XL"}
+# ONNX cannot cut a string, so this node only stands in until a comparison has taken its place.
+_SUBSTRING = "Substr"
+_ONLY_PREFIXES = (
+    "strings can only be cut and compared to test a file's first bytes, as tf.io.is_jpeg does",
+    "Do that step outside the model",
+)
+
+
+@takes_over(*_OTHER_FORMATS)
+def _refuse_format(node: TfNode) -> ir.Value:
+    raise UnsupportedError.at(
+        node.name,
+        f"{node.op_type} reads {_OTHER_FORMATS[node.op_type]}, and halfpixel decodes PNG, JPEG, GIF and BMP",
+        "Decode the image outside the model",
+    )
+
+
+@takes_over("ExtractJpegShape")
+def _jpeg_shape(node: TfNode) -> ir.Value:
+    shape = decoding.jpeg_shape(node.builder, node.inputs[0])
+    return node.builder.cast(shape, node.attributes.get("output_type", "int32"))
+
+
+@takes_over("Substr")
+def _substring(node: TfNode) -> ir.Value:
+    _, start, length = node.constants
+    is_prefix = start is not None and length is not None and start.shape == () and start == 0 and length > 0
+    if (
+        not is_prefix
+        or node.input_shapes[0] not in ((), None)
+        or node.attributes.get("unit", "BYTE") != "BYTE"
+    ):
+        raise UnsupportedError.at(node.name, *_ONLY_PREFIXES)
+    return node.builder.declared_op(_SUBSTRING, node.inputs, {"source": node.name}, [(object, ())])[0]
+
+
+@takes_over("Equal", "NotEqual", only_type="string")
+def _compare_prefix(node: TfNode) -> ir.Value:
+    for value, other in (node.inputs, reversed(node.inputs)):
+        cut, text = value.producer(), other.const_value
+        if cut is not None and cut.op_type == _SUBSTRING and isinstance(text, ir.StringTensor):
+            file, _, length = cut.inputs
+            prefix = text.string_data()[0]
+            if file is not None and text.shape.rank() == 0 and len(prefix) == constant_of(length):
+                equal = decoding.starts_with(node.builder, file, prefix)
+                return equal if node.op_type == "Equal" else node.builder.op("Not", equal)
+    raise UnsupportedError.at(node.name, *_ONLY_PREFIXES)
+
+
+def refuse_used_substrings(nodes: Iterable[ir.Node], outputs: Iterable[ir.Value]) -> None:
+    """Call once the graph is written. A substring that something still reads has no ONNX form."""
+    read = list(outputs)
+    for node in nodes:
+        read += [value for value in node.inputs if value is not None]
+        for attribute in node.attributes.values():
+            if attribute.type == ir.AttributeType.GRAPH:
+                refuse_used_substrings(attribute.as_graph(), ())
+    for value in read:
+        if (cut := value.producer()) is not None and cut.op_type == _SUBSTRING:
+            raise UnsupportedError.at(cut.attributes["source"].as_string(), *_ONLY_PREFIXES)

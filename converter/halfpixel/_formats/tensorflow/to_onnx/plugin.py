@@ -1,0 +1,175 @@
+"""Runs tf2onnx over a frozen graph, with the ops that we take over left in place as marked nodes.
+
+tf2onnx's optimiser is never run: the builder folds sizes, and the layout pass removes Transposes.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+from unittest.mock import patch
+
+import onnx
+import tensorflow as tf
+from tf2onnx import tf_loader, tf_utils, tfonnx, utils
+
+from halfpixel._formats.tensorflow.decoded_ranks import restore_ranks
+from halfpixel._formats.tensorflow.environment import cause_of, failing_as
+from halfpixel._formats.tensorflow.frozen import Frozen, all_nodes
+from halfpixel._formats.tensorflow.preparing import (
+    mark_sign_tests,
+    plain_attributes,
+    refuse_soft_suppression,
+    separate_bodies,
+    simplified,
+)
+from halfpixel._formats.handlers import load_handlers
+from halfpixel._formats.tensorflow.to_onnx.registry import HANDLERS, ONLY_TYPE, SourceNode
+from halfpixel._graph.builder import DEFAULT_OPSET
+from halfpixel._graph.storage import stored_nodes
+from halfpixel.errors import UnsupportedError
+
+load_handlers(f"{__package__}.ops")
+
+# The type of a node that is ours, and its attribute that holds its key in `Draft.taken`.
+TAKEN_OVER = "halfpixel.TakenOver"
+KEY = "_halfpixel_key"
+# tf2onnx has no form for these, and hides that by folding one draw into a constant.
+_RANDOM_YET_FOLDED = ("TruncatedNormal", "ParameterizedTruncatedNormal")
+_NO_FORM = "neither halfpixel nor tf2onnx has an ONNX form for that"
+
+
+@dataclass(frozen=True)
+class Draft:
+    """tf2onnx's graph. Its inputs and outputs have the names of TensorFlow's tensors."""
+
+    graph: onnx.GraphProto
+    taken: Mapping[int, SourceNode]
+
+
+def translate(frozen: Frozen) -> Draft:
+    inputs, outputs = ([edge.tensor for edge in edges] for edges in (frozen.inputs, frozen.outputs))
+    with failing_as("TensorFlow cannot simplify the graph"):
+        graph_def = simplified(frozen.graph_def, inputs, outputs)
+        restore_ranks(graph_def)
+        separate_bodies(graph_def)
+        refuse_soft_suppression(graph_def)
+        mark_sign_tests(graph_def, outputs)
+        plugin = _Plugin(graph_def)
+        # Outside a function's graph tf2onnx infers shapes by itself. Loops of Switch and Merge need that,
+        # but it takes an input of unknown rank for a scalar.
+        infers = any(node.op == "Merge" for node in graph_def.node) and all(
+            edge.shape is not None for edge in frozen.inputs
+        )
+        with (tf.Graph() if infers else tf.__internal__.FuncGraph("model")).as_default() as graph:
+            tf.import_graph_def(graph_def, name="")
+    try:
+        with _borrowed_tf2onnx(), tf.Graph().as_default():
+            # A body finds the bodies nested in it through the default graph.
+            tf.import_graph_def(tf.compat.v1.GraphDef(library=graph_def.library))
+            converted = tfonnx.process_tf_graph(
+                graph,
+                opset=DEFAULT_OPSET,
+                input_names=inputs,
+                output_names=list(dict.fromkeys(outputs)),
+                custom_rewriter=[plugin.rewrite],
+            )
+            proto = converted.make_graph("")
+    except Exception as error:
+        raise _refusal(plugin.unconverted(), f"tf2onnx failed with: {cause_of(error)}") from error
+    # tf2onnx only logs an op that it does not know, and leaves it in the graph.
+    unconverted = plugin.unconverted()
+    left = {
+        node.op_type: unconverted.get(node.op_type, node.name)
+        for node in stored_nodes(proto.node)
+        if node.op_type in unconverted or not (node.op_type == TAKEN_OVER or onnx.defs.has(node.op_type))
+    }
+    if left:
+        raise _refusal(left)
+    return Draft(proto, plugin.taken)
+
+
+class _Plugin:
+    """A rewriter is the one hook of tf2onnx that registers nothing."""
+
+    def __init__(self, graph_def: Any) -> None:
+        self.taken: dict[int, SourceNode] = {}
+        self._originals: list[tuple[str, str, dict[str, Any]]] = []
+        self._left_to_tf2onnx: list[tuple[Any, str]] = []
+        for node in all_nodes(graph_def):
+            if node.op in _RANDOM_YET_FOLDED:
+                raise _refusal({node.op: node.name})
+            if _has_handler(node) or _is_binary_string(node):
+                self._originals.append((node.name, node.op, plain_attributes(node)))
+                node.attr[KEY].i = len(self._originals) - 1
+                if node.op == "Const":
+                    _hide_constant(node)
+
+    def rewrite(self, graph: Any, nodes: list[Any]) -> list[Any]:
+        graph.delete_unused_nodes(graph.outputs)
+        for node in graph.get_nodes():
+            if KEY not in node.attr:
+                self._left_to_tf2onnx.append((node, node.type))
+                continue
+            key = node.get_attr_int(KEY)
+            input_shapes, output_shapes = (
+                [_shape(graph.get_shape(name)) for name in names] for names in (node.input, node.output)
+            )
+            name, op_type, attributes = self._originals[key]
+            self.taken[key] = SourceNode(name, op_type, attributes, input_shapes, output_shapes)
+            node.attr.clear()
+            node.set_attr(KEY, key)
+            node.type, node.skip_conversion = TAKEN_OVER, True
+        return list(graph.get_nodes())
+
+    def unconverted(self) -> dict[str, str]:
+        """The types of the ops that tf2onnx lacks or failed on, each with the name of one such node."""
+        return {
+            op_type: node.name for node, op_type in reversed(self._left_to_tf2onnx) if not node.need_skip()
+        }
+
+
+def _has_handler(node: Any) -> bool:
+    if node.op in ONLY_TYPE:
+        return bool(tf.as_dtype(node.attr["T"].type).name == ONLY_TYPE[node.op])
+    return node.op in HANDLERS
+
+
+def _is_binary_string(node: Any) -> bool:
+    return node.op == "Const" and not all(
+        text.isascii() and b"\0" not in text for text in node.attr["value"].tensor.string_val
+    )
+
+
+def _hide_constant(node: Any) -> None:
+    """tf2onnx reads every string as text. It would also fold an ordinary stand-in."""
+    node.op = "Placeholder"
+    node.attr["shape"].shape.CopyFrom(node.attr["value"].tensor.tensor_shape)
+    del node.attr["value"]
+
+
+def _shape(sides: list[int] | None) -> tuple[int | None, ...] | None:
+    return None if sides is None else tuple(None if side < 0 else side for side in sides)
+
+
+def _refusal(nodes: Mapping[str, str], cause: str = _NO_FORM) -> UnsupportedError:
+    listed = ", ".join(f"{op_type} (node {name!r})" for op_type, name in sorted(nodes.items()))
+    return UnsupportedError(
+        f"cannot convert {listed or 'the graph'}: {cause}. "
+        "Use other ops there, or do that step outside the model."
+    )
+
+
+@contextmanager
+def _borrowed_tf2onnx() -> Iterator[None]:
+    """Puts back the module variables that a conversion changes."""
+    bfloat16 = onnx.TensorProto.BFLOAT16
+    with (
+        # Restarted, so that a conversion names its nodes alike every time.
+        patch.object(utils, "INTERNAL_NAME", 1),
+        patch.dict(tf_loader._FUNCTIONS),
+        # tf2onnx would make bfloat16 float16.
+        patch.dict(tf_utils.TF_TO_ONNX_DTYPE, {tf.bfloat16.as_datatype_enum: bfloat16}),
+        patch.dict(utils.ONNX_TO_NUMPY_DTYPE, {bfloat16: tf.bfloat16.as_numpy_dtype}),
+    ):
+        yield

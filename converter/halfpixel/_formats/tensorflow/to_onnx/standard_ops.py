@@ -1,0 +1,72 @@
+"""Writes a standard op in a form, and a type, that onnxruntime runs well from version 1.18 on."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import onnx_ir as ir
+
+from halfpixel._formats.tensorflow.to_onnx.repeats import repeated_pixels
+from halfpixel._formats.tensorflow.to_onnx.windows import repadded
+from halfpixel._graph.builder import Builder
+from halfpixel._graph.nn.dtypes import widened_ops
+from halfpixel._graph.nn.layers import keep_padding_apart
+from halfpixel._graph.values import constant_of, dtype_of, shape_of
+
+
+def standard_op(
+    builder: Builder,
+    op_type: str,
+    inputs: Sequence[ir.Value | None],
+    attributes: Mapping[str, ir.Attr],
+    count: int,
+) -> Sequence[ir.Value]:
+    if (result := _shortcut(builder, op_type, inputs, attributes)) is not None:
+        return [result]
+    if op_type == "MaxPool" and inputs[0] is not None:
+        keep_padding_apart(builder, inputs[0])
+    # onnxruntime widens float16 by itself, and then does not round between ops.
+    if inputs and inputs[0] is not None and inputs[0].dtype == ir.DataType.FLOAT16:
+        return builder.ops(op_type, count, *inputs, **attributes)
+    return widened_ops(builder, op_type, count, inputs, attributes)
+
+
+def _shortcut(
+    builder: Builder, op_type: str, inputs: Sequence[ir.Value | None], attributes: Mapping[str, ir.Attr]
+) -> ir.Value | None:
+    """The op's result in a form that is smaller or faster, where there is one."""
+    match op_type, inputs:
+        case "Identity", [ir.Value() as data, *_]:
+            return data
+        case "Cast", [ir.Value() as data]:
+            return builder.saturating_cast(data, ir.DataType(attributes["to"].as_int()).numpy())
+        case "Transpose", [ir.Value() as data] if _is_weight(data) and "perm" in attributes:
+            moved = np.transpose(np.asarray(constant_of(data)), attributes["perm"].as_ints())
+            return builder.constant(np.ascontiguousarray(moved))
+        case "Reshape", [ir.Value() as data, ir.Value() as shape]:
+            if _is_weight(data) and (sides := constant_of(shape)) is not None and sides.all():
+                return builder.constant(np.reshape(np.asarray(constant_of(data)), sides))
+            return repeated_pixels(builder, data, shape)
+        case "ReduceMean", [ir.Value() as data, ir.Value() as axes] if _spans_image(data, axes):
+            # onnxruntime keeps its blocked layout through this op, and not through a mean.
+            pooled = builder.channels_first(data, lambda planes: builder.op("GlobalAveragePool", planes))
+            keeps = "keepdims" not in attributes or attributes["keepdims"].as_int()
+            return pooled if keeps else builder.op("Squeeze", pooled, [1, 2])
+        case "ReduceMean", [ir.Value() as data, *axes] if dtype_of(data).kind in "iu":
+            # TensorFlow sums in 64 bits, and rounds toward zero.
+            (sums,) = builder.ops("ReduceSum", 1, builder.cast(data, np.int64), *axes, **attributes)
+            count = builder.op(
+                "Div", builder.op("Size", data), builder.op("Max", builder.op("Size", sums), 1)
+            )
+            return builder.cast(builder.op("Div", sums, builder.op("Max", count, 1)), dtype_of(data))
+        case "Conv" | "ConvTranspose" | "MaxPool" | "AveragePool", _:
+            return repadded(builder, op_type, inputs, attributes)
+    return None
+
+
+def _is_weight(value: ir.Value) -> bool:
+    return value.const_value is not None and dtype_of(value).kind == "f" and bool(shape_of(value))
+
+
+def _spans_image(data: ir.Value, axes: ir.Value) -> bool:
+    is_image = data.dtype == ir.DataType.FLOAT and len(shape_of(data) or ()) == 4
+    return is_image and np.array_equal(np.asarray(constant_of(axes)), [1, 2])

@@ -1,0 +1,88 @@
+"""IF and WHILE, whose bodies are subgraphs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import onnx_ir as ir
+
+from halfpixel._formats.tflite.model import Subgraph, Tensor
+from halfpixel._formats.tflite.node import Refusal, TfliteNode
+from halfpixel._formats.tflite.registry import converts
+from halfpixel._graph.builder import Builder
+from halfpixel._graph.nn.dims import reshape
+from halfpixel._graph.values import common_shape, dtype_of, shape_of
+from halfpixel._sampling.spec import Shape
+
+
+@converts("IF")
+def branch(node: TfliteNode) -> None:
+    node.require(len(node.operator.bodies) == 2, "it names no branches")
+    condition, *operands = (node.typed(position) for position in node.positions)
+    builders, results = [node.builder.fork(), node.builder.fork()], []
+    for builder, body in zip(builders, node.operator.bodies, strict=True):
+        results.append(_call(node, builder, body, operands, len(node.operator.outputs)))
+        for value in results[-1]:
+            builder.output("result", value)
+    declared = [(dtype_of(a), common_shape(shape_of(a), shape_of(b))) for a, b in zip(*results, strict=True)]
+    branches = {"then_branch": builders[0].subgraph(), "else_branch": builders[1].subgraph()}
+    flag = _flag(node, node.builder, condition)
+    for position, value in enumerate(node.builder.declared_op("If", [flag], branches, declared)):
+        node.put(value, position)
+
+
+@converts("WHILE")
+def loop(node: TfliteNode) -> None:
+    node.require(len(node.operator.bodies) == 2, "it names no body")
+    (test, body), initial = node.operator.bodies, [node.typed(position) for position in node.positions]
+    node.require(len(body.inputs) == len(body.outputs) == len(initial), "its body does not fit its inputs")
+    # ONNX tests before the loop and again at the end of the body, which would double at each level.
+    if any(operator.bodies for operator in test.operators):
+        raise Refusal("has control flow in its condition", "Compute the condition in the loop's body")
+    # What the body only hands on is read from outside, and so keeps its shape.
+    changing = [index for index in range(len(initial)) if body.inputs[index] != body.outputs[index]]
+    inner, state = node.builder.fork(), list(initial)
+    inner.input("iteration", np.int64, ())
+    inner.input("going_on", np.bool_, ())
+    for index in changing:
+        shape = _carried_shape(initial[index], body.tensors[body.inputs[index]])
+        state[index] = inner.input("carried", dtype_of(initial[index]), shape)
+    results = _call(node, inner, body, state, len(state))
+    inner.output("going_on", _flag(node, inner, _call(node, inner, test, results, 1)[0]))
+    for index in changing:
+        before, after = shape_of(state[index]), shape_of(results[index])
+        if before is not None and after is not None and not _agree(before, after):
+            raise Refusal("changes a shape that the file stores as fixed", "Export it with shape invariants")
+        inner.output("carried", results[index])
+    starts = _flag(node, node.builder, _call(node, node.builder, test, initial, 1)[0])
+    operands = [None, starts, *(initial[index] for index in changing)]
+    declared = [(dtype_of(state[index]), shape_of(state[index])) for index in changing]
+    finals = node.builder.declared_op("Loop", operands, {"body": inner.subgraph()}, declared)
+    for position, value in (dict(enumerate(initial)) | dict(zip(changing, finals, strict=True))).items():
+        node.put(value, position)
+
+
+def _call(
+    node: TfliteNode, builder: Builder, body: Subgraph, operands: Sequence[ir.Value], count: int
+) -> list[ir.Value]:
+    node.require(
+        (len(body.inputs), len(body.outputs)) == (len(operands), count), "a subgraph does not fit it"
+    )
+    return node.write_subgraph(body, builder, operands)
+
+
+def _flag(node: TfliteNode, builder: Builder, value: ir.Value) -> ir.Value:
+    node.require(dtype_of(value) == np.bool_, "its condition is not boolean")
+    return reshape(builder, value, [])
+
+
+def _carried_shape(initial: ir.Value, stored: Tensor) -> Shape | None:
+    shape = shape_of(initial)
+    # Without a signature, writers put 1 for a side that they do not know.
+    sides = stored.signature or tuple(None if side == 1 else side for side in stored.shape)
+    return None if shape is None else common_shape(shape, sides) or (None,) * len(shape)
+
+
+def _agree(first: Shape, second: Shape) -> bool:
+    return len(first) == len(second) and all(
+        None in pair or pair[0] == pair[1] for pair in zip(first, second, strict=True)
+    )

@@ -1,0 +1,105 @@
+"""halfpixel's own custom ops. ONNX has each of them, with the same inputs and attributes."""
+
+from dataclasses import replace
+
+import numpy as np
+import onnx_ir as ir
+
+from halfpixel._dialects.catalog import restore
+from halfpixel._formats.tflite.node import Refusal, TfliteNode
+from halfpixel._formats.tflite.own_options import CODE_PREFIX, OwnOptions, ShapeRule
+from halfpixel._formats.tflite.registry import converts_custom
+from halfpixel._graph.builder import DOMAIN
+from halfpixel._graph.image import decoding
+from halfpixel._graph.image.catalog import OWN_OPS
+from halfpixel._graph.image.onnx_emitter import emit_op
+from halfpixel._graph.image.reconciling import follows, reconciled
+from halfpixel._report import OpReport, shape_text
+from halfpixel._sampling.ops import ImageOp, LocatedOp
+from halfpixel._sampling.spec import Family, Shape, Spec
+from halfpixel.errors import HalfpixelError
+
+
+@converts_custom(*(CODE_PREFIX + op.name for op in OWN_OPS.values() if op.family))
+def image_op(node: TfliteNode) -> None:
+    op, options = OWN_OPS[node.operator.kind.removeprefix(CODE_PREFIX)], _read(node)
+    node.require(len(node.positions) == len(op.inputs), "it has the wrong number of inputs")
+    operands, attributes = [node.typed(position) for position in node.positions], dict(options.attributes)
+    dtype = np.dtype(op.output_dtype or node.dtype(0))
+    if op.family == Family.DECODE:
+        at, rules = _source(node, options, (), "string", None, dtype)
+        stated = ir.node(op.name, [None] * len(operands), attributes, domain=DOMAIN)
+        node.require(
+            follows(stated, replace(at, op=rules[0])), "its attributes contradict the record of its source"
+        )
+        node.put(emit_op(node.builder, at.name, rules[0], *operands))
+        return
+    expected, found = _apply(node, options.input_shape), node.shape(0, 4)
+    if expected is not None and expected != found:
+        raise Refusal(
+            f"was made for an image of {shape_text(expected)}, not {shape_text(found)}",
+            "Convert its TensorFlow source at the new shape",
+        )
+    shape = _apply(node, options.output_shape) or node.output_tensor().signature or (None,) * 4
+    at, rules = _source(node, options, found, node.dtype(0).name, shape, dtype)
+    with node.builder.converting(at.name):
+        (result,) = node.builder.declared_op(op.name, operands, attributes, [(dtype, shape)], DOMAIN)
+    at, reason = reconciled(at, rules, node.builder.nodes[-1]), "the TFLite model runs our op already"
+    node.builder.reports.append(OpReport.of(at, node.builder.exact, node.operator.kind, attributes, reason))
+    node.put(result)
+
+
+@converts_custom(f"{CODE_PREFIX}JpegShape")
+def jpeg_shape(node: TfliteNode) -> None:
+    _read(node)
+    node.put(decoding.jpeg_shape(node.builder, node.typed(0)))
+
+
+@converts_custom(f"{CODE_PREFIX}FileHead")
+def file_head(node: TfliteNode) -> None:
+    length = _read(node).attributes.get("length", 0)
+    node.require(isinstance(length, int) and length > 0, "its length is not a positive number")
+    node.put(decoding.file_head(node.builder, node.typed(0), length))
+
+
+def _read(node: TfliteNode) -> OwnOptions:
+    try:
+        return OwnOptions.unpack(node.operator.custom_options)
+    except ValueError as error:
+        raise node.invalid(str(error)) from error
+
+
+def _apply(node: TfliteNode, rule: ShapeRule | None) -> Shape | None:
+    if rule is None:
+        return None
+    named = [side for side in rule if not isinstance(side, int)]
+    node.require(
+        len(rule) == 4 and all(position >= 0 and 0 <= axis < node.rank(position) for position, axis in named),
+        "a shape in its options does not fit its inputs",
+    )
+    return tuple(side if isinstance(side, int) else node.shape(side[0])[side[1]] for side in rule)
+
+
+def _source(
+    node: TfliteNode,
+    options: OwnOptions,
+    shape: Shape,
+    dtype: str,
+    result: Shape | None,
+    result_dtype: np.dtype,
+) -> tuple[LocatedOp, list[ImageOp[Spec]]]:
+    """The source's op that this one was made from, and the rules that it may have."""
+    if options.source is None:
+        raise Refusal("does not record its source", "Convert a model that halfpixel wrote")
+    try:
+        name, framework, op_type, settings = (
+            options.source[key] for key in ("name", "framework", "op", "settings")
+        )
+        at = LocatedOp(
+            str(name), ImageOp(framework, op_type, settings, None), shape, dtype, result, result_dtype.name
+        )
+        rules = restore(at)
+    except (HalfpixelError, LookupError, TypeError) as error:
+        raise node.invalid("the record of its source is damaged") from error
+    node.require(rules, "the record of its source is damaged")
+    return at, rules

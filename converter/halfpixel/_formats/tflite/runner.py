@@ -1,0 +1,221 @@
+"""Runs a .tflite model, or a part of it, in one of LiteRT's three kernel sets."""
+
+import copy
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import flatbuffers
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import Interpreter, OpResolverType, load_delegate
+
+from halfpixel._dialects import tflite as dialect
+from halfpixel._formats.options import Options
+from halfpixel._formats.tflite.model import ELEMENT_TYPES, Operator
+from halfpixel._formats.tflite.reader import read
+from halfpixel._formats.tflite.signature import edge_names, input_shapes
+from halfpixel._graph.builder import DOMAIN
+from halfpixel._graph.image.catalog import OWN_OPS
+from halfpixel._runtime import flow
+from halfpixel._runtime.flow import Effect, Step
+from halfpixel._runtime.runner import Arrays, Runner, SourceInfo
+from halfpixel._runtime.tensors import ValueInfo
+from halfpixel._sampling.ops import LocatedOp
+from halfpixel._sampling.spec import Role
+from halfpixel.errors import MissingDependencyError, RunError
+
+DEFAULT = "LiteRT's default kernels"
+OPTIMIZED = "LiteRT's optimized kernels"
+REFERENCE = "LiteRT's reference kernels"
+_RESOLVERS = {
+    DEFAULT: OpResolverType.AUTO,
+    OPTIMIZED: OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
+    REFERENCE: OpResolverType.BUILTIN_REF,
+}
+_OWN = f"{DOMAIN}."
+_RESIZES = {dialect.BILINEAR: Effect.INTERPOLATES, dialect.NEAREST: Effect.PICKS}
+_EFFECTS = {
+    **_RESIZES,
+    **dict.fromkeys(("SHAPE", "RANK"), Effect.MEASURES),
+    **dict.fromkeys(("RESHAPE", "SQUEEZE", "EXPAND_DIMS", "TRANSPOSE", "PACK", "UNPACK"), Effect.MOVES),
+    **dict.fromkeys(("SLICE", "STRIDED_SLICE", "SPLIT", "PAD", "PADV2", "MIRROR_PAD"), Effect.MOVES),
+    **dict.fromkeys(("ARG_MAX", "ARG_MIN", "EQUAL", "NOT_EQUAL", "SIGN"), Effect.LABELS),
+    **dict.fromkeys(("LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL"), Effect.LABELS),
+    **dict.fromkeys(("ROUND", "FLOOR", "CEIL", "FAKE_QUANT"), Effect.ROUNDS),
+    **dict.fromkeys(("TFLite_Detection_PostProcess", "TOPK_V2"), Effect.SELECTS),
+    **dict.fromkeys(("NON_MAX_SUPPRESSION_V4", "NON_MAX_SUPPRESSION_V5"), Effect.SELECTS),
+}
+
+
+class LiteRtRunner(Runner):
+    def __init__(self, data: bytes, options: Options, exact: bool) -> None:
+        self._data, self._options, self._exact = data, options, exact
+        self._graph = read(data, options.signature)
+
+    def describe(self) -> SourceInfo:
+        graph = self._graph
+        input_names, output_names = edge_names(graph)
+        shapes = input_shapes(graph, input_names, self._options)
+        steps = [self._step(operator) for operator in graph.operators]
+        inputs = (
+            ValueInfo(name, self._dtype(index), shape, graph.tensors[index].type == "STRING")
+            for name, index, shape in zip(input_names, graph.inputs, shapes, strict=True)
+        )
+        return SourceInfo(
+            tuple(inputs),
+            tuple(flow.roles(steps, graph.inputs)),
+            tuple(output_names),
+            tuple(flow.natures(steps, graph.inputs, graph.outputs)),
+            variants=(REFERENCE, DEFAULT, OPTIMIZED) if self._exact else (DEFAULT, OPTIMIZED, REFERENCE),
+            promised=(REFERENCE,) if self._exact else (DEFAULT, REFERENCE),
+        )
+
+    def run(self, feed: Arrays, variant: str) -> list[np.ndarray]:
+        is_first = self._options.signature is None
+        return self._invoke(
+            self._data if is_first else self._with_outputs(self._graph.outputs), feed, variant
+        )
+
+    def trace(self, feed: Arrays, variant: str) -> list[LocatedOp]:
+        graph = self._graph
+        resizes = {
+            key: [index for index in operator.inputs if index is not None]
+            for key, operator in enumerate(graph.operators)
+            if operator.kind in _RESIZES
+        }
+        tensors = sorted({index for inputs in resizes.values() for index in inputs})
+        if not tensors:
+            return []
+        # The model's own outputs stay, since XNNPACK refuses an op whose result nothing reads.
+        outputs = [*tensors, *(index for index in graph.outputs if index not in tensors)]
+        values = dict(zip(tensors, self._invoke(self._with_outputs(outputs), feed, variant), strict=False))
+        return [
+            self._resize_call(key, *(values[index] for index in inputs))
+            for key, inputs in resizes.items()
+            if graph.tensors[inputs[0]].data is None
+        ]
+
+    def run_op(self, call: LocatedOp, variant: str) -> np.ndarray:
+        model, whole = self._model, self._subgraph
+        operator, graph = copy.copy(whole.operators[call.handle]), schema.SubGraphT()
+        graph.tensors = [copy.copy(whole.tensors[index]) for index in (*operator.inputs, *operator.outputs)]
+        buffers = [schema.BufferT(), *(model.buffers[tensor.buffer] for tensor in graph.tensors)]
+        for index, tensor in enumerate(graph.tensors):
+            tensor.buffer = index + 1
+        # A size that the file stores stays stored: that decides which kernel runs.
+        count = 2 if self._graph.tensors[operator.inputs[1]].data is None else 1
+        operator.inputs, operator.outputs = [0, 1], [2]
+        graph.operators, graph.inputs, graph.outputs = [operator], [0, 1][:count], [2]
+        part = self._packed(graph, buffers)
+        return self._invoke(part, call.operands[:count], variant)[0]
+
+    def _resize_call(self, key: int, image: np.ndarray, size: np.ndarray) -> LocatedOp:
+        operator, tensors = self._graph.operators[key], self._graph.tensors
+        name = tensors[operator.outputs[0]].name or f"{operator.kind}_{key}"
+        pixels, sides = (tensors[index or 0] for index in operator.inputs)
+        op = dialect.resize_op(
+            name,
+            operator.kind,
+            image.dtype,
+            align_corners=bool(operator.options.get("align_corners")),
+            half_pixel_centers=bool(operator.options.get("half_pixel_centers")),
+            exact=self._exact,
+            constant_size=sides.data is not None and (image.dtype.kind == "f" or len(pixels.scales) > 0),
+            input_size=image.shape[1:3],
+            output_size=size.ravel().tolist(),
+        )
+        return LocatedOp.traced(name, op, (image, size), key)
+
+    def _dtype(self, index: int) -> np.dtype | None:
+        kind = self._graph.tensors[index].type
+        return np.dtype(object) if kind == "STRING" else ELEMENT_TYPES.get(kind)
+
+    def _step(self, operator: Operator) -> Step:
+        inputs, tensors = [index for index in operator.inputs if index is not None], self._graph.tensors
+        effect = _EFFECTS.get(operator.kind, Effect.COMPUTES)
+        if not inputs or not operator.outputs:
+            return Step(effect, inputs, operator.outputs)
+        first, result = tensors[inputs[0]], tensors[operator.outputs[0]]
+        is_integer = "INT" in result.type
+        if operator.kind in _RESIZES:
+            return Step(effect, inputs, operator.outputs, (None, Role.SIZE), 1 if is_integer else None)
+        if operator.kind.startswith(_OWN) and (own := OWN_OPS.get(operator.kind.removeprefix(_OWN))):
+            effect = Effect.of_image_op(own.interpolates, own.filters)
+            return Step(effect, inputs, operator.outputs, unit=1 if is_integer else None)
+        if operator.kind == "CAST":
+            loses = "FLOAT" in first.type and result.type not in ("FLOAT32", "FLOAT64")
+            effect = Effect.ROUNDS if loses else Effect.MOVES
+        elif effect is Effect.COMPUTES and any(len(tensors[i].scales) for i in (*inputs, *operator.outputs)):
+            # With quantized weights and a float input too, LiteRT rounds that input to 8 bits.
+            effect = Effect.ROUNDS
+        if operator.kind == "DEQUANTIZE" and len(first.scales):
+            return Step(effect, inputs, operator.outputs, unit=float(first.scales.max()))
+        return Step(
+            effect, inputs, operator.outputs, unit=1 if is_integer and effect is Effect.ROUNDS else None
+        )
+
+    @cached_property
+    def _model(self) -> Any:
+        model = schema.ModelT.InitFromPackedBuf(self._data, 0)
+        for buffer in model.buffers:
+            # Data that follows the flatbuffer would not be found from a rewritten one.
+            if buffer.offset > 1:
+                buffer.data = np.frombuffer(self._data, np.uint8, buffer.size, buffer.offset)
+                buffer.offset = buffer.size = 0
+        return model
+
+    @cached_property
+    def _subgraph(self) -> Any:
+        indices = {
+            entry.signatureKey.decode(): entry.subgraphIndex for entry in self._model.signatureDefs or ()
+        }
+        return self._model.subgraphs[indices.get(self._options.signature, 0)]
+
+    def _with_outputs(self, outputs: Sequence[int]) -> bytes:
+        graph = copy.copy(self._subgraph)
+        graph.outputs = list(outputs)
+        return self._packed(graph, self._model.buffers, self._model.subgraphs[1:])
+
+    def _packed(self, graph: Any, buffers: list[Any], others: Sequence[Any] = ()) -> bytes:
+        model = schema.ModelT()
+        model.version, model.operatorCodes = self._model.version, self._model.operatorCodes
+        model.subgraphs, model.buffers = [graph, *others], buffers
+        builder = flatbuffers.Builder(1024)
+        builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
+        return bytes(builder.Output())
+
+    def _invoke(self, data: bytes, feed: Arrays, variant: str) -> list[np.ndarray]:
+        try:
+            interpreter = Interpreter(
+                model_content=data,
+                experimental_op_resolver_type=_RESOLVERS[variant],
+                experimental_delegates=self._delegates(),
+            )
+            inputs = list(zip(interpreter.get_input_details(), feed, strict=True))
+            for detail, array in inputs:
+                if tuple(detail["shape"]) != array.shape:
+                    interpreter.resize_tensor_input(detail["index"], array.shape)
+            interpreter.allocate_tensors()
+            for detail, array in inputs:
+                # LiteRT's binding mangles a lone string that is held as an object.
+                is_lone_string = array.dtype == np.object_ and not array.ndim
+                interpreter.set_tensor(detail["index"], np.array(array.item()) if is_lone_string else array)
+            interpreter.invoke()
+            return [
+                np.asarray(interpreter.get_tensor(each["index"])) for each in interpreter.get_output_details()
+            ]
+        except (RuntimeError, ValueError) as error:
+            raise RunError(f"{variant} failed: {' '.join(str(error).split()).rstrip('.')}") from error
+
+    def _delegates(self) -> list[Any]:
+        if not any(
+            operator.kind.startswith(_OWN) for each in self._graph.walk() for operator in each.operators
+        ):
+            return []
+        try:
+            import halfpixel_ops
+
+            return [load_delegate(halfpixel_ops.get_delegate_path())]
+        except (ImportError, OSError) as error:
+            raise MissingDependencyError(f"cannot load halfpixel's LiteRT delegate: {error}") from error

@@ -1,0 +1,158 @@
+"""Writes a piece into someone else's model, and leaves the rest of that model as it was.
+
+The piece is finished as a model of its own, on stand-ins for the values that it reads, and is moved in only
+once nothing can fail.
+"""
+
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+
+import onnx
+import onnx_ir as ir
+
+from halfpixel._graph.builder import DEFAULT_OPSET, Builder
+from halfpixel._graph.finish import finish
+from halfpixel._graph.image.record import read_record, write_record
+from halfpixel._graph.inference import infer_outputs
+from halfpixel._graph.naming import assign_names
+from halfpixel._graph.values import fresh_name, merged_shape, shape_of
+from halfpixel._report import OpReport
+from halfpixel.errors import InvalidInputError, UnsupportedError
+
+# Before it, some ops take the same operands as today's and mean something else.
+_OLDEST_OPSET = 13
+_FIRST_IR_WITH_CONSTANT_INITIALIZERS, _FIRST_IR_WITH_FUNCTIONS = 4, 8
+_UPGRADE = f"Convert the model to opset {DEFAULT_OPSET} first, with onnx.version_converter"
+
+Write = Callable[..., ir.Value | Sequence[ir.Value]]
+
+
+def replace_node(model: ir.Model, node: ir.Node, write: Write, *, exact: bool = False) -> list[OpReport]:
+    """Replace a node, at any depth or in a function, by what `write(builder, *inputs)` returns.
+
+    Each input has the type, shape and constant that the model states. `write` may state what is missing.
+    """
+    assert node.graph is not None
+    function = next((each for each in model.functions.values() if node in each.all_nodes()), None)
+    edit = _Edit(model, function, node.name or node.op_type, exact)
+    inputs = [None if value is None else edit.stand_in(value) for value in node.inputs]
+    edit.write(write, inputs, [value for value in node.outputs if value.name])
+    edit.move_into(node.graph, node)
+    node.graph.remove(node, safe=True)
+    return edit.builder.reports
+
+
+def prepend(model: ir.Model, value: ir.Value, write: Write, *, exact: bool = False) -> list[OpReport]:
+    """Compute a graph input by `write(builder)`, whose own inputs take its place, renamed if they clash."""
+    position = model.graph.inputs.index(value)
+    edit = _Edit(model, None, str(value.name), exact)
+    if value.is_initializer():
+        raise edit.refusal("it has a default value", "Remove its initializer first")
+    edit.write(write, [], [value])
+    edit.move_into(model.graph, next(iter(model.graph), None))
+    model.graph.inputs[position : position + 1] = edit.builder.inputs
+    return edit.builder.reports
+
+
+class _Edit:
+    def __init__(self, model: ir.Model, function: ir.Function | None, place: str, exact: bool) -> None:
+        self.model, self.function, self.place = model, function, place
+        self.opset = model.opset_imports.get("", model.opset_imports.get("ai.onnx", 0))
+        if not _OLDEST_OPSET <= self.opset <= onnx.defs.onnx_opset_version():
+            raise self.refusal(f"halfpixel cannot write opset {self.opset}", _UPGRADE)
+        self.builder = Builder(exact=exact, opset=max(self.opset, DEFAULT_OPSET))
+        self.originals: dict[ir.Value, ir.Value] = {}
+        self.importers = [model.opset_imports, *([] if function is None else [function.opset_imports])]
+
+    def refusal(self, cause: str, remedy: str) -> UnsupportedError:
+        return UnsupportedError(f"cannot edit the model at {self.place!r}: {cause}. {remedy}.")
+
+    def stand_in(self, value: ir.Value) -> ir.Value:
+        # Not get_const_tensor alone, which renames the tensor of a Constant node.
+        node = value.producer()
+        stored = node.attributes.get("value") if node is not None and node.op_type == "Constant" else None
+        tensor = ir.convenience.get_const_tensor(value) if stored is None else stored.value
+        twin = ir.Value(name=value.name, type=deepcopy(value.type), shape=deepcopy(value.shape))
+        # A graph input's initializer is only a default.
+        if tensor is not None and not value.is_graph_input():
+            twin = ir.val(value.name, tensor.dtype, tensor.shape.numpy(), const_value=tensor)
+        self.originals[twin] = value
+        return twin
+
+    def write(self, write: Write, inputs: Sequence[ir.Value | None], replaced: Sequence[ir.Value]) -> None:
+        with self.builder.converting(self.place):
+            written = write(self.builder, *inputs)
+        results = [written] if isinstance(written, ir.Value) else written
+        if len(results) != len(replaced) or not all(map(_fits, results, replaced)):
+            raise InvalidInputError(
+                f"cannot edit the model at {self.place!r}: it needs {_listed(replaced)}, "
+                f"not {_listed(results)}. Cast or reshape what is written."
+            )
+        self.builder.outputs = [(fresh_name("output"), result) for result in results]
+        for twin in self.originals:
+            twin.const_value = None
+        self.builder.inputs += [twin for twin in self.originals if twin.uses() or twin in results]
+        self.piece, self.replaced = finish(self.builder), replaced
+        self.piece.opset_imports[""] = self.opset
+        self._check_versions()
+        # The record grows, and every other entry stays.
+        self.metadata = self.piece.metadata_props | self.model.metadata_props
+        if self.builder.reports:
+            self.metadata |= write_record([*read_record(self.model.metadata_props), *self.builder.reports])
+
+    def _check_versions(self) -> None:
+        for domain, version in self.piece.opset_imports.items():
+            if any(imports.get(domain, version) != version for imports in self.importers):
+                cause = f"it imports {domain or 'ai.onnx'} at another version than {version}"
+                raise self.refusal(cause, "Give the model and its functions that version")
+        for _, name, _ in self.piece.functions:
+            if self.opset < DEFAULT_OPSET:
+                raise self.refusal(f"{name} needs opset {DEFAULT_OPSET}, not {self.opset}", _UPGRADE)
+            if self.model.ir_version < _FIRST_IR_WITH_FUNCTIONS:
+                cause = f"{name} is a function, which IR version {self.model.ir_version} lacks"
+                raise self.refusal(cause, f"Raise the model's ir_version to {_FIRST_IR_WITH_FUNCTIONS}")
+        for node in self.piece.graph.all_nodes() if self.opset < DEFAULT_OPSET else ():
+            try:
+                if not node.domain and node.op_type not in ("If", "Loop"):
+                    infer_outputs(node, self.opset)
+            except Exception as error:  # onnx's errors share no narrower base
+                raise self.refusal(f"opset {self.opset} lacks this {node.op_type}", _UPGRADE) from error
+
+    def move_into(self, graph: ir.Graph, before: ir.Node | None) -> None:
+        model, piece = self.model, self.piece.graph
+        assign_names(piece, beside=[model.graph, *(each.graph for each in model.functions.values())])
+        nodes, constants, results = list(piece), list(piece.initializers.values()), list(piece.outputs)
+        for values in (piece.inputs, piece.outputs, piece.initializers):
+            values.clear()
+        piece.remove(nodes)
+        for constant in constants:
+            if self.function is None and model.ir_version >= _FIRST_IR_WITH_CONSTANT_INITIALIZERS:
+                graph.register_initializer(constant)
+            else:
+                held, value = ir.val(constant.name), constant.const_value
+                nodes.insert(0, ir.node("Constant", [], {"value": value}, outputs=[held], name=""))
+                constant.replace_all_uses_with(held)
+        if before is None:
+            graph.extend(nodes)
+        else:
+            graph.insert_before(before, nodes)
+        for old, new in zip(self.replaced, results, strict=True):
+            new.name, new.type, new.shape, new.doc_string = old.name, old.type, old.shape, old.doc_string
+            new.metadata_props.update(old.metadata_props)
+            new.meta.update(old.meta)
+        for old, new in (*zip(self.replaced, results, strict=True), *self.originals.items()):
+            old.replace_all_uses_with(new, replace_graph_outputs=True)
+        for imports in self.importers:
+            imports.update(self.piece.opset_imports)
+        for key, function in self.piece.functions.items():
+            model.functions.setdefault(key, function)
+        model.metadata_props.update(self.metadata)
+
+
+def _fits(new: ir.Value, old: ir.Value) -> bool:
+    ours, theirs = shape_of(new), shape_of(old)
+    return old.dtype in (None, new.dtype) and merged_shape(ours, theirs) == merged_shape(theirs, ours)
+
+
+def _listed(values: Sequence[ir.Value]) -> str:
+    return " and ".join(f"{value.dtype} {value.shape}" for value in values) or "nothing"

@@ -1,0 +1,107 @@
+"""From a builder's nodes to a whole, checked model."""
+
+import onnx
+import onnx_ir as ir
+from onnx_ir.passes import common as passes
+
+from halfpixel._graph.builder import DOMAIN, DOMAIN_VERSION, Builder
+from halfpixel._graph.image.catalog import own_op
+from halfpixel._graph.image.decoding import take_files_as_bytes
+from halfpixel._graph.image.record import write_record
+from halfpixel._graph.input_channels import declare_input_channels
+from halfpixel._graph.layout import minimize_transposes
+from halfpixel._graph.layout.transposes import append
+from halfpixel._graph.naming import assign_names
+from halfpixel._limits import MAX_NODES, check_limit
+from halfpixel._report import LOAD_LINE
+from halfpixel.errors import InvalidModelError
+
+LIBRARY_METADATA = {"halfpixel.needs_library": "true", "halfpixel.load_library_with": LOAD_LINE}
+_DOMAIN_VERSIONS = {DOMAIN: DOMAIN_VERSION, "ai.onnx.ml": 2}
+# One source node may become several, and a run-time table a few dozen.
+_MAX_EMITTED_NODES = 10 * MAX_NODES
+
+
+def finish(builder: Builder, *, inline: bool = False) -> ir.Model:
+    """`inline` expands our ops' functions, for runtimes that do not read them."""
+    check_limit("the number of nodes in the converted model", len(builder.nodes), _MAX_EMITTED_NODES)
+    if not builder.outputs:
+        raise InvalidModelError("the model has no outputs.")
+    graph = ir.Graph(
+        builder.inputs, [value for _, value in builder.outputs], nodes=builder.nodes, name="main"
+    )
+    graph.opset_imports[""] = builder.opset
+    model = ir.Model(
+        graph,
+        # The lowest that the opset allows, and so within what onnxruntime 1.18 loads.
+        ir_version=onnx.helper.find_min_ir_version_for([onnx.helper.make_opsetid("", builder.opset)]),
+        producer_name="halfpixel",
+        metadata_props=write_record(builder.reports),
+    )
+    passes.RemoveUnusedNodesPass()(model)
+    for part in (graph, *graph.subgraphs()):
+        minimize_transposes(part)
+    take_files_as_bytes(graph)
+    declare_input_channels(graph)
+    passes.RemoveUnusedNodesPass()(model)
+    _attach_functions(model, builder.opset)
+    if inline:
+        passes.InlinePass()(model)
+    names = [name for name, _ in builder.outputs]
+    _separate_outputs(graph, names)
+    _adopt_constants(graph)
+    passes.DeduplicateHashedInitializersPass()(model)
+    passes.RemoveUnusedOpsetsPass()(model)
+    assign_names(graph, names)
+    _check(model)
+    return model
+
+
+def _attach_functions(model: ir.Model, opset: int) -> None:
+    for node in model.graph.all_nodes():
+        if node.domain:
+            model.opset_imports.setdefault(node.domain, _DOMAIN_VERSIONS.get(node.domain, 1))
+        if (op := own_op(node)) and op.body is None:
+            model.metadata_props.update(LIBRARY_METADATA)
+        elif op and node.op_identifier() not in model.functions:
+            function = op.function(opset)
+            assign_names(function.graph, ["output"])
+            model.functions[function.identifier()] = function
+
+
+def _separate_outputs(graph: ir.Graph, names: list[str]) -> None:
+    """Give each output a value that can carry its name, through no more Identity nodes than that takes."""
+    taken: set[ir.Value] = set()
+    for index, (value, name) in enumerate(zip(list(graph.outputs), names, strict=True)):
+        node = value.producer()
+        source = (
+            node.inputs[0] if node is not None and node.op_type == "Identity" and not value.uses() else None
+        )
+        if node is not None and source is not None and source.producer() and not source.is_graph_output():
+            source.merge_shapes(value.shape)
+            graph.outputs[index] = source
+            if not value.is_graph_output():
+                graph.remove(node, safe=True)
+        elif value in taken or (node is None and not (value.is_graph_input() and value.name == name)):
+            graph.outputs[index] = append(graph, "Identity", [value], value)
+            graph.outputs[index].shape = value.shape
+        taken.add(graph.outputs[index])
+
+
+def _adopt_constants(graph: ir.Graph) -> None:
+    for node in graph.all_nodes():
+        for value in node.inputs:
+            if value is not None and value.const_value is not None and value.producer() is None:  # noqa: SIM102
+                if not value.is_initializer():
+                    graph.register_initializer(value)
+
+
+def _check(model: ir.Model) -> None:
+    # onnx's checker insists on a rank for graph inputs and outputs, which runtimes do not.
+    if any(value.shape is None for value in (*model.graph.inputs, *model.graph.outputs)):
+        return
+    try:
+        passes.CheckerPass(full_check=True)(model)
+    except (ir.passes.PassError, onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:
+        cause = " ".join(str(error.__cause__ or error).split())
+        raise InvalidModelError(f"the converted model is not valid ONNX: {cause}") from error

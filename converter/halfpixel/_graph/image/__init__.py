@@ -1,0 +1,1 @@
+"""Image ops on their way into a model, and the record of them that it carries."""

@@ -1,0 +1,114 @@
+"""The catalog of our ops. docs/ops.md specifies each, and a released one never changes its meaning."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+
+import onnx_ir as ir
+
+from halfpixel._graph.builder import DOMAIN
+from halfpixel._graph.image.functions import crop, resize, snapped_crops, window_means
+from halfpixel._graph.image.functions.body import Body
+from halfpixel._sampling.resize import AXIS_ATTRIBUTES
+from halfpixel._sampling.spec import Family
+
+INT, FLOAT, STRING = ir.AttributeType.INT, ir.AttributeType.FLOAT, ir.AttributeType.STRING
+
+
+class LayoutRule(Enum):
+    """How an op follows a change of layout."""
+
+    FIXED = auto()
+    ELEMENTWISE = auto()
+    # By its height_axis and width_axis. Its inputs are the rows' tables, and then as many of the columns.
+    SPATIAL_AXES = auto()
+
+
+@dataclass(frozen=True)
+class OwnOp:
+    name: str
+    # The first is the image, or the "file" that holds it.
+    inputs: tuple[str, ...]
+    # Takes a Body and the inputs. Without one, the op needs the native library.
+    body: Callable[..., ir.Value] | None = None
+    # Those that the body may read.
+    attributes: Mapping[str, ir.AttributeType] = field(default_factory=dict)
+    # None is the image's type.
+    output_dtype: str | None = None
+    # As in Spec.
+    family: str | None = None
+    layout: LayoutRule = LayoutRule.FIXED
+    # It takes an image of any numeric type, so that no Cast to float32 need run first.
+    reads_any_type: bool = False
+    interpolates: bool = False
+    # Its tables may be built on sin or exp, which they do not show.
+    filters: bool = False
+
+    def function(self, opset: int) -> ir.Function:
+        assert self.body is not None
+        body, inputs = Body(self.attributes, opset), [ir.val(name) for name in self.inputs]
+        output = self.body(body, *inputs)
+        graph = ir.Graph(inputs, [output], nodes=body.nodes, opset_imports={"": opset}, name=self.name)
+        declared = [ir.Attr(key, kind, None) for key, kind in self.attributes.items()]
+        return ir.Function(DOMAIN, self.name, graph=graph, attributes=declared)
+
+
+_AXES = dict.fromkeys(AXIS_ATTRIBUTES, INT)
+_FILL, _BORDER = {"extrapolation_value": FLOAT}, {"border_value": FLOAT}
+_FLOAT = {**_AXES, "arithmetic": STRING}
+_INTEGER = {**_FLOAT, "input_scale": FLOAT, "input_zero_point": INT, "output_scale": FLOAT}
+_INTEGER |= {"output_zero_point": INT, "output_min": INT, "output_max": INT, "rounding": STRING}
+_PAIRS = ("image", "row_indices", "row_fractions", "column_indices", "column_fractions")
+_TAPS = ("image", "row_indices", "row_weights", "column_indices", "column_weights", "gain")
+_WINDOWS = ("image", "row_windows", "column_windows")
+_BOXES = ("image", "boxes", "box_indices", "crop_size")
+
+
+def _resize(op: OwnOp, interpolates: bool = True) -> OwnOp:
+    layout = LayoutRule.SPATIAL_AXES
+    return replace(op, family=Family.RESIZE, layout=layout, reads_any_type=True, interpolates=interpolates)
+
+
+def _box_crop(name: str, body: Callable[..., ir.Value], interpolates: bool) -> OwnOp:
+    return OwnOp(name, _BOXES, body, _FILL, "float32", Family.BOXES, LayoutRule.FIXED, True, interpolates)
+
+
+OWN_OPS = {
+    op.name: op
+    for op in (
+        _resize(OwnOp("ResizeNearest", _PAIRS[:2] + _PAIRS[3:4], resize.nearest, _AXES), interpolates=False),
+        _resize(OwnOp("ResizeBilinear", _PAIRS, resize.bilinear, _FLOAT, "float32")),
+        _resize(OwnOp("ResizeBilinearBordered", _PAIRS, resize.bordered, _FLOAT | _BORDER, "float32")),
+        _resize(OwnOp("ResizeBilinearInteger", _PAIRS, resize.integer, _INTEGER)),
+        _resize(OwnOp("ResizeBilinearIntegerBordered", _PAIRS, resize.integer_bordered, _INTEGER | _BORDER)),
+        _resize(
+            OwnOp(
+                "ResizeSeparable",
+                _TAPS,
+                resize.separable,
+                _AXES | {"first_pass": STRING},
+                "float32",
+                filters=True,
+            )
+        ),
+        OwnOp("ResizeWindowMean", _WINDOWS, window_means.means, _AXES, layout=LayoutRule.SPATIAL_AXES),
+        OwnOp("CastHalfAway", ("values",), resize.cast_half, {}, "float16", layout=LayoutRule.ELEMENTWISE),
+        _box_crop("CropAndResizeBilinear", crop.bilinear, interpolates=True),
+        _box_crop("CropAndResizeNearest", crop.nearest, interpolates=False),
+        OwnOp("CropWindows", ("image", "corners", "size"), crop.windows, family=Family.WINDOWS),
+        OwnOp("SnappedCrop", _BOXES[:3], snapped_crops.crop, {"box": INT} | _FILL, "float32"),
+        OwnOp("SnappedCropNearest", _BOXES, snapped_crops.nearest, _FILL, "float32"),
+        OwnOp("SnappedCropBilinear", _BOXES, snapped_crops.bilinear, _FILL, "float32", interpolates=True),
+        OwnOp("DecodeUint8", ("file",), output_dtype="uint8", family=Family.DECODE),
+        OwnOp("DecodeUint16", ("file",), output_dtype="uint16", family=Family.DECODE),
+        OwnOp("DecodeFloat32", ("file",), output_dtype="float32", family=Family.DECODE),
+        OwnOp("DecodeWindow", ("file", "window"), output_dtype="uint8", family=Family.DECODE),
+        OwnOp("JpegShape", ("file",), output_dtype="int32"),
+        OwnOp("FileHead", ("file",), output_dtype="int32"),
+    )
+}
+FILE_OPS = frozenset(op.name for op in OWN_OPS.values() if op.inputs[0] == "file")
+
+
+def own_op(node: ir.Node) -> OwnOp | None:
+    return OWN_OPS.get(node.op_type) if node.domain == DOMAIN else None

@@ -1,0 +1,199 @@
+"""Takes every decision about how an image op is written, for ONNX and TFLite alike."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+import numpy as np
+
+from halfpixel._graph.builder import DOMAIN
+from halfpixel._graph.image.catalog import OWN_OPS, OwnOp
+from halfpixel._limits import MAX_SIDE, MAX_STORED_TABLE_SIDE
+from halfpixel._report import OpReport
+from halfpixel._sampling.arrays import Array, Tracer, known, stack, unknown
+from halfpixel._sampling.grids import Axis
+from halfpixel._sampling.ops import ImageOp, LocatedOp, locate
+from halfpixel._sampling.resize import ResizeSpec
+from halfpixel._sampling.spec import Family, KernelCall, OpInputs, Role, Shape, Spec
+
+# What an op that "reads any type" reads.
+_KERNEL_TYPES = {"float16", "bfloat16", "float32", "float64", "uint8", "uint16", "uint32"}
+_KERNEL_TYPES |= {"int8", "int16", "int32", "int64"}
+_OPERAND_SHAPES = {Role.SIZE: (2,), Role.SCALE: (2,), Role.TRANSLATION: (2,), Role.OFFSETS: (None, 2)}
+
+
+class ModelTracer(Tracer, Protocol):
+    def value(self, array: Array) -> Any:
+        """The model's own handle for an array."""
+
+    def require(self, holds: Array, value: Array, fault: str) -> Array:
+        """`value`, once `holds` is checked: now if it is known, or else whenever the model runs."""
+
+
+@dataclass(frozen=True)
+class Written:
+    result: Array
+    emitted: str
+    attributes: Mapping[str, object]
+    why_not_resize: str | None = None
+    needs_library: bool = False
+
+
+@dataclass(frozen=True)
+class Emitter(ABC):
+    """One image op on its way into a model. A subclass says only how its format spells each step."""
+
+    tracer: ModelTracer
+    name: str
+    exact: bool
+
+    def emit(self, op: ImageOp[Spec], image: Array, operands: Sequence[Array]) -> tuple[Array, OpReport]:
+        """`operands` are in the order of the spec's roles."""
+        located, inputs = self.prepare(op, image, operands)
+        spec, notes = op.spec, list[str]()
+        if isinstance(spec, ResizeSpec) and spec.passes:
+            written = self._two_passes(op, spec, image, inputs, operands)
+            notes.append(f"It runs as two passes, and the first one's result is clipped to {image.dtype}.")
+        else:
+            written = self._write(located, spec, image, inputs)
+        facts = written.emitted, written.attributes, written.why_not_resize, written.needs_library
+        return written.result, OpReport.of(located, self.exact, *facts, notes)
+
+    def prepare(
+        self, op: ImageOp[Spec], image: Array, operands: Sequence[Array]
+    ) -> tuple[LocatedOp, OpInputs]:
+        """Check what the op is given: now, and for what only a run shows, in the model."""
+        given = dict(zip(op.spec.roles, operands, strict=False))
+        shapes = {role: x.numpy().shape if x.is_known else self.shape(x) for role, x in given.items()}
+        values: dict[Role, np.ndarray | None] = {r: x.numpy() for r, x in given.items() if x.is_known}
+        factors: tuple[int | None, int | None] = (None, None)
+        if Role.SIZE in given and Role.SIZE not in values:
+            values[Role.SIZE], factors = self.size_facts(given[Role.SIZE], image, op.spec.spatial_axes)
+        dtype = "string" if op.spec.family == Family.DECODE else image.dtype.name
+        located = locate(self.name, op, self.shape(image), dtype, shapes, values)
+        if op.spec.family == Family.DECODE:
+            return located, OpInputs(image.dtype, given, unknown(np.int32), ())
+        if op.spec.family == Family.RESIZE:
+            located = replace(located, factors=factors)
+        self.with_shape(image, (None,) * 4)
+        given = {role: self._checked(located, role, operand) for role, operand in given.items()}
+        # Read before any Cast, so that folding the Cast into our op leaves it unused.
+        size = self.dimensions(self._before_cast(image), op.spec.spatial_axes)
+        axes = tuple(self._axis(located, index, size, given) for index in range(2))
+        return located, OpInputs(image.dtype, given, size, axes)
+
+    @abstractmethod
+    def shape(self, tensor: Array) -> Shape | None: ...
+
+    @abstractmethod
+    def with_shape(self, tensor: Array, expected: Shape) -> Array:
+        """A run-time tensor, with at least the rank that the op needs."""
+
+    @abstractmethod
+    def dimensions(self, tensor: Array, axes: tuple[int, int]) -> Array:
+        """The int32 lengths of two neighbouring axes."""
+
+    @abstractmethod
+    def producer(self, tensor: Array) -> tuple[Array, Callable[[Array], Array] | None] | None:
+        """The input of the cast or reshape that makes a tensor. For a reshape, also how to do it again."""
+
+    @abstractmethod
+    def standard_resize(
+        self, at: LocatedOp, spec: ResizeSpec, image: Array, inputs: OpInputs
+    ) -> Written | str:
+        """The format's own resize if one keeps the promise, or else why none does."""
+
+    @abstractmethod
+    def own_node(self, at: LocatedOp, op: OwnOp, call: KernelCall, image: Array) -> tuple[Array, bool]:
+        """One of our ops, and whether the model then needs the native library."""
+
+    def standard_crop(
+        self, at: LocatedOp, spec: Spec, image: Array, inputs: OpInputs
+    ) -> Written | str | None:
+        return spec.why_not_resize
+
+    def size_facts(
+        self, size: Array, image: Array, axes: tuple[int, int]
+    ) -> tuple[np.ndarray | None, tuple[int | None, int | None]]:
+        """Of a run-time size: its known entries, and by which whole factors it exceeds the image's."""
+        return None, (None, None)
+
+    def _write(self, at: LocatedOp, spec: Spec, image: Array, inputs: OpInputs) -> Written:
+        if isinstance(spec, ResizeSpec):
+            standard: Written | str | None = self.standard_resize(at, spec, image, inputs)
+        else:
+            standard = self.standard_crop(at, spec, image, inputs)
+        if isinstance(standard, Written):
+            return standard
+        call = spec.kernel_call(inputs)
+        op = OWN_OPS[call.op_type]
+        if op.reads_any_type:
+            is_read = image.dtype.name in _KERNEL_TYPES
+            image = self._before_cast(image) if is_read else image.astype(op.output_dtype or image.dtype)
+        result, needs_library = self.own_node(at, op, call, image)
+        return Written(call.then(result), f"{DOMAIN}.{op.name}", call.attributes, standard, needs_library)
+
+    def _two_passes(
+        self, op: ImageOp[Spec], spec: ResizeSpec, image: Array, inputs: OpInputs, operands: Sequence[Array]
+    ) -> Written:
+        def write(single: ResizeSpec, pixels: Array, size: Array) -> Written:
+            located, given = self.prepare(replace(op, spec=single), pixels, [size])
+            return self._write(located, single, pixels, given)
+
+        (axis, first_pass), (_, second_pass) = spec.passes.items()
+        halfway = [each.target if index == axis else each.source for index, each in enumerate(inputs.axes)]
+        first, limits = write(first_pass, image, stack(halfway)), np.iinfo(image.dtype)
+        second = write(second_pass, first.result.clip(limits.min, limits.max), operands[0])
+        # The report names our op, if either pass needs it.
+        shown = first if first.why_not_resize else second
+        return replace(shown, result=spec.from_real(second.result, image.dtype))
+
+    def _checked(self, at: LocatedOp, role: Role, operand: Array) -> Array:
+        require = self.tracer.require
+        if role in _OPERAND_SHAPES and not operand.is_known:
+            operand = self.with_shape(operand, _OPERAND_SHAPES[role])
+        match role:
+            # A crop's kernel checks its own size.
+            case Role.SIZE if at.family == Family.RESIZE:
+                if not all(m or factor for m, factor in zip(at.output_sides, at.factors, strict=True)):
+                    operand = require(
+                        (operand > 0) & (operand <= MAX_SIDE), operand, "output sizes must be positive"
+                    )
+                return operand.astype(np.int32)
+            case Role.SCALE:
+                return require((operand > 0) & (operand < np.inf), operand, "scales must be positive")
+            case Role.TRANSLATION:
+                return require(abs(operand) < np.inf, operand, "translations must be finite")
+            case Role.OFFSETS:
+                traced = self.at_run_time(operand)
+                if (self.shape(traced) or ())[1:] != (2,):
+                    is_pair = self.dimensions(traced, (0, 1)).take(known(1, np.int32)).equals(2)
+                    return require(is_pair, operand, "each offset must be a pair (y, x)")
+        return operand
+
+    def _axis(self, at: LocatedOp, index: int, size: Array, operands: Mapping[Role, Array]) -> Axis:
+        def entry(pair: Array, stated: int | None = None) -> Array:
+            return pair.take(known(index, np.int32)) if stated is None else known(stated, np.int32)
+
+        source = entry(size, at.input_sides[index])
+        target = entry(operands[Role.SIZE], at.output_sides[index]) if Role.SIZE in operands else source
+        placement = (entry(operands[role]) for role in (Role.SCALE, Role.TRANSLATION) if role in operands)
+        return Axis(source, self.at_run_time(target) if is_huge(at) else target, *placement)
+
+    def at_run_time(self, array: Array) -> Array:
+        return Array(self.tracer.value(array), array.dtype, self.tracer)
+
+    def _before_cast(self, image: Array) -> Array:
+        if image.dtype != np.float32 or (step := self.producer(image)) is None:
+            return image
+        source, reshape = step
+        if reshape is None:
+            return source if source.dtype.name in _KERNEL_TYPES else image
+        raw = self._before_cast(source)
+        return image if raw is source else reshape(raw)
+
+
+def is_huge(at: LocatedOp) -> bool:
+    """Such an op gets its tables at run time, so that a small file cannot make us build huge ones."""
+    return any((length or 0) > MAX_STORED_TABLE_SIDE for length in (*at.input_sides, *at.output_sides))

@@ -1,0 +1,144 @@
+"""Bodies of the crop ops. They pick pixels by their number in the whole batch, so they need no Loop."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import onnx_ir as ir
+
+from halfpixel._graph.image.functions.body import Body
+from halfpixel._graph.tracing import OnnxTracer
+from halfpixel._sampling.arrays import Array, arange, where
+from halfpixel._sampling.crops import BoxCropSpec, BoxGrid, window_pixels
+from halfpixel._sampling.grids import Axis
+from halfpixel._sampling.samplers import Nearest
+
+
+def bilinear(
+    body: Body, image: ir.Value, boxes: ir.Value, box_indices: ir.Value, crop_size: ir.Value
+) -> ir.Value:
+    return _crop_boxes(body, image, boxes, box_indices, crop_size, BoxCropSpec(nearest=False))
+
+
+def nearest(
+    body: Body, image: ir.Value, boxes: ir.Value, box_indices: ir.Value, crop_size: ir.Value
+) -> ir.Value:
+    return _crop_boxes(body, image, boxes, box_indices, crop_size, BoxCropSpec(nearest=True))
+
+
+def windows(body: Body, image: ir.Value, corners: ir.Value, size: ir.Value) -> ir.Value:
+    op = body.op
+    size = body.require(op("GreaterOrEqual", size, np.int32(0)), size, "size must not be negative")
+    due = op("Concat", op("Shape", image, end=1), [2], axis=0)
+    size = body.require(op("Equal", op("Shape", corners), due), size, "each image needs one corner")
+    batch = _Batch(body, image, size)
+    (y, rows_inside), (x, columns_inside) = (
+        window_pixels(batch.column(corners, index, np.int32), axis) for index, axis in enumerate(batch.axes)
+    )
+    images = arange(batch.tracer.array(body.dimension(image, 0), np.int64))
+    numbers = where(batch.both(rows_inside, columns_inside), batch.numbers(images, y, x), -1)
+    # A last pixel of zeros serves every type, where onnxruntime's Where does not.
+    pixel_shape = op("Concat", [1], op("Shape", image, start=3), axis=0)
+    zeros = op("CastLike", op("ConstantOfShape", pixel_shape), image)
+    return op("Gather", op("Concat", batch.pixels, zeros, axis=0), batch.tracer.value(numbers))
+
+
+class _Batch:
+    """Images, and the size of the crops that are taken from them."""
+
+    def __init__(self, body: Body, image: ir.Value, size: ir.Value) -> None:
+        self.body, self.tracer = body, OnnxTracer(body)
+        self.pixels = body.op("Flatten", image, axis=3)
+        self.axes = [
+            Axis(
+                self.tracer.array(body.dimension(image, index + 1), np.int64).astype(np.int32),
+                self.tracer.array(body.op("Gather", size, index), np.int32),
+            )
+            for index in range(2)
+        ]
+        self._height, self._width = (axis.source.astype(np.int64) for axis in self.axes)
+
+    def column(self, table: ir.Value, index: int, dtype: type[np.generic]) -> Array:
+        return self.tracer.array(self.body.op("Gather", table, [index], axis=1), dtype)
+
+    def unsqueezed(self, array: Array, *axes: int) -> Array:
+        return self.tracer.array(self.body.op("Unsqueeze", self.tracer.value(array), axes), array.dtype)
+
+    def both(self, rows: Array, columns: Array) -> Array:
+        return rows.column() & self.unsqueezed(columns, 1)
+
+    def numbers(self, images: Array, y: Array, x: Array) -> Array:
+        """Rows of `pixels`, [crops, height, width], from int64 images [crops] and y and x [crops, length]."""
+        return ((images.column() * self._height + y) * self._width).column() + self.unsqueezed(x, 1)
+
+
+def _crop_boxes(
+    body: Body, image: ir.Value, boxes: ir.Value, indices: ir.Value, size: ir.Value, spec: BoxCropSpec
+) -> ir.Value:
+    op = body.op
+    size = _checked_size(body, image, boxes, indices, size)
+    batch = _Batch(body, image, size)
+    tracer = batch.tracer
+    # No boxes may come in any empty shape.
+    table = op("Reshape", boxes, [-1, 4])
+    top, left, bottom, right = (batch.column(table, index, np.float32) for index in range(4))
+    grids = BoxGrid(top, bottom), BoxGrid(left, right)
+    insides = [grid.inside(axis) for grid, axis in zip(grids, batch.axes, strict=True)]
+    (rows, down), (columns, across) = (
+        _taps(batch, spec, grid, axis, inside)
+        for grid, axis, inside in zip(grids, batch.axes, insides, strict=True)
+    )
+    images = tracer.array(indices, np.int32).astype(np.int64)
+
+    def pick(y: Array, x: Array) -> Array:
+        picked = op("Gather", batch.pixels, tracer.value(batch.numbers(images, y, x)))
+        return tracer.array(body.cast(picked, np.float32), np.float32)
+
+    def between(ends: Sequence[Array], fractions: Array | None, *new_axes: int) -> Array:
+        if fractions is None:
+            return ends[0]
+        return ends[0] + (ends[1] - ends[0]) * batch.unsqueezed(fractions, *new_axes)
+
+    crops = between([between([pick(y, x) for x in columns], across, 1, 3) for y in rows], down, 2, 3)
+    fill = tracer.array(body.attribute("extrapolation_value"), np.float32)
+    return tracer.value(where(batch.both(*insides).column(), crops, fill))
+
+
+def _taps(
+    batch: _Batch, spec: BoxCropSpec, grid: BoxGrid, axis: Axis, inside: Array
+) -> tuple[list[Array], Array | None]:
+    """The one or two pixels of each sample along an axis, and the second one's share."""
+    sampler, fractions = spec.sampler(grid), None
+    if isinstance(sampler, Nearest):
+        pixels = [sampler.indices(axis)]
+    else:
+        pairs, fractions = sampler.pairs(axis)
+        table = batch.tracer.value(pairs)
+        pixels = [batch.tracer.array(batch.body.op("Gather", table, tap, axis=2), np.int32) for tap in (0, 1)]
+    # A position that is NaN clamps to no pixel.
+    return [where(inside, each, 0).astype(np.int64) for each in pixels], fractions
+
+
+def _checked_size(
+    body: Body, image: ir.Value, boxes: ir.Value, indices: ir.Value, size: ir.Value
+) -> ir.Value:
+    """The checks hang on the size, since it is never empty and every sample depends on it."""
+    op = body.op
+    count, wide = op("Size", indices), body.cast(indices, np.int64)
+    checks = {
+        "crop_size must be positive": op("Greater", size, np.int32(0)),
+        "the height and width of the image must be positive": op(
+            "Greater", op("Shape", image, start=1, end=3), 0
+        ),
+        "boxes and box_indices must be equally many": op(
+            "And",
+            op("Equal", op("Size", boxes), op("Mul", count, 4)),
+            op("Or", op("Equal", body.dimension(boxes, 0), count), op("Equal", count, 0)),
+        ),
+        "box_indices must be within the batch": op(
+            "And", op("GreaterOrEqual", wide, 0), op("Less", wide, body.dimension(image, 0))
+        ),
+        "boxes must be finite": op("Less", op("Abs", boxes), np.inf),
+    }
+    for fault, holds in checks.items():
+        size = body.require(holds, size, fault)
+    return size

@@ -1,0 +1,97 @@
+"""Reads an ONNX file, and saves one, with its weights beside it where one protobuf cannot hold them."""
+
+import glob
+import os
+import secrets
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import onnx
+import onnx_ir as ir
+from google.protobuf.message import DecodeError
+
+from halfpixel._files import read_bytes, replacing
+from halfpixel.errors import InvalidInputError, InvalidModelError
+
+# Protobuf stops at 2 GiB, which must also hold the nodes.
+MAX_EMBEDDED_BYTES = 2_000_000_000
+_SMALLEST_WEIGHT_BYTES = 1024
+_ALIGNMENT = 4096
+
+
+def read_model(model: object) -> onnx.ModelProto:
+    """From a path, bytes, a ModelProto or a conversion result. External data stays where it is."""
+    label = repr(os.fspath(model)) if isinstance(model, str | os.PathLike) else "the data"
+    held = read_bytes(Path(model)) if isinstance(model, str | os.PathLike) else getattr(model, "model", model)
+    try:
+        proto = onnx.load_model_from_string(held) if isinstance(held, bytes) else held
+    except DecodeError as error:
+        raise InvalidModelError(f"{label} is not an ONNX model, or is damaged.") from error
+    if not isinstance(proto, onnx.ModelProto):
+        raise InvalidInputError(f"expected an ONNX model or a path to one, not {type(model).__name__}")
+    if not proto.HasField("graph"):
+        raise InvalidModelError(f"{label} is not an ONNX model: it holds no graph.")
+    return proto
+
+
+def stored_nodes(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
+    """At any depth. For a mere look: building onnx-ir's graph takes half as long as opening a session."""
+    for node in nodes:
+        yield node
+        yield from stored_nodes(inner for attribute in node.attribute for inner in attribute.g.node)
+
+
+def without_weights(model: ir.Model) -> onnx.ModelProto:
+    """The model with its large initializers as inputs: quick to load, whatever its size."""
+    graph = model.graph
+    weights = [value for value, tensor in _weights(model) if tensor.nbytes >= _SMALLEST_WEIGHT_BYTES]
+    weights = [value for value in weights if value.graph is graph]
+    for value in weights:
+        graph.initializers.pop(str(value.name))
+    graph.inputs.extend(weights)
+    try:
+        return ir.to_proto(model)
+    finally:
+        for value in weights:
+            graph.inputs.remove(value)
+            graph.register_initializer(value)
+
+
+def save_model(proto: onnx.ModelProto, path: Path) -> None:
+    # The weights' file gets a new name each time, so that the earlier model stays whole until the last step.
+    data_path = path.with_name(f"{path.name}.{secrets.token_hex(4)}.data")
+    earlier = list(path.parent.glob(f"{glob.escape(path.name)}.{'[0-9a-f]' * 8}.data"))
+    model = ir.from_proto(proto)
+    is_split = sum(tensor.nbytes for _, tensor in _weights(model)) > MAX_EMBEDDED_BYTES
+    try:
+        if is_split:
+            _move_weights(model, data_path)
+        with replacing(path) as file:
+            file.write((ir.to_proto(model) if is_split else proto).SerializeToString())
+    except BaseException:
+        if is_split:
+            data_path.unlink(missing_ok=True)
+        raise
+    for stale in earlier:
+        stale.unlink(missing_ok=True)
+
+
+def _weights(model: ir.Model) -> list[tuple[ir.Value, ir.TensorProtocol]]:
+    values = (value for graph in model.graphs() for value in graph.initializers.values())
+    return [(v, v.const_value) for v in values if v.const_value is not None and v.dtype != ir.DataType.STRING]
+
+
+def _move_weights(model: ir.Model, data_path: Path) -> None:
+    with replacing(data_path) as file:
+        for value, tensor in _weights(model):
+            if tensor.nbytes >= _SMALLEST_WEIGHT_BYTES:
+                file.write(bytes(-file.tell() % _ALIGNMENT))
+                value.const_value = ir.ExternalTensor(
+                    data_path.name,
+                    file.tell(),
+                    tensor.nbytes,
+                    tensor.dtype,
+                    shape=ir.Shape(tensor.shape.numpy()),
+                    name=str(value.name),
+                )
+                file.write(tensor.tobytes())

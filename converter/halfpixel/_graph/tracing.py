@@ -1,0 +1,80 @@
+"""Writes sampling rules as ONNX nodes, for sizes that are known only at run time."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import numpy.typing as npt
+import onnx_ir as ir
+
+from halfpixel._graph.builder import DOMAIN, Builder
+from halfpixel._graph.values import constant_of, dtype_of, shape_of
+from halfpixel._sampling.arrays import Array, known
+
+_SAME_OPERANDS = {
+    "add": "Add",
+    "subtract": "Sub",
+    "multiply": "Mul",
+    "divide": "Div",
+    "quotient": "Div",
+    "minimum": "Min",
+    "maximum": "Max",
+    "less": "Less",
+    "less_equal": "LessOrEqual",
+    "equal": "Equal",
+    "and": "And",
+    "or": "Or",
+    "abs": "Abs",
+    "floor": "Floor",
+    "ceil": "Ceil",
+    "round_even": "Round",
+    "sin": "Sin",
+    "exp": "Exp",
+    "where": "Where",
+    "take": "Gather",
+}
+
+
+class OnnxTracer:
+    def __init__(self, builder: Builder) -> None:
+        self._builder = builder
+
+    def array(self, value: ir.Value, dtype: npt.DTypeLike | None = None) -> Array:
+        """`value` for use in a rule. `dtype` is its type where it has none, as in a function body."""
+        if (constant := constant_of(value)) is not None:
+            return known(constant)
+        return Array(value, dtype_of(value) if dtype is None else np.dtype(dtype), self)
+
+    def value(self, array: Array) -> ir.Value:
+        value: ir.Value = self._builder.constant(array.numpy()) if array.is_known else array.data
+        return value
+
+    def require(self, holds: Array, value: Array, fault: str) -> Array:
+        if holds.is_known and holds.numpy().all():
+            return value
+        return self.array(self._builder.require(self.value(holds), self.value(value), fault))
+
+    def apply(self, primitive: str, operands: Sequence[Array], dtype: np.dtype) -> ir.Value:
+        op = self._builder.op
+        values = [self.value(operand) for operand in operands]
+        match primitive:
+            case "divide" if operands[0].is_known and operands[0].numpy().tolist() == 1:
+                # onnxruntime would fuse Div(1, s) with a following Mul, which flips ties.
+                return op("Reciprocal", values[1])
+            case "half_away" if self._builder.exact:
+                results = [(dtype, shape_of(values[0]))]
+                return self._builder.declared_op("CastHalfAway", values, {}, results, DOMAIN)[0]
+            case "cast" | "half_away":
+                return self._builder.cast(values[0], dtype)
+            case "arange":
+                return op("Range", np.zeros((), dtype), values[0], np.ones((), dtype))
+            case "column":
+                return op("Unsqueeze", values[0], [-1])
+            case "join":
+                return op("Concat", *values, axis=-1)
+            case "largest":
+                return op("ReduceMax", values[0], keepdims=0)
+            case "running_sums":
+                return op("CumSum", values[0], np.int64(-1))
+            case "row_sums":
+                return op("Gather", op("CumSum", values[0], np.int64(-1)), [-1], axis=-1)
+        return op(_SAME_OPERANDS[primitive], *values)

@@ -1,0 +1,62 @@
+"""What is known about a value at conversion time."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+import numpy.typing as npt
+import onnx_ir as ir
+
+from halfpixel._sampling.spec import Shape
+from halfpixel.errors import InvalidModelError
+
+_serial = itertools.count()
+
+
+def fresh_name(stem: str) -> str:
+    """A name unique in this process. A finished model is renumbered, so that conversions repeat."""
+    return f"{stem}#{next(_serial)}"
+
+
+def new_value(dtype: npt.DTypeLike, shape: Sequence[int | str | None] | None, name: str) -> ir.Value:
+    return ir.val(name, ir.DataType.from_numpy(np.dtype(dtype)), shape)
+
+
+def new_constant(data: npt.ArrayLike, dtype: npt.DTypeLike | None = None) -> ir.Value:
+    """A constant that belongs to no graph yet: finishing the model makes it an initializer."""
+    array = np.asarray(data, dtype)
+    value = new_value(array.dtype, array.shape, fresh_name("constant"))
+    value.const_value = ir.Tensor(array, name=value.name)
+    return value
+
+
+def constant_of(value: ir.Value | None) -> np.ndarray | None:
+    tensor = None if value is None else ir.convenience.get_const_tensor(value)
+    return None if tensor is None else tensor.numpy()
+
+
+def dtype_of(value: ir.Value) -> np.dtype:
+    if value.dtype is None:
+        raise InvalidModelError(f"the type of {value.name!r} is not known. Run ONNX's shape inference first.")
+    return value.dtype.numpy()
+
+
+def shape_of(value: ir.Value) -> Shape | None:
+    """The shape, with None for each open dimension; None if even the rank is open."""
+    if value.shape is None:
+        return None
+    return tuple(side if isinstance(side, int) and side >= 0 else None for side in value.shape)
+
+
+def merged_shape(shape: Shape | None, other: Shape | None) -> Shape | None:
+    """`shape`, with what it leaves open taken from `other`."""
+    if shape is None or other is None or len(shape) != len(other):
+        return other if shape is None else shape
+    return tuple(b if a is None else a for a, b in zip(shape, other, strict=True))
+
+
+def common_shape(shape: Shape | None, other: Shape | None) -> Shape | None:
+    """What holds of a value that may have either shape."""
+    if shape is None or other is None or len(shape) != len(other):
+        return None
+    return tuple(a if a == b else None for a, b in zip(shape, other, strict=True))

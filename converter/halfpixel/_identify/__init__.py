@@ -1,0 +1,1 @@
+"""`identify`: which resize turned an input into an output."""

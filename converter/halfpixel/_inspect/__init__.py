@@ -1,0 +1,1 @@
+"""`inspect`: a model's image ops and their hazards."""

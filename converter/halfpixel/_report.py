@@ -1,0 +1,155 @@
+"""What a conversion did with each image op."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from enum import StrEnum
+from typing import Any
+
+from halfpixel._sampling.ops import ImageOp, LocatedOp
+from halfpixel._sampling.resize import AXIS_ATTRIBUTES
+from halfpixel._sampling.spec import Family
+
+
+class Level(StrEnum):
+    EQUIVALENT = "equivalent"
+    EXACT = "exact"
+
+
+@dataclass(frozen=True, kw_only=True)
+class OpReport(LocatedOp):
+    """A source's op, with what was emitted for it and why, and the promise that it keeps."""
+
+    level: Level
+    attributes: dict[str, object]
+    why_not_resize: str | None
+    needs_library: bool
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(
+        cls,
+        at: LocatedOp,
+        exact: bool,
+        emitted: str,
+        attributes: Mapping[str, object],
+        why_not_resize: str | None,
+        needs_library: bool = False,
+        notes: Sequence[str] = (),
+    ) -> "OpReport":
+        cause = at.op.inexact_because
+        is_exact = at.family == Family.DECODE or (exact and cause is None)
+        return cls(
+            **vars(replace(at, emitted=emitted)),
+            level=Level.EXACT if is_exact else Level.EQUIVALENT,
+            # The layout pass may yet change the axes.
+            attributes={key: value for key, value in attributes.items() if key not in AXIS_ATTRIBUTES},
+            why_not_resize=why_not_resize,
+            needs_library=needs_library,
+            notes=(*notes, f"It stays equivalent, not exact: {cause}.") if exact and cause else tuple(notes),
+        )
+
+    @property
+    def source(self) -> ImageOp[Any]:
+        return self.op
+
+    @property
+    def located(self) -> LocatedOp:
+        """As it stands in the source."""
+        located = LocatedOp(**{each.name: vars(self)[each.name] for each in fields(LocatedOp)})
+        return replace(located, emitted=None)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            **located_dict(self),
+            "emitted": self.emitted,
+            "attributes": self.attributes,
+            "why_not_resize": self.why_not_resize,
+            "level": str(self.level),
+            "evidence": str(self.source.evidence),
+            "needs_library": self.needs_library,
+            "notes": [*self.source.notes, *self.notes],
+        }
+
+    def __str__(self) -> str:
+        source = self.op
+        lines = [
+            heading(self),
+            f"emitted: {self.emitted}({keywords_text(self.attributes)})",
+            *([f"not Resize: {self.why_not_resize}"] if self.why_not_resize else []),
+            f"level: {self.level}; evidence: {source.evidence}",
+            *(f"note: {note}" for note in (*source.notes, *self.notes)),
+        ]
+        return "\n  ".join(lines)
+
+
+LOAD_LINE = "options.register_custom_ops_library(halfpixel_ops.get_library_path())"
+DELEGATE_LINE = "Interpreter(path, experimental_delegates=[load_delegate(halfpixel_ops.get_delegate_path())])"
+
+
+@dataclass(frozen=True)
+class Report:
+    """The report on a whole conversion. `str` gives it as text, and `to_dict` as data for JSON."""
+
+    ops: tuple[OpReport, ...]
+    # Reading a file's header needs the library too, though it is no image op.
+    reads_files: bool = False
+    load_line: str = LOAD_LINE
+
+    @property
+    def needs_library(self) -> bool:
+        return self.reads_files or any(op.needs_library for op in self.ops)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "ops": [op.to_dict() for op in self.ops],
+            "needs_library": self.needs_library,
+            "load_library_with": self.load_line if self.needs_library else None,
+        }
+
+    def __str__(self) -> str:
+        parts = [str(op) for op in self.ops] or ["The model holds no resize, crop or decode op."]
+        if self.needs_library:
+            parts.append(f"This model needs halfpixel's native library: {self.load_line}")
+        return "\n".join(parts)
+
+
+def heading(located: LocatedOp) -> str:
+    op = located.op
+    return (
+        f"{located.name!r}: {op.framework} {op.op_type}({keywords_text(op.settings)}), "
+        f"{located.input_dtype} {shape_text(located.input_shape)} to {shape_text(located.output_shape)}"
+    )
+
+
+def located_dict(located: LocatedOp) -> dict[str, Any]:
+    return {
+        "name": located.name,
+        "framework": located.op.framework,
+        "op": located.op.op_type,
+        "settings": dict(located.op.settings),
+        "input": {"shape": _listed(located.input_shape), "dtype": located.input_dtype},
+        "output": {"shape": _listed(located.output_shape), "dtype": located.output_dtype},
+    }
+
+
+def shape_text(shape: tuple[int | None, ...] | None) -> str:
+    if shape is None:
+        return "any shape"
+    return "x".join("?" if side is None else str(side) for side in shape) or "scalar"
+
+
+def printable(text: str) -> str:
+    """With each character that a terminal would act on, line ends aside, spelled as an escape."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def one_line(text: str) -> str:
+    return printable(text).replace("\n", "\\n")
+
+
+def _listed(shape: tuple[int | None, ...] | None) -> list[int | None] | None:
+    return None if shape is None else list(shape)
+
+
+def keywords_text(values: Any) -> str:
+    return ", ".join(f"{key}={value}" for key, value in values.items())

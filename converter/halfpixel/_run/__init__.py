@@ -1,0 +1,1 @@
+"""`halfpixel run`: a model on a user's files."""

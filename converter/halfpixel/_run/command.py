@@ -1,0 +1,28 @@
+"""halfpixel run."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from halfpixel._cli import arguments, console
+
+
+def run(
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="An .onnx or .tflite model.")],
+    files: arguments.FilesArgument = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="OUT.npz", help="Save the outputs, by name.")
+    ] = None,
+    value_range: arguments.RangeOption = None,
+    as_json: console.JsonOption = False,
+) -> None:
+    """Run a model on images or arrays, with halfpixel's kernels."""
+    levels = arguments.parse_range(value_range)
+    if output:
+        console.check_output(output, model, *arguments.named_paths(files))
+    with console.progress("Running"):
+        from halfpixel._run.running import run_files
+
+        result = run_files(model, files or (), levels, output)
+    console.show(result, as_json)

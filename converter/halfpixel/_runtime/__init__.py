@@ -1,0 +1,1 @@
+"""Runs models: in onnxruntime, or in a source's own framework."""

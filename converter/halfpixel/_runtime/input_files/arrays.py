@@ -1,0 +1,64 @@
+"""Reads and writes NumPy's files, and fits an array to a model's input."""
+
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from tokenize import TokenError
+
+import numpy as np
+
+from halfpixel._files import read_bytes, replacing
+from halfpixel._runtime.tensors import ValueInfo
+from halfpixel.errors import InvalidInputError
+
+_MARKS = (b"\x93NUMPY", b"PK")
+
+
+def holds_arrays(path: Path) -> bool:
+    return read_bytes(path, 6).startswith(_MARKS)
+
+
+def read_arrays(path: Path) -> np.ndarray | dict[str, np.ndarray]:
+    """The array in a .npy file, or those in a .npz file."""
+    try:
+        with path.open("rb") as file:
+            loaded = np.load(file, allow_pickle=False)
+            return loaded if isinstance(loaded, np.ndarray) else {k: np.asarray(loaded[k]) for k in loaded}
+    except (OSError, ValueError, EOFError, TokenError, zipfile.BadZipFile, zlib.error) as error:
+        raise InvalidInputError(f"cannot read the arrays in {str(path)!r}: {error}") from error
+
+
+def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
+    """As np.savez does, which cannot take names such as "file"."""
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, array in arrays.items():
+            # A zip file ends a name at a NUL.
+            with archive.open(name.replace("\0", r"\x00") + ".npy", "w", force_zip64=True) as member:
+                np.save(member, array.astype(str) if array.dtype == np.object_ else array)
+
+
+def fit_array(array: np.ndarray, info: ValueInfo) -> tuple[np.ndarray, list[str]]:
+    """Add a missing batch axis, and cast where no value changes but for float rounding. Says which it did."""
+    changes = []
+    if (
+        info.shape
+        and array.ndim == len(info.shape) - 1
+        and (info.shape[0] == 1 or not isinstance(info.shape[0], int))
+    ):
+        array = array[None]
+        changes.append("with a batch axis added")
+    if (
+        info.dtype is not None
+        and array.dtype != info.dtype
+        and {array.dtype.kind, info.dtype.kind} <= set("fiub")
+    ):
+        with np.errstate(all="ignore"):
+            cast = array.astype(info.dtype)
+        if info.dtype.kind != "f" and not np.array_equal(cast, array):
+            raise InvalidInputError(
+                f"input {info.name!r} must be {info.dtype}, which cannot hold the {array.dtype} values given."
+            )
+        changes.append(f"cast from {array.dtype} to {info.dtype}")
+        array = cast
+    return array, changes

@@ -1,0 +1,139 @@
+"""Describe a model's inputs and outputs, and turn what a caller passes into what onnxruntime takes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+
+from halfpixel._runtime.encoded_inputs import encoded_inputs
+from halfpixel.errors import InvalidInputError
+
+_BYTES = (bytes, bytearray, memoryview)
+
+
+@dataclass(frozen=True)
+class ValueInfo:
+    """A model's input or output.
+
+    `dtype` is `object` for strings, and None for what is not a tensor. `shape` is None when the rank is
+    unknown, and holds a name or None for each unknown size. An input with `encoded_image` takes the bytes of
+    an image file, or a list of them when it is a batch.
+    """
+
+    name: str
+    dtype: np.dtype[Any] | None
+    shape: tuple[int | str | None, ...] | None
+    encoded_image: bool = False
+
+    @classmethod
+    def of(cls, value: onnx.ValueInfoProto, encoded_image: bool = False) -> "ValueInfo":
+        tensor = value.type.tensor_type
+        dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type) if tensor.elem_type else None
+        sizes = tuple(
+            dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else dim.dim_param or None
+            for dim in tensor.shape.dim
+        )
+        return cls(value.name, dtype, sizes if tensor.HasField("shape") else None, encoded_image)
+
+
+def model_inputs(model: onnx.ModelProto) -> tuple[ValueInfo, ...]:
+    """Those that need a value: an initializer gives the others a default."""
+    files, defaults = encoded_inputs(model), {tensor.name for tensor in model.graph.initializer}
+    return tuple(ValueInfo.of(x, x.name in files) for x in model.graph.input if x.name not in defaults)
+
+
+def by_name(inputs: Sequence[ValueInfo], given: object) -> dict[str, Any]:
+    """Name the values in a dict, a list in the model's order, or a model's only input."""
+    names = [info.name for info in inputs]
+    if isinstance(given, Mapping):
+        if missing := [name for name in names if name not in given]:
+            raise InvalidInputError(f"no value for input {missing[0]!r}; the model's inputs are {names}")
+        return dict(given)
+    if len(inputs) == 1 and not _wraps_only_input(inputs[0], given):
+        return {names[0]: given}
+    if not isinstance(given, list | tuple) or len(given) != len(names):
+        raise InvalidInputError(f"the model's inputs are {names}: pass a dict, or a list in that order")
+    return dict(zip(names, given, strict=True))
+
+
+def as_tensor(info: ValueInfo, value: Any) -> Any:
+    """Check a value against its input. Python numbers and bytes are converted; an array is never cast."""
+    if info.dtype is None:
+        return value
+    if info.encoded_image and info.dtype == np.uint8 and isinstance(value, list | tuple) and len(value) == 1:
+        value = value[0]
+    if info.encoded_image and info.dtype.kind == "O":
+        array = _files(info, value)
+    elif isinstance(value, _BYTES) and info.dtype == np.uint8:
+        array = np.frombuffer(bytes(value), np.uint8)
+    elif isinstance(value, np.ndarray | np.generic):
+        array = np.asarray(value)
+    elif info.encoded_image:
+        raise _not_a_file(info, value)
+    else:
+        array = _from_python(info, value)
+    if array.dtype != info.dtype and not (info.dtype.kind == "O" and array.dtype.kind in "SUV"):
+        raise InvalidInputError(f"input {info.name!r} must be {info.dtype}, not {array.dtype}")
+    if info.shape is not None and not _fits(array.shape, info.shape):
+        raise InvalidInputError(
+            f"input {info.name!r} must have shape {list(info.shape)}, not {list(array.shape)}"
+        )
+    return array
+
+
+def string_elements(files: NDArray[Any]) -> list[NDArray[Any]]:
+    """One array a file. Void is the only item type whose bytes onnxruntime copies untouched."""
+    elements = [
+        np.frombuffer(file, f"V{len(file)}") if file else np.array([""], object) for file in files.flat
+    ]
+    return elements or [np.empty(0, object)]
+
+
+def _wraps_only_input(info: ValueInfo, given: object) -> bool:
+    """Whether `given` is a list of inputs, as opposed to a list that is itself the only input."""
+    if not isinstance(given, list | tuple) or len(given) != 1:
+        return False
+    if info.dtype is None:
+        return isinstance(given[0], list | dict)
+    if isinstance(given[0], np.ndarray) or info.shape is None:
+        return True
+    return np.array(_frozen(given), object).ndim > len(info.shape)
+
+
+def _fits(shape: tuple[int, ...], declared: tuple[int | str | None, ...]) -> bool:
+    return len(shape) == len(declared) and all(
+        size == wanted or not isinstance(wanted, int) for size, wanted in zip(shape, declared, strict=True)
+    )
+
+
+def _from_python(info: ValueInfo, value: object) -> NDArray[Any]:
+    try:
+        return np.asarray(value, info.dtype)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InvalidInputError(f"input {info.name!r} must be an array of {info.dtype}: {error}") from error
+
+
+def _files(info: ValueInfo, value: object) -> NDArray[np.object_]:
+    files = np.array(_frozen(value), object)
+    if files.size == 1 and info.shape is not None:
+        files = files.reshape([1] * len(info.shape))
+    for file in files.flat:
+        if not isinstance(file, bytes):
+            raise _not_a_file(info, file)
+    return files
+
+
+def _frozen(value: object) -> object:
+    """With each buffer as `bytes`, which NumPy does not take apart."""
+    if isinstance(value, list | tuple):
+        return [_frozen(item) for item in value]
+    return bytes(value) if isinstance(value, _BYTES) else value
+
+
+def _not_a_file(info: ValueInfo, value: object) -> InvalidInputError:
+    return InvalidInputError(
+        f"input {info.name!r} takes the bytes of an image file, not {type(value).__name__}"
+    )

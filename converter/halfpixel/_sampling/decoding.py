@@ -1,0 +1,83 @@
+"""What a decode op accepts and returns. docs/decoding.md gives each format's pixels."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+import numpy.typing as npt
+
+from halfpixel import _limits as limits
+from halfpixel._sampling.spec import Family, KernelCall, OpInputs, Role, Shape, Size, Spec
+
+# The channel counts that each format decodes to. 0 asks for the file's own.
+CHANNELS = {"png": (0, 1, 3, 4), "jpeg": (0, 1, 3), "gif": (0, 3), "bmp": (0, 3, 4)}
+
+
+class Frames(StrEnum):
+    SINGLE = "single"  # HWC, and an animation is an error
+    FIRST = "first"  # HWC
+    ALL = "all"  # NHWC
+    BY_FORMAT = "by_format"  # NHWC for GIF, HWC for the rest
+
+
+@dataclass(frozen=True)
+class JpegOptions:
+    accurate_dct: bool = False
+    fancy_upsampling: bool = True
+    # Each side is divided by this and rounded up.
+    shrink: int = 1
+    recover_truncated: bool = False
+    # The share of its rows that a truncated file must have.
+    min_fraction: float = 1.0
+
+
+@dataclass(frozen=True)
+class DecodeSpec(Spec):
+    family = Family.DECODE
+
+    formats: tuple[str, ...]
+    channels: int = 0
+    dtype: str = "uint8"
+    frames: Frames = Frames.SINGLE
+    jpeg: JpegOptions = JpegOptions()
+    # A second input, [top, left, height, width], says which part of a JPEG to decode.
+    windowed: bool = False
+
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        return (Role.WINDOW,) if self.windowed else ()
+
+    @property
+    def picks_pixels(self) -> bool:
+        return True
+
+    def describe(self) -> str:
+        return f"decodes {', '.join(self.formats)} to {self.channels or 'its own'} channels of {self.dtype}"
+
+    def output_dtype(self, input_dtype: npt.DTypeLike) -> np.dtype:
+        return np.dtype(self.dtype)
+
+    def output_shape(self, shape: Shape, size: Size, boxes: int | None) -> Shape | None:
+        """None when the rank depends on the file."""
+        image = (*size, self.channels or None)
+        if self.frames is Frames.ALL:
+            return (None, *image)
+        may_be_gif = "gif" in self.formats and self.channels in CHANNELS["gif"]
+        return None if self.frames is Frames.BY_FORMAT and may_be_gif else image
+
+    def kernel_call(self, inputs: OpInputs) -> KernelCall:
+        attributes = {
+            "formats": ",".join(self.formats),
+            "channels": self.channels,
+            "frames": str(self.frames),
+            "jpeg_dct": "accurate" if self.jpeg.accurate_dct else "fast",
+            "jpeg_fancy_upsampling": int(self.jpeg.fancy_upsampling),
+            "jpeg_shrink": self.jpeg.shrink,
+            "jpeg_recover_truncated": int(self.jpeg.recover_truncated),
+            "jpeg_min_fraction": float(self.jpeg.min_fraction),
+            "max_pixels": limits.MAX_DECODED_PIXELS,
+            "max_frames": limits.MAX_DECODED_FRAMES,
+            "max_bytes": limits.MAX_DECODED_BYTES,
+        }
+        op_type = "DecodeWindow" if self.windowed else f"Decode{self.dtype.capitalize()}"
+        return KernelCall(op_type, tuple(inputs.operands[role] for role in self.roles), attributes)

@@ -1,0 +1,175 @@
+"""One image op of a source: what it computes, how its framework says so, and where it stands in a model."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from halfpixel._limits import MAX_SIDE, check_limit, check_tensor_size
+from halfpixel._sampling.arrays import Array
+from halfpixel._sampling.grids import Axis
+from halfpixel._sampling.spec import Family, Role, Shape, Size, Spec
+from halfpixel.errors import InvalidModelError
+
+# None is an op that halfpixel cannot describe: its notes say why.
+SpecT = TypeVar("SpecT", bound=Spec | None, covariant=True)
+
+
+class Evidence(StrEnum):
+    """What our description of an op has been checked against."""
+
+    LIVE = "live runtime"
+    RECORDED = "recorded vectors"
+    DOCUMENTS = "documents only"
+
+
+@dataclass(frozen=True)
+class ImageOp(Generic[SpecT]):
+    """What a dialect makes of a framework's op or call."""
+
+    framework: str
+    op_type: str
+    # The source's own arguments, under its own names, as values that JSON can hold.
+    settings: Mapping[str, object]
+    spec: SpecT
+    evidence: Evidence = Evidence.LIVE
+    # Facts that a user of the converted model should know.
+    notes: tuple[str, ...] = ()
+    # Why `spec` is only equivalent to the source, where it does not follow every rounding.
+    inexact_because: str | None = None
+    # Where one setting has several rules, picked by both axes' lengths: whether this is the one.
+    condition: Callable[[Axis, Axis], Array] | None = field(default=None, compare=False)
+    # Where the framework has several kernel sets for one setting: the one that `spec` follows.
+    kernels: str | None = None
+
+    def split(self, other: "ImageOp[Any]", holds: Callable[[Axis, Axis], Array]) -> "list[ImageOp[SpecT]]":
+        """This op where `holds`, and the other elsewhere."""
+        if other == self:
+            return [self]
+        return [
+            replace(self, condition=holds),
+            replace(other, condition=lambda rows, columns: holds(rows, columns).astype(np.int32) < 1),
+        ]
+
+    def applies(self, rows: Axis, columns: Axis) -> bool:
+        """Whether the framework follows `spec` at these lengths. False if that shows only at run time."""
+        if self.condition is None:
+            return True
+        holds = self.condition(rows, columns)
+        return holds.is_known and bool(holds.numpy())
+
+
+@dataclass(frozen=True)
+class LocatedOp:
+    """An op with its name, and the shapes and types that it has in the source. None is a dynamic rank."""
+
+    name: str
+    op: ImageOp[Spec | None]
+    input_shape: Shape | None
+    input_dtype: str
+    output_shape: Shape | None
+    output_dtype: str
+    # The axes of a resize's rows and columns, if not its spec's. A vector has no rows.
+    axes: tuple[int | None, int] | None = None
+    # What the input's height and width are multiplied by, where the output's follow from them.
+    factors: tuple[float | None, float | None] = (None, None)
+    # A crop's box or offset, if it is constant, and the only one of the only image.
+    placement: tuple[float, ...] | None = None
+    # What stands for the op in a converted model.
+    emitted: str | None = None
+    # By which its format or runner knows it, and the image and operands that it got in one run.
+    handle: Any = field(default=None, repr=False, compare=False)
+    operands: tuple[np.ndarray, ...] = field(default=(), repr=False, compare=False)
+
+    @classmethod
+    def traced(
+        cls, name: str, op: ImageOp[Spec | None], operands: tuple[np.ndarray, ...], handle: int
+    ) -> "LocatedOp":
+        """As a runner saw it, before its result. The image is channels last."""
+        dtype = "string" if operands[0].dtype == np.object_ else operands[0].dtype.name
+        return cls(name, op, operands[0].shape, dtype, None, dtype, handle=handle, operands=operands)
+
+    @property
+    def family(self) -> str | None:
+        return self.op.spec.family if self.op.spec else None
+
+    @property
+    def spatial_axes(self) -> tuple[int | None, int]:
+        return self.axes or (self.op.spec.spatial_axes if self.op.spec else (1, 2))
+
+    @property
+    def input_sides(self) -> Size:
+        return self._size(self.input_shape)
+
+    @property
+    def output_sides(self) -> Size:
+        return self._size(self.output_shape)
+
+    def resize(self, tensor: np.ndarray) -> np.ndarray:
+        """The NumPy reference's result, for a resize of known output size and any rank."""
+        assert self.op.spec is not None
+        axes = [axis for axis in self.spatial_axes if axis is not None]
+        last = list(range(-len(axes), 0))
+        moved = np.moveaxis(tensor, axes, last)
+        channel_axis = 3 if self.op.spec.spatial_axes == (1, 2) else 1
+        planes = np.expand_dims(moved.reshape(-1, *np.atleast_2d(moved).shape[-2:]), channel_axis)
+        size = np.array(self.output_sides)
+        resized = self.op.spec.reference(planes, size).reshape(
+            *moved.shape[: -len(axes)], *size[-len(axes) :]
+        )
+        return np.moveaxis(resized, last, axes)
+
+    def _size(self, shape: Shape | None) -> Size:
+        rows, columns = self.spatial_axes
+        if shape is None or len(shape) <= columns:
+            return (None, None)
+        return (1 if rows is None else shape[rows], shape[columns])
+
+
+def locate(
+    name: str,
+    op: ImageOp[Spec],
+    shape: Shape | None,
+    dtype: str,
+    shapes: Mapping[Role, Shape | None],
+    values: Mapping[Role, np.ndarray | None],
+) -> LocatedOp:
+    """Check an op against what is known of its inputs, and work out its result. A size may hold None."""
+    spec = op.spec
+
+    def require(holds: bool, fault: str) -> None:
+        if not holds:
+            raise InvalidModelError(f"node {name!r} is not valid: {fault}.")
+
+    def check_size(which: str, lengths: Shape) -> None:
+        for length in lengths:
+            positive = length is None or length >= spec.least_size
+            require(positive, f"its {which} has a dimension of {length}, and sizes must be positive")
+            check_limit(f"an {which} dimension of node {name!r}", length or 0, MAX_SIDE)
+
+    size = values.get(Role.SIZE)
+    if (window := values.get(Role.WINDOW)) is not None:
+        is_window = window.shape == (4,) and min(window[:2]) >= 0 and min(window[2:]) > 0
+        require(is_window, f"its window, {window.tolist()}, is not [top, left, height, width]")
+        size = window[2:]
+    is_pair = shapes.get(Role.SIZE) in (None, (None,), (2,)) and (size is None or size.shape == (2,))
+    require(is_pair, "it needs a size of two numbers: height and width")
+    height, width = (None, None) if size is None else size.tolist()
+    check_size("output", (height, width))
+    if spec.family == Family.DECODE:
+        shape = ()
+    else:
+        shape = (None,) * 4 if shape is None else shape
+        require(len(shape) == 4, f"its image has rank {len(shape)}, not 4")
+        check_size("input", tuple(shape[axis] for axis in spec.spatial_axes))
+    counts = (each[0] for each in map(shapes.get, (Role.BOX_INDICES, Role.BOXES)) if each)
+    count = next((each for each in counts if each is not None), None)
+    result, result_dtype = spec.output_shape(shape, (height, width), count), spec.output_dtype(dtype)
+    check_tensor_size(name, result or (), result_dtype.itemsize)
+    placement = None
+    for role, length in ((Role.BOXES, 4), (Role.OFFSETS, 2)):
+        if (places := values.get(role)) is not None and places.shape == (1, length) and shape[0] == 1:
+            placement = tuple(places[0].tolist())
+    return LocatedOp(name, op, shape, dtype, result, result_dtype.name, placement=placement)

@@ -1,0 +1,153 @@
+"""What is to be translated: one resize of rank-4 images, and the sizes at which a call must match it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from halfpixel._limits import MAX_STORED_TABLE_SIDE, check_limit
+from halfpixel._sampling.arrays import known
+from halfpixel._sampling.distance import Distance, distance, error_budget
+from halfpixel._sampling.grids import Axis, OffsetGrid
+from halfpixel._sampling.ops import LocatedOp
+from halfpixel._sampling.resize import ResizeSpec
+from halfpixel._sampling.rounding import Rounding
+from halfpixel._sampling.samplers import Nearest, Sampler, method_of
+from halfpixel._sampling.spec import Shape, Size
+
+# (input, output) lengths that stand in for dynamic ones: camera sizes, and pairs with awkward ties.
+SAMPLE_LENGTHS = (
+    (480, 224), (375, 299), (1080, 512), (64, 128), (33, 513), (224, 301),
+    (20, 6), (26, 11), (14, 46), (2, 41), (8, 47), (7, 13),
+)  # fmt: skip
+# What turns a position into one that rounds half up to the same pixel.
+_SHIFTS = {Rounding.FLOOR: -0.5, Rounding.CEIL: 0.5}
+
+Axes = tuple[Axis, Axis]
+
+
+@dataclass(frozen=True)
+class Line:
+    """Output k samples the input at start + k * step."""
+
+    start: float
+    step: float
+    source: int
+    target: int
+
+    @property
+    def region(self) -> tuple[float, float]:
+        """The first and last sample, where 0 is the first pixel and 1 the last."""
+        last = max(self.source - 1, 1)
+        return self.start / last, (self.start + self.step * (self.target - 1)) / last
+
+
+@dataclass(frozen=True)
+class SourceResize:
+    located: LocatedOp
+    spec: ResizeSpec
+    # Rank 4, in the spec's layout.
+    shape: Shape
+    size: Size
+    samples: tuple[Axes, ...]
+    # Why even a call with the same taps is equivalent only on a condition.
+    condition: str | None = None
+    # Why no call is equivalent, whatever its taps.
+    mismatch: str | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def dtype(self) -> np.dtype:
+        return np.dtype(self.located.input_dtype)
+
+    @property
+    def output_dtype(self) -> np.dtype:
+        return np.dtype(self.located.output_dtype)
+
+    @property
+    def layout(self) -> str:
+        return "NCHW" if self.spec.channels_first else "NHWC"
+
+    @property
+    def sizes_are_known(self) -> bool:
+        return None not in (*self.size, *(self.shape[axis] for axis in self.spec.spatial_axes))
+
+    def distance_to(self, spec: ResizeSpec, axes: Axes) -> Distance:
+        return distance(self.spec, spec, axes, error_budget(self.spec, self.dtype))
+
+    def fitted_lines(self) -> Iterator[tuple[Line, Line, Callable[[float], float]]]:
+        """The source's row and column positions as lines, with a way to shorten a call's numbers."""
+        pairs = list(zip((self.spec.rows, self.spec.columns), self.samples[0], strict=True))
+        plain, cleared = (tuple(fit(*pair) for pair in pairs) for fit in (_line, _line_clear_of_ties))
+        for rows, columns in dict.fromkeys((plain, cleared)):
+            for shorten in (_short, _float32):
+                yield rows, columns, shorten
+
+    def factors(self, length_of: Callable[[int, float], int]) -> Iterator[tuple[float, float]]:
+        """Scale factors, if a framework's `length_of` gives the right output lengths from them."""
+        fitted = map(_line, (self.spec.rows, self.spec.columns), self.samples[0])
+        rows, columns = (
+            factor or (_short(1 / line.step) if line.step > 0 else 0.0)
+            for factor, line in zip(self.located.factors, fitted, strict=True)
+        )
+        if all(
+            length_of(lengths(axis)[0], factor) == lengths(axis)[1]
+            for axes in self.samples
+            for axis, factor in zip(axes, (rows, columns), strict=True)
+        ):
+            yield float(rows), float(columns)
+
+
+def lengths(axis: Axis) -> tuple[int, int]:
+    return int(axis.source.numpy()), int(axis.target.numpy())
+
+
+def sample_axes(
+    sources: Size, targets: Size, rules: Sequence[Callable[[int], int] | None] = (None, None)
+) -> tuple[Axes, ...]:
+    """The known lengths, with SAMPLE_LENGTHS for the dynamic ones. A rule gives an output length."""
+    found = {}
+    for pair in zip(SAMPLE_LENGTHS, (*SAMPLE_LENGTHS[1:], SAMPLE_LENGTHS[0]), strict=True):
+        sides = []
+        for source, target, rule, (usual_source, usual_target) in zip(
+            sources, targets, rules, pair, strict=True
+        ):
+            source = source or usual_source
+            sides.append((source, target or (rule(source) if rule else usual_target)))
+            check_limit("a side to compare tap by tap", max(sides[-1]), MAX_STORED_TABLE_SIDE)
+        if all(target > 0 for _, target in sides):
+            found[tuple(sides)] = (_filling(*sides[0]), _filling(*sides[1]))
+    return tuple(found.values())
+
+
+def _filling(source: int, target: int) -> Axis:
+    """With the scale and offset to assume, should the op take them at run time."""
+    scale = known(target, np.float32) / source
+    return Axis(known(source, np.int32), known(target, np.int32), scale, known(0, np.float32))
+
+
+def _line(sampler: Sampler, axis: Axis) -> Line:
+    method, (source, target) = method_of(sampler), lengths(axis)
+    first, last = method.grid.positions(axis).numpy()[[0, -1]].tolist()
+    step = (last - first) / (target - 1) if target > 1 else float(method.grid.step(axis).numpy())
+    shift = _SHIFTS.get(method.rounding, 0.0) if isinstance(method, Nearest) else 0.0
+    return Line(first + shift, step, source, target)
+
+
+def _line_clear_of_ties(sampler: Sampler, axis: Axis) -> Line:
+    """Moved well off its ties, so that no order of arithmetic takes another pixel."""
+    line, method = _line(sampler, axis), method_of(sampler)
+    if isinstance(method, Nearest) and line.step:
+        for start in (line.start + side / (4 * line.target) for side in (1, -1)):
+            moved = Nearest(OffsetGrid(1 / line.step, -start / line.step), Rounding.HALF_UP)
+            if np.array_equal(method.indices(axis).numpy(), moved.indices(axis).numpy()):
+                return Line(start, line.step, line.source, line.target)
+    return line
+
+
+def _short(number: float) -> float:
+    return round(float(f"{number:.6g}"), 6) + 0.0
+
+
+def _float32(number: float) -> float:
+    return float(str(np.float32(number))) + 0.0

@@ -1,0 +1,214 @@
+"""Pairs each image op of a source with a node of the ONNX model, and compares the two on one tensor."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from halfpixel._runtime.flow import Nature
+from halfpixel._runtime.runner import Runner
+from halfpixel._sampling.arithmetic import Requantization
+from halfpixel._sampling.arrays import known
+from halfpixel._sampling.grids import Axis, FixedPointGrid
+from halfpixel._sampling.ops import LocatedOp
+from halfpixel._sampling.resize import ResizeSpec
+from halfpixel._sampling.samplers import Linear
+from halfpixel._sampling.spec import Family
+from halfpixel._verify import diagnosis, judging
+from halfpixel._verify.probing import sampling_strips
+from halfpixel._verify.results import OpCheck, Verdict
+from halfpixel._verify.samples import noise_like
+from halfpixel._verify.sites import Isolated, TappedNode
+from halfpixel.errors import RunError
+
+# Nodes whose input correlates with the op's this much less than the best one's read another tensor.
+_LIKENESS_MARGIN = 0.02
+_LIKENESS_SAMPLES = 20_000
+_UNPAIRED = "no node of the model could be paired with it, so it is checked only end to end"
+
+
+@dataclass(frozen=True)
+class OpChecker:
+    runner: Runner
+    # The source's variants that a faithful op may follow.
+    variants: Sequence[str]
+    exact: bool
+    illustrate: bool
+
+    def check_all(self, calls: Sequence[LocatedOp], sites: Sequence[TappedNode]) -> list[OpCheck]:
+        """Ops that agree with a node claim it first, so that order does not matter where shapes are alike."""
+        free, checks = list(sites), {}
+        tried: dict[tuple[int, TappedNode], OpCheck] = {}
+        for must_match in (True, False):
+            for index, call in enumerate(calls):
+                for site in () if index in checks else _candidates(call, sites):
+                    if site not in free:
+                        continue
+                    if (index, site) not in tried:
+                        tried[index, site] = self._check(call, site)
+                    if not must_match or tried[index, site].verdict is Verdict.MATCH:
+                        checks[index] = tried[index, site]
+                        free.remove(site)
+                        break
+        return [
+            checks.get(index) or _result(call, Verdict.UNVERIFIED, _UNPAIRED)
+            for index, call in enumerate(calls)
+        ]
+
+    def _check(self, call: LocatedOp, site: TappedNode) -> OpCheck:
+        results = []
+        for variant in self.variants:
+            with suppress(RunError):
+                results.append(self._against(call, site, variant))
+                if results[-1].verdict is Verdict.MATCH:
+                    follows = "" if variant == self.variants[0] else f", against {variant}"
+                    return replace(results[-1], finding=results[-1].finding + follows)
+        return results[0] if results else _result(call, Verdict.UNVERIFIED, "the source cannot run it alone")
+
+    def _against(self, call: LocatedOp, site: TappedNode, variant: str) -> OpCheck:
+        """On the source's own tensor, and then on noise: that tensor may be too flat to show a fault."""
+        expected = self.runner.run_op(call, variant)
+        if call.family == Family.DECODE:
+            return _decoded(call, site, expected)
+        alone = _isolated(call, site, expected)
+        check = self._compared(call, alone, expected)
+        if check.verdict is Verdict.MATCH:
+            noisy = replace(call, operands=(noise_like(call.operands[0]), *call.operands[1:]))
+            second = self._compared(noisy, alone, self.runner.run_op(noisy, variant))
+            if second.verdict is Verdict.DIFFER:
+                check = replace(second, finding=f"on noise, {second.finding}")
+        if self.illustrate and check.arrays and isinstance(call.op.spec, ResizeSpec):
+            with suppress(RunError):
+                check = replace(
+                    check, strips=sampling_strips(call.op.spec, alone, call.operands[0], expected)
+                )
+        return check if self.illustrate else replace(check, arrays=None)
+
+    def _compared(self, call: LocatedOp, alone: Isolated, expected: np.ndarray) -> OpCheck:
+        node, image = alone.site.described(), call.operands[0]
+        try:
+            actual = _as_stored(alone(image), call, alone.site, expected.dtype)
+        except RunError as error:
+            return _result(call, Verdict.DIFFER, "the node fails", node=node, cause=str(error).rstrip("."))
+        if actual.shape != expected.shape:
+            cause = diagnosis.wrong_shape(actual.shape, expected.shape, node)
+            finding = str(judging.mismatch(actual, expected))
+            return _result(call, Verdict.DIFFER, finding, node=node, cause=cause, arrays=(expected, actual))
+        rows, columns = repeatable_size(call, expected.shape)
+        kept = np.s_[:, :rows, :columns]
+        # Rounding to float16 happens outside the node.
+        exact = self.exact and not call.op.inexact_because and expected.dtype != np.float16
+        tolerance = judging.promised_tolerance(_nature(call), [image], expected[kept], exact)
+        measure = judging.largest_error(actual[kept], expected[kept], tolerance)
+        return _result(
+            call,
+            Verdict.MATCH if measure.passed else Verdict.DIFFER,
+            measure.finding,
+            error=measure.error,
+            tolerance=measure.tolerance,
+            node=node,
+            cause=None if measure.passed else diagnosis.wrong_values(call, alone, actual, expected),
+            arrays=(expected, actual),
+        )
+
+
+def repeatable_size(call: LocatedOp, shape: Sequence[int]) -> tuple[int, int]:
+    """The rows and columns before fixed-point positions pass the image, where LiteRT reads other memory."""
+    spec, sides = call.op.spec, list(shape[1:3])
+    if isinstance(spec, ResizeSpec):
+        for index, sampler in enumerate((spec.rows, spec.columns)):
+            if isinstance(sampler, Linear) and isinstance(sampler.grid, FixedPointGrid):
+                length = call.operands[0].shape[1 + index]
+                sides[index] = int(
+                    (sampler.grid.positions(Axis.of(length, sides[index])).numpy() < length).sum()
+                )
+    return sides[0], sides[1]
+
+
+def _result(call: LocatedOp, verdict: Verdict, finding: str, **fields: Any) -> OpCheck:
+    given = {"source": call.op, "input_shape": call.input_shape, "input_dtype": call.input_dtype}
+    return OpCheck(call.name, verdict, finding, **given, **fields)  # type: ignore[arg-type]
+
+
+def _candidates(call: LocatedOp, sites: Sequence[TappedNode]) -> list[TappedNode]:
+    """The nodes that read what the op reads, those that bear its name first."""
+    alike = [site for site in sites if site.family == call.family]
+    if call.family != Family.DECODE:
+        image = call.operands[0]
+        scores = {
+            site: max(_likeness(image.transpose(layout), site.image) for layout in layouts)
+            for site in alike
+            if (layouts := site.layouts(image.shape)) and _takes_boxes_like(call, site)
+        }
+        alike = [
+            site
+            for site, score in scores.items()
+            if score >= max(scores.values()) - _LIKENESS_MARGIN or _is_named_after(site, call)
+        ]
+    return sorted(alike, key=lambda site: not _is_named_after(site, call))
+
+
+def _is_named_after(site: TappedNode, call: LocatedOp) -> bool:
+    return call.name in (str(site.node.name).rpartition("/")[0], site.node.name)
+
+
+def _takes_boxes_like(call: LocatedOp, site: TappedNode) -> bool:
+    return call.family != Family.BOXES or any(x.shape == call.operands[1].shape for x in site.values.values())
+
+
+def _likeness(first: np.ndarray, second: np.ndarray) -> float:
+    """A correlation, since one may be the other dequantized."""
+    if not first.size:
+        return 0
+    picks = np.unravel_index(np.random.default_rng(0).integers(0, first.size, _LIKENESS_SAMPLES), first.shape)
+    with np.errstate(all="ignore"):
+        return float(
+            np.nan_to_num(np.corrcoef(first[picks].astype(float), second[picks].astype(float))[0, 1])
+        )
+
+
+def _isolated(call: LocatedOp, site: TappedNode, expected: np.ndarray) -> Isolated:
+    """Where several layouts fit the input, the result's shape decides."""
+    boxes = call.operands[1] if call.family == Family.BOXES else None
+    options = [Isolated(site, layout, boxes) for layout in site.layouts(call.operands[0].shape)]
+    for option in options if len(options) > 1 else ():
+        with suppress(RunError):
+            if option(call.operands[0]).shape == expected.shape:
+                return option
+    return options[0]
+
+
+def _decoded(call: LocatedOp, site: TappedNode, expected: np.ndarray) -> OpCheck:
+    (actual,) = site.values.values()
+    fault = judging.mismatch(actual, expected)
+    measure = judging.Measure(np.inf, 0, fault) if fault else judging.largest_error(actual, expected, 0)
+    return _result(
+        call,
+        Verdict.MATCH if measure.passed else Verdict.DIFFER,
+        measure.finding,
+        error=measure.error,
+        tolerance=0,
+        node=site.described(),
+        cause=None if measure.passed else "the file is decoded to other pixels",
+        arrays=(expected, actual),
+    )
+
+
+def _nature(call: LocatedOp) -> Nature:
+    spec = call.op.spec
+    assert spec is not None
+    return Nature(interpolations=int(not spec.copies_values), filtered=spec.is_transcendental)
+
+
+def _as_stored(result: np.ndarray, call: LocatedOp, site: TappedNode, dtype: np.dtype) -> np.ndarray:
+    """What the nodes after the site make of its result: the source's type, by the source's rounding."""
+    spec = call.op.spec
+    if not isinstance(spec, ResizeSpec) or dtype.kind not in "iu":
+        return result.astype(dtype)
+    has_requantized = "output_scale" in site.node.attributes
+    scales = Requantization() if has_requantized else spec.requantization
+    if not scales.changes_values and (result.dtype.kind != "f" or np.array_equal(result, np.rint(result))):
+        return result.astype(dtype)
+    return scales.quantize(scales.dequantize(known(result)), spec.rounding, dtype).numpy()

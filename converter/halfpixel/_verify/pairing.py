@@ -1,0 +1,140 @@
+"""Pairs a source's inputs and outputs with those of a model that any converter may have made."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from halfpixel._graph.builder import TO_CHANNELS_FIRST, TO_CHANNELS_LAST
+from halfpixel._report import shape_text
+from halfpixel._runtime.runner import Arrays
+from halfpixel._runtime.tensors import ValueInfo
+from halfpixel._verify.judging import differences
+from halfpixel.errors import HalfpixelError
+
+# What converters add to a name.
+_DECORATION = re.compile(r"^serving_default_|:0$")
+
+
+class PairingError(HalfpixelError):
+    """The model's inputs or outputs are not the source's."""
+
+
+class Pairing:
+    """`inputs` are the source's, with dimensions that only the model fixes. `notes` tell what was assumed."""
+
+    def __init__(self, source: Sequence[ValueInfo], model: Sequence[ValueInfo]) -> None:
+        if len(source) != len(model):
+            names = [[info.name for info in infos] for infos in (model, source)]
+            raise PairingError(f"the model takes the inputs {names[0]} where the source takes {names[1]}")
+        order = _paired(
+            [info.name for info in source],
+            [info.name for info in model],
+            lambda own, other: (
+                _merged(source[own], model[other]) is None,
+                source[own].dtype != model[other].dtype,
+            ),
+        )
+        self._targets = [model[index] for index in order]
+        self._transposed: set[str] = set()
+        self._output_order: list[int] = []
+        self.notes: list[str] = []
+        self.inputs = [self._input(own, other) for own, other in zip(source, self._targets, strict=True)]
+
+    def feed(self, arrays: Arrays) -> dict[str, Any]:
+        """The source's inputs as the model takes them."""
+        feed: dict[str, Any] = {}
+        for info, array in zip(self._targets, arrays, strict=True):
+            if info.encoded_image:
+                feed[info.name] = array.tolist() if array.dtype == np.object_ else array.tobytes()
+            else:
+                feed[info.name] = (
+                    array.transpose(TO_CHANNELS_FIRST) if info.name in self._transposed else array
+                )
+        return feed
+
+    def outputs(
+        self, names: Sequence[str], expected: Arrays, own: Sequence[str], actual: Arrays
+    ) -> list[np.ndarray]:
+        """The model's results in the source's order. Those with unlike names go to the likest values."""
+        if len(own) < len(names):
+            raise PairingError(
+                f"the model gives the outputs {list(own)} where the source gives {list(names)}"
+            )
+        actual = [np.asarray(array) for array in actual]
+        if not self._output_order:
+            self._output_order = _paired(
+                names, own, lambda i, j: _distance(self._laid_out(actual[j], expected[i]), expected[i])
+            )
+            if len(own) > len(names):
+                self.notes.append("The model has more outputs than the source, which are not checked.")
+        return [
+            self._laid_out(actual[index], like)
+            for index, like in zip(self._output_order, expected, strict=True)
+        ]
+
+    def _laid_out(self, array: np.ndarray, like: np.ndarray) -> np.ndarray:
+        if self._transposed and array.ndim == 4 and array.shape != like.shape:
+            return array.transpose(TO_CHANNELS_LAST)
+        return array
+
+    def _input(self, own: ValueInfo, other: ValueInfo) -> ValueInfo:
+        if own.encoded_image or other.encoded_image:
+            return own
+        if own.dtype != other.dtype:
+            raise PairingError(f"input {other.name!r} is {other.dtype} where the source's is {own.dtype}")
+        merged = _merged(own, other)
+        if merged is None and other.shape is not None and len(other.shape) == 4:
+            merged = _merged(own, replace(other, shape=tuple(other.shape[axis] for axis in TO_CHANNELS_LAST)))
+            self._transposed.add(other.name)
+            self.notes.append(f"The model takes {other.name!r} channels first, so it was transposed.")
+        if merged is None:
+            raise PairingError(
+                f"input {other.name!r} has the shape {_shown(other)} where the source's is {_shown(own)} "
+                "(if that is meant, give the shape with --shape)"
+            )
+        return merged
+
+
+def _paired(names: Sequence[str], others: Sequence[str], cost: Callable[[int, int], Any]) -> list[int]:
+    """For each name, the index of another: the same one, or a decorated one, or else the cheapest."""
+    pairs: dict[int, int] = {}
+    for plain in (str, lambda name: _DECORATION.sub("", name)):
+        for own, name in enumerate(names):
+            alike = [
+                i for i, other in enumerate(others) if plain(other) == plain(name) and i not in pairs.values()
+            ]
+            if alike and own not in pairs:
+                pairs[own] = alike[0]
+    free = [(own, other) for own in range(len(names)) for other in range(len(others))]
+    free = [(own, other) for own, other in free if own not in pairs and other not in pairs.values()]
+    for own, other in sorted(free, key=lambda pair: cost(*pair)):
+        if own not in pairs and other not in pairs.values():
+            pairs[own] = other
+    return [pairs[own] for own in range(len(names))]
+
+
+def _distance(actual: np.ndarray, expected: np.ndarray) -> tuple[int, float]:
+    if actual.shape == expected.shape and actual.dtype == expected.dtype:
+        return 0, float(differences(actual, expected).sum() / max(expected.size, 1))
+    return 1 + (actual.ndim != expected.ndim), abs(actual.size - expected.size)
+
+
+def _merged(own: ValueInfo, other: ValueInfo) -> ValueInfo | None:
+    """None if the two shapes contradict each other."""
+    if own.shape is None or other.shape is None:
+        return replace(own, shape=other.shape if own.shape is None else own.shape)
+    if len(own.shape) != len(other.shape):
+        return None
+    dims = [
+        {dim for dim in pair if isinstance(dim, int)} for pair in zip(own.shape, other.shape, strict=True)
+    ]
+    if any(len(options) > 1 for options in dims):
+        return None
+    return replace(own, shape=tuple(min(options, default=None) for options in dims))
+
+
+def _shown(info: ValueInfo) -> str:
+    return shape_text(tuple(dim if isinstance(dim, int) else None for dim in info.shape or ()))

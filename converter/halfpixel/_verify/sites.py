@@ -1,0 +1,191 @@
+"""Finds the nodes of an ONNX model that resize, crop or decode, and runs each alone.
+
+The Transposes, Casts and quantization around such a node move and rescale values, which commutes with
+sampling. So the node is given the source's own tensor, in the layout and type that it was seen to get.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import onnx
+import onnx_ir as ir
+
+from halfpixel._graph.builder import DOMAIN
+from halfpixel._graph.image.catalog import own_op
+from halfpixel._runtime.encoded_inputs import IMAGE_DECODER
+from halfpixel._runtime.session import Session, session
+from halfpixel._sampling.spec import Family
+from halfpixel._verify.results import NodeSummary
+from halfpixel.errors import RunError
+
+_STANDARD = ("Resize", "Upsample")
+# From channels last. The third hides a cubic Resize from onnxruntime's optimiser.
+_LAYOUTS = ((0, 3, 1, 2), (0, 1, 2, 3), (3, 0, 1, 2))
+_SIGN_BIT = 128
+
+
+@dataclass(eq=False)
+class TappedNode:
+    """A node, and the values that it read in one run."""
+
+    model: ir.Model
+    node: ir.Node
+    family: str
+    values: dict[str, np.ndarray]
+
+    @property
+    def image_name(self) -> str:
+        """A Loop reads its image from the graph around it."""
+        return next((name for name, value in self.values.items() if value.ndim == 4), next(iter(self.values)))
+
+    @property
+    def image(self) -> np.ndarray:
+        return self.values[self.image_name]
+
+    def described(self) -> NodeSummary:
+        inner = next((node for node in _within(self.node) if node.op_type in _STANDARD), self.node)
+        attributes = {name: _plain(each.value) for name, each in inner.attributes.items()}
+        if self.node.op_type in _STANDARD:
+            formals = ("scales",) if len(inner.inputs) == 2 else ("roi", "scales", "sizes")
+            given = zip(formals, inner.inputs[1:], strict=False)
+            operands = {formal: self.values[str(value.name)] for formal, value in given if value}
+            attributes |= {key: _plain(x.tolist()) for key, x in operands.items() if x.size}
+        op_type = f"{DOMAIN}.{inner.op_type}" if inner.domain == DOMAIN else inner.op_type
+        name = self.node.name or str(self.node.outputs[0].name)
+        return NodeSummary(name, op_type if inner is self.node else f"Loop of {op_type}", attributes)
+
+    def layouts(self, shape: Sequence[int]) -> list[tuple[int, ...]]:
+        """The ways in which a channels-last tensor of this shape could be the node's input."""
+        stated = self.node.attributes.get_int("height_axis")
+        layouts = _LAYOUTS if self.node.op_type in _STANDARD else _LAYOUTS[1::-1]
+        return [
+            layout
+            for layout in (layouts if stated is None else [x for x in _LAYOUTS if x.index(1) == stated])
+            if len(shape) == 4 and tuple(shape[axis] for axis in layout) == self.image.shape
+        ]
+
+
+@dataclass
+class Isolated:
+    """A site as a function of one channels-last image."""
+
+    site: TappedNode
+    layout: tuple[int, ...]
+    # In place of the boxes that the node was seen to get.
+    boxes: np.ndarray | None = None
+    _sessions: dict[np.dtype, Session] = field(default_factory=dict)
+
+    def __call__(self, image: np.ndarray) -> np.ndarray:
+        """The result keeps the node's own type, but for integers that had to be moved into it."""
+        dtype = self.site.image.dtype
+        shift = _SIGN_BIT * {("int8", "uint8"): 1, ("uint8", "int8"): -1}.get(
+            (image.dtype.name, dtype.name), 0
+        )
+        with np.errstate(all="ignore"):
+            given = (image.astype(np.int16) + shift if shift else image).astype(dtype)
+        if dtype.kind in "iu" and not shift and not np.array_equal(given, image):
+            given = image.astype(np.float32)
+        if given.dtype not in self._sessions:
+            self._sessions[given.dtype] = self._loaded(given.dtype)
+        result = np.asarray(self._sessions[given.dtype].run(given.transpose(self.layout))[0])
+        result = result.transpose(np.argsort(self.layout)) if result.ndim == 4 else result
+        return result.astype(np.float32) - shift if shift else result
+
+    def _loaded(self, dtype: np.dtype) -> Session:
+        site = self.site
+        part = _part(site.model, site.values, site.node.outputs[:1])
+        part.graph.initializers.clear()
+        for value in list(part.graph.inputs):
+            array = site.values[str(value.name)]
+            if self.boxes is not None and (array.shape, array.dtype) == (self.boxes.shape, self.boxes.dtype):
+                array = self.boxes
+            if value.name == site.image_name:
+                value.type, value.shape = ir.TensorType(ir.DataType.from_numpy(dtype)), ir.Shape([None] * 4)
+            else:
+                value.const_value = ir.tensor(array, name=value.name)
+                part.graph.inputs.remove(value)
+                part.graph.register_initializer(value)
+        return session(ir.to_proto(part), optimize=False, threads=1)
+
+
+def find_sites(proto: onnx.ModelProto, feed: Mapping[str, Any]) -> list[TappedNode]:
+    """Those whose operands can be computed. A decoder is seen by its result instead."""
+    try:
+        model = ir.from_proto(proto)
+        model.graph.sort()
+    except (RuntimeError, ValueError):
+        # What is wrong with the model shows when it is run whole.
+        return []
+    wanted = [
+        (node, family, node.outputs[:1] if family == Family.DECODE else _read_values(node))
+        for node in model.graph
+        if (family := _family(node))
+    ]
+    arrays: dict[ir.Value, np.ndarray] = {}
+    try:
+        arrays = _tapped(model, [value for _, _, values in wanted for value in values], feed)
+    except RunError:
+        # A faulty op may break all that follows it.
+        with suppress(RunError):
+            for _, _, values in wanted:
+                arrays |= _tapped(model, values, feed)
+    return [
+        TappedNode(model, node, family, {str(value.name): arrays[value] for value in values})
+        for node, family, values in wanted
+        if values and all(value in arrays for value in values)
+    ]
+
+
+def _family(node: ir.Node) -> str | None:
+    if node.op_type == IMAGE_DECODER:
+        return Family.DECODE
+    if op := own_op(node):
+        return op.family
+    if node.op_type == "Loop":
+        modes = (each.value for inner in _within(node) for each in inner.attributes.values())
+        return Family.BOXES if "tf_crop_and_resize" in modes else None
+    return Family.RESIZE if node.op_type in _STANDARD else None
+
+
+def _within(node: ir.Node) -> Iterable[ir.Node]:
+    """The node, and those of its subgraphs."""
+    return ir.traversal.RecursiveGraphIterator(ir.GraphView([], [], nodes=[node]))
+
+
+def _read_values(node: ir.Node) -> list[ir.Value]:
+    return [x for inner in _within(node) for x in inner.inputs if x is not None and x.graph is node.graph]
+
+
+def _tapped(
+    model: ir.Model, values: Sequence[ir.Value], feed: Mapping[str, Any]
+) -> dict[ir.Value, np.ndarray]:
+    if not (outputs := list(dict.fromkeys(values))):
+        return {}
+    part = session(ir.to_proto(_part(model, feed, outputs)), optimize=False, threads=1)
+    results = zip(outputs, part.run({info.name: feed[info.name] for info in part.inputs}), strict=True)
+    return {value: array for value, array in results if isinstance(array, np.ndarray)}
+
+
+def _part(model: ir.Model, inputs: Iterable[str], outputs: Sequence[ir.Value]) -> ir.Model:
+    """As much of the model as `outputs` need, without the types and shapes that it states inside."""
+    try:
+        graph = ir.convenience.extract(model.graph, list(inputs), outputs)
+    except (RuntimeError, ValueError) as error:
+        raise RunError("the model reads a value that nothing in it makes") from error
+    for value in (value for node in graph for value in node.outputs):
+        value.type = value.shape = None
+    graph.inputs[:] = [value for value in graph.inputs if value.uses() or value.is_graph_output()]
+    return ir.Model(graph, ir_version=max(model.ir_version, 4), functions=list(model.functions.values()))
+
+
+def _plain(value: Any) -> object:
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float):
+        return float(f"{value:.8g}") if np.isfinite(value) else str(value)
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return value if isinstance(value, int | str) else type(value).__name__

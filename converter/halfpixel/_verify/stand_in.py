@@ -1,0 +1,95 @@
+"""Stands in for a framework that cannot be run here, with halfpixel's own description of it."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import onnx_ir as ir
+
+from halfpixel._formats.options import Options
+from halfpixel._formats.source import Source
+from halfpixel._graph.builder import Builder
+from halfpixel._graph.finish import finish
+from halfpixel._runtime.flow import Nature
+from halfpixel._runtime.runner import Arrays, Runner, SourceInfo
+from halfpixel._runtime.session import session
+from halfpixel._sampling.ops import LocatedOp
+from halfpixel._sampling.resize import ResizeSpec
+from halfpixel._sampling.spec import Role
+from halfpixel._verify.samples import noise_like
+from halfpixel.errors import HalfpixelError, UnsupportedError
+
+NAME = "halfpixel's own reference"
+
+
+class StandInRunner(Runner):
+    """Image ops run in NumPy. The whole model runs as its exact conversion."""
+
+    def __init__(self, source: Source, options: Options) -> None:
+        self._source, self._options = source, options
+        builder = self._built(options)
+        self._reports = builder.reports
+        self._is_quantized = any(node.op_type.endswith("QuantizeLinear") for node in builder.nodes)
+        self._session = session(ir.to_proto(finish(builder)))
+
+    def describe(self) -> SourceInfo:
+        inputs, outputs = self._session.inputs, self._session.outputs
+        interpolating = [op for op in self._reports if not (op.op.spec and op.op.spec.copies_values)]
+        has_steps = self._is_quantized or any("int" in op.output_dtype for op in interpolating)
+        is_network = not self._source.format.only_image_ops
+        natures = (
+            Nature(
+                only_image_ops=not is_network,
+                interpolations=len(interpolating),
+                rounded=has_steps,
+                unit=1 if has_steps and not (is_network and output.dtype == np.float32) else None,
+                jumps=is_network and output.dtype in (np.int32, np.int64),
+            )
+            for output in outputs
+        )
+        names = tuple(output.name for output in outputs)
+        return SourceInfo(
+            inputs, (None,) * len(inputs), names, tuple(natures), (NAME,), (NAME,), is_live=False
+        )
+
+    def run(self, feed: Arrays, variant: str) -> list[np.ndarray]:
+        return self._session.run({info.name: x for info, x in zip(self._session.inputs, feed, strict=True)})
+
+    def trace(self, feed: Arrays, variant: str) -> list[LocatedOp]:
+        """The ops whose operands follow from the inputs' shapes, each on noise."""
+        reports = self._reports
+        if any(None in (op.input_shape or [None]) for op in reports):
+            shapes = {info.name: x.shape for info, x in zip(self._session.inputs, feed, strict=True)}
+            with suppress(HalfpixelError):
+                reports = self._built(replace(self._options, shapes=shapes)).reports
+        return [call for key, report in enumerate(reports) for call in _calls(key, report)]
+
+    def run_op(self, call: LocatedOp, variant: str) -> np.ndarray:
+        assert call.op.spec is not None
+        return call.op.spec.reference(*call.operands)
+
+    def _built(self, options: Options) -> Builder:
+        with suppress(UnsupportedError):
+            return self._source.build(Builder(exact=True), options)
+        return self._source.build(Builder(), options)
+
+
+def _calls(key: int, at: LocatedOp) -> Iterator[LocatedOp]:
+    """The op with its channels last: once for each node that it is written as."""
+    spec, dtype = at.op.spec, at.input_dtype
+    lengths = [length for length in (*(at.input_shape or ()), *(at.output_shape or ())) if length]
+    if spec is None or spec.family is None or len(lengths) != 8 or not set(spec.roles) <= {Role.SIZE}:
+        return
+    shape, size = np.array(lengths[:4]), np.array(at.output_sides)
+    steps: list[tuple[Any, np.ndarray]] = [(spec, size)]
+    if isinstance(spec, ResizeSpec):
+        shape = shape[[0, 2, 3, 1]] if spec.channels_first else shape
+        spec = replace(spec, channels_first=False)
+        halfway = np.where(np.arange(2) == spec.separable.order[0], size, shape[1:3])
+        steps = list(zip(spec.passes.values(), (halfway, size), strict=False)) or [(spec, size)]
+    for step, target in steps:
+        operands = (noise_like(np.zeros(shape, dtype)), *[target] * len(step.roles))
+        yield LocatedOp.traced(at.name, replace(at.op, spec=step), operands, key)
+        shape[1:3], dtype = target, step.output_dtype(dtype)

@@ -1,1 +1,0 @@
-"""One module a framework: its own arguments to specs, and back."""

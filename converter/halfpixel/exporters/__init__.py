@@ -1,1 +1,0 @@
-"""Out to other frameworks."""

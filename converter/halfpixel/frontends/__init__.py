@@ -1,1 +1,0 @@
-"""Source files and objects to graphs."""

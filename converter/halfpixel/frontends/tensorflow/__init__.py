@@ -1,1 +1,0 @@
-"""TensorFlow and Keras models. tf2onnx converts the graph, except for the ops that ops/ takes over."""

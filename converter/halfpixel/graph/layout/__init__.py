@@ -1,5 +1,0 @@
-"""Removes the Transposes that wrapping channels-first ops leaves behind."""
-
-from halfpixel.graph.layout.regions import minimize_transposes
-
-__all__ = ["minimize_transposes"]

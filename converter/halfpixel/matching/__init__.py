@@ -1,1 +1,0 @@
-"""Finds the resize settings that turn a given input into a given output."""

@@ -1,1 +1,0 @@
-"""Runs sources in their own frameworks."""
