@@ -8,6 +8,7 @@ from typing import Any
 from halfpixel._sampling.ops import ImageOp, LocatedOp
 from halfpixel._sampling.resize import AXIS_ATTRIBUTES
 from halfpixel._sampling.spec import Family
+from halfpixel._shapes import shape_text
 
 
 class Level(StrEnum):
@@ -130,12 +131,6 @@ def located_dict(located: LocatedOp) -> dict[str, Any]:
         "input": {"shape": _listed(located.input_shape), "dtype": located.input_dtype},
         "output": {"shape": _listed(located.output_shape), "dtype": located.output_dtype},
     }
-
-
-def shape_text(shape: tuple[int | None, ...] | None) -> str:
-    if shape is None:
-        return "any shape"
-    return "x".join("?" if side is None else str(side) for side in shape) or "scalar"
 
 
 def printable(text: str) -> str:

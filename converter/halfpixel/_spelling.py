@@ -3,7 +3,7 @@
 import difflib
 import re
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
 from halfpixel.errors import InvalidModelError
@@ -49,3 +49,7 @@ def nearest_hint(word: str, spellings: Mapping[str, str]) -> str:
     meanings = {folded(spelling): name for spelling, name in spellings.items()}
     close = difflib.get_close_matches(folded(word), meanings, 1)
     return f" Did you mean {meanings[close[0]]!r}?" if close else ""
+
+
+def first_few(items: Sequence[object], most: int = 1) -> str:
+    return ", ".join(map(repr, items[:most])) + (f" and {len(items) - most} more" if items[most:] else "")

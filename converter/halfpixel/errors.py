@@ -8,6 +8,10 @@ class HalfpixelError(Exception):
 class InvalidModelError(HalfpixelError):
     """A model or call description is damaged, contradicts itself, or is not what it claims to be."""
 
+    @classmethod
+    def at(cls, node: str | None, fault: str) -> "InvalidModelError":
+        return cls(f"node {node!r} is not valid: {fault}.")
+
 
 class InvalidInputError(HalfpixelError):
     """An argument, a path or an input tensor cannot be used."""

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from halfpixel._parameters import Also, Int32, one_of
+from halfpixel._parameters import Also, Int32, Spelled, one_of
 from halfpixel._sampling.arithmetic import Requantization
 from halfpixel.errors import InvalidModelError, UnsupportedError
 
@@ -32,7 +32,12 @@ class Quantization:
     output_offset: Annotated[Int32, Also("output_zero_point")]
 
 
+Layout = Annotated[Literal["NHWC", "NCHW"], Spelled(prefix="DataLayout_"), Also("DataLayout")]
 TENSOR_SETTINGS = {"layout": one_of(*LAYOUTS), "quantization": Quantization}
+
+
+def requantization(quantization: Quantization | None) -> Requantization | None:
+    return None if quantization is None else Requantization(*astuple(quantization))
 
 
 def data_type_name(

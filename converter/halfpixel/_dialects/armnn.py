@@ -19,11 +19,11 @@ from halfpixel._dialects.arm_tensors import (
 from halfpixel._parameters import one_of
 from halfpixel._sampling.arithmetic import Bilinear, Requantization
 from halfpixel._sampling.grids import Alignment, RatioGrid
-from halfpixel._sampling.ops import Evidence, ImageOp, LocatedOp
+from halfpixel._sampling.ops import Evidence, ImageOp, LocatedOp, check_flags
 from halfpixel._sampling.resize import ResizeSpec
 from halfpixel._sampling.rounding import Rounding
 from halfpixel._sampling.samplers import Linear, Nearest
-from halfpixel.errors import InvalidModelError, UnsupportedError
+from halfpixel.errors import UnsupportedError
 
 FRAMEWORK = "armnn"
 OLDEST, NEWEST = "20.08", "23.08"
@@ -83,11 +83,7 @@ class ResizeDescriptor:
 def resize_op(
     name: str, resize: ResizeDescriptor, dtype: np.dtype, op_type: str = "Resize"
 ) -> ImageOp[ResizeSpec]:
-    if resize.align_corners and resize.half_pixel_centers:
-        raise InvalidModelError(
-            f"node {name!r} sets both align_corners and half_pixel_centers, which Arm NN refuses. "
-            "Set one at most."
-        )
+    check_flags(name, "Arm NN", resize.align_corners, resize.half_pixel_centers)
     data_type = data_type_name(name, DATA_TYPES, dtype, resize.quantization is not None, resize.data_type)
     if data_type not in _RESIZE_TYPES[resize.backend]:
         raise UnsupportedError.at(

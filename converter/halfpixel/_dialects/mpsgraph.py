@@ -13,6 +13,7 @@ from halfpixel._sampling.ops import Evidence, ImageOp, LocatedOp
 from halfpixel._sampling.resize import AXIS_NAMES, ResizeSpec
 from halfpixel._sampling.rounding import Rounding
 from halfpixel._sampling.samplers import Linear, Nearest, Sampler, clamped
+from halfpixel._spelling import first_few
 
 FRAMEWORK = "mpsgraph"
 # Wider integers do not fit float32, and how a device would interpolate them is not known.
@@ -62,9 +63,6 @@ class ResizeNearestGrid(Grid):
     def step(self, axis: Axis) -> Array:
         spans = self.alignment.lengths(axis)[0] > 0
         return 1 / self._scale(axis) * spans.astype(np.float32)
-
-    def describe(self) -> str:
-        return self.alignment.words
 
     @property
     def plain_alignment(self) -> Alignment:
@@ -118,11 +116,8 @@ def with_doubts(op: ImageOp[ResizeSpec], axes: Sequence[Axis | None]) -> ImageOp
                 "divides by zero, and a device gave NaN for that. The model takes the first pixel."
             )
         if ties := _ties(sampler, axis):
-            more = f" and {len(ties) - _LISTED_TIES} more" if len(ties) > _LISTED_TIES else ""
-            listed = ", ".join(map(str, ties[:_LISTED_TIES]))
-            notes.append(
-                f"On a tie, where a device may take the neighbouring pixel: output {name} {listed}{more}."
-            )
+            listed = first_few(ties, _LISTED_TIES)
+            notes.append(f"On a tie, where a device may take the neighbouring pixel: output {name} {listed}.")
     if op.settings.get("alignCorners") and None in axes:
         notes.append(
             "With alignCorners, a side of 1 may give NaN on a device. The model takes the first pixel."

@@ -75,6 +75,8 @@ class InterAreaGrid(InverseFactorGrid):
     With Linear, that is an area average when enlarging.
     """
 
+    plain_alignment = None
+
     def positions(self, axis: Axis) -> Array:
         outputs = axis.outputs(self.dtype)
         first = (outputs * self.step(axis)).floor()
@@ -83,10 +85,6 @@ class InterAreaGrid(InverseFactorGrid):
 
     def describe(self) -> str:
         return "asymmetric, weighted by the overlap with two pixels"
-
-    @property
-    def plain_alignment(self) -> None:
-        return None
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,11 @@ import numpy as np
 from halfpixel._limits import MAX_SIDE, MAX_STORED_TABLE_SIDE
 from halfpixel._sampling.arithmetic import Bilinear, FixedPoint
 from halfpixel._sampling.grids import Alignment, Axis, Evaluation, FixedPointGrid, Grid, RatioGrid
-from halfpixel._sampling.ops import ImageOp, LocatedOp
+from halfpixel._sampling.ops import ImageOp, LocatedOp, check_flags
 from halfpixel._sampling.resize import ResizeSpec
 from halfpixel._sampling.rounding import Rounding
 from halfpixel._sampling.samplers import Linear, Nearest
-from halfpixel.errors import InvalidModelError, UnsupportedError
+from halfpixel.errors import UnsupportedError
 
 FRAMEWORK = "tflite"
 BILINEAR = "RESIZE_BILINEAR"
@@ -65,11 +65,7 @@ def resize_op(
         return ImageOp(
             FRAMEWORK, op_type, settings, ResizeSpec.of(_nearest(alignment, dtype, exact)), kernels=kernels
         )
-    if align_corners and half_pixel_centers:
-        raise InvalidModelError(
-            f"node {name!r} sets both align_corners and half_pixel_centers, which LiteRT refuses. "
-            "Set one at most."
-        )
+    check_flags(name, "LiteRT", align_corners, half_pixel_centers)
     if dtype.kind == "i" and not in_xnnpack:
         grid = FixedPointGrid(alignment, bits=10)
         spec = ResizeSpec.of(Linear(grid), arithmetic=FixedPoint(grid.bits), rounding=Rounding.HALF_AWAY)

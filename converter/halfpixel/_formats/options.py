@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from numbers import Integral
 
 from halfpixel._limits import MAX_RANK, check_limit, check_tensor_size
-from halfpixel._report import shape_text
-from halfpixel._sampling.spec import Shape
+from halfpixel._shapes import Shape, merged_shape, shape_text, shapes_agree
 from halfpixel.errors import InvalidInputError
 
 # In place of a name in `shapes`, for a model with one input.
@@ -69,13 +68,12 @@ class Options:
                 raise InvalidInputError(
                     f"input {name!r} has {len(stated)} dimensions, but the shape given has {len(shape)}."
                 )
-            pairs = list(zip(stated, shape, strict=True))
-            if not resizable and any(None not in pair and pair[0] != pair[1] for pair in pairs):
+            if not resizable and not shapes_agree(stated, shape):
                 raise InvalidInputError(
                     f"input {name!r} has the shape {shape_text(stated)}, which {shape_text(shape)} "
                     "contradicts. Only dynamic dimensions can be fixed."
                 )
-            shapes[name] = shape if resizable else tuple(old if new is None else new for old, new in pairs)
+            shapes[name] = shape if resizable else merged_shape(shape, stated)
         return shapes
 
 

@@ -145,7 +145,7 @@ class Builder:
         misses = self.op("ReduceSum", self.cast(self.op("Not", holds), np.int64), keepdims=0)
         if misses.const_value is not None:
             if misses.const_value.numpy():
-                raise InvalidModelError(f"node {self._source_node!r} is not valid: {fault}.")
+                raise InvalidModelError.at(self._source_node, fault)
             return value
         checked = self.op("Gather", self.op("Unsqueeze", value, [0]), misses)
         self.nodes[-1].name = fresh_name(f"{self._source_node}: {fault}")

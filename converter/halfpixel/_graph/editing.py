@@ -15,8 +15,9 @@ from halfpixel._graph.finish import finish
 from halfpixel._graph.image.record import read_record, write_record
 from halfpixel._graph.inference import infer_outputs
 from halfpixel._graph.naming import assign_names
-from halfpixel._graph.values import fresh_name, merged_shape, shape_of
+from halfpixel._graph.values import fresh_name, shape_of
 from halfpixel._report import OpReport
+from halfpixel._shapes import shapes_agree
 from halfpixel.errors import InvalidInputError, UnsupportedError
 
 # Before it, some ops take the same operands as today's and mean something else.
@@ -150,8 +151,7 @@ class _Edit:
 
 
 def _fits(new: ir.Value, old: ir.Value) -> bool:
-    ours, theirs = shape_of(new), shape_of(old)
-    return old.dtype in (None, new.dtype) and merged_shape(ours, theirs) == merged_shape(theirs, ours)
+    return old.dtype in (None, new.dtype) and shapes_agree(shape_of(new), shape_of(old))
 
 
 def _listed(values: Sequence[ir.Value]) -> str:

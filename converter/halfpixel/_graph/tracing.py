@@ -10,28 +10,9 @@ from halfpixel._graph.builder import DOMAIN, Builder
 from halfpixel._graph.values import constant_of, dtype_of, shape_of
 from halfpixel._sampling.arrays import Array, known
 
-_SAME_OPERANDS = {
-    "add": "Add",
-    "subtract": "Sub",
-    "multiply": "Mul",
-    "divide": "Div",
-    "quotient": "Div",
-    "minimum": "Min",
-    "maximum": "Max",
-    "less": "Less",
-    "less_equal": "LessOrEqual",
-    "equal": "Equal",
-    "and": "And",
-    "or": "Or",
-    "abs": "Abs",
-    "floor": "Floor",
-    "ceil": "Ceil",
-    "round_even": "Round",
-    "sin": "Sin",
-    "exp": "Exp",
-    "where": "Where",
-    "take": "Gather",
-}
+# Any other primitive is the op of its own name.
+_OPS = {"subtract": "Sub", "multiply": "Mul", "divide": "Div", "quotient": "Div", "take": "Gather"}
+_OPS |= {"minimum": "Min", "maximum": "Max", "less_equal": "LessOrEqual", "round_even": "Round"}
 
 
 class OnnxTracer:
@@ -77,4 +58,4 @@ class OnnxTracer:
                 return op("CumSum", values[0], np.int64(-1))
             case "row_sums":
                 return op("Gather", op("CumSum", values[0], np.int64(-1)), [-1], axis=-1)
-        return op(_SAME_OPERANDS[primitive], *values)
+        return op(_OPS.get(primitive, primitive.title()), *values)

@@ -7,7 +7,7 @@ import numpy as np
 import numpy.typing as npt
 import onnx_ir as ir
 
-from halfpixel._sampling.spec import Shape
+from halfpixel._shapes import Shape, as_shape
 from halfpixel.errors import InvalidModelError
 
 _serial = itertools.count()
@@ -42,21 +42,4 @@ def dtype_of(value: ir.Value) -> np.dtype:
 
 
 def shape_of(value: ir.Value) -> Shape | None:
-    """The shape, with None for each open dimension; None if even the rank is open."""
-    if value.shape is None:
-        return None
-    return tuple(side if isinstance(side, int) and side >= 0 else None for side in value.shape)
-
-
-def merged_shape(shape: Shape | None, other: Shape | None) -> Shape | None:
-    """`shape`, with what it leaves open taken from `other`."""
-    if shape is None or other is None or len(shape) != len(other):
-        return other if shape is None else shape
-    return tuple(b if a is None else a for a, b in zip(shape, other, strict=True))
-
-
-def common_shape(shape: Shape | None, other: Shape | None) -> Shape | None:
-    """What holds of a value that may have either shape."""
-    if shape is None or other is None or len(shape) != len(other):
-        return None
-    return tuple(a if a == b else None for a, b in zip(shape, other, strict=True))
+    return None if value.shape is None else as_shape(value.shape)

@@ -14,7 +14,7 @@ from halfpixel._identify.pairs import Picture, pair_up
 from halfpixel._identify.pixel_files import read_pixels, write_pixels
 from halfpixel._identify.probes import first_probe, make_probe
 from halfpixel._identify.ranking import Ranking, Score
-from halfpixel._report import shape_text
+from halfpixel._shapes import shape_text
 from halfpixel.errors import InvalidInputError
 
 Pixels = npt.ArrayLike | str | os.PathLike[str]

@@ -15,7 +15,7 @@ from halfpixel._sampling.ops import ImageOp
 from halfpixel._sampling.resize import ResizeSpec
 from halfpixel._sampling.samplers import Sampler
 
-Size = tuple[int, int]
+KnownSize = tuple[int, int]
 _FLOAT32 = np.dtype(np.float32)
 # The libraries that take a factor in place of a size, and how each gets to the size.
 _BY_FACTOR: tuple[tuple[Callable[..., Iterator[ImageOp[ResizeSpec]]], Callable[[float], int]], ...] = (
@@ -36,7 +36,7 @@ class CandidateResize:
 
 
 def candidates(
-    dtype: np.dtype, source: Size, target: Size, labels: set[str] | None = None
+    dtype: np.dtype, source: KnownSize, target: KnownSize, labels: set[str] | None = None
 ) -> list[CandidateResize]:
     """Each framework's settings for `dtype`, then for the same values as float32. `labels` narrows them."""
     rows, columns = map(Axis.of, source, target)
@@ -67,7 +67,7 @@ def listed_ops(dtype: np.dtype) -> tuple[ImageOp[ResizeSpec], ...]:
     return tuple(op for framework in catalog.DIALECTS for op in catalog.resizes(framework, dtype))
 
 
-def _by_factor(dtype: np.dtype, source: Size, target: Size) -> Iterator[ImageOp[ResizeSpec]]:
+def _by_factor(dtype: np.dtype, source: KnownSize, target: KnownSize) -> Iterator[ImageOp[ResizeSpec]]:
     """With the roundest factor that gives the size, unless it is just the ratio of the lengths."""
     longer = int(np.argmax(source))
     ratio = target[longer] / source[longer]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from halfpixel._limits import MAX_STORED_TABLE_SIDE, check_limit
-from halfpixel._report import shape_text
+from halfpixel._shapes import shape_text
 from halfpixel.errors import InvalidInputError
 
 LAYOUTS = ("HW", "HWC", "CHW", "NHWC", "NCHW")

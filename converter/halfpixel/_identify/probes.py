@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from halfpixel._identify.candidates import CandidateResize, Size, candidates
+from halfpixel._identify.candidates import CandidateResize, KnownSize, candidates
 from halfpixel._identify.pairs import Picture, pair_up
 from halfpixel._limits import MAX_STORED_TABLE_SIDE, check_limit
 from halfpixel._sampling.distance import FLOAT_TOLERANCE
@@ -47,7 +47,7 @@ def make_probe(source: Picture, result: Picture, labels: set[str]) -> ProbeImage
     dtype, (height, width) = source.array.dtype, source.size
     tolerance = FLOAT_TOLERANCE if result.array.dtype.kind == "f" else 1 / 255
 
-    def groups_at(size: Size) -> int:
+    def groups_at(size: KnownSize) -> int:
         return _count_distinct(candidates(dtype, size, result.size, labels), size, tolerance)
 
     size, groups = source.size, groups_at(source.size)
@@ -76,7 +76,7 @@ def noise(shape: Sequence[int], dtype: np.dtype, white: float = 1) -> np.ndarray
     return rng.integers(low, high, shape, endpoint=True).astype(dtype)
 
 
-def _count_distinct(group: Sequence[CandidateResize], size: Size, tolerance: float) -> int:
+def _count_distinct(group: Sequence[CandidateResize], size: KnownSize, tolerance: float) -> int:
     """By what each makes of a few lines of noise along either axis."""
     rows, columns = (noise((4, length), np.dtype(np.float32)) for length in size)
     distinct: list[np.ndarray] = []

@@ -76,9 +76,7 @@ def inspect(
     Args:
         model: What `convert` takes, or an ONNX model.
         shapes: Input shapes by name. Most hazards show only at known sizes.
-        signature: As for `convert`.
-        inputs: As for `convert`.
-        outputs: As for `convert`.
+        signature, inputs, outputs: As for `convert`.
     """
     source = open_source(model)
     options = Options.checked(shapes, signature, inputs, outputs)

@@ -9,12 +9,12 @@ import numpy as np
 from halfpixel._dialects import armnn, tflite
 from halfpixel._dialects.onnx import DTYPES, RETIRED_MODE, Reading
 from halfpixel._dialects.onnx.nodes import ResizeNode
-from halfpixel._limits import MAX_STORED_TABLE_SIDE
 from halfpixel._sampling.distance import distance, error_budget
-from halfpixel._sampling.grids import Axis, Evaluation, RatioGrid
+from halfpixel._sampling.grids import Evaluation, RatioGrid
 from halfpixel._sampling.ops import LocatedOp
 from halfpixel._sampling.resize import AXIS_NAMES, ResizeSpec
 from halfpixel._sampling.samplers import Nearest
+from halfpixel._spelling import first_few
 from halfpixel.errors import InvalidModelError
 
 # A float32 scale is this close to the ratio that was meant.
@@ -46,13 +46,6 @@ def hazards_of(located: LocatedOp) -> Iterator[Hazard]:
         if located.op.framework == tflite.FRAMEWORK:
             yield from _kernel_sets_differ(located, located.op.spec)
             yield from _dropped_flags(located)
-
-
-def _axes(located: LocatedOp) -> list[Axis]:
-    """Both, or none if a side is open or too long to compare."""
-    pairs = [(n or 0, m or 0) for n, m in zip(located.input_sides, located.output_sides, strict=True)]
-    is_known = all(0 < side <= MAX_STORED_TABLE_SIDE for pair in pairs for side in pair)
-    return [Axis.of(*pair) for pair in pairs] if is_known else []
 
 
 def _lost_rows(located: LocatedOp) -> Iterator[Hazard]:
@@ -96,7 +89,7 @@ def _retired(resize: ResizeNode) -> Iterator[Hazard]:
 
 
 def _readings_differ(located: LocatedOp, resize: ResizeNode) -> Iterator[Hazard]:
-    spec, axes = located.op.spec, _axes(located)
+    spec, axes = located.op.spec, located.known_axes
     assert isinstance(spec, ResizeSpec)
     picks = resize.stated("mode") == "nearest"
     shares = {}
@@ -158,7 +151,7 @@ def _type_faults(resize: ResizeNode) -> Iterator[Hazard]:
 
 
 def _ties(located: LocatedOp, spec: ResizeSpec) -> Iterator[Hazard]:
-    for name, sampler, axis in zip(AXIS_NAMES, (spec.rows, spec.columns), _axes(located), strict=False):
+    for name, sampler, axis in zip(AXIS_NAMES, (spec.rows, spec.columns), located.known_axes, strict=False):
         if isinstance(sampler, Nearest) and (alignment := sampler.grid.plain_alignment) is not None:
             grids = [
                 RatioGrid(alignment, Evaluation.ONE_DIVISION, "float64"),
@@ -167,16 +160,15 @@ def _ties(located: LocatedOp, spec: ResizeSpec) -> Iterator[Hazard]:
             others = np.array([replace(sampler, grid=grid).indices(axis).numpy() for grid in grids])
             ties = np.flatnonzero((others != sampler.indices(axis).numpy()).any(axis=0)).tolist()
             if ties:
-                shown = ", ".join(map(str, ties[:_LISTED_TIES])) + ", ..." * (len(ties) > _LISTED_TIES)
                 yield Hazard(
                     "ties",
-                    f"The output {name} {shown} sit on a tie, where another runtime "
+                    f"The output {name} {first_few(ties, _LISTED_TIES)} sit on a tie, where another runtime "
                     "with the same flags takes the neighbouring pixel.",
                 )
 
 
 def _kernel_sets_differ(located: LocatedOp, spec: ResizeSpec) -> Iterator[Hazard]:
-    op, dtype, axes = located.op, np.dtype(located.input_dtype), _axes(located)
+    op, dtype, axes = located.op, np.dtype(located.input_dtype), located.known_axes
     reference = tflite.resize_op(located.name, op.op_type, dtype, exact=True, **op.settings)  # type: ignore[arg-type]
     picks = op.op_type == tflite.NEAREST
     if axes and (found := distance(spec, reference.spec, axes, error_budget(spec, dtype))).pixels:
@@ -195,7 +187,7 @@ def _dropped_flags(located: LocatedOp) -> Iterator[Hazard]:
         method, bool(settings["align_corners"]), bool(settings["half_pixel_centers"]), "NHWC"
     )
     parsed = armnn.parsed_tflite_op(located.name, resize, np.dtype(np.float32), located.op.op_type)
-    axes, spec = _axes(located), located.op.spec
+    axes, spec = located.known_axes, located.op.spec
     assert isinstance(spec, ResizeSpec)
     if parsed.settings != resize.settings() and (
         not axes or distance(spec, parsed.spec, axes, error_budget(spec, np.float32)).pixels

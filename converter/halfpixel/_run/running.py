@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from halfpixel._formats.tflite.session import LiteRtSession, tflite_bytes
-from halfpixel._report import shape_text
 from halfpixel._runtime.input_files.arrays import write_arrays
 from halfpixel._runtime.input_files.assigning import read_feeds
 from halfpixel._runtime.session import Session, session
+from halfpixel._shapes import shape_text
 from halfpixel.errors import InvalidInputError
 
 _MOST_VALUES_SHOWN = 16

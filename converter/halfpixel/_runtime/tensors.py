@@ -9,6 +9,7 @@ import onnx
 from numpy.typing import NDArray
 
 from halfpixel._runtime.encoded_inputs import encoded_inputs
+from halfpixel._shapes import as_shape, shapes_agree
 from halfpixel.errors import InvalidInputError
 
 _BYTES = (bytes, bytearray, memoryview)
@@ -77,7 +78,7 @@ def as_tensor(info: ValueInfo, value: Any) -> Any:
         array = _from_python(info, value)
     if array.dtype != info.dtype and not (info.dtype.kind == "O" and array.dtype.kind in "SUV"):
         raise InvalidInputError(f"input {info.name!r} must be {info.dtype}, not {array.dtype}")
-    if info.shape is not None and not _fits(array.shape, info.shape):
+    if info.shape is not None and not shapes_agree(array.shape, as_shape(info.shape)):
         raise InvalidInputError(
             f"input {info.name!r} must have shape {list(info.shape)}, not {list(array.shape)}"
         )
@@ -101,12 +102,6 @@ def _wraps_only_input(info: ValueInfo, given: object) -> bool:
     if isinstance(given[0], np.ndarray) or info.shape is None:
         return True
     return np.array(_frozen(given), object).ndim > len(info.shape)
-
-
-def _fits(shape: tuple[int, ...], declared: tuple[int | str | None, ...]) -> bool:
-    return len(shape) == len(declared) and all(
-        size == wanted or not isinstance(wanted, int) for size, wanted in zip(shape, declared, strict=True)
-    )
 
 
 def _from_python(info: ValueInfo, value: object) -> NDArray[Any]:

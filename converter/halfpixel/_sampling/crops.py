@@ -52,9 +52,7 @@ class BoxGrid(Grid):
 class BoxSpec(ResizeLike):
     """Crops of boxes in channels-last images, as float32."""
 
-    @property
-    def roles(self) -> tuple[Role, ...]:
-        return (Role.BOXES, Role.BOX_INDICES, Role.SIZE)
+    roles: tuple[Role, ...] = (Role.BOXES, Role.BOX_INDICES, Role.SIZE)
 
     def output_dtype(self, input_dtype: npt.DTypeLike) -> np.dtype:
         return np.dtype(np.float32)
@@ -110,6 +108,7 @@ class BoxCropSpec(BoxSpec):
 class WindowSpec(ResizeLike):
     """One window of each channels-last image, placed by a float offset (y, x). Zeros lie outside it."""
 
+    roles = (Role.SIZE, Role.OFFSETS)
     family = Family.WINDOWS
     least_size = 0
 
@@ -121,14 +120,7 @@ class WindowSpec(ResizeLike):
     from_center: bool
     # It places the window's centre instead of its corner.
     places_center: bool
-
-    @property
-    def roles(self) -> tuple[Role, ...]:
-        return (Role.SIZE, Role.OFFSETS)
-
-    @property
-    def picks_pixels(self) -> bool:
-        return True
+    picks_pixels = True
 
     def corners(self, offsets: Array, lengths: Array, size: Array) -> Array:
         """Each window's first pixel, int32 [N, 2], from the (height, width) of image and window."""

@@ -7,7 +7,8 @@ import numpy as np
 import numpy.typing as npt
 
 from halfpixel import _limits as limits
-from halfpixel._sampling.spec import Family, KernelCall, OpInputs, Role, Shape, Size, Spec
+from halfpixel._sampling.spec import Family, KernelCall, OpInputs, Role, Spec
+from halfpixel._shapes import Shape, Size
 
 # The channel counts that each format decodes to. 0 asks for the file's own.
 CHANNELS = {"png": (0, 1, 3, 4), "jpeg": (0, 1, 3), "gif": (0, 3), "bmp": (0, 3, 4)}
@@ -33,6 +34,7 @@ class JpegOptions:
 
 @dataclass(frozen=True)
 class DecodeSpec(Spec):
+    picks_pixels = True
     family = Family.DECODE
 
     formats: tuple[str, ...]
@@ -46,10 +48,6 @@ class DecodeSpec(Spec):
     @property
     def roles(self) -> tuple[Role, ...]:
         return (Role.WINDOW,) if self.windowed else ()
-
-    @property
-    def picks_pixels(self) -> bool:
-        return True
 
     def describe(self) -> str:
         return f"decodes {', '.join(self.formats)} to {self.channels or 'its own'} channels of {self.dtype}"

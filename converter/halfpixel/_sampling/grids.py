@@ -74,9 +74,10 @@ class Grid(ABC):
     def step(self, axis: Axis) -> Array:
         """Input pixels per output pixel, in the dtype of the positions."""
 
-    @abstractmethod
     def describe(self) -> str:
         """The rule in a few words, under ONNX's name for it. For people: no code reads it."""
+        assert self.plain_alignment is not None
+        return self.plain_alignment.words
 
     def centers(self, axis: Axis) -> Array:
         """The positions measured from the image's edge, where pixel i covers i to i + 1."""
@@ -135,9 +136,6 @@ class RatioGrid(Grid):
     def step(self, axis: Axis) -> Array:
         source, target = self._lengths(axis)
         return 1 / (target / source) if self.evaluation is Evaluation.QUOTIENT else source / target
-
-    def describe(self) -> str:
-        return self.alignment.words
 
     @property
     def plain_alignment(self) -> Alignment:
@@ -274,6 +272,8 @@ class InverseFactorGrid(Grid):
 class SummedGrid(Grid):
     """Pixel centres, measured from the image's edge, by adding up n / m in float64. Errors add up too."""
 
+    plain_alignment = Alignment.SHIFTED_ORIGIN
+
     def positions(self, axis: Axis) -> Array:
         strides = where(axis.outputs("float64") > 0, self.step(axis), self.step(axis) * 0.5)
         return strides.running_sums()
@@ -283,7 +283,3 @@ class SummedGrid(Grid):
 
     def describe(self) -> str:
         return f"{Alignment.SHIFTED_ORIGIN.words}, by accumulating the step"
-
-    @property
-    def plain_alignment(self) -> Alignment:
-        return Alignment.SHIFTED_ORIGIN

@@ -7,10 +7,11 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from halfpixel._limits import MAX_SIDE, check_limit, check_tensor_size
+from halfpixel._limits import MAX_SIDE, MAX_STORED_TABLE_SIDE, check_limit, check_tensor_size
 from halfpixel._sampling.arrays import Array
 from halfpixel._sampling.grids import Axis
-from halfpixel._sampling.spec import Family, Role, Shape, Size, Spec
+from halfpixel._sampling.spec import Family, Role, Spec
+from halfpixel._shapes import Shape, Size
 from halfpixel.errors import InvalidModelError
 
 # None is an op that halfpixel cannot describe: its notes say why.
@@ -107,19 +108,18 @@ class LocatedOp:
     def output_sides(self) -> Size:
         return self._size(self.output_shape)
 
-    def resize(self, tensor: np.ndarray) -> np.ndarray:
-        """The NumPy reference's result, for a resize of known output size and any rank."""
-        assert self.op.spec is not None
-        axes = [axis for axis in self.spatial_axes if axis is not None]
-        last = list(range(-len(axes), 0))
-        moved = np.moveaxis(tensor, axes, last)
-        channel_axis = 3 if self.op.spec.spatial_axes == (1, 2) else 1
-        planes = np.expand_dims(moved.reshape(-1, *np.atleast_2d(moved).shape[-2:]), channel_axis)
-        size = np.array(self.output_sides)
-        resized = self.op.spec.reference(planes, size).reshape(
-            *moved.shape[: -len(axes)], *size[-len(axes) :]
+    @property
+    def is_huge(self) -> bool:
+        """Such an op gets its tables at run time, so that a small file cannot make us build huge ones."""
+        return any(
+            (length or 0) > MAX_STORED_TABLE_SIDE for length in (*self.input_sides, *self.output_sides)
         )
-        return np.moveaxis(resized, last, axes)
+
+    @property
+    def known_axes(self) -> list[Axis]:
+        """The rows and the columns, or neither if a dimension is dynamic or too long to compare."""
+        pairs = [(n, m) for n, m in zip(self.input_sides, self.output_sides, strict=True) if n and m]
+        return [Axis.of(*pair) for pair in pairs] if len(pairs) == 2 and not self.is_huge else []
 
     def _size(self, shape: Shape | None) -> Size:
         rows, columns = self.spatial_axes
@@ -141,7 +141,7 @@ def locate(
 
     def require(holds: bool, fault: str) -> None:
         if not holds:
-            raise InvalidModelError(f"node {name!r} is not valid: {fault}.")
+            raise InvalidModelError.at(name, fault)
 
     def check_size(which: str, lengths: Shape) -> None:
         for length in lengths:
@@ -173,3 +173,11 @@ def locate(
         if (places := values.get(role)) is not None and places.shape == (1, length) and shape[0] == 1:
             placement = tuple(places[0].tolist())
     return LocatedOp(name, op, shape, dtype, result, result_dtype.name, placement=placement)
+
+
+def check_flags(name: str, framework: str, align_corners: bool, half_pixel_centers: bool) -> None:
+    if align_corners and half_pixel_centers:
+        raise InvalidModelError(
+            f"node {name!r} sets both align_corners and half_pixel_centers, which {framework} refuses. "
+            "Set one at most."
+        )

@@ -11,11 +11,7 @@ import numpy.typing as npt
 
 from halfpixel._sampling.arrays import Array
 from halfpixel._sampling.grids import Axis
-
-# None is a dynamic dimension.
-Shape = tuple[int | None, ...]
-# Height and width.
-Size = tuple[int | None, int | None]
+from halfpixel._shapes import Shape, Size
 
 
 class Family(StrEnum):

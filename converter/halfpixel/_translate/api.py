@@ -15,9 +15,8 @@ from halfpixel._sampling.ops import LocatedOp
 from halfpixel._sampling.resize import ResizeLike
 from halfpixel._sampling.spec import Family
 from halfpixel._spelling import folded
-from halfpixel._translate.posing import task_of
 from halfpixel._translate.search import ChosenCall, find_match, holds_at_other_sizes
-from halfpixel._translate.source_resize import SourceResize, lengths
+from halfpixel._translate.source_resize import SourceResize, lengths, task_of
 from halfpixel._translate.steps import Program, write
 from halfpixel._translate.targets import TARGETS
 from halfpixel._translate.writer import CallWriter
@@ -113,9 +112,7 @@ def translate(
         source: What `convert` takes, or an ONNX model.
         target: onnx, tensorflow, tflite, armnn, acl, mpsgraph, pytorch, opencv or pillow.
         shapes: Input shapes by name. Sides left open are judged over a sample of sizes.
-        signature: As for `convert`.
-        inputs: As for `convert`.
-        outputs: As for `convert`.
+        signature, inputs, outputs: As for `convert`.
     """
     chosen = _target(target)
     opened = open_source(source)

@@ -74,7 +74,9 @@ def find_match(task: SourceResize, target: CallWriter) -> ChosenCall:
     # Unless a later call gains much, a plainer one serves better.
     means = [_worst([first, *_distances(task, each, task.samples[1:3])]).mean for each, first in tried]
     return _match(
-        task, target, tried[next(i for i, mean in enumerate(means) if mean <= min(means) * 1.05)][0]
+        task,
+        target,
+        tried[next(i for i, mean in enumerate(means) if mean <= min(means) * 1.05)][0],
     )
 
 

@@ -5,15 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from halfpixel._dialects.onnx import Reading
 from halfpixel._limits import MAX_STORED_TABLE_SIDE, check_limit
 from halfpixel._sampling.arrays import known
+from halfpixel._sampling.crops import EXAMPLE_BOX
 from halfpixel._sampling.distance import Distance, distance, error_budget
 from halfpixel._sampling.grids import Axis, OffsetGrid
 from halfpixel._sampling.ops import LocatedOp
-from halfpixel._sampling.resize import ResizeSpec
+from halfpixel._sampling.resize import ResizeLike, ResizeSpec
 from halfpixel._sampling.rounding import Rounding
 from halfpixel._sampling.samplers import Nearest, Sampler, method_of
-from halfpixel._sampling.spec import Shape, Size
+from halfpixel._sampling.spec import Role
+from halfpixel._shapes import Shape, Size, shape_text
+from halfpixel.errors import UnsupportedError
 
 # (input, output) lengths that stand in for dynamic ones: camera sizes, and pairs with awkward ties.
 SAMPLE_LENGTHS = (
@@ -151,3 +155,51 @@ def _short(number: float) -> float:
 
 def _float32(number: float) -> float:
     return float(str(np.float32(number))) + 0.0
+
+
+_PER_BOX = (
+    f"The source takes its boxes at run time, and this call crops one image at one box, {list(EXAMPLE_BOX)}. "
+    "Each box needs a call of its own."
+)
+_PER_WINDOW = (
+    "The source takes each window's place at run time, and this call crops every image at its corner."
+)
+_FILLS = "The source's scale and offset come at run time. They are taken as output / input length, and 0."
+_CONDITIONS = {Role.BOXES: _PER_BOX, Role.OFFSETS: _PER_WINDOW, Role.SCALE: _FILLS}
+
+
+def task_of(located: LocatedOp, source: ResizeLike) -> SourceResize:
+    spec, placement = source.as_resize(located.placement), located.placement
+    shape, notes = _as_images(located, spec)
+    rules = [
+        source.length_rule(placement, axis) if factor is None else _scaled_length(factor)
+        for axis, factor in enumerate(located.factors)
+    ]
+    size = located.output_sides if Role.SIZE in source.roles else (None, None)
+    samples = tuple(
+        axes for axes in sample_axes(located.input_sides, size, rules) if located.op.applies(*axes)
+    )
+    if not samples:
+        raise UnsupportedError("it runs at none of the sample sizes. Give the input's shape.")
+    if Role.SIZE not in source.roles:
+        height, width = (n and rule and rule(n) for n, rule in zip(located.input_sides, rules, strict=True))
+        size = (height, width)
+    condition = None if placement else next(filter(None, map(_CONDITIONS.get, source.roles)), None)
+    shape = (1, *shape[1:]) if Role.BOXES in source.roles else shape
+    return SourceResize(located, spec, shape, size, samples, condition, source.beyond_taps, notes)
+
+
+def _as_images(located: LocatedOp, spec: ResizeSpec) -> tuple[Shape, tuple[str, ...]]:
+    shape = located.input_shape or (None,) * 4
+    if len(shape) == 4 and located.spatial_axes == spec.spatial_axes:
+        return shape, ()
+    others = [side for axis, side in enumerate(shape) if axis not in located.spatial_axes]
+    images = (1, None if None in others else int(np.prod(np.array(others, int))), *located.input_sides)
+    axes = [axis for axis in located.spatial_axes if axis is not None]
+    return images, (
+        f"The call takes the tensor with its axes {axes} moved last, reshaped to {shape_text(images)}.",
+    )
+
+
+def _scaled_length(factor: float) -> Callable[[int], int]:
+    return lambda length: Reading.ONNXRUNTIME.scaled_length(length, factor)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from halfpixel._sampling.spec import Shape
+from halfpixel._shapes import Shape
 from halfpixel._translate.search import ChosenCall
 from halfpixel._translate.source_resize import SourceResize, lengths
 from halfpixel._translate.writer import RESULT, CallStep, CallWriter

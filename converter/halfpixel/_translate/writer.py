@@ -10,7 +10,7 @@ import numpy as np
 from halfpixel._dialects import catalog
 from halfpixel._sampling.ops import ImageOp
 from halfpixel._sampling.resize import ResizeSpec
-from halfpixel._sampling.spec import Shape
+from halfpixel._shapes import Shape
 from halfpixel._translate.source_resize import SourceResize
 
 Op = ImageOp[ResizeSpec]

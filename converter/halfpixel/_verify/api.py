@@ -148,7 +148,7 @@ class _Verifier:
             raise InvalidInputError(
                 "some of the files are recordings and some are plain inputs. Give one kind."
             )
-        return [Trial(case.feed, case.outputs) for cases in recordings for case in cases]
+        return [trial for trials in recordings for trial in trials]
 
     def _trials(self, pairs: Pairing) -> tuple[list[Trial], str]:
         request, inputs = self._request, pairs.inputs

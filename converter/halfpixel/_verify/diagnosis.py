@@ -10,7 +10,6 @@ from halfpixel._identify.candidates import CandidateResize, listed_ops
 from halfpixel._identify.pairs import Picture
 from halfpixel._identify.predictions import PaddedTaps, Passes
 from halfpixel._identify.ranking import Ranking
-from halfpixel._report import shape_text
 from halfpixel._sampling.arrays import known
 from halfpixel._sampling.distance import FLOAT_TOLERANCE
 from halfpixel._sampling.grids import Alignment, Axis, Grid, RatioGrid
@@ -18,6 +17,7 @@ from halfpixel._sampling.ops import ImageOp, LocatedOp
 from halfpixel._sampling.resize import ResizeSpec
 from halfpixel._sampling.samplers import Linear, Nearest, Sampler
 from halfpixel._sampling.spec import Family
+from halfpixel._shapes import shape_text
 from halfpixel._verify.judging import differences, finite_values
 from halfpixel._verify.probing import PEAK, AxisProbe, probe_axes
 from halfpixel._verify.results import NodeSummary

@@ -93,7 +93,7 @@ class OpChecker:
         except RunError as error:
             return _result(call, Verdict.DIFFER, "the node fails", node=node, cause=str(error).rstrip("."))
         if actual.shape != expected.shape:
-            cause = diagnosis.wrong_shape(actual.shape, expected.shape, node)
+            cause: str | None = diagnosis.wrong_shape(actual.shape, expected.shape, node)
             finding = str(judging.mismatch(actual, expected))
             return _result(call, Verdict.DIFFER, finding, node=node, cause=cause, arrays=(expected, actual))
         rows, columns = repeatable_size(call, expected.shape)
@@ -102,16 +102,8 @@ class OpChecker:
         exact = self.exact and not call.op.inexact_because and expected.dtype != np.float16
         tolerance = judging.promised_tolerance(_nature(call), [image], expected[kept], exact)
         measure = judging.largest_error(actual[kept], expected[kept], tolerance)
-        return _result(
-            call,
-            Verdict.MATCH if measure.passed else Verdict.DIFFER,
-            measure.finding,
-            error=measure.error,
-            tolerance=measure.tolerance,
-            node=node,
-            cause=None if measure.passed else diagnosis.wrong_values(call, alone, actual, expected),
-            arrays=(expected, actual),
-        )
+        cause = None if measure.passed else diagnosis.wrong_values(call, alone, actual, expected)
+        return _measured(call, measure, node=node, cause=cause, arrays=(expected, actual))
 
 
 def repeatable_size(call: LocatedOp, shape: Sequence[int]) -> tuple[int, int]:
@@ -184,16 +176,13 @@ def _decoded(call: LocatedOp, site: TappedNode, expected: np.ndarray) -> OpCheck
     (actual,) = site.values.values()
     fault = judging.mismatch(actual, expected)
     measure = judging.Measure(np.inf, 0, fault) if fault else judging.largest_error(actual, expected, 0)
-    return _result(
-        call,
-        Verdict.MATCH if measure.passed else Verdict.DIFFER,
-        measure.finding,
-        error=measure.error,
-        tolerance=0,
-        node=site.described(),
-        cause=None if measure.passed else "the file is decoded to other pixels",
-        arrays=(expected, actual),
-    )
+    cause = None if measure.passed else "the file is decoded to other pixels"
+    return _measured(call, measure, node=site.described(), cause=cause, arrays=(expected, actual))
+
+
+def _measured(call: LocatedOp, measure: judging.Measure, **fields: Any) -> OpCheck:
+    verdict = Verdict.MATCH if measure.passed else Verdict.DIFFER
+    return _result(call, verdict, measure.finding, error=measure.error, tolerance=measure.tolerance, **fields)
 
 
 def _nature(call: LocatedOp) -> Nature:

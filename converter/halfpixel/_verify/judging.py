@@ -6,10 +6,10 @@ from itertools import combinations
 
 import numpy as np
 
-from halfpixel._report import shape_text
 from halfpixel._runtime.flow import Nature
 from halfpixel._runtime.runner import Arrays
 from halfpixel._sampling.distance import FLOAT_TOLERANCE, TRANSCENDENTAL_TOLERANCE
+from halfpixel._shapes import shape_text
 
 NETWORK_TOLERANCE = 1e-3
 # onnxruntime's Sigmoid is accurate to 1e-7 only, however small its result.

@@ -6,8 +6,9 @@ from importlib import resources
 from pathlib import Path
 
 from halfpixel._files import replacing
-from halfpixel._report import printable, shape_text
+from halfpixel._report import printable
 from halfpixel._sampling.resize import ResizeSpec
+from halfpixel._shapes import shape_text
 from halfpixel._verify.figures import pictures, strip_plot
 from halfpixel._verify.results import OpCheck, OutputCheck, Verdict, Verification
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from halfpixel._graph.builder import TO_CHANNELS_FIRST, TO_CHANNELS_LAST
-from halfpixel._report import shape_text
 from halfpixel._runtime.runner import Arrays
 from halfpixel._runtime.tensors import ValueInfo
+from halfpixel._shapes import as_shape, merged_shape, shape_text, shapes_agree
 from halfpixel._verify.judging import differences
 from halfpixel.errors import HalfpixelError
 
@@ -91,8 +91,9 @@ class Pairing:
             self._transposed.add(other.name)
             self.notes.append(f"The model takes {other.name!r} channels first, so it was transposed.")
         if merged is None:
+            found, due = (shape_text(as_shape(info.shape or ())) for info in (other, own))
             raise PairingError(
-                f"input {other.name!r} has the shape {_shown(other)} where the source's is {_shown(own)} "
+                f"input {other.name!r} has the shape {found} where the source's is {due} "
                 "(if that is meant, give the shape with --shape)"
             )
         return merged
@@ -124,17 +125,5 @@ def _distance(actual: np.ndarray, expected: np.ndarray) -> tuple[int, float]:
 
 def _merged(own: ValueInfo, other: ValueInfo) -> ValueInfo | None:
     """None if the two shapes contradict each other."""
-    if own.shape is None or other.shape is None:
-        return replace(own, shape=other.shape if own.shape is None else own.shape)
-    if len(own.shape) != len(other.shape):
-        return None
-    dims = [
-        {dim for dim in pair if isinstance(dim, int)} for pair in zip(own.shape, other.shape, strict=True)
-    ]
-    if any(len(options) > 1 for options in dims):
-        return None
-    return replace(own, shape=tuple(min(options, default=None) for options in dims))
-
-
-def _shown(info: ValueInfo) -> str:
-    return shape_text(tuple(dim if isinstance(dim, int) else None for dim in info.shape or ()))
+    ours, theirs = (None if info.shape is None else as_shape(info.shape) for info in (own, other))
+    return replace(own, shape=merged_shape(ours, theirs)) if shapes_agree(ours, theirs) else None

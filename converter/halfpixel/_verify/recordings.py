@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +12,11 @@ from halfpixel._files import read_bytes
 from halfpixel._runtime.input_files.arrays import fit_array, holds_arrays, read_arrays
 from halfpixel._runtime.runner import SourceInfo
 from halfpixel._runtime.tensors import as_tensor
+from halfpixel._verify.comparison import Trial
 from halfpixel.errors import InvalidInputError
 
 
-@dataclass(frozen=True)
-class Recorded:
-    feed: list[np.ndarray]
-    outputs: list[np.ndarray]
-
-
-def read_recording(file: str | os.PathLike[str], source: SourceInfo) -> list[Recorded]:
+def read_recording(file: str | os.PathLike[str], source: SourceInfo) -> list[Trial]:
     """The file's cases, or none if it is not a recording."""
     path = Path(file)
     if path.suffix.lower() == ".json":
@@ -68,10 +62,10 @@ def _arrays(entries: Mapping[str, Any]) -> dict[str, np.ndarray]:
 
 def _checked(
     path: Path, inputs: Mapping[str, np.ndarray], outputs: Mapping[str, np.ndarray], source: SourceInfo
-) -> Recorded:
+) -> Trial:
     missing = [f"input {info.name!r}" for info in source.inputs if info.name not in inputs]
     missing += [f"output {name!r}" for name in source.output_names if name not in outputs]
     if missing:
         raise InvalidInputError(f"the recording {str(path)!r} lacks {missing[0]}.")
     feed = [as_tensor(info, fit_array(inputs[info.name], info)[0]) for info in source.inputs]
-    return Recorded(feed, [outputs[name] for name in source.output_names])
+    return Trial(feed, [outputs[name] for name in source.output_names])

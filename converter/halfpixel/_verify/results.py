@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from halfpixel._report import keywords_text, shape_text
+from halfpixel._report import keywords_text
 from halfpixel._sampling.ops import ImageOp
+from halfpixel._shapes import shape_text
 
 
 class Verdict(StrEnum):

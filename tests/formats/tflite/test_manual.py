@@ -1,7 +1,7 @@
 import re
 from pathlib import Path
 
-from halfpixel._formats.tflite.registry import BUILTINS, CUSTOM_OPS
+from halfpixel._formats.tflite.node import BUILTINS, CUSTOM_OPS
 
 
 def test_the_manual_lists_exactly_the_registered_ops():

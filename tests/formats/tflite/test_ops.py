@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from halfpixel._formats.tflite.registry import BUILTINS
+from halfpixel._formats.tflite.node import BUILTINS
 from tests.formats.tflite.cases import CASES
 from tests.formats.tflite.checks import Fed, assert_matches_litert
 from tests.support.tflite_models import run_litert

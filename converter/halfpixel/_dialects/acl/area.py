@@ -24,6 +24,7 @@ class NEScaleAreaSpec(ResizeLike):
     stored there: the end of the row above, or the last row of the image before.
     """
 
+    spatial_axes = (2, 3)
     why_not_resize = "no Resize takes truncated means of overlapping windows"
     beyond_taps = "The source computes every output channel from input channel 0, which no other call does."
 
@@ -35,10 +36,6 @@ class NEScaleAreaSpec(ResizeLike):
     enlarging: ResizeSpec
     # Otherwise shrinking is an error.
     can_shrink: bool = True
-
-    @property
-    def spatial_axes(self) -> tuple[int, int]:
-        return (2, 3)
 
     def windows(self, axis: Axis) -> Array:
         """The first and last pixel of each window, int32 [m, 2]. For 8 to 4: -1..1, 1..3, 3..5, 5..7."""

@@ -14,7 +14,8 @@ from halfpixel._sampling.grids import Alignment, Axis, Grid, RatioGrid
 from halfpixel._sampling.resize import ResizeSpec
 from halfpixel._sampling.rounding import Rounding
 from halfpixel._sampling.samplers import Edge, Extrapolated, Linear, Method, Nearest, Sampler, Taps
-from halfpixel._sampling.spec import KernelCall, OpInputs, Role, Shape, Size
+from halfpixel._sampling.spec import KernelCall, OpInputs, Role
+from halfpixel._shapes import Shape, Size
 
 MAX_CROP_ELEMENTS = MAX_TENSOR_BYTES // 4
 _GRID = RatioGrid(Alignment.ORIGIN)
@@ -71,19 +72,13 @@ class NECropResizeSpec(BoxSpec):
 class NECropKernelSpec(BoxSpec):
     """One box, as HWC. Its size follows from the box."""
 
+    roles = (Role.BOXES, Role.BOX_INDICES)
     why_not_resize = NECropResizeSpec.why_not_resize
 
     box: int
     # What lies outside the image.
     extrapolation_value: float
-
-    @property
-    def roles(self) -> tuple[Role, ...]:
-        return (Role.BOXES, Role.BOX_INDICES)
-
-    @property
-    def picks_pixels(self) -> bool:
-        return True
+    picks_pixels = True
 
     def describe(self) -> str:
         return "a crop with its corners snapped to pixels"

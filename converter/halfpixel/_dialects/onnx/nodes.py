@@ -24,7 +24,7 @@ from halfpixel._dialects.onnx import (
 from halfpixel._limits import MAX_RANK, MAX_SIDE, check_limit
 from halfpixel._parameters import one_of
 from halfpixel._sampling.ops import ImageOp, LocatedOp
-from halfpixel._sampling.spec import Shape
+from halfpixel._shapes import Shape
 from halfpixel.errors import InvalidModelError, UnsupportedError
 
 _CHOICES = {
@@ -223,7 +223,7 @@ class ResizeNode:
 
     def _require(self, holds: bool, fault: str) -> None:
         if not holds:
-            raise InvalidModelError(f"node {self.name!r} is not valid: {fault}.")
+            raise InvalidModelError.at(self.name, fault)
 
 
 def restore(at: LocatedOp, settings: Mapping[str, Any]) -> Iterator[ImageOp[Any]]:

@@ -15,7 +15,7 @@ from halfpixel._dialects.tensorflow.sampling import (
 from halfpixel._sampling import kernels
 from halfpixel._sampling.arithmetic import Bilinear, Separable
 from halfpixel._sampling.grids import Alignment, RatioGrid
-from halfpixel._sampling.ops import ImageOp
+from halfpixel._sampling.ops import ImageOp, check_flags
 from halfpixel._sampling.resize import ResizeSpec
 from halfpixel._sampling.rounding import Rounding
 from halfpixel._sampling.samplers import Edge, Filtered, Linear, Nearest
@@ -41,11 +41,7 @@ def resize_op(
     name: str, op_type: str, *, align_corners: bool = False, half_pixel_centers: bool = False
 ) -> ImageOp[ResizeSpec]:
     """One of RESIZE_OPS. All but nearest give float32."""
-    if align_corners and half_pixel_centers:
-        raise InvalidModelError(
-            f"node {name!r} sets both align_corners and half_pixel_centers, which TensorFlow refuses. "
-            "Set one at most."
-        )
+    check_flags(name, "TensorFlow", align_corners, half_pixel_centers)
     settings = {"align_corners": align_corners, "half_pixel_centers": half_pixel_centers}
     # Where a single pixel is stretched, bilinear and nearest give that pixel by either rule.
     stretches = align_corners and op_type in ("ResizeBicubic", "ResizeArea")

@@ -44,9 +44,7 @@ def decode_op(node: str, op_type: str, attributes: Mapping[str, Any]) -> ImageOp
     settings = {name: attributes.get(name, default) for name, default in defaults.items()}
     for name, allowed in _ALLOWED.items():
         if name in settings and settings[name] not in allowed:
-            raise InvalidModelError(
-                f"node {node!r} is not valid: {name} must be one of {list(allowed)}, not {settings[name]!r}."
-            )
+            raise InvalidModelError.at(node, f"{name} must be one of {list(allowed)}, not {settings[name]!r}")
     spec = replace(
         spec, channels=settings.get("channels", spec.channels), dtype=settings.get("dtype", "uint8")
     )

@@ -1,20 +1,20 @@
 """Walks an Arm NN model, and calls each layer's handler."""
 
 import math
-from collections import Counter
 
 from halfpixel import _limits as limits
-from halfpixel._formats.handlers import load_handlers
 from halfpixel._formats.armnn.node import HANDLERS, ArmnnNode, ArmnnTensor
 from halfpixel._formats.armnn.reader import ArmnnModel, Connection, Port, read
 from halfpixel._formats.armnn.tables import damaged
+from halfpixel._formats.handlers import load_handlers
 from halfpixel._formats.options import Options
 from halfpixel._graph.builder import Builder
 from halfpixel._graph.naming import distinct_names
 from halfpixel._graph.nn.dims import reshape
 from halfpixel._graph.nn.quantized import INT16_OPSET
 from halfpixel._graph.values import constant_of
-from halfpixel._report import shape_text
+from halfpixel._shapes import shape_text
+from halfpixel._spelling import first_few
 from halfpixel.errors import UnsupportedError
 
 load_handlers(f"{__package__}.layers")
@@ -62,15 +62,11 @@ def build(data: bytes, builder: Builder, options: Options) -> None:
 
 
 def _check_supported(model: ArmnnModel) -> None:
-    unknown = [layer for layer in model.layers if layer.kind not in (*HANDLERS, "Input", "Output")]
-    counts, first_names = (
-        Counter(layer.kind for layer in unknown),
-        {x.kind: x.name for x in reversed(unknown)},
-    )
-    if faults := [
-        f"{kind} (at {first_names[kind]!r}{f' and {count - 1} more' if count > 1 else ''})"
-        for kind, count in counts.items()
-    ]:
+    names: dict[str, list[str]] = {}
+    for layer in model.layers:
+        if layer.kind not in (*HANDLERS, "Input", "Output"):
+            names.setdefault(layer.kind, []).append(layer.name)
+    if faults := [f"{kind} (at {first_few(found)})" for kind, found in names.items()]:
         raise UnsupportedError(
             f"cannot convert this model: these layers are not supported: {'; '.join(faults)}. "
             "Convert the model that it was made from, or keep to the layers that docs/arm.md lists."

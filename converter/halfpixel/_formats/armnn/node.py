@@ -25,7 +25,7 @@ from halfpixel._graph.nn.quantized import (
     to_raw,
 )
 from halfpixel._graph.values import constant_of, dtype_of, shape_of
-from halfpixel._report import shape_text
+from halfpixel._shapes import shape_text
 from halfpixel.errors import InvalidModelError, UnsupportedError
 
 T = TypeVar("T")

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from halfpixel import _limits as limits
 from halfpixel._dialects.armnn import DATA_TYPES
 from halfpixel._formats.armnn.tables import Buffer, FlatTable, damaged
-from halfpixel._sampling.spec import Shape
+from halfpixel._shapes import Shape
 from halfpixel.errors import UnsupportedError
 
 # In the order of their tags, from 1.

@@ -7,14 +7,14 @@ from typing import Annotated, Literal
 import onnx_ir as ir
 
 from halfpixel._dialects import acl as dialect
-from halfpixel._dialects.arm_tensors import Quantization
-from halfpixel._formats.descriptions.arm_parameters import Layout, image_shape, requantization
+from halfpixel._dialects.arm_tensors import Layout, Quantization, requantization
 from halfpixel._formats.descriptions.call import Call, Framework, Site
+from halfpixel._formats.descriptions.layouts import spatial_axes
 from halfpixel._graph.image.acl_area import emit_acl_area
 from halfpixel._graph.image.onnx_emitter import emit_op
 from halfpixel._graph.values import dtype_of
 from halfpixel._parameters import Also, Between, Side, Spelled
-from halfpixel._report import shape_text
+from halfpixel._shapes import shape_text
 
 Version = Annotated[Literal["18.05", "20.08", "24.02.1"], Spelled({"24.02": "24.02.1"}, prefix="v")]
 Policy = Annotated[Literal["NEAREST_NEIGHBOR", "BILINEAR", "AREA"], Spelled({"NEAREST": "NEAREST_NEIGHBOR"})]
@@ -65,7 +65,7 @@ class NEScale(_Function):
 
     def emit(self, site: Site, inputs: Sequence[ir.Value]) -> ir.Value:
         image, size = inputs[0], (self.out_height, self.out_width)
-        shape = image_shape(site, image, self.layout)
+        shape = [site.shape(image)[axis] for axis in spatial_axes(site, image, self.layout)]
         scale = dialect.Scale(
             self.release(site),
             self.policy,
@@ -79,7 +79,7 @@ class NEScale(_Function):
             self.data_type,
         )
         op = dialect.scale_op(site.name, scale, dtype_of(image))
-        if (means := dialect.area_op(site.name, scale, dtype_of(image), shape[2:], size)) is not None:
+        if (means := dialect.area_op(site.name, scale, dtype_of(image), shape, size)) is not None:
             return emit_acl_area(site.builder, site.name, means, image, size)
         return emit_op(site.builder, site.name, op, image, size)
 
@@ -102,7 +102,7 @@ class _Crop(_Function):
             bool(self.quantization),
             self.data_type,
         )
-        image_shape(site, image, self.layout)
+        spatial_axes(site, image, self.layout)
         site.check_dtype("boxes", boxes, ["float32"])
         site.check_dtype("box_ind", indices, ["int32"])
         corners, listed = site.shape(boxes), site.shape(indices)

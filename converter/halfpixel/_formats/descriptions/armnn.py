@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 import onnx_ir as ir
 
 from halfpixel._dialects import armnn as dialect
-from halfpixel._dialects.arm_tensors import Quantization
-from halfpixel._formats.descriptions.arm_parameters import Layout, image_shape, requantization
+from halfpixel._dialects.arm_tensors import Layout, Quantization, requantization
 from halfpixel._formats.descriptions.call import Call, Framework, Site
+from halfpixel._formats.descriptions.layouts import spatial_axes
 from halfpixel._graph.image.onnx_emitter import emit_op
 from halfpixel._graph.values import dtype_of
 from halfpixel._parameters import Also, Side, Spelled
@@ -57,7 +57,7 @@ class Resize(Call):
     backend: Backend | None = None
 
     def emit(self, site: Site, inputs: Sequence[ir.Value]) -> ir.Value:
-        image_shape(site, inputs[0], self.layout)
+        spatial_axes(site, inputs[0], self.layout)
         resize = dialect.ResizeDescriptor(
             self.method,
             self.align_corners,

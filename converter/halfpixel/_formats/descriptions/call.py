@@ -11,7 +11,7 @@ import onnx_ir as ir
 from halfpixel._graph.builder import Builder
 from halfpixel._graph.values import dtype_of, shape_of
 from halfpixel._parameters import Also, parameters_of, plain, read_value
-from halfpixel._sampling.spec import Shape
+from halfpixel._shapes import Shape
 from halfpixel._spelling import nearest_hint, shown
 from halfpixel.errors import InvalidModelError, UnsupportedError
 

@@ -1,4 +1,4 @@
-"""Reads a whole call description, and writes its calls into a graph."""
+"""Call descriptions as a source: reads a whole one, and writes its calls into a graph."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from halfpixel._formats.descriptions import frameworks as registry
 from halfpixel._formats.descriptions import json_text
 from halfpixel._formats.descriptions.call import Call, Framework, Site, find_tensor
 from halfpixel._formats.options import Options
-from halfpixel._formats.source import Source
+from halfpixel._formats.source import Format, Source
 from halfpixel._graph.builder import Builder
 from halfpixel._limits import (
     MAX_CALLS,
@@ -22,7 +22,7 @@ from halfpixel._limits import (
     check_tensor_size,
 )
 from halfpixel._parameters import Between, ElementType, Spelled, plain, read_object, read_value
-from halfpixel._sampling.spec import Shape
+from halfpixel._shapes import as_shape
 from halfpixel._spelling import choose, folded, nearest_hint, shown
 from halfpixel.errors import InvalidModelError, UnsupportedError
 
@@ -51,10 +51,6 @@ class Input:
     dtype: DType
     # None or -1 leaves a side open.
     shape: Sequence[Annotated[int, Between(-1, MAX_SIDE)] | None]
-
-    @property
-    def sides(self) -> Shape:
-        return tuple(None if side == -1 else side for side in self.shape)
 
 
 @dataclass(frozen=True)
@@ -103,7 +99,9 @@ def read_mapping(data: object) -> Description:
 
 def build(source: Source, builder: Builder, options: Options) -> None:
     description = read(source)
-    shapes = options.input_shapes({each.name: each.sides for each in description.inputs}, resizable=True)
+    shapes = options.input_shapes(
+        {each.name: as_shape(each.shape) for each in description.inputs}, resizable=True
+    )
     tensors: dict[str, ir.Value] = {}
     for each in description.inputs:
         if each.name in tensors:
@@ -206,3 +204,13 @@ def _call(framework: Framework, entry: object, number: int) -> Call:
 
 def _where(number: int, declaration: type) -> str:
     return f"call {number} ({declaration.__name__})"
+
+
+class DescriptionFormat(Format):
+    name, suffixes, only_image_ops = "call description", (".json",), True
+
+    def sniff(self, given: object, head: bytes) -> Source | None:
+        return self.source(given) if isinstance(given, Mapping | Call) else super().sniff(given, head)
+
+    def build(self, source: Source, builder: Builder, options: Options) -> None:
+        build(source, builder, options)

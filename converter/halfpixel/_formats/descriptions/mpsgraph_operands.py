@@ -8,8 +8,8 @@ import numpy.typing as npt
 
 from halfpixel._formats.descriptions.call import Call, Site
 from halfpixel._graph.tracing import OnnxTracer
-from halfpixel._report import shape_text
 from halfpixel._sampling.arrays import Array, known
+from halfpixel._shapes import shape_text
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,11 +11,9 @@ from halfpixel._formats.onnx.resizes import find_resizes
 from halfpixel._formats.source import Listing
 from halfpixel._graph.builder import DOMAIN
 from halfpixel._graph.image.catalog import OWN_OPS, own_op
-from halfpixel._graph.image.emitter import is_huge
 from halfpixel._graph.image.reconciling import expected_call, follows, is_same, reconciled, stored_constant
 from halfpixel._graph.image.record import damaged, read_record
 from halfpixel._sampling.distance import distance, error_budget
-from halfpixel._sampling.grids import Axis
 from halfpixel._sampling.ops import ImageOp, LocatedOp
 from halfpixel._sampling.resize import ResizeSpec
 from halfpixel._sampling.spec import Spec
@@ -109,7 +107,7 @@ class _Lister:
             return None
         values = [value for graph in self._model.graphs() for value in graph.initializers.values()]
         lengths = {value.shape[0] for value in values if value.shape}
-        is_fixed = None not in (*at.input_sides, *at.output_sides) and not is_huge(at)
+        is_fixed = None not in (*at.input_sides, *at.output_sides) and not at.is_huge
         for rule in rules:
             call = expected_call(replace(at, op=rule), lengths)  # type: ignore[arg-type]
             tables = [table.numpy() for table in (call.operands if call else ()) if table.is_known]
@@ -151,9 +149,8 @@ def _passes(rule: ImageOp[Spec]) -> Mapping[int, ResizeSpec]:
 
 def _is_resize(found: LocatedOp, at: LocatedOp) -> bool:
     """Whether a standard Resize is equivalent to `at`, at the sizes that both have."""
-    lengths, one, other = (*at.input_sides, *at.output_sides), at.op.spec, found.op.spec
-    if lengths != (*found.input_sides, *found.output_sides) or None in lengths or is_huge(at):
+    one, other, axes = at.op.spec, found.op.spec, at.known_axes
+    if not axes or (at.input_sides, at.output_sides) != (found.input_sides, found.output_sides):
         return False
     assert isinstance(one, ResizeSpec) and isinstance(other, ResizeSpec)
-    axes = [Axis.of(n or 0, m or 0) for n, m in zip(at.input_sides, at.output_sides, strict=True)]
     return not distance(one, other, axes, error_budget(one, "float32")).pixels

@@ -45,7 +45,7 @@ def _walk(graph: ir.Graph, opset: int) -> Iterator[tuple[ir.Node, LocatedOp]]:
 def _read(node: ir.Node, opset: int) -> LocatedOp:
     image = node.inputs[0] if node.inputs else None
     if image is None or len(node.outputs) != 1:
-        raise InvalidModelError(f"node {node.name!r} is not valid: it needs an input and one output.")
+        raise InvalidModelError.at(node.name, "it needs an input and one output")
     result = node.outputs[0]
     name, result.type = node.name or result.name or node.op_type, result.type or image.type
     dtype = (image.dtype or result.dtype or ir.DataType.FLOAT).numpy()
@@ -79,7 +79,7 @@ def _resize_node(
     if not all(
         isinstance(entry, int | float | None) for entry in (*(roi or ()), *(scales or ()), *(sizes or ()))
     ):
-        raise InvalidModelError(f"node {name!r} is not valid: its roi, scales and sizes must be numbers.")
+        raise InvalidModelError.at(name, "its roi, scales and sizes must be numbers")
     if scales == [] and sizes is not None:
         scales = None
     axes = attributes.get("axes")

@@ -34,7 +34,7 @@ class _TensorFlowFormat(Format):
     def build(self, source: Source, builder: Builder, options: Options) -> None:
         with tensorflow_at_work():
             require("tf2onnx")
-            from halfpixel._formats.tensorflow.to_onnx.ops.decoding import refuse_used_substrings
+            from halfpixel._formats.tensorflow.to_onnx.ops.images import refuse_used_substrings
             from halfpixel._formats.tensorflow.to_onnx.plugin import translate
             from halfpixel._formats.tensorflow.to_onnx.rebuilding import rebuild
 

@@ -12,7 +12,7 @@ from halfpixel._formats.tensorflow.environment import failing_as, tensorflow_at_
 from halfpixel._formats.tensorflow.messages import DEFAULT_SIGNATURE, tensor_aliases
 from halfpixel._formats.tensorflow.scan.facts import shape_of
 from halfpixel._limits import MAX_NODES, check_limit, check_tensor_size
-from halfpixel._sampling.spec import Shape
+from halfpixel._shapes import Shape
 from halfpixel.errors import RunError, UnsupportedError
 
 # Running a graph to fold or verify it must not touch the machine.

@@ -1,7 +1,7 @@
 """Freezes SavedModels, tf.functions and concrete functions."""
 
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +14,7 @@ from halfpixel._formats.source import Source
 from halfpixel._formats.tensorflow.decoded_ranks import note_ranks
 from halfpixel._formats.tensorflow.environment import failing_as
 from halfpixel._formats.tensorflow.frozen import Frozen, from_graph_def
-from halfpixel._formats.tensorflow.messages import DEFAULT_SIGNATURE
+from halfpixel._formats.tensorflow.messages import chosen_signature
 from halfpixel._graph.naming import Namer
 from halfpixel.errors import InvalidInputError, UnsupportedError
 
@@ -25,12 +25,13 @@ def from_saved_model(source: Source, options: Options) -> Frozen:
     except ValueError:
         # A file with several graphs needs a tag.
         loaded = tf.saved_model.load(str(source.path), tags=[tf.saved_model.SERVING])
-    return _from_signatures(loaded, str(source), options)
+    return from_object(loaded, options)
 
 
 def from_object(source: Any, options: Options) -> Frozen:
     if hasattr(source, "signatures"):
-        return _from_signatures(source, "the loaded model", options)
+        key = chosen_signature(source.signatures, options.signature)
+        return replace(freeze(source.signatures[key], options), signature=key)
     if isinstance(source, tf.Module):
         source = getattr(source, "__call__", source)  # noqa: B004 - the tf.function itself is wanted
     if isinstance(source, tf.types.experimental.ConcreteFunction):
@@ -87,22 +88,6 @@ def result_names(results: Any) -> list[str]:
         "_".join(map(str, path)) if path and isinstance(path[0], str) else f"output_{index}"
         for index, path in enumerate(paths)
     ]
-
-
-def _from_signatures(loaded: Any, shown: str, options: Options) -> Frozen:
-    signatures: Mapping[str, Any] = loaded.signatures
-    keys = sorted(key for key in signatures if not key.startswith("__"))
-    if not keys:
-        raise UnsupportedError(
-            f"{shown} has no signature. Save it with tf.saved_model.save(..., signatures=...), or load it "
-            "and convert one of its functions."
-        )
-    key = options.signature or (keys[0] if len(keys) == 1 else DEFAULT_SIGNATURE)
-    if key not in keys:
-        raise InvalidInputError(
-            f"{shown} has no signature {key!r}. Choose one with --signature: {', '.join(map(repr, keys))}."
-        )
-    return replace(freeze(signatures[key], options), signature=key)
 
 
 def _traced(function: Any, options: Options) -> Any:

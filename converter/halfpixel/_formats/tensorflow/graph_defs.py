@@ -11,6 +11,7 @@ from halfpixel._formats.source import Source
 from halfpixel._formats.tensorflow.environment import failing_as
 from halfpixel._formats.tensorflow.frozen import Frozen, from_graph_def
 from halfpixel._formats.tensorflow.messages import node_name
+from halfpixel._spelling import first_few
 from halfpixel.errors import InvalidInputError, InvalidModelError
 
 # A graph may end in these without their being its results.
@@ -40,7 +41,9 @@ def from_file(source: Source, options: Options) -> Frozen:
     placeholders = [f"{node.name}:0" for node in graph_def.node if node.op == "Placeholder"]
     inputs = inputs or {tensor: tensor for tensor in placeholders}
     if missing := [tensor for tensor in placeholders if tensor not in inputs.values()]:
-        raise InvalidInputError(f"the outputs also depend on {_listed(missing)}. Add that to --inputs.")
+        raise InvalidInputError(
+            f"the outputs also depend on {first_few(missing, _MOST_LISTED)}. Add that to --inputs."
+        )
     _state_ranks(graph_def)
     return from_graph_def(graph_def, inputs, outputs, options)
 
@@ -50,10 +53,6 @@ def _tensor(graph_def: Any, name: str) -> str:
     if not any(each.name == node for each in graph_def.node) or not (index or "0").isdecimal():
         raise InvalidInputError(f"the graph has no tensor {name!r}.")
     return f"{node}:{int(index or 0)}"
-
-
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(map(repr, names[:_MOST_LISTED])) + (" and more" if len(names) > _MOST_LISTED else "")
 
 
 def _ends(graph_def: Any) -> list[str]:
@@ -68,9 +67,8 @@ def _ends(graph_def: Any) -> list[str]:
         raise InvalidInputError(
             "the graph computes nothing that looks like an output. Name one with --outputs."
         )
-    raise InvalidInputError(
-        f"the graph has several ends: {_listed([node.name for node in ends])}. Choose with --outputs."
-    )
+    listed = first_few([node.name for node in ends], _MOST_LISTED)
+    raise InvalidInputError(f"the graph has several ends: {listed}. Choose with --outputs.")
 
 
 def _needed_for(graph_def: Any, tensors: Sequence[str], others: Sequence[str] = ()) -> Any:

@@ -6,6 +6,8 @@ from typing import Any
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
+from halfpixel.errors import InvalidInputError, UnsupportedError
+
 _Field = descriptor_pb2.FieldDescriptorProto
 # "type name number". A type that ends in * repeats. A map is a repeated pair of key and value.
 _MESSAGES = {
@@ -85,3 +87,17 @@ def node_name(tensor: str) -> str:
 def tensor_aliases(names: Iterable[str]) -> dict[str, str]:
     """A user may name a node's first output with its ":0" or without."""
     return {alias: name for name in names for alias in (f"{name}:0", name.removesuffix(":0"))}
+
+
+def chosen_signature(found: Iterable[str], wanted: str | None, any_will_do: bool = False) -> str:
+    keys = sorted(key for key in found if not str(key).startswith("__"))
+    if not keys:
+        raise UnsupportedError(
+            "the model has no signature. Save it with tf.saved_model.save(..., signatures=...), or load it "
+            "and convert one of its functions."
+        )
+    takes_first = len(keys) == 1 or (any_will_do and DEFAULT_SIGNATURE not in keys)
+    if (key := wanted or (keys[0] if takes_first else DEFAULT_SIGNATURE)) not in keys:
+        listed = ", ".join(map(repr, keys))
+        raise InvalidInputError(f"the model has no signature {key!r}. Choose one with --signature: {listed}.")
+    return key

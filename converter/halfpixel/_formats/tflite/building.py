@@ -6,14 +6,13 @@ from collections.abc import Iterator, Sequence
 import onnx_ir as ir
 
 from halfpixel import _limits as limits
-from halfpixel._formats.options import Options
 from halfpixel._formats.handlers import load_handlers
+from halfpixel._formats.options import Options
 from halfpixel._formats.tflite.dilation import restore_dilation
 from halfpixel._formats.tflite.model import ELEMENT_TYPES, Operator, Subgraph, Tensor
-from halfpixel._formats.tflite.node import Refusal, TfliteNode
+from halfpixel._formats.tflite.node import BUILTINS, CUSTOM_OPS, Refusal, TfliteNode
 from halfpixel._formats.tflite.own_options import CODE_PREFIX
 from halfpixel._formats.tflite.reader import read
-from halfpixel._formats.tflite.registry import BUILTINS, CUSTOM_OPS
 from halfpixel._formats.tflite.scope import Scope
 from halfpixel._formats.tflite.signature import edge_names, input_shapes
 from halfpixel._graph.builder import Builder
@@ -21,7 +20,8 @@ from halfpixel._graph.image.catalog import FILE_OPS
 from halfpixel._graph.nn.dims import declare_shape
 from halfpixel._graph.nn.quantized import INT16_OPSET
 from halfpixel._graph.values import dtype_of, fresh_name, new_value, shape_of
-from halfpixel._report import shape_text
+from halfpixel._shapes import shape_text, shapes_agree
+from halfpixel._spelling import first_few
 from halfpixel.errors import HalfpixelError, InvalidInputError, InvalidModelError, UnsupportedError
 
 load_handlers(f"{__package__}.ops")
@@ -29,18 +29,8 @@ load_handlers(f"{__package__}.ops")
 _REPLACE = "Export the model without these ops, or with builtins that docs/tflite.md lists in their place"
 _RETYPE = "Export the model with plain float or integer tensors"
 # The ops that read an image file, and those that can bring it to them.
-_TAKE_STRINGS = {CODE_PREFIX + name for name in FILE_OPS}
-_TAKE_STRINGS |= {
-    "EXPAND_DIMS",
-    "GATHER",
-    "RESHAPE",
-    "SHAPE",
-    "SQUEEZE",
-    "STRIDED_SLICE",
-    "UNPACK",
-    "IF",
-    "WHILE",
-}
+_TAKE_STRINGS = {CODE_PREFIX + name for name in FILE_OPS} | {"IF", "WHILE"}
+_TAKE_STRINGS |= {"EXPAND_DIMS", "GATHER", "RESHAPE", "SHAPE", "SQUEEZE", "STRIDED_SLICE", "UNPACK"}
 
 
 def build(data: bytes, builder: Builder, options: Options) -> None:
@@ -157,7 +147,9 @@ class _Translation:
             value.shape = ir.Shape([None] * len(tensor.signature))
         shape = shape_of(value)
         if value.shape is not None:
-            node.require(all(map(_is_side, value.shape)), "its output has a negative side")
+            node.require(
+                not any(isinstance(x, int) and x < 0 for x in value.shape), "its output has a negative side"
+            )
             limits.check_limit(f"the rank of tensor {tensor.name!r}", len(value.shape), limits.MAX_RANK)
             limits.check_tensor_size(tensor.name, shape or (), dtype_of(value).itemsize)
         whole = tensor.signature or tensor.shape
@@ -165,9 +157,7 @@ class _Translation:
         stored = tensor.signature or tuple(None if side == 1 else side for side in tensor.shape)
         if self._options.shapes or shape is None or not (tensor.signature or any(stored)):
             return
-        if len(shape) != len(stored) or any(
-            None not in pair and pair[0] != pair[1] for pair in zip(shape, stored, strict=True)
-        ):
+        if not shapes_agree(shape, stored):
             raise Refusal(
                 f"gives {shape_text(shape)} where the file stores {shape_text(whole)}",
                 "If the stored shapes are stale, give an input's shape with --shape to recompute them",
@@ -177,15 +167,10 @@ class _Translation:
 
     def _refusal_message(self) -> str:
         faults = [
-            f"{label} {cause} (at {names[0]!r}{f' and {len(names) - 1} more' if len(names) > 1 else ''})"
-            for (label, cause, _), names in self._refusals.items()
+            f"{label} {cause} (at {first_few(names)})" for (label, cause, _), names in self._refusals.items()
         ]
         remedies = dict.fromkeys(remedy for _, _, remedy in self._refusals)
         return f"cannot convert this model: {'; '.join(faults)}. {'. '.join(remedies)}."
-
-
-def _is_side(side: int | ir.SymbolicDim) -> bool:
-    return not isinstance(side, int) or side >= 0
 
 
 def _obstacles(tensor: Tensor) -> Iterator[str]:

@@ -10,6 +10,7 @@ import onnx_ir as ir
 from numpy.typing import NDArray
 
 from halfpixel import _limits as limits
+from halfpixel._formats.handlers import Handlers
 from halfpixel._formats.tflite.model import Operator, Subgraph, Tensor
 from halfpixel._formats.tflite.scope import Scope
 from halfpixel._graph.builder import Builder
@@ -25,7 +26,7 @@ from halfpixel._graph.nn.quantized import (
     to_raw,
 )
 from halfpixel._graph.values import constant_of, dtype_of, shape_of
-from halfpixel._sampling.spec import Shape
+from halfpixel._shapes import Shape
 from halfpixel.errors import InvalidModelError, UnsupportedError
 
 ACTIVATION_BOUNDS: dict[str, Bounds] = {
@@ -249,3 +250,9 @@ class TfliteNode:
     def _output(self, position: int) -> int:
         self.require(position < len(self.operator.outputs), f"output {position} is missing")
         return self.operator.outputs[position]
+
+
+# Builtins go by their schema names.
+BUILTINS = Handlers[Callable[[TfliteNode], None]]()
+CUSTOM_OPS = Handlers[Callable[[TfliteNode], None]]()
+converts, converts_custom = BUILTINS.register, CUSTOM_OPS.register

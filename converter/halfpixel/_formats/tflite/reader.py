@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from halfpixel import _limits as limits
 from halfpixel._formats.tflite.model import ELEMENT_TYPES, Operator, Subgraph, Tensor
 from halfpixel._formats.tflite.sparse import SparseLevel, Sparsity
+from halfpixel._shapes import as_shape
 from halfpixel.errors import InvalidInputError, InvalidModelError
 
 
@@ -147,7 +148,7 @@ class _Reader:
         limits.check_limit(f"the rank of tensor {name!r}", len(sides), limits.MAX_RANK)
         if sides.min(initial=0) < -1:
             raise _damaged(f"tensor {name!r} has a negative side")
-        return tuple(None if side == -1 else side for side in sides.tolist())
+        return as_shape(sides.tolist())
 
     def _buffer(self, index: int) -> NDArray[np.uint8] | None:
         if index == 0:

@@ -3,7 +3,7 @@
 from halfpixel._formats.options import Options
 from halfpixel._formats.tflite.model import Subgraph
 from halfpixel._graph.naming import distinct_names
-from halfpixel._sampling.spec import Shape
+from halfpixel._shapes import Shape
 
 
 def edge_names(graph: Subgraph) -> tuple[list[str], list[str]]:

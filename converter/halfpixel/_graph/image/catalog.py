@@ -7,7 +7,7 @@ from enum import Enum, auto
 import onnx_ir as ir
 
 from halfpixel._graph.builder import DOMAIN
-from halfpixel._graph.image.functions import crop, resize, snapped_crops, window_means
+from halfpixel._graph.image.functions import crop, resize, snapped_crops
 from halfpixel._graph.image.functions.body import Body
 from halfpixel._sampling.resize import AXIS_ATTRIBUTES
 from halfpixel._sampling.spec import Family
@@ -91,7 +91,7 @@ OWN_OPS = {
                 filters=True,
             )
         ),
-        OwnOp("ResizeWindowMean", _WINDOWS, window_means.means, _AXES, layout=LayoutRule.SPATIAL_AXES),
+        OwnOp("ResizeWindowMean", _WINDOWS, resize.window_means, _AXES, layout=LayoutRule.SPATIAL_AXES),
         OwnOp("CastHalfAway", ("values",), resize.cast_half, {}, "float16", layout=LayoutRule.ELEMENTWISE),
         _box_crop("CropAndResizeBilinear", crop.bilinear, interpolates=True),
         _box_crop("CropAndResizeNearest", crop.nearest, interpolates=False),

@@ -9,13 +9,14 @@ import numpy as np
 
 from halfpixel._graph.builder import DOMAIN
 from halfpixel._graph.image.catalog import OWN_OPS, OwnOp
-from halfpixel._limits import MAX_SIDE, MAX_STORED_TABLE_SIDE
+from halfpixel._limits import MAX_SIDE
 from halfpixel._report import OpReport
 from halfpixel._sampling.arrays import Array, Tracer, known, stack, unknown
 from halfpixel._sampling.grids import Axis
 from halfpixel._sampling.ops import ImageOp, LocatedOp, locate
 from halfpixel._sampling.resize import ResizeSpec
-from halfpixel._sampling.spec import Family, KernelCall, OpInputs, Role, Shape, Spec
+from halfpixel._sampling.spec import Family, KernelCall, OpInputs, Role, Spec
+from halfpixel._shapes import Shape
 
 # What an op that "reads any type" reads.
 _KERNEL_TYPES = {"float16", "bfloat16", "float32", "float64", "uint8", "uint16", "uint32"}
@@ -179,7 +180,7 @@ class Emitter(ABC):
         source = entry(size, at.input_sides[index])
         target = entry(operands[Role.SIZE], at.output_sides[index]) if Role.SIZE in operands else source
         placement = (entry(operands[role]) for role in (Role.SCALE, Role.TRANSLATION) if role in operands)
-        return Axis(source, self.at_run_time(target) if is_huge(at) else target, *placement)
+        return Axis(source, self.at_run_time(target) if at.is_huge else target, *placement)
 
     def at_run_time(self, array: Array) -> Array:
         return Array(self.tracer.value(array), array.dtype, self.tracer)
@@ -192,8 +193,3 @@ class Emitter(ABC):
             return source if source.dtype.name in _KERNEL_TYPES else image
         raw = self._before_cast(source)
         return image if raw is source else reshape(raw)
-
-
-def is_huge(at: LocatedOp) -> bool:
-    """Such an op gets its tables at run time, so that a small file cannot make us build huge ones."""
-    return any((length or 0) > MAX_STORED_TABLE_SIDE for length in (*at.input_sides, *at.output_sides))

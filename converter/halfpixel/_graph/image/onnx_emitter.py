@@ -8,7 +8,7 @@ import onnx_ir as ir
 
 from halfpixel._graph.builder import DOMAIN, Builder
 from halfpixel._graph.image.catalog import OwnOp
-from halfpixel._graph.image.emitter import Emitter, Written, is_huge
+from halfpixel._graph.image.emitter import Emitter, Written
 from halfpixel._graph.image.equivalence import find_resize
 from halfpixel._graph.image.sizes import growth, trace_entries
 from halfpixel._graph.image.standard_resize import can_pick, write_resize
@@ -21,7 +21,8 @@ from halfpixel._sampling.ops import ImageOp, LocatedOp
 from halfpixel._sampling.resize import ResizeSpec
 from halfpixel._sampling.rounding import Rounding
 from halfpixel._sampling.samplers import Edge, Linear
-from halfpixel._sampling.spec import KernelCall, OpInputs, Role, Shape, Spec
+from halfpixel._sampling.spec import KernelCall, OpInputs, Role, Spec
+from halfpixel._shapes import Shape
 
 # From here on a tensor is a feature map, which onnxruntime keeps in a blocked layout around its own Resize.
 _FEATURE_MAP_CHANNELS = 16
@@ -159,7 +160,7 @@ class OnnxEmitter(Emitter):
             return "the exact level runs our kernel" if picks else "Resize rounds in its own order"
         if picks and not can_pick(dtype):
             return f"onnxruntime has no Resize for {dtype.name}"
-        if is_huge(at):
+        if at.is_huge:
             return "its dimensions are too long to compare tap by tap"
         if _reads_border(spec, inputs):
             return "it blends a constant border into the edge pixels"

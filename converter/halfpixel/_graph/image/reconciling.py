@@ -9,13 +9,13 @@ import onnx_ir as ir
 from halfpixel._dialects import catalog
 from halfpixel._graph.builder import DOMAIN
 from halfpixel._graph.image.catalog import LayoutRule, own_op
-from halfpixel._graph.image.emitter import is_huge
 from halfpixel._graph.values import constant_of, shape_of
 from halfpixel._sampling.arrays import Array, known, stack, unknown
 from halfpixel._sampling.grids import Axis
 from halfpixel._sampling.ops import ImageOp, LocatedOp
 from halfpixel._sampling.resize import AXIS_ATTRIBUTES
-from halfpixel._sampling.spec import Family, KernelCall, OpInputs, Role, Size, Spec
+from halfpixel._sampling.spec import Family, KernelCall, OpInputs, Role, Spec
+from halfpixel._shapes import Size
 from halfpixel.errors import LimitError
 
 # Two builds of NumPy round sin and exp differently.
@@ -40,9 +40,7 @@ def reconciled(at: LocatedOp, rules: Sequence[ImageOp[Spec]], node: ir.Node) -> 
         for shape, size in zip((at.input_shape, at.output_shape), sizes, strict=True)
     )
     at = replace(at, input_shape=next(shapes), output_shape=next(shapes), factors=(None, None))
-    for rule in (
-        (*rules, *_every_resize(at)) if None not in (*sizes[0], *sizes[1]) and not is_huge(at) else ()
-    ):
+    for rule in (*rules, *_every_resize(at)) if at.known_axes else ():
         if follows(node, replace(at, op=rule)):
             op = replace(rule, notes=(*rule.notes, _OTHER_SETTING), condition=None)
             return replace(at, op=op, emitted=f"{DOMAIN}.{node.op_type}")
@@ -65,7 +63,7 @@ def follows(node: ir.Node, at: LocatedOp) -> bool:
         if not is_free and not (key in node.attributes and is_same(node.attributes[key].value, value, 0)):
             return False
     # A table that is constant needs sizes that are.
-    may_be_unknown = sizes is None or is_huge(at)
+    may_be_unknown = sizes is None or at.is_huge
     return all(
         is_same(found, expected.numpy()) if expected.is_known else may_be_unknown or not found.ndim
         for found, expected in zip(constants, call.operands, strict=True)
@@ -78,7 +76,7 @@ def expected_call(at: LocatedOp, table_lengths: Container[int]) -> KernelCall | 
     assert at.op.spec is not None
 
     def length(stated: int | None, is_held: bool = True) -> Array:
-        return known(stated, np.int32) if stated and is_held and not is_huge(at) else unknown(np.int32)
+        return known(stated, np.int32) if stated and is_held and not at.is_huge else unknown(np.int32)
 
     sources, scale = [length(n) for n in at.input_sides], unknown(np.float32)
     axes = (

@@ -7,8 +7,9 @@ import onnx_ir as ir
 
 from halfpixel._graph.builder import Builder
 from halfpixel._graph.tracing import OnnxTracer
-from halfpixel._graph.values import constant_of, merged_shape, shape_of
+from halfpixel._graph.values import constant_of, shape_of
 from halfpixel._sampling.arrays import Array, known, where
+from halfpixel._shapes import as_shape, merged_shape
 
 # A number, or an int64 scalar that exists at run time. Python's operators work on any mix of the two.
 Dim = int | Array
@@ -72,8 +73,7 @@ def declare_shape(value: ir.Value, shape: Sequence[Dim | None] | None) -> ir.Val
     """Record dimensions of a result that ONNX's own inference cannot see."""
     inferred = shape_of(value)
     if shape is not None and (inferred is None or (len(inferred) == len(shape) and None in inferred)):
-        stated = tuple(length if isinstance(length, int) and length >= 0 else None for length in shape)
-        value.shape = ir.Shape(merged_shape(inferred, stated) or ())
+        value.shape = ir.Shape(merged_shape(inferred, as_shape(shape)) or ())
     return value
 
 

@@ -13,6 +13,7 @@ from halfpixel._runtime import tensors as feeding
 from halfpixel._runtime.input_files.arrays import fit_array, holds_arrays, read_arrays
 from halfpixel._runtime.input_files.images import fit_images
 from halfpixel._runtime.tensors import ValueInfo
+from halfpixel._spelling import first_few
 from halfpixel.errors import InvalidInputError
 
 Feed = dict[str, Any]
@@ -95,7 +96,7 @@ def _only_array(path: Path, arrays: dict[str, np.ndarray], inputs: Sequence[Valu
 
 def _values(info: ValueInfo, items: list[_Item], levels: tuple[float, float] | None) -> tuple[list[Any], str]:
     paths = [path for path, _ in items]
-    origin = repr(str(paths[0])) + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")
+    origin = first_few([str(path) for path in paths])
     arrays = [fit_array(array, info) for _, array in items if array is not None]
     if arrays and len(arrays) < len(items):
         raise InvalidInputError(f"input {info.name!r} was given both images and arrays. Give one kind.")

@@ -10,7 +10,7 @@ import numpy as np
 from halfpixel._dialects import acl, armnn
 from halfpixel._dialects.arm_tensors import data_type_name
 from halfpixel._sampling.ops import ImageOp
-from halfpixel._sampling.spec import Shape
+from halfpixel._shapes import Shape
 from halfpixel._translate.source_resize import SourceResize
 from halfpixel._translate.writer import RESULT, CallStep, CallWriter, Op, listed
 from halfpixel.errors import InvalidModelError, UnsupportedError

@@ -12,7 +12,7 @@ from halfpixel._dialects.onnx.nodes import ResizeNode
 from halfpixel._graph.builder import DEFAULT_OPSET
 from halfpixel._sampling.ops import ImageOp
 from halfpixel._sampling.resize import ResizeSpec
-from halfpixel._sampling.spec import Shape
+from halfpixel._shapes import Shape, as_shape
 from halfpixel._translate.source_resize import Axes, SourceResize, lengths
 from halfpixel._translate.writer import RESULT, CallStep, CallWriter, Caveat, Op, listed, python_call
 
@@ -107,8 +107,7 @@ def _read(
 
 
 def _value_info(name: str, dtype: np.dtype, shape: Sequence[int | str | None]) -> str:
-    sides = [side if isinstance(side, int) else None for side in shape]
-    return f'helper.make_tensor_value_info("{name}", {_type(dtype)}, {sides})'
+    return f'helper.make_tensor_value_info("{name}", {_type(dtype)}, {list(as_shape(shape))})'
 
 
 def _type(dtype: np.dtype) -> str:

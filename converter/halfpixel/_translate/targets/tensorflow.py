@@ -10,7 +10,7 @@ from halfpixel._dialects import tensorflow as dialect
 from halfpixel._dialects import tflite
 from halfpixel._dialects.tensorflow.crops import CROP_AND_RESIZE, crop_and_resize_op
 from halfpixel._sampling.ops import ImageOp
-from halfpixel._sampling.spec import Shape
+from halfpixel._shapes import Shape
 from halfpixel._translate.source_resize import SourceResize
 from halfpixel._translate.writer import RESULT, CallStep, CallWriter, Op, listed, operands, python_call
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from halfpixel._dialects import opencv, pillow, pytorch
 from halfpixel._sampling.ops import ImageOp
-from halfpixel._sampling.spec import Shape
+from halfpixel._shapes import Shape
 from halfpixel._translate.source_resize import SourceResize, lengths
 from halfpixel._translate.writer import (
     RESULT,

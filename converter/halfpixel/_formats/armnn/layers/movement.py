@@ -10,7 +10,8 @@ from halfpixel._dialects.arm_tensors import LAYOUTS
 from halfpixel._formats.armnn.node import ArmnnNode, ArmnnTensor, converts
 from halfpixel._formats.armnn.tables import FlatTable
 from halfpixel._graph.nn.blocks import depth_to_space
-from halfpixel._graph.nn.dims import reshape
+from halfpixel._graph.nn.dims import reshape, vector
+from halfpixel._graph.nn.dtypes import widened_op
 from halfpixel._graph.nn.padding import can_mirror, mirror_pad, pad
 from halfpixel._graph.nn.quantized import quantize, to_raw
 from halfpixel._graph.nn.slicing import slice_axes
@@ -143,12 +144,7 @@ def concat(node: ArmnnNode) -> None:
 def tile(node: ArmnnNode) -> None:
     tensor, multiples = node.input(), _for_each_axis(node, node.descriptor, 0, "I")
     check_tensor_size(node.name, [*tensor.shape, *multiples], 1)
-    # Tile itself lacks some types in onnxruntime.
-    spread = reshape(
-        node.builder, _as_output(node, tensor), [part for side in tensor.shape for part in (1, side)]
-    )
-    copies = node.op("Expand", spread, [part for count in multiples for part in (count, 1)])
-    node.put(reshape(node.builder, copies, [a * b for a, b in zip(tensor.shape, multiples, strict=True)]))
+    node.put(widened_op(node.builder, "Tile", _as_output(node, tensor), vector(node.builder, multiples)))
 
 
 def _for_each_axis(node: ArmnnNode, table: FlatTable, slot: int, code: str) -> list[int]:

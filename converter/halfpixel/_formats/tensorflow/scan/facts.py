@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from halfpixel._formats.tensorflow.messages import DTYPES
-from halfpixel._sampling.spec import Shape
+from halfpixel._graph.nn.slicing import masked_index
+from halfpixel._shapes import Shape, as_shape
 
 # Enough for sizes, scales and a few boxes.
 _SMALL = 64
@@ -54,7 +55,7 @@ def attributes_of(holder: Any) -> dict[str, Any]:
 
 
 def shape_of(shape: Any) -> Shape | None:
-    return None if shape.unknown_rank else tuple(None if side.size < 0 else side.size for side in shape.dim)
+    return None if shape.unknown_rank else as_shape(dim.size for dim in shape.dim)
 
 
 _READERS: dict[str, Callable[[Any], object]] = {
@@ -93,20 +94,11 @@ def _value(op: str, attributes: Mapping[str, Any], inputs: Sequence[Fact]) -> An
         return _ARITHMETIC[op](*values)
     if op == "Pack":
         return np.ma.stack(values, attributes.get("axis", 0))
-    if (
-        op == "StridedSlice"
-        and values[0].ndim == 1
-        and not attributes.get("new_axis_mask")
-        and not attributes.get("ellipsis_mask")
-    ):
-        begin, end, stride = (int(value[0]) for value in values[1:])
-        if attributes.get("shrink_axis_mask"):
-            return values[0][[begin]].reshape(())
-        return values[0][
-            None if attributes.get("begin_mask") else begin : None
-            if attributes.get("end_mask")
-            else end : stride
-        ]
+    if op == "StridedSlice":
+        starts, stops, steps = (value.tolist() for value in values[1:])
+        index = masked_index(starts, stops, steps, attributes)
+        # With an ellipsis, one masked element stays an array of its own type.
+        return values[0][tuple(index if ... in index else [*index, ...])]
     return None
 
 

@@ -12,13 +12,13 @@ from halfpixel._dialects.tensorflow.decoding import DECODE_OPS
 from halfpixel._dialects.tensorflow.nodes import OPS, image_op
 from halfpixel._formats.options import Options
 from halfpixel._formats.source import Listing, Source
-from halfpixel._formats.tensorflow.messages import DEFAULT_SIGNATURE, node_name, parse, tensor_aliases
+from halfpixel._formats.tensorflow.messages import chosen_signature, node_name, parse, tensor_aliases
 from halfpixel._formats.tensorflow.scan.facts import Fact, attributes_of, derive
-from halfpixel._graph.values import merged_shape
 from halfpixel._limits import MAX_NESTING, MAX_NODES, check_limit
 from halfpixel._sampling.ops import ImageOp, LocatedOp, locate
-from halfpixel._sampling.spec import Role, Shape
-from halfpixel.errors import InvalidInputError, InvalidModelError, UnsupportedError
+from halfpixel._sampling.spec import Role
+from halfpixel._shapes import Shape, merged_shape
+from halfpixel.errors import InvalidModelError, UnsupportedError
 
 _CALLS = ("PartitionedCall", "StatefulPartitionedCall")
 _BRANCHES = ("If", "StatelessIf", "Case", "StatelessCase")
@@ -60,13 +60,7 @@ def read_saved_model(source: Source, options: Options) -> Contents:
     signatures = {
         each.key: each.value for each in models[0].signature_def if not str(each.key).startswith("__")
     }
-    if not signatures:
-        raise UnsupportedError(
-            f"{source} has no signature. Save it with one, as in tf.saved_model.save(signatures=)."
-        )
-    key = options.signature or (DEFAULT_SIGNATURE if DEFAULT_SIGNATURE in signatures else min(signatures))
-    if key not in signatures:
-        raise InvalidInputError(f"the model has no signature {key!r}. It has: {list(signatures)}.")
+    key = chosen_signature(signatures, options.signature, any_will_do=True)
     notes = (f"This is the signature {key!r}, of {list(signatures)}.",) if len(signatures) > 1 else ()
     named = {each.key: node_name(each.value.name) for each in signatures[key].inputs}
     return models[0].graph_def, named, [each.value.name for each in signatures[key].outputs], notes

@@ -8,9 +8,8 @@ from halfpixel._dialects import tensorflow as dialect
 from halfpixel._formats.options import Options
 from halfpixel._formats.source import Listing, Source
 from halfpixel._formats.tensorflow.keras_config import read_config
-from halfpixel._graph.values import merged_shape
 from halfpixel._sampling.ops import ImageOp, LocatedOp
-from halfpixel._sampling.spec import Shape
+from halfpixel._shapes import Shape, merged_shape
 from halfpixel.errors import InvalidModelError
 
 _RESIZES = ("Resizing", "UpSampling2D", "Resize")

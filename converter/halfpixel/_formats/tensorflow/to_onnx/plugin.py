@@ -13,6 +13,7 @@ import onnx
 import tensorflow as tf
 from tf2onnx import tf_loader, tf_utils, tfonnx, utils
 
+from halfpixel._formats.handlers import load_handlers
 from halfpixel._formats.tensorflow.decoded_ranks import restore_ranks
 from halfpixel._formats.tensorflow.environment import cause_of, failing_as
 from halfpixel._formats.tensorflow.frozen import Frozen, all_nodes
@@ -23,10 +24,10 @@ from halfpixel._formats.tensorflow.preparing import (
     separate_bodies,
     simplified,
 )
-from halfpixel._formats.handlers import load_handlers
 from halfpixel._formats.tensorflow.to_onnx.registry import HANDLERS, ONLY_TYPE, SourceNode
 from halfpixel._graph.builder import DEFAULT_OPSET
 from halfpixel._graph.storage import stored_nodes
+from halfpixel._shapes import as_shape
 from halfpixel.errors import UnsupportedError
 
 load_handlers(f"{__package__}.ops")
@@ -113,7 +114,8 @@ class _Plugin:
                 continue
             key = node.get_attr_int(KEY)
             input_shapes, output_shapes = (
-                [_shape(graph.get_shape(name)) for name in names] for names in (node.input, node.output)
+                [None if x is None else as_shape(x) for x in map(graph.get_shape, names)]
+                for names in (node.input, node.output)
             )
             name, op_type, attributes = self._originals[key]
             self.taken[key] = SourceNode(name, op_type, attributes, input_shapes, output_shapes)
@@ -146,10 +148,6 @@ def _hide_constant(node: Any) -> None:
     node.op = "Placeholder"
     node.attr["shape"].shape.CopyFrom(node.attr["value"].tensor.tensor_shape)
     del node.attr["value"]
-
-
-def _shape(sides: list[int] | None) -> tuple[int | None, ...] | None:
-    return None if sides is None else tuple(None if side < 0 else side for side in sides)
 
 
 def _refusal(nodes: Mapping[str, str], cause: str = _NO_FORM) -> UnsupportedError:

@@ -14,9 +14,9 @@ from halfpixel._formats.tensorflow.to_onnx.registry import HANDLERS, SourceNode,
 from halfpixel._formats.tensorflow.to_onnx.standard_ops import standard_op
 from halfpixel._graph.builder import Builder
 from halfpixel._graph.nn.dims import declare_shape
-from halfpixel._graph.values import common_shape, constant_of, dtype_of, fresh_name, shape_of
+from halfpixel._graph.values import constant_of, dtype_of, fresh_name, shape_of
 from halfpixel._limits import MAX_NESTING, check_limit
-from halfpixel._sampling.spec import Shape
+from halfpixel._shapes import Shape, common_shape
 from halfpixel.errors import UnsupportedError
 
 

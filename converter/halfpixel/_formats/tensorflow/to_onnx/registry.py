@@ -10,7 +10,7 @@ import onnx_ir as ir
 from halfpixel._formats.handlers import Handlers
 from halfpixel._graph.builder import Builder
 from halfpixel._graph.values import constant_of
-from halfpixel._sampling.spec import Shape
+from halfpixel._shapes import Shape
 
 
 @dataclass(frozen=True)

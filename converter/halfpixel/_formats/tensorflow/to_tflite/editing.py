@@ -11,8 +11,7 @@ import numpy.typing as npt
 from ai_edge_litert import schema_py_generated as schema
 
 from halfpixel._formats.tflite.reader import BUILTIN_NAMES, TYPE_NAMES
-from halfpixel._graph.values import merged_shape
-from halfpixel._sampling.spec import Shape
+from halfpixel._shapes import Shape, as_shape, merged_shape
 
 # Op codes from here on do not fit the schema's first field for them.
 _EXTENDED_CODES = 127
@@ -80,8 +79,7 @@ class GraphEditor:
         self._originals[copy] = original
         shape = self.shape(copy)
         if shape is not None and self.value(original) is None:
-            known = self.shape(original) or shape
-            self.set_shape(original, tuple(a if b is None else b for a, b in zip(shape, known, strict=True)))
+            self.set_shape(original, merged_shape(self.shape(original) or None, shape) or ())
 
     def redirect_last(self, tensor: int) -> None:
         """Have the newest operator write `tensor`, which keeps its name and learns the result's shape."""
@@ -119,7 +117,7 @@ class GraphEditor:
     def shape(self, tensor: int) -> Shape | None:
         entry = self._graph.tensors[tensor]
         sides = _listed(entry.shape if entry.shapeSignature is None else entry.shapeSignature)
-        return tuple(None if side < 0 else side for side in sides) if sides or entry.hasRank else None
+        return as_shape(sides) if sides or entry.hasRank else None
 
     def set_shape(self, tensor: int, shape: Shape) -> None:
         entry = self._graph.tensors[tensor]

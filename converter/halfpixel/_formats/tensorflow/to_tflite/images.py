@@ -15,12 +15,12 @@ from halfpixel._formats.tensorflow.to_tflite.tracing import TfliteTracer
 from halfpixel._formats.tflite.own_options import CODE_PREFIX, OwnOptions, ShapeRule
 from halfpixel._graph.image.catalog import LayoutRule, OwnOp
 from halfpixel._graph.image.emitter import Emitter, Written
-from halfpixel._graph.values import merged_shape
 from halfpixel._report import OpReport
 from halfpixel._sampling.arrays import Array, known
 from halfpixel._sampling.ops import LocatedOp
 from halfpixel._sampling.resize import ResizeSpec
-from halfpixel._sampling.spec import KernelCall, OpInputs, Role, Shape
+from halfpixel._sampling.spec import KernelCall, OpInputs, Role
+from halfpixel._shapes import Shape, merged_shape
 from halfpixel.errors import InvalidModelError
 
 _BATCH, _CHANNELS = (0, 0), (0, 3)

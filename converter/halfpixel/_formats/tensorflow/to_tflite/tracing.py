@@ -9,30 +9,11 @@ from ai_edge_litert import schema_py_generated as schema
 
 from halfpixel._formats.tensorflow.to_tflite.editing import GraphEditor
 from halfpixel._sampling.arrays import Array, known
-from halfpixel._sampling.spec import Shape
+from halfpixel._shapes import Shape
 
-_ELEMENTWISE = {
-    "add": "ADD",
-    "subtract": "SUB",
-    "multiply": "MUL",
-    "divide": "DIV",
-    "quotient": "FLOOR_DIV",
-    "minimum": "MINIMUM",
-    "maximum": "MAXIMUM",
-    "less": "LESS",
-    "less_equal": "LESS_EQUAL",
-    "equal": "EQUAL",
-    "and": "LOGICAL_AND",
-    "or": "LOGICAL_OR",
-    "abs": "ABS",
-    "floor": "FLOOR",
-    "ceil": "CEIL",
-    "round_even": "ROUND",
-    "sin": "SIN",
-    "exp": "EXP",
-    "where": "SELECT_V2",
-    "cast": "CAST",
-}
+# Any other primitive is the builtin of its own name.
+_BUILTINS = {"subtract": "SUB", "multiply": "MUL", "divide": "DIV", "quotient": "FLOOR_DIV"}
+_BUILTINS |= {"and": "LOGICAL_AND", "or": "LOGICAL_OR", "round_even": "ROUND", "where": "SELECT_V2"}
 
 
 class TfliteTracer:
@@ -86,7 +67,7 @@ class TfliteTracer:
                 last = [self._int([0] * (rank - 1) + [-1]), self._int([0] * rank), self._int([1] * rank)]
                 to_the_end = schema.StridedSliceOptionsT(endMask=(1 << rank) - 1)
                 return self._op("STRIDED_SLICE", [sums, *last], dtype, (*shapes[0][:-1], 1), to_the_end)
-        return self._op(_ELEMENTWISE[primitive], tensors, dtype, _broadcast(shapes))
+        return self._op(_BUILTINS.get(primitive, primitive.upper()), tensors, dtype, _broadcast(shapes))
 
     def _op(
         self, kind: str, inputs: Sequence[int], dtype: np.dtype, shape: Shape, options: Any = None

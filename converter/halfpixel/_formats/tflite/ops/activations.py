@@ -2,8 +2,7 @@
 
 import math
 
-from halfpixel._formats.tflite.node import ACTIVATION_BOUNDS, Refusal, TfliteNode
-from halfpixel._formats.tflite.registry import converts
+from halfpixel._formats.tflite.node import ACTIVATION_BOUNDS, Refusal, TfliteNode, converts
 from halfpixel._graph.nn.quantized import dequantize_now
 from halfpixel._graph.values import dtype_of
 

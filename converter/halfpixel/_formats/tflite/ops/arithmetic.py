@@ -4,42 +4,27 @@ import math
 
 import onnx_ir as ir
 
-from halfpixel._formats.tflite.node import TfliteNode
-from halfpixel._formats.tflite.registry import converts
+from halfpixel._formats.tflite.node import TfliteNode, converts
 from halfpixel._graph.nn.arithmetic import floor_div, floor_mod
 from halfpixel._graph.nn.dtypes import widened
 from halfpixel._graph.values import constant_of, dtype_of
 
-_UNARY = {
-    "ABS": "Abs",
-    "CEIL": "Ceil",
-    "COS": "Cos",
-    "EXP": "Exp",
-    "FLOOR": "Floor",
-    "LOG": "Log",
-    "NEG": "Neg",
-    "ROUND": "Round",
-    "SIGN": "Sign",
-    "SIN": "Sin",
-    "SQRT": "Sqrt",
-}
-_BINARY = {"ADD": "Add", "SUB": "Sub", "MUL": "Mul", "DIV": "Div", "POW": "Pow"}
 _EXTREMES = {"MAXIMUM": "Max", "MINIMUM": "Min"}
 
 
-@converts(*_UNARY)
+@converts("ABS", "CEIL", "COS", "EXP", "FLOOR", "LOG", "NEG", "ROUND", "SIGN", "SIN", "SQRT")
 def unary(node: TfliteNode) -> None:
-    node.put_real(node.op(_UNARY[node.operator.kind], node.real(0)))
+    node.put_real(node.op(node.operator.kind.title(), node.real(0)))
 
 
-@converts(*_BINARY)
+@converts("ADD", "SUB", "MUL", "DIV", "POW")
 def binary(node: TfliteNode) -> None:
     kind, left, right = node.operator.kind, node.real(0), node.real(1)
     dividend = constant_of(left) if kind == "DIV" and dtype_of(left).kind == "f" else None
     # onnxruntime would fuse Div(1, s) with a following Mul, which flips ties in a table of taps.
     inverts = dividend is not None and dividend.tolist() == 1
     node.put_real(
-        node.op("Reciprocal", right) if inverts else node.op(_BINARY[kind], left, right), node.fused_bounds()
+        node.op("Reciprocal", right) if inverts else node.op(kind.title(), left, right), node.fused_bounds()
     )
 
 

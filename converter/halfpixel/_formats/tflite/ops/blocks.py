@@ -3,14 +3,13 @@
 import math
 from collections.abc import Sequence
 
-from halfpixel._formats.tflite.node import TfliteNode
+from halfpixel._formats.tflite.node import TfliteNode, converts
 from halfpixel._formats.tflite.ops.padding import pad_amounts, pad_with_zero
-from halfpixel._formats.tflite.registry import converts
 from halfpixel._graph.nn.blocks import depth_to_space, space_to_batch, space_to_depth
 from halfpixel._graph.nn.dims import dim
 from halfpixel._graph.nn.slicing import slice_axes
 from halfpixel._graph.values import shape_of
-from halfpixel._sampling.spec import Shape
+from halfpixel._shapes import Shape
 
 
 @converts("DEPTH_TO_SPACE")

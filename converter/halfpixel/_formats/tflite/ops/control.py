@@ -6,12 +6,11 @@ import numpy as np
 import onnx_ir as ir
 
 from halfpixel._formats.tflite.model import Subgraph, Tensor
-from halfpixel._formats.tflite.node import Refusal, TfliteNode
-from halfpixel._formats.tflite.registry import converts
+from halfpixel._formats.tflite.node import Refusal, TfliteNode, converts
 from halfpixel._graph.builder import Builder
 from halfpixel._graph.nn.dims import reshape
-from halfpixel._graph.values import common_shape, dtype_of, shape_of
-from halfpixel._sampling.spec import Shape
+from halfpixel._graph.values import dtype_of, shape_of
+from halfpixel._shapes import Shape, common_shape
 
 
 @converts("IF")

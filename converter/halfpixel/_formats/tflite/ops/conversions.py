@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from halfpixel._formats.tflite.node import Refusal, TfliteNode
-from halfpixel._formats.tflite.registry import converts
+from halfpixel._formats.tflite.node import Refusal, TfliteNode, converts
 from halfpixel._graph.nn.quantized import dequantize_now
 
 

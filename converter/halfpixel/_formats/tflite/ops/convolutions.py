@@ -7,8 +7,7 @@ from dataclasses import replace
 import numpy as np
 import onnx_ir as ir
 
-from halfpixel._formats.tflite.node import Refusal, TfliteNode
-from halfpixel._formats.tflite.registry import converts, converts_custom
+from halfpixel._formats.tflite.node import Refusal, TfliteNode, converts, converts_custom
 from halfpixel._graph.image.sizes import ScaledSide, trace_entries
 from halfpixel._graph.nn import layers
 from halfpixel._graph.nn.dims import Dim, dims, reshape

@@ -8,8 +8,7 @@ import numpy as np
 import onnx_ir as ir
 from flatbuffers import flexbuffers
 
-from halfpixel._formats.tflite.node import Refusal, TfliteNode
-from halfpixel._formats.tflite.registry import converts, converts_custom
+from halfpixel._formats.tflite.node import Refusal, TfliteNode, converts, converts_custom
 from halfpixel._graph.nn.dims import Dim, declare_shape, dim, reshape, vector
 from halfpixel._graph.nn.padding import pad
 from halfpixel._graph.nn.quantized import dequantize_now

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from halfpixel._formats.tflite.node import TfliteNode
-from halfpixel._formats.tflite.registry import converts
+from halfpixel._formats.tflite.node import TfliteNode, converts
 from halfpixel._graph.nn.arithmetic import one_hot
 from halfpixel._graph.nn.dims import dims, expand, scalar
 from halfpixel._graph.nn.dtypes import widened

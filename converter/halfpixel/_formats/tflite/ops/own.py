@@ -6,17 +6,17 @@ import numpy as np
 import onnx_ir as ir
 
 from halfpixel._dialects.catalog import restore
-from halfpixel._formats.tflite.node import Refusal, TfliteNode
+from halfpixel._formats.tflite.node import Refusal, TfliteNode, converts_custom
 from halfpixel._formats.tflite.own_options import CODE_PREFIX, OwnOptions, ShapeRule
-from halfpixel._formats.tflite.registry import converts_custom
 from halfpixel._graph.builder import DOMAIN
 from halfpixel._graph.image import decoding
 from halfpixel._graph.image.catalog import OWN_OPS
 from halfpixel._graph.image.onnx_emitter import emit_op
 from halfpixel._graph.image.reconciling import follows, reconciled
-from halfpixel._report import OpReport, shape_text
+from halfpixel._report import OpReport
 from halfpixel._sampling.ops import ImageOp, LocatedOp
-from halfpixel._sampling.spec import Family, Shape, Spec
+from halfpixel._sampling.spec import Family, Spec
+from halfpixel._shapes import Shape, shape_text
 from halfpixel.errors import HalfpixelError
 
 

@@ -3,8 +3,7 @@
 import numpy as np
 import onnx_ir as ir
 
-from halfpixel._formats.tflite.node import TfliteNode
-from halfpixel._formats.tflite.registry import converts
+from halfpixel._formats.tflite.node import TfliteNode, converts
 from halfpixel._graph.nn.padding import Pads, can_mirror, mirror_pad, pad
 from halfpixel._graph.values import dtype_of
 

@@ -3,9 +3,8 @@
 import numpy as np
 import onnx_ir as ir
 
-from halfpixel._formats.tflite.node import TfliteNode
+from halfpixel._formats.tflite.node import TfliteNode, converts
 from halfpixel._formats.tflite.reader import TYPE_NAMES
-from halfpixel._formats.tflite.registry import converts
 from halfpixel._graph.nn import layers
 from halfpixel._graph.nn.dims import declare_shape, vector
 from halfpixel._graph.nn.dtypes import widened, widened_op

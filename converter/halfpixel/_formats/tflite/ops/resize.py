@@ -5,12 +5,12 @@ import onnx_ir as ir
 
 from halfpixel._dialects import armnn
 from halfpixel._dialects import tflite as dialect
-from halfpixel._formats.tflite.node import Refusal, TfliteNode
-from halfpixel._formats.tflite.registry import converts
+from halfpixel._formats.tflite.node import Refusal, TfliteNode, converts
 from halfpixel._graph.image.onnx_emitter import emit_op
 from halfpixel._graph.image.sizes import ScaledSide, trace_entries
 from halfpixel._graph.nn.dims import dim, vector
 from halfpixel._sampling.arithmetic import Requantization
+from halfpixel._shapes import as_shape
 
 
 @converts(dialect.BILINEAR, dialect.NEAREST)
@@ -30,7 +30,7 @@ def resize(node: TfliteNode) -> None:
         exact=node.builder.exact,
         constant_size=_suits_xnnpack(node),
         input_size=node.shape(0, 4)[1:3],
-        output_size=[size if isinstance(size, int) else None for size in sizes],
+        output_size=as_shape(sizes),
     )
     node.put(emit_op(node.builder, node.name, op, node.typed(0), _size(node)))
 

@@ -5,13 +5,12 @@ import math
 import numpy as np
 
 from halfpixel import _limits as limits
-from halfpixel._formats.tflite.node import TfliteNode
+from halfpixel._formats.tflite.node import TfliteNode, converts
 from halfpixel._formats.tflite.reader import TYPE_NAMES
-from halfpixel._formats.tflite.registry import converts
 from halfpixel._graph.nn.dims import Dim, declare_shape, dims, expand, reshape, vector
 from halfpixel._graph.nn.quantized import QTensor
 from halfpixel._graph.values import constant_of, shape_of
-from halfpixel._report import shape_text
+from halfpixel._shapes import shape_text
 
 
 @converts("SHAPE")

@@ -2,8 +2,7 @@
 
 import onnx_ir as ir
 
-from halfpixel._formats.tflite.node import TfliteNode
-from halfpixel._formats.tflite.registry import converts
+from halfpixel._formats.tflite.node import TfliteNode, converts
 from halfpixel._graph.nn.dims import Dim, choose, declare_shape, dim, equals, vector
 from halfpixel._graph.nn.quantized import quantize
 from halfpixel._graph.nn.slicing import END, by_axis, masked_index, slice_axes, strided_slice

@@ -1,11 +1,13 @@
-"""The ops that read an image file and give no pixels: a JPEG's shape, and tests of its first bytes."""
+"""The image ops, and those that read a file and give no pixels: a JPEG's shape, and its first bytes."""
 
 from collections.abc import Iterable
 
 import onnx_ir as ir
 
+from halfpixel._dialects.tensorflow.nodes import OPS, image_op
 from halfpixel._formats.tensorflow.to_onnx.registry import TfNode, takes_over
 from halfpixel._graph.image import decoding
+from halfpixel._graph.image.onnx_emitter import emit_op
 from halfpixel._graph.values import constant_of
 from halfpixel.errors import UnsupportedError
 
@@ -70,3 +72,9 @@ def refuse_used_substrings(nodes: Iterable[ir.Node], outputs: Iterable[ir.Value]
     for value in read:
         if (cut := value.producer()) is not None and cut.op_type == _SUBSTRING:
             raise UnsupportedError.at(cut.attributes["source"].as_string(), *_ONLY_PREFIXES)
+
+
+@takes_over(*OPS)
+def _image_op(node: TfNode) -> ir.Value:
+    op = image_op(node.name, node.op_type, node.attributes, node.constants)
+    return emit_op(node.builder, node.name, op, *node.inputs)
