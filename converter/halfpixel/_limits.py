@@ -13,9 +13,9 @@ MAX_CALLS = 10_000
 MAX_NESTING = 32
 MAX_RANK = 8
 # Past 2**24, float32 cannot tell neighbouring pixels apart.
-MAX_SIDE = 1 << 24
-# Sides past this get their tables at run time, so that a small file cannot make us build huge ones.
-MAX_STORED_TABLE_SIDE = 1 << 16
+MAX_DIM = 1 << 24
+# Dimensions past this get their tables at run time, so that a small file cannot make us build huge ones.
+MAX_STORED_TABLE_DIM = 1 << 16
 # Written into each decode op, which checks them against an image file's header when the model runs.
 MAX_DECODED_PIXELS = 1 << 28
 MAX_DECODED_FRAMES = 10_000
@@ -29,5 +29,5 @@ def check_limit(what: str, amount: int, limit: int) -> None:
 
 def check_tensor_size(name: str, shape: Iterable[int | None], item_bytes: int) -> None:
     """Refuse a tensor whose known dimensions alone are too large."""
-    size = math.prod(side for side in shape if side is not None) * item_bytes
+    size = math.prod(dim for dim in shape if dim is not None) * item_bytes
     check_limit(f"the size in bytes of tensor {name!r}", size, MAX_TENSOR_BYTES)

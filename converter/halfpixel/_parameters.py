@@ -15,7 +15,7 @@ from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 import numpy as np
 
-from halfpixel._limits import MAX_SIDE
+from halfpixel._limits import MAX_DIM
 from halfpixel._spelling import choose, shown
 from halfpixel.errors import InvalidModelError
 
@@ -59,10 +59,10 @@ ElementType = Literal[
 _UNBOUNDED = object()
 Text = Annotated[str, _UNBOUNDED]
 AnyFloat = Annotated[float, _UNBOUNDED]
-Side = Annotated[int, Between(1, MAX_SIDE)]
+Length = Annotated[int, Between(1, MAX_DIM)]
 Int32 = Annotated[int, Between(-(2**31), 2**31 - 1)]
-# A factor that keeps at least one pixel of the longest side, and at most the longest side of one pixel.
-Factor = Annotated[float, Between(1 / MAX_SIDE, MAX_SIDE)]
+# A factor that leaves a pixel of the longest dimension, and grows one pixel to no more than that.
+Factor = Annotated[float, Between(1 / MAX_DIM, MAX_DIM)]
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ def shapes_agree(shape: Shape | None, other: Shape | None) -> bool:
 
 
 def merged_shape(shape: Shape | None, other: Shape | None) -> Shape | None:
-    """`shape`, with what it leaves open taken from `other`."""
+    """`shape`, with what it leaves dynamic taken from `other`."""
     if shape is None or other is None or len(shape) != len(other):
         return other if shape is None else shape
     return tuple(b if a is None else a for a, b in zip(shape, other, strict=True))
@@ -35,4 +35,4 @@ def common_shape(shape: Shape | None, other: Shape | None) -> Shape | None:
 def shape_text(shape: tuple[int | None, ...] | None) -> str:
     if shape is None:
         return "any shape"
-    return "x".join("?" if side is None else str(side) for side in shape) or "scalar"
+    return "x".join("?" if dim is None else str(dim) for dim in shape) or "scalar"

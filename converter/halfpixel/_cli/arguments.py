@@ -22,7 +22,7 @@ ShapeOption = Annotated[
     typer.Option(
         "--shape",
         metavar="[NAME=]1,224,224,3",
-        help="Fix an input's shape; ? leaves a side open. Repeat it for each input.",
+        help="Fix an input's shape; ? leaves a dimension dynamic. Repeat it for each input.",
     ),
 ]
 SignatureOption = Annotated[
@@ -48,7 +48,7 @@ FilesArgument = Annotated[
     typer.Argument(metavar="[INPUT]...", help="Images, .npy or .npz files. NAME=PATH picks the input."),
 ]
 
-_OPEN_SIDES = ("?", "-1", "none", "null")
+_DYNAMIC = ("?", "-1", "none", "null")
 
 
 def source_options(
@@ -70,15 +70,17 @@ def parse_shapes(texts: Sequence[str]) -> dict[str, list[int | None]]:
     shapes: dict[str, list[int | None]] = {}
     for text in texts:
         name, _, listed = text.rpartition("=")
-        sides = re.split(r"\s*[,x]\s*|\s+", listed.lower().strip(" []()").rstrip(","))
-        if not all(side in _OPEN_SIDES or (side.isdecimal() and int(side) > 0) for side in sides):
-            raise InvalidInputError(f"--shape {text!r} must list positive sides, as in image=1,224,224,3.")
+        dims = re.split(r"\s*[,x]\s*|\s+", listed.lower().strip(" []()").rstrip(","))
+        if not all(dim in _DYNAMIC or (dim.isdecimal() and int(dim) > 0) for dim in dims):
+            raise InvalidInputError(
+                f"--shape {text!r} must list positive dimensions, as in image=1,224,224,3."
+            )
         name = name or ONLY_INPUT
         if name in shapes:
             raise InvalidInputError(
                 f"--shape {text!r} is the second for one input. Write each as NAME=SHAPE."
             )
-        shapes[name] = [None if side in _OPEN_SIDES else int(side) for side in sides]
+        shapes[name] = [None if dim in _DYNAMIC else int(dim) for dim in dims]
     return shapes
 
 

@@ -82,7 +82,7 @@ def convert(  # type: ignore[misc]
         exact: Give the source's very bits in every image op, when run with the native library.
         to: "onnx", or for a TensorFlow or Keras source "tflite".
         inline: Expand our ops into standard ones, for runtimes that do not read model-local functions.
-        shapes: Input shapes by name, to fix open dimensions. None leaves one open.
+        shapes: Input shapes by name, to fix dynamic dimensions. None leaves one dynamic.
         signature: Which signature of a SavedModel or TFLite model to convert.
         inputs: The input tensors of a frozen GraphDef, where they cannot be inferred.
         outputs: Its output tensors, likewise.

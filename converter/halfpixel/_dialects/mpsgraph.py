@@ -100,7 +100,7 @@ def resizes(dtype: np.dtype) -> Iterator[ImageOp[ResizeSpec]]:
             yield resize_op(mode, center_result=centers, align_corners=corners)
 
 
-def with_doubts(op: ImageOp[ResizeSpec], axes: Sequence[Axis | None]) -> ImageOp[ResizeSpec]:
+def with_caveats(op: ImageOp[ResizeSpec], axes: Sequence[Axis | None]) -> ImageOp[ResizeSpec]:
     """With notes on the outputs that a device may give otherwise. None is an axis of unknown lengths."""
     notes = []
     for name, sampler, axis in zip(AXIS_NAMES, (op.spec.rows, op.spec.columns), axes, strict=True):
@@ -112,7 +112,7 @@ def with_doubts(op: ImageOp[ResizeSpec], axes: Sequence[Axis | None]) -> ImageOp
             continue
         if op.settings.get("alignCorners") and 1 in (axis.source.numpy(), axis.target.numpy()):
             notes.append(
-                f"alignCorners with a side of 1 ({name}: {axis.source.numpy()} to {axis.target.numpy()}) "
+                f"alignCorners with a length of 1 ({name}: {axis.source.numpy()} to {axis.target.numpy()}) "
                 "divides by zero, and a device gave NaN for that. The model takes the first pixel."
             )
         if ties := _ties(sampler, axis):
@@ -120,7 +120,7 @@ def with_doubts(op: ImageOp[ResizeSpec], axes: Sequence[Axis | None]) -> ImageOp
             notes.append(f"On a tie, where a device may take the neighbouring pixel: output {name} {listed}.")
     if op.settings.get("alignCorners") and None in axes:
         notes.append(
-            "With alignCorners, a side of 1 may give NaN on a device. The model takes the first pixel."
+            "With alignCorners, a dimension of 1 may give NaN on a device. The model takes the first pixel."
         )
     return replace(op, notes=(*op.notes, *notes))
 

@@ -43,7 +43,7 @@ _ANTIALIAS_KERNELS = {
     "bicubic": kernels.Cubic(-0.5),
     "lanczos": kernels.Lanczos(3),
 }
-# Up to this sum of the output's sides, nearest runs in another kernel, which rounds in its own way.
+# Up to this sum of the output's dimensions, nearest runs in another kernel, which rounds in its own way.
 _SMALL_OUTPUT = 128
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from halfpixel._limits import MAX_SIDE, MAX_STORED_TABLE_SIDE
+from halfpixel._limits import MAX_DIM, MAX_STORED_TABLE_DIM
 from halfpixel._sampling.arithmetic import Bilinear, FixedPoint
 from halfpixel._sampling.grids import Alignment, Axis, Evaluation, FixedPointGrid, Grid, RatioGrid
 from halfpixel._sampling.ops import ImageOp, LocatedOp, check_flags
@@ -25,7 +25,7 @@ NEAREST = "RESIZE_NEAREST_NEIGHBOR"
 TENSORFLOW_OPS = {BILINEAR: "ResizeBilinear", NEAREST: "ResizeNearestNeighbor"}
 DTYPES = ("float32", "uint8", "int8", "int16")
 
-Sides = Sequence[int | None]
+Dims = Sequence[int | None]
 
 _READS_PAST_THE_END = (
     "LiteRT's fixed-point positions {verb} past the last pixel, where it reads other memory and its "
@@ -46,8 +46,8 @@ def resize_op(
     half_pixel_centers: bool = False,
     exact: bool = False,
     constant_size: bool = True,
-    input_size: Sides = (None, None),
-    output_size: Sides = (None, None),
+    input_size: Dims = (None, None),
+    output_size: Dims = (None, None),
 ) -> ImageOp[ResizeSpec]:
     """`constant_size` says that the file stores the size tensor: XNNPACK takes the op only then.
 
@@ -86,10 +86,10 @@ def _nearest(alignment: Alignment, dtype: np.dtype, exact: bool) -> Nearest:
     return Nearest(RatioGrid(alignment), Rounding.FLOOR)
 
 
-def _overrun_notes(grid: Grid, input_size: Sides, output_size: Sides) -> tuple[str, ...]:
+def _overrun_notes(grid: Grid, input_size: Dims, output_size: Dims) -> tuple[str, ...]:
     may_overrun = False
     for source, target in zip(input_size, output_size, strict=True):
-        if not source or not target or not 0 < target <= MAX_STORED_TABLE_SIDE or not 0 < source <= MAX_SIDE:
+        if not source or not target or not 0 < target <= MAX_STORED_TABLE_DIM or not 0 < source <= MAX_DIM:
             may_overrun = True
         elif grid.positions(Axis.of(source, target)).numpy()[-1] >= source:
             return (_READS_PAST_THE_END.format(verb="run"),)

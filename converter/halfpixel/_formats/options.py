@@ -14,7 +14,7 @@ ONLY_INPUT = ""
 
 @dataclass(frozen=True)
 class Options:
-    # Input name to shape. None leaves a dimension open.
+    # Input name to shape. None leaves a dimension dynamic.
     shapes: Mapping[str, tuple[int | None, ...]] = field(default_factory=dict)
     signature: str | None = None
     inputs: tuple[str, ...] = ()
@@ -83,12 +83,12 @@ def _names(names: Sequence[str] | None) -> tuple[str, ...]:
 
 def _checked_shape(name: str, shape: Sequence[object]) -> tuple[int | None, ...]:
     if not isinstance(shape, Sequence) or not all(
-        side is None or (isinstance(side, Integral) and (int(side) > 0 or side == -1)) for side in shape
+        dim is None or (isinstance(dim, Integral) and (int(dim) > 0 or dim == -1)) for dim in shape
     ):
         raise InvalidInputError(
-            f"the shape {shape!r} of {name!r} must list positive integers, or None for an open side."
+            f"the shape {shape!r} of {name!r} must list positive integers, or None for a dynamic dimension."
         )
-    sides = tuple(int(side) if isinstance(side, Integral) and side != -1 else None for side in shape)
-    check_limit(f"the rank of {name!r}", len(sides), MAX_RANK)
-    check_tensor_size(name, sides, 1)
-    return sides
+    dims = tuple(int(dim) if isinstance(dim, Integral) and dim != -1 else None for dim in shape)
+    check_limit(f"the rank of {name!r}", len(dims), MAX_RANK)
+    check_tensor_size(name, dims, 1)
+    return dims

@@ -75,7 +75,7 @@ def slices_nothing_off(node: ir.Node) -> bool:
 
 def _is_small(value: ir.Value) -> bool:
     shape = shape_of(value)
-    return shape is not None and None not in shape and math.prod(side or 0 for side in shape) <= _SMALL
+    return shape is not None and None not in shape and math.prod(dim or 0 for dim in shape) <= _SMALL
 
 
 def _small_constant(value: ir.Value) -> np.ndarray | None:

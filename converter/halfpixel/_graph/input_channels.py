@@ -1,4 +1,4 @@
-"""States the channel count of an input that leaves it open, where a convolution takes only one."""
+"""States the channel count of an input that leaves it dynamic, where a convolution takes only one."""
 
 import onnx_ir as ir
 
@@ -17,9 +17,9 @@ def declare_input_channels(graph: ir.Graph) -> None:
         source, axis = _channel_source(image)
         shape = shape_of(source)
         if source.is_graph_input() and source.shape is not None and shape and shape[axis] is None:
-            sides = list(source.shape)
-            sides[axis] = filters[1] * (node.attributes.get_int("group") or 1)
-            source.shape = ir.Shape(sides)
+            dims = list(source.shape)
+            dims[axis] = filters[1] * (node.attributes.get_int("group") or 1)
+            source.shape = ir.Shape(dims)
 
 
 def _channel_source(image: ir.Value) -> tuple[ir.Value, int]:

@@ -32,11 +32,11 @@ def identify(
     """Find the resize settings that turned an input into an output."""
     if probe:
         console.check_output(probe, *filter(None, (source, result)))
-    sides: Any = None if shape is None else next(iter(arguments.parse_shapes([shape]).values()))
+    dims: Any = None if shape is None else next(iter(arguments.parse_shapes([shape]).values()))
     with console.progress("Trying every known resize"):
         from halfpixel._identify import api
 
-        found = api.identify(source, result, layout=layout, probe=probe, shape=sides)
+        found = api.identify(source, result, layout=layout, probe=probe, shape=dims)
     console.show(found, as_json)
     if found.groups and not found.matched:
         raise typer.Exit(console.DIFFERENT)

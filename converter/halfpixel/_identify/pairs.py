@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from halfpixel._limits import MAX_STORED_TABLE_SIDE, check_limit
+from halfpixel._limits import MAX_STORED_TABLE_DIM, check_limit
 from halfpixel._shapes import shape_text
 from halfpixel.errors import InvalidInputError
 
@@ -54,7 +54,7 @@ def pair_up(source: np.ndarray, result: np.ndarray, layout: str | None) -> tuple
     pair = min(
         pairs, key=lambda pair: (pair[0].length("C") > _MOST_COLOURS, pair[0].layout != pair[1].layout)
     )
-    check_limit("an image's longer side", max(*pair[0].size, *pair[1].size), MAX_STORED_TABLE_SIDE)
+    check_limit("an image's longer dimension", max(*pair[0].size, *pair[1].size), MAX_STORED_TABLE_DIM)
     return pair
 
 

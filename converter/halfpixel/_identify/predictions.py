@@ -64,7 +64,7 @@ def _resampled(planes: np.ndarray, table: PaddedTaps, axis: int) -> np.ndarray:
     count, taps = table.indices.shape
     if taps == 1 and (table.weights == 1).all():
         return planes.take(table.indices[:, 0], axis)
-    result = np.empty([count if each == axis else side for each, side in enumerate(planes.shape)], np.float32)
+    result = np.empty([count if each == axis else dim for each, dim in enumerate(planes.shape)], np.float32)
     for start in range(0, count, _BLOCK):
         block = slice(start, start + _BLOCK)
         indices = table.indices[block]

@@ -8,7 +8,7 @@ import numpy as np
 
 from halfpixel._identify.candidates import CandidateResize, KnownSize, candidates
 from halfpixel._identify.pairs import Picture, pair_up
-from halfpixel._limits import MAX_STORED_TABLE_SIDE, check_limit
+from halfpixel._limits import MAX_STORED_TABLE_DIM, check_limit
 from halfpixel._sampling.distance import FLOAT_TOLERANCE
 from halfpixel.errors import InvalidInputError
 
@@ -31,13 +31,13 @@ def first_probe(like: np.ndarray | None, shape: Sequence[int] | None) -> np.ndar
     if like is not None:
         pair_up(like, like, None)
         return _noise_like(like, like.shape)
-    sides = np.asarray(_FIRST_SHAPE if shape is None else shape, object)
-    if sides.shape not in ((2,), (3,), (4,)) or not all(
-        isinstance(side, int | np.integer) and side > 0 for side in sides
+    dims = np.asarray(_FIRST_SHAPE if shape is None else shape, object)
+    if dims.shape not in ((2,), (3,), (4,)) or not all(
+        isinstance(dim, int | np.integer) and dim > 0 for dim in dims
     ):
-        raise InvalidInputError("a probe's shape is two to four positive sides, as in 480,640,3.")
-    lengths = [int(side) for side in sides]
-    check_limit("a probe's longest side", max(lengths), MAX_STORED_TABLE_SIDE)
+        raise InvalidInputError("a probe's shape is two to four positive dimensions, as in 480,640,3.")
+    lengths = [int(dim) for dim in dims]
+    check_limit("a probe's longest dimension", max(lengths), MAX_STORED_TABLE_DIM)
     check_limit("the number of values in a probe", math.prod(lengths), _MOST_VALUES)
     return noise(lengths, np.dtype(np.uint8))
 

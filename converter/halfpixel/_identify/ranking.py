@@ -103,7 +103,7 @@ class Ranking:
 
     def _measured(self, scores: Sequence[Score], sampled: bool) -> list[Score]:
         bordered, observed = self.bordered, self.observed
-        lines = [np.unique(np.linspace(0, side - 1, _SAMPLED_LINES).astype(int)) for side in self.result.size]
+        lines = [np.unique(np.linspace(0, dim - 1, _SAMPLED_LINES).astype(int)) for dim in self.result.size]
         if sampled:
             liveliest = int(np.ptp(bordered[:, 1:-1, 1:-1], axis=(1, 2)).argmax())
             bordered, observed = bordered[[liveliest]], observed[[liveliest]][:, lines[0]][:, :, lines[1]]

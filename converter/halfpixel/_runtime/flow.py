@@ -1,4 +1,4 @@
-"""What a source's graph says about its edges: how closely outputs can agree, and what inputs mean."""
+"""What a source's graph says about how closely its outputs can agree, and what its inputs mean."""
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -43,7 +43,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Nature:
+class Lineage:
     """What has happened to a tensor since the model's inputs."""
 
     only_image_ops: bool = True
@@ -52,21 +52,21 @@ class Nature:
     rounded: bool = False
     unit: float | None = None
     labels: bool = False
-    # The least difference further up may have changed some values entirely.
+    # It follows a discontinuous op, such as an argmax, so that one rounding can change a value entirely.
     jumps: bool = False
     unordered: bool = False
 
 
-def natures(steps: Iterable[Step], inputs: Iterable[Hashable], outputs: Iterable[Hashable]) -> list[Nature]:
+def lineages(steps: Iterable[Step], inputs: Iterable[Hashable], outputs: Iterable[Hashable]) -> list[Lineage]:
     """`steps` are in an order in which they can run."""
-    known = dict.fromkeys(inputs, Nature())
+    known = dict.fromkeys(inputs, Lineage())
     for step in steps:
         carried = step.inputs[:1] if step.effect in _IMAGE_EFFECTS else step.inputs
         before = [known[tensor] for tensor in carried if tensor in known]
         if before and step.effect is not Effect.MEASURES:
             known.update(dict.fromkeys(step.outputs, _after(step, before)))
     # What comes from constants and shapes alone may still have been computed in floats.
-    return [known.get(tensor, Nature(only_image_ops=False)) for tensor in outputs]
+    return [known.get(tensor, Lineage(only_image_ops=False)) for tensor in outputs]
 
 
 def roles(steps: Sequence[Step], inputs: Iterable[Hashable]) -> list[Role | None]:
@@ -79,8 +79,8 @@ def roles(steps: Sequence[Step], inputs: Iterable[Hashable]) -> list[Role | None
     return [found.get(tensor) for tensor in inputs]
 
 
-def _after(step: Step, before: Sequence[Nature]) -> Nature:
-    merged = Nature(
+def _after(step: Step, before: Sequence[Lineage]) -> Lineage:
+    merged = Lineage(
         only_image_ops=all(each.only_image_ops for each in before),
         interpolations=max(each.interpolations for each in before),
         filtered=any(each.filtered for each in before),

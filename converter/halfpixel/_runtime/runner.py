@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from halfpixel._runtime.flow import Nature
+from halfpixel._runtime.flow import Lineage
 from halfpixel._runtime.tensors import ValueInfo
 from halfpixel._sampling.ops import LocatedOp
 from halfpixel._sampling.spec import Role
@@ -19,7 +19,7 @@ class SourceInfo:
     inputs: tuple[ValueInfo, ...]
     roles: tuple[Role | None, ...]
     output_names: tuple[str, ...]
-    natures: tuple[Nature, ...]
+    lineages: tuple[Lineage, ...]
     # The ways in which the source can be run, in words. The first is the one to follow.
     variants: tuple[str, ...]
     # Those that a faithful image op may follow, in that order.

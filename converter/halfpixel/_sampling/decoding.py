@@ -25,7 +25,7 @@ class Frames(StrEnum):
 class JpegOptions:
     accurate_dct: bool = False
     fancy_upsampling: bool = True
-    # Each side is divided by this and rounded up.
+    # Each dimension is divided by this and rounded up.
     shrink: int = 1
     recover_truncated: bool = False
     # The share of its rows that a truncated file must have.

@@ -113,7 +113,7 @@ class RatioGrid(Grid):
     alignment: Alignment
     evaluation: Evaluation = Evaluation.PRODUCT
     dtype: str = "float32"
-    # Otherwise a single input pixel is stretched by n / m, as if no corners were aligned.
+    # Whether aligned corners also hold for a single input pixel, which some kernels stretch by n / m.
     aligns_single_pixel: bool = True
 
     def positions(self, axis: Axis) -> Array:

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from halfpixel._limits import MAX_SIDE, MAX_STORED_TABLE_SIDE, check_limit, check_tensor_size
+from halfpixel._limits import MAX_DIM, MAX_STORED_TABLE_DIM, check_limit, check_tensor_size
 from halfpixel._sampling.arrays import Array
 from halfpixel._sampling.grids import Axis
 from halfpixel._sampling.spec import Family, Role, Spec
@@ -111,9 +111,7 @@ class LocatedOp:
     @property
     def is_huge(self) -> bool:
         """Such an op gets its tables at run time, so that a small file cannot make us build huge ones."""
-        return any(
-            (length or 0) > MAX_STORED_TABLE_SIDE for length in (*self.input_sides, *self.output_sides)
-        )
+        return any((length or 0) > MAX_STORED_TABLE_DIM for length in (*self.input_sides, *self.output_sides))
 
     @property
     def known_axes(self) -> list[Axis]:
@@ -147,7 +145,7 @@ def locate(
         for length in lengths:
             positive = length is None or length >= spec.least_size
             require(positive, f"its {which} has a dimension of {length}, and sizes must be positive")
-            check_limit(f"an {which} dimension of node {name!r}", length or 0, MAX_SIDE)
+            check_limit(f"an {which} dimension of node {name!r}", length or 0, MAX_DIM)
 
     size = values.get(Role.SIZE)
     if (window := values.get(Role.WINDOW)) is not None:

@@ -16,7 +16,7 @@ from halfpixel._sampling.resize import ResizeLike
 from halfpixel._sampling.spec import Family
 from halfpixel._spelling import folded
 from halfpixel._translate.search import ChosenCall, find_match, holds_at_other_sizes
-from halfpixel._translate.source_resize import SourceResize, lengths, task_of
+from halfpixel._translate.source_resize import SourceResize, as_source_resize, lengths
 from halfpixel._translate.steps import Program, write
 from halfpixel._translate.targets import TARGETS
 from halfpixel._translate.writer import CallWriter
@@ -111,7 +111,7 @@ def translate(
     Args:
         source: What `convert` takes, or an ONNX model.
         target: onnx, tensorflow, tflite, armnn, acl, mpsgraph, pytorch, opencv or pillow.
-        shapes: Input shapes by name. Sides left open are judged over a sample of sizes.
+        shapes: Input shapes by name. Dynamic dimensions are judged over a sample of sizes.
         signature, inputs, outputs: As for `convert`.
     """
     chosen = _target(target)
@@ -135,7 +135,7 @@ def _translated(located: LocatedOp, target: CallWriter) -> OpTranslation:
         cause = ("It is no resize, and so has no tap tables to compare.",) if op.spec else op.notes
         return OpTranslation(located, Equivalence.NONE, cause, target.language)
     try:
-        task = task_of(located, op.spec)
+        task = as_source_resize(located, op.spec)
         match = find_match(task, target)
         program = write(task, target, match)
     except (LimitError, UnsupportedError) as error:
@@ -177,11 +177,11 @@ def _translated(located: LocatedOp, target: CallWriter) -> OpTranslation:
 def _size_notes(task: SourceResize, target: CallWriter, match: ChosenCall, program: Program) -> list[str]:
     if task.sizes_are_known:
         if match.agrees and not match.takes_boxes and not holds_at_other_sizes(task, match):
-            return ["This holds at these sizes only: as a rule for all sizes, the call is no equivalent."]
+            return ["The call is equivalent at these sizes only. At others it gives different pixels."]
         return []
     sizes = ["{0}x{2} to {1}x{3}".format(*lengths(rows), *lengths(columns)) for rows, columns in task.samples]
     notes = [
-        f"Some sides are open, so it was judged at {', '.join(sizes)}. Give --shape to judge it at yours."
+        f"Its size is dynamic, so it was judged at {', '.join(sizes)}. Give --shape to judge it at yours."
     ]
     if program.is_example:
         notes.append(f"In the code, height and width are the output's. The description is for {sizes[0]}.")

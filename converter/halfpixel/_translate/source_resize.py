@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from halfpixel._dialects.onnx import Reading
-from halfpixel._limits import MAX_STORED_TABLE_SIDE, check_limit
+from halfpixel._limits import MAX_STORED_TABLE_DIM, check_limit
 from halfpixel._sampling.arrays import known
 from halfpixel._sampling.crops import EXAMPLE_BOX
 from halfpixel._sampling.distance import Distance, distance, error_budget
@@ -112,15 +112,15 @@ def sample_axes(
     """The known lengths, with SAMPLE_LENGTHS for the dynamic ones. A rule gives an output length."""
     found = {}
     for pair in zip(SAMPLE_LENGTHS, (*SAMPLE_LENGTHS[1:], SAMPLE_LENGTHS[0]), strict=True):
-        sides = []
+        dims = []
         for source, target, rule, (usual_source, usual_target) in zip(
             sources, targets, rules, pair, strict=True
         ):
             source = source or usual_source
-            sides.append((source, target or (rule(source) if rule else usual_target)))
-            check_limit("a side to compare tap by tap", max(sides[-1]), MAX_STORED_TABLE_SIDE)
-        if all(target > 0 for _, target in sides):
-            found[tuple(sides)] = (_filling(*sides[0]), _filling(*sides[1]))
+            dims.append((source, target or (rule(source) if rule else usual_target)))
+            check_limit("a dimension to compare tap by tap", max(dims[-1]), MAX_STORED_TABLE_DIM)
+        if all(target > 0 for _, target in dims):
+            found[tuple(dims)] = (_filling(*dims[0]), _filling(*dims[1]))
     return tuple(found.values())
 
 
@@ -142,7 +142,7 @@ def _line_clear_of_ties(sampler: Sampler, axis: Axis) -> Line:
     """Moved well off its ties, so that no order of arithmetic takes another pixel."""
     line, method = _line(sampler, axis), method_of(sampler)
     if isinstance(method, Nearest) and line.step:
-        for start in (line.start + side / (4 * line.target) for side in (1, -1)):
+        for start in (line.start + dim / (4 * line.target) for dim in (1, -1)):
             moved = Nearest(OffsetGrid(1 / line.step, -start / line.step), Rounding.HALF_UP)
             if np.array_equal(method.indices(axis).numpy(), moved.indices(axis).numpy()):
                 return Line(start, line.step, line.source, line.target)
@@ -168,7 +168,7 @@ _FILLS = "The source's scale and offset come at run time. They are taken as outp
 _CONDITIONS = {Role.BOXES: _PER_BOX, Role.OFFSETS: _PER_WINDOW, Role.SCALE: _FILLS}
 
 
-def task_of(located: LocatedOp, source: ResizeLike) -> SourceResize:
+def as_source_resize(located: LocatedOp, source: ResizeLike) -> SourceResize:
     spec, placement = source.as_resize(located.placement), located.placement
     shape, notes = _as_images(located, spec)
     rules = [
@@ -193,7 +193,7 @@ def _as_images(located: LocatedOp, spec: ResizeSpec) -> tuple[Shape, tuple[str, 
     shape = located.input_shape or (None,) * 4
     if len(shape) == 4 and located.spatial_axes == spec.spatial_axes:
         return shape, ()
-    others = [side for axis, side in enumerate(shape) if axis not in located.spatial_axes]
+    others = [dim for axis, dim in enumerate(shape) if axis not in located.spatial_axes]
     images = (1, None if None in others else int(np.prod(np.array(others, int))), *located.input_sides)
     axes = [axis for axis in located.spatial_axes if axis is not None]
     return images, (

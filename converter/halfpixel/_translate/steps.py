@@ -27,17 +27,17 @@ def write(task: SourceResize, target: CallWriter, match: ChosenCall) -> Program:
     op = match.op
     layout = task.layout if op.op_type == "Slice" else target.layout_for(task, op)
     batch = (task.located.input_shape or (None,))[0] if match.takes_boxes else task.shape[0]
-    sides = dict(zip(task.layout, (batch, *task.shape[1:]), strict=True))
+    dims = dict(zip(task.layout, (batch, *task.shape[1:]), strict=True))
     (height, new_height), (width, new_width) = map(lengths, task.samples[0])
     keys = {key: value for key, value in op.settings.items() if key not in _TOP_LEVEL}
     size_keys: dict[str, Any] = {}
     if op.op_type != "Slice":
-        size_keys = target.size_keys(op, tuple(sides[axis] for axis in layout), (new_height, new_width))
+        size_keys = target.size_keys(op, tuple(dims[axis] for axis in layout), (new_height, new_width))
         keys |= {"layout": layout} if target.layout is None else {}
-    steps = _steps(task, match, sides, layout, size_keys | keys)
-    input_shape: Shape = tuple(sides.values())
+    steps = _steps(task, match, dims, layout, size_keys | keys)
+    input_shape: Shape = tuple(dims.values())
     is_example = None in task.size and bool(size_keys)
-    described = sides | {"H": height, "W": width} if is_example else sides
+    described = dims | {"H": height, "W": width} if is_example else dims
     inputs = [{"name": "image", "dtype": task.dtype.name, "shape": list(described.values())}]
     if match.takes_boxes:
         inputs.append({"name": "boxes", "dtype": "float32", "shape": [None, 4]})
@@ -61,19 +61,19 @@ def write(task: SourceResize, target: CallWriter, match: ChosenCall) -> Program:
 
 
 def _steps(
-    task: SourceResize, match: ChosenCall, sides: dict[str, int | None], layout: str, keys: dict[str, Any]
+    task: SourceResize, match: ChosenCall, dims: dict[str, int | None], layout: str, keys: dict[str, Any]
 ) -> list[CallStep]:
     steps: list[CallStep] = []
 
     def add(op: str, keys: dict[str, Any], dtype: np.dtype, order: str) -> None:
-        shape = tuple(sides[axis] or _DYNAMIC_NAMES[axis] for axis in order)
+        shape = tuple(dims[axis] or _DYNAMIC_NAMES[axis] for axis in order)
         steps.append(CallStep(op, keys, steps[-1].dtype if steps else task.dtype, dtype, shape, order))
 
     if match.dtype != task.dtype:
         add("Cast", {"dtype": match.dtype.name}, match.dtype, task.layout)
     if layout != task.layout:
         add("Transpose", {"perm": [task.layout.index(axis) for axis in layout]}, match.dtype, layout)
-    sides = sides | {"H": task.size[0], "W": task.size[1]} | ({"N": None} if match.takes_boxes else {})
+    dims = dims | {"H": task.size[0], "W": task.size[1]} | ({"N": None} if match.takes_boxes else {})
     dtype = match.spec.output_dtype(match.dtype)
     add(match.op.op_type, keys, dtype, layout)
     if layout != task.layout:

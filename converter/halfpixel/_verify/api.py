@@ -164,7 +164,7 @@ class _Verifier:
 
     def _made_up_trials(self, pairs: Pairing) -> Iterator[Trial]:
         """Those of the made-up feeds that the source accepts."""
-        is_rounded = any(nature.rounded and not nature.only_image_ops for nature in self._source.natures)
+        is_rounded = any(lineage.rounded and not lineage.only_image_ops for lineage in self._source.lineages)
         wanted, refusals, count = _ROUNDED_TRIALS if is_rounded else _MADE_UP_TRIALS, [], 0
         for feed in made_up_feeds(pairs.inputs, self._source.roles, self._request.levels, self._request.seed):
             try:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from halfpixel._runtime.flow import Nature
+from halfpixel._runtime.flow import Lineage
 from halfpixel._runtime.runner import Arrays, Runner, SourceInfo
 from halfpixel._verify import judging
 from halfpixel._verify.judging import Measure
@@ -38,18 +38,18 @@ class Comparison:
     def judge(self, actual: Sequence[Arrays]) -> list[OutputCheck]:
         """`actual` has the model's outputs for each trial. The source runs again only if it must."""
         runs: list[Sequence[Arrays]] = [[trial.expected for trial in self.trials]]
-        measures = [self._strictly(index, actual, runs[0]) for index in range(len(self.source.natures))]
-        doubtful = [
+        measures = [self._strictly(index, actual, runs[0]) for index in range(len(self.source.lineages))]
+        failing = [
             i for i, measure in enumerate(measures) if not measure.passed and _alike(i, actual, runs[0])
         ]
-        rivals = self._rivals([self.source.natures[index] for index in doubtful])
-        while doubtful:
-            for index in doubtful:
+        others = self._other_runs([self.source.lineages[index] for index in failing])
+        while failing:
+            for index in failing:
                 measures[index] = self._leniently(index, actual, runs) or measures[index]
-            doubtful = [index for index in doubtful if not measures[index].passed]
-            if not doubtful or (rival := next(rivals, None)) is None:
+            failing = [index for index in failing if not measures[index].passed]
+            if not failing or (other := next(others, None)) is None:
                 break
-            runs.append(rival)
+            runs.append(other)
         return [
             OutputCheck(
                 name,
@@ -64,34 +64,34 @@ class Comparison:
 
     def _strictly(self, index: int, actual: Sequence[Arrays], run: Sequence[Arrays]) -> Measure:
         """The worst trial, value by value."""
-        nature, measures = self.source.natures[index], []
+        lineage, measures = self.source.lineages[index], []
         for trial, ours, theirs in zip(self.trials, actual, run, strict=True):
             if fault := judging.mismatch(ours[index], theirs[index]):
                 return Measure(np.inf, 0, fault)
-            if nature.only_image_ops:
+            if lineage.only_image_ops:
                 images = [array for array in trial.feed if array.ndim > 2]
-                tolerance = judging.promised_tolerance(nature, images, theirs[index], self.exact)
+                tolerance = judging.promised_tolerance(lineage, images, theirs[index], self.exact)
             else:
-                tolerance = judging.network_tolerance(nature, theirs[index])
+                tolerance = judging.network_tolerance(lineage, theirs[index])
             measures.append(judging.largest_error(ours[index], theirs[index], tolerance))
         return max(measures, key=lambda measure: (not measure.passed, measure.error))
 
     def _leniently(
         self, index: int, actual: Sequence[Arrays], runs: Sequence[Sequence[Arrays]]
     ) -> Measure | None:
-        nature = self.source.natures[index]
-        if nature.only_image_ops:
+        lineage = self.source.lineages[index]
+        if lineage.only_image_ops:
             return None
         alike = [[outputs[index] for outputs in run] for run in runs if _alike(index, actual, run)]
-        measure = judging.within_spread(nature, [outputs[index] for outputs in actual], alike)
-        return measure if measure.passed or nature.rounded or nature.labels else None
+        measure = judging.within_spread(lineage, [outputs[index] for outputs in actual], alike)
+        return measure if measure.passed or lineage.rounded or lineage.labels else None
 
-    def _rivals(self, natures: Sequence[Nature]) -> Iterator[list[Arrays]]:
+    def _other_runs(self, lineages: Sequence[Lineage]) -> Iterator[list[Arrays]]:
         """Other runs of the source: in its other kernel sets, and on inputs moved by one rounding step."""
-        networks = [nature for nature in natures if not nature.only_image_ops]
+        networks = [lineage for lineage in lineages if not lineage.only_image_ops]
         if self.runner is None or not networks:
             return
-        share = judging.EIGHT_BIT_STEP if any(nature.rounded for nature in networks) else _FLOAT_NUDGE
+        share = judging.EIGHT_BIT_STEP if any(lineage.rounded for lineage in networks) else _FLOAT_NUDGE
         plans = [(variant, 0.0) for variant in self.source.variants if variant != self.variant]
         for seed, (variant, amount) in enumerate([*plans, *[(self.variant, share)] * _NUDGES]):
             with suppress(RunError):

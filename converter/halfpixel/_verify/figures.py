@@ -11,7 +11,7 @@ from halfpixel._runtime.input_files.images import ImageLayout
 from halfpixel._verify.judging import differences, finite_values
 from halfpixel._verify.results import Strip
 
-_LONGEST_SIDE = 448
+_LONGEST_DIM = 448
 _MOST_ELONGATED = 64
 # From no difference to the largest.
 _HEAT = np.array([(16, 18, 28), (120, 28, 109), (237, 105, 37), (252, 240, 160)])
@@ -104,7 +104,7 @@ def _size(images: np.ndarray) -> str:
 
 def _shrunk(gaps: np.ndarray) -> np.ndarray:
     """Each block's largest value, so that one wrong row of a large image still shows."""
-    stride = math.ceil(max(gaps.shape) / _LONGEST_SIDE)
+    stride = math.ceil(max(gaps.shape) / _LONGEST_DIM)
     for axis in (0, 1):
         gaps = np.maximum.reduceat(gaps, np.arange(0, gaps.shape[axis], stride), axis)
     return gaps
@@ -113,7 +113,7 @@ def _shrunk(gaps: np.ndarray) -> np.ndarray:
 def _figure(pixels: np.ndarray, name: str, detail: str) -> str:
     levels = np.rint(np.nan_to_num(pixels).clip(0, 255)).astype(np.uint8)
     image = Image.fromarray(levels[..., 0] if levels.shape[2] == 1 else levels)
-    image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+    image.thumbnail((_LONGEST_DIM, _LONGEST_DIM))
     file = io.BytesIO()
     image.save(file, "PNG")
     data = base64.b64encode(file.getvalue()).decode()

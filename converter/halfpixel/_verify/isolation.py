@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from halfpixel._runtime.flow import Nature
+from halfpixel._runtime.flow import Lineage
 from halfpixel._runtime.runner import Runner
 from halfpixel._sampling.arithmetic import Requantization
 from halfpixel._sampling.arrays import known
@@ -100,7 +100,7 @@ class OpChecker:
         kept = np.s_[:, :rows, :columns]
         # Rounding to float16 happens outside the node.
         exact = self.exact and not call.op.inexact_because and expected.dtype != np.float16
-        tolerance = judging.promised_tolerance(_nature(call), [image], expected[kept], exact)
+        tolerance = judging.promised_tolerance(_lineage(call), [image], expected[kept], exact)
         measure = judging.largest_error(actual[kept], expected[kept], tolerance)
         cause = None if measure.passed else diagnosis.wrong_values(call, alone, actual, expected)
         return _measured(call, measure, node=node, cause=cause, arrays=(expected, actual))
@@ -108,15 +108,15 @@ class OpChecker:
 
 def repeatable_size(call: LocatedOp, shape: Sequence[int]) -> tuple[int, int]:
     """The rows and columns before fixed-point positions pass the image, where LiteRT reads other memory."""
-    spec, sides = call.op.spec, list(shape[1:3])
+    spec, dims = call.op.spec, list(shape[1:3])
     if isinstance(spec, ResizeSpec):
         for index, sampler in enumerate((spec.rows, spec.columns)):
             if isinstance(sampler, Linear) and isinstance(sampler.grid, FixedPointGrid):
                 length = call.operands[0].shape[1 + index]
-                sides[index] = int(
-                    (sampler.grid.positions(Axis.of(length, sides[index])).numpy() < length).sum()
+                dims[index] = int(
+                    (sampler.grid.positions(Axis.of(length, dims[index])).numpy() < length).sum()
                 )
-    return sides[0], sides[1]
+    return dims[0], dims[1]
 
 
 def _result(call: LocatedOp, verdict: Verdict, finding: str, **fields: Any) -> OpCheck:
@@ -185,10 +185,10 @@ def _measured(call: LocatedOp, measure: judging.Measure, **fields: Any) -> OpChe
     return _result(call, verdict, measure.finding, error=measure.error, tolerance=measure.tolerance, **fields)
 
 
-def _nature(call: LocatedOp) -> Nature:
+def _lineage(call: LocatedOp) -> Lineage:
     spec = call.op.spec
     assert spec is not None
-    return Nature(interpolations=int(not spec.copies_values), filtered=spec.is_transcendental)
+    return Lineage(interpolations=int(not spec.copies_values), filtered=spec.is_transcendental)
 
 
 def _as_stored(result: np.ndarray, call: LocatedOp, site: TappedNode, dtype: np.dtype) -> np.ndarray:

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from halfpixel._runtime.flow import Nature
+from halfpixel._runtime.flow import Lineage
 from halfpixel._runtime.runner import Arrays
 from halfpixel._sampling.distance import FLOAT_TOLERANCE, TRANSCENDENTAL_TOLERANCE
 from halfpixel._shapes import shape_text
@@ -15,8 +15,8 @@ NETWORK_TOLERANCE = 1e-3
 # onnxruntime's Sigmoid is accurate to 1e-7 only, however small its result.
 ABSOLUTE_FLOOR = 1e-6
 EIGHT_BIT_STEP = 1 / 255
-# The promise for floats holds up to this side. Positions drift in step with longer ones.
-_PROMISED_SIDE = 2048
+# The promise for floats holds up to this dimension. Positions drift in step with longer ones.
+_PROMISED_DIM = 2048
 _SPREAD_FACTOR = 2
 # The share of labels that near-ties may flip.
 _FLIP_SHARE = 1e-3
@@ -58,11 +58,11 @@ def mismatch(actual: np.ndarray, expected: np.ndarray) -> str | None:
     return None
 
 
-def promised_tolerance(nature: Nature, images: Arrays, expected: np.ndarray, exact: bool) -> float:
+def promised_tolerance(lineage: Lineage, images: Arrays, expected: np.ndarray, exact: bool) -> float:
     """For a result of image ops alone. `images` are what they were given."""
     # The result counts too: it may hold a border value, or come from an encoded file.
     values = [found for array in (*images, expected) if (found := finite_values(array)).size]
-    if not nature.interpolations or not values:
+    if not lineage.interpolations or not values:
         return 0
     low, high = min(each.min() for each in values), max(each.max() for each in values)
     largest = max(-low, high)
@@ -70,25 +70,25 @@ def promised_tolerance(nature: Nature, images: Arrays, expected: np.ndarray, exa
     span = max(high - low, largest / 1000)
     if exact:
         return (
-            nature.interpolations
+            lineage.interpolations
             * TRANSCENDENTAL_TOLERANCE
             * float(max(span, largest / 10))
-            * nature.filtered
+            * lineage.filtered
         )
     if expected.dtype.kind in "iu":
-        return nature.interpolations
+        return lineage.interpolations
     longest = max(max(array.shape, default=0) for array in (*images, expected))
-    share = FLOAT_TOLERANCE * max(1, longest / _PROMISED_SIDE)
+    share = FLOAT_TOLERANCE * max(1, longest / _PROMISED_DIM)
     last_places = 2 * np.spacing(expected.dtype.type(largest))
-    return nature.interpolations * float(max(share * span, last_places, nature.unit or 0))
+    return lineage.interpolations * float(max(share * span, last_places, lineage.unit or 0))
 
 
-def network_tolerance(nature: Nature, expected: np.ndarray) -> float:
-    if nature.labels or expected.dtype.kind in "iubOSU":
-        return nature.unit or 0
+def network_tolerance(lineage: Lineage, expected: np.ndarray) -> float:
+    if lineage.labels or expected.dtype.kind in "iubOSU":
+        return lineage.unit or 0
     largest = np.abs(finite_values(expected)).max(initial=0)
     return max(
-        NETWORK_TOLERANCE * float(largest), ABSOLUTE_FLOOR, (nature.unit or 0) * (1 + NETWORK_TOLERANCE)
+        NETWORK_TOLERANCE * float(largest), ABSOLUTE_FLOOR, (lineage.unit or 0) * (1 + NETWORK_TOLERANCE)
     )
 
 
@@ -101,12 +101,12 @@ def largest_error(actual: np.ndarray, expected: np.ndarray, tolerance: float) ->
     return Measure(error, tolerance, f"off by up to {error:.3g}, where {tolerance:.3g} is allowed")
 
 
-def within_spread(nature: Nature, actual: Arrays, runs: Sequence[Arrays]) -> Measure:
+def within_spread(lineage: Lineage, actual: Arrays, runs: Sequence[Arrays]) -> Measure:
     """Judge by how far the source's own runs lie apart. Each run has one array for each feed."""
-    ours, *theirs = (_pooled(nature, arrays) for arrays in (actual, *runs))
-    tolerance = network_tolerance(nature, theirs[0])
+    ours, *theirs = (_pooled(lineage, arrays) for arrays in (actual, *runs))
+    tolerance = network_tolerance(lineage, theirs[0])
     flips = float(np.mean(differences(ours, theirs[0]) > tolerance))
-    if nature.labels or (nature.jumps and flips <= _FLIP_SHARE):
+    if lineage.labels or (lineage.jumps and flips <= _FLIP_SHARE):
         error = min(float(np.mean(differences(ours, run) > tolerance)) for run in theirs)
         spread = max(
             (float(np.mean(differences(*two) > tolerance)) for two in combinations(theirs, 2)), default=0
@@ -116,13 +116,13 @@ def within_spread(nature: Nature, actual: Arrays, runs: Sequence[Arrays]) -> Mea
     error = min(_root_mean_square(ours, run) for run in theirs)
     spreads = (_root_mean_square(*two) for two in combinations(theirs, 2))
     spread = max(filter(np.isfinite, spreads), default=0)
-    step = nature.unit or EIGHT_BIT_STEP * float(np.abs(finite_values(theirs[0])).max(initial=0))
+    step = lineage.unit or EIGHT_BIT_STEP * float(np.abs(finite_values(theirs[0])).max(initial=0))
     finding = f"off by {error:.3g} (root mean square), where the source's own runs differ by {spread:.3g}"
-    return Measure(error, max(_SPREAD_FACTOR * spread, step if nature.rounded else 0), finding)
+    return Measure(error, max(_SPREAD_FACTOR * spread, step if lineage.rounded else 0), finding)
 
 
-def _pooled(nature: Nature, arrays: Arrays) -> np.ndarray:
-    if nature.unordered:
+def _pooled(lineage: Lineage, arrays: Arrays) -> np.ndarray:
+    if lineage.unordered:
         # Detections lie along the first axis that is not the batch's.
         arrays = [np.sort(x, axis=int(x.ndim > 1 and len(x) == 1)) if x.ndim else x for x in arrays]
     return np.concatenate([array.ravel() for array in arrays])

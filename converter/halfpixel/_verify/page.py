@@ -98,9 +98,9 @@ def _settings(heading: str, values: Mapping[str, object]) -> str:
 
 
 def _shapes(check: OutputCheck) -> str:
-    sides = zip(("Source", "Converted"), check.arrays or (), strict=False)
+    dims = zip(("Source", "Converted"), check.arrays or (), strict=False)
     cards = (
-        _settings(name, {"dtype": array.dtype, "shape": shape_text(array.shape)}) for name, array in sides
+        _settings(name, {"dtype": array.dtype, "shape": shape_text(array.shape)}) for name, array in dims
     )
     return f'<div class="sides">{"".join(cards)}</div>'
 

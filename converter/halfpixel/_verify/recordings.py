@@ -22,15 +22,15 @@ def read_recording(file: str | os.PathLike[str], source: SourceInfo) -> list[Tri
     if path.suffix.lower() == ".json":
         cases = _from_json(path)
     elif os.path.isfile(path) and holds_arrays(path) and isinstance(arrays := read_arrays(path), dict):  # noqa: PTH113
-        inputs = _side(arrays, "input", [info.name for info in source.inputs])
-        outputs = _side(arrays, "output", source.output_names)
+        inputs = _arrays_of(arrays, "input", [info.name for info in source.inputs])
+        outputs = _arrays_of(arrays, "output", source.output_names)
         cases = [(inputs, outputs)] if outputs else []
     else:
         return []
     return [_checked(path, inputs, outputs, source) for inputs, outputs in cases]
 
 
-def _side(arrays: Mapping[str, np.ndarray], word: str, names: Sequence[str]) -> dict[str, np.ndarray]:
+def _arrays_of(arrays: Mapping[str, np.ndarray], word: str, names: Sequence[str]) -> dict[str, np.ndarray]:
     found = {}
     for name in names:
         keys = (f"{word}/{name}", name, *[word][: len(names) == 1])

@@ -17,7 +17,7 @@ from halfpixel.errors import RunError
 
 @dataclass(frozen=True)
 class _Choice:
-    """Values for what a model leaves open."""
+    """Values for what a model leaves dynamic."""
 
     batch: int
     height: int
@@ -40,7 +40,7 @@ _CHOICES = (
     _Choice(1, 64, 96, (103, 38), "PNG", channels=1),
 )
 _BOXES = 5
-_BLOTCH_SIDE = 12
+_BLOTCH_WIDTH = 12
 _LARGEST_SIZE_INPUT = 5
 
 
@@ -84,12 +84,12 @@ def _guessed_role(info: ValueInfo, inputs: Sequence[ValueInfo]) -> Role | None:
         return None
     if any(_holds_boxes(other, inputs) and (other.shape or ())[:1] == info.shape for other in inputs):
         return Role.BOX_INDICES
-    is_short = all(isinstance(side, int) and side <= _LARGEST_SIZE_INPUT for side in info.shape)
+    is_short = all(isinstance(dim, int) and dim <= _LARGEST_SIZE_INPUT for dim in info.shape)
     return Role.SIZE if is_short else Role.BOX_INDICES
 
 
 def _holds_boxes(info: ValueInfo, inputs: Sequence[ValueInfo]) -> bool:
-    """Four floats a row, or rows of an open length beside a list of indices."""
+    """Four floats a row, or rows of a dynamic length beside a list of indices."""
     if info.dtype != np.float32 or info.shape is None or len(info.shape) != 2:
         return False
     has_indices = any(other.dtype == np.int32 and other.shape == info.shape[:1] for other in inputs)
@@ -109,10 +109,10 @@ class _Maker:
         self._inputs, self._roles = inputs, roles
         self._choice, self._rng, self._levels, self._is_noise = choice, rng, levels, is_noise
         leading = [(role, info.shape[0]) for info, role in zip(inputs, roles, strict=True) if info.shape]
-        fixed = [(role, side) for role, side in leading if isinstance(side, int)]
-        self._boxes = next((side for role, side in fixed if role in (Role.BOXES, Role.BOX_INDICES)), _BOXES)
+        fixed = [(role, dim) for role, dim in leading if isinstance(dim, int)]
+        self._boxes = next((dim for role, dim in fixed if role in (Role.BOXES, Role.BOX_INDICES)), _BOXES)
         batches = [info.shape[0] for info in inputs if info.shape and len(info.shape) == 4]
-        self._batch = min((side for side in batches if isinstance(side, int)), default=choice.batch)
+        self._batch = min((dim for dim in batches if isinstance(dim, int)), default=choice.batch)
 
     def value(self, info: ValueInfo, role: Role | None) -> np.ndarray:
         dtype, rng, choice = info.dtype, self._rng, self._choice
@@ -144,8 +144,8 @@ class _Maker:
         if math.prod(shape) * 8 > MAX_TENSOR_BYTES:
             raise RunError(f"input {info.name!r} is too large to make up; give one in a file")
         if "H" in axes and "W" in axes and rank <= 4 and not self._is_noise:
-            sides = {"N": 1, "C": 1} | dict(zip(axes, shape, strict=True))
-            unit = ImageLayout(axes, {}).arranged(_scene(self._rng, *(sides[axis] for axis in "NHWC")))
+            dims = {"N": 1, "C": 1} | dict(zip(axes, shape, strict=True))
+            unit = ImageLayout(axes, {}).arranged(_scene(self._rng, *(dims[axis] for axis in "NHWC")))
         else:
             unit = np.asarray(self._rng.random(shape))
         # An integer that is no image may be an index, for which 0 and 1 are the safest.
@@ -160,19 +160,19 @@ class _Maker:
         if rank == 2 and any(len(other.shape or ()) > 2 for other in self._inputs):
             axes = "NC"
         choice = self._choice
-        sides = {"N": self._batch, "H": choice.height, "W": choice.width, "C": choice.channels}
+        dims = {"N": self._batch, "H": choice.height, "W": choice.width, "C": choice.channels}
         if rank == 1 and Role.BOXES in self._roles:
             # A list beside boxes holds their scores or classes.
-            sides["N"] = self._boxes
-        return axes, _shape(info, [sides[axis] for axis in axes])
+            dims["N"] = self._boxes
+        return axes, _shape(info, [dims[axis] for axis in axes])
 
     def _size(self, shape: list[int]) -> np.ndarray:
-        """A height and a width, within an image's other sides if it lists them all."""
+        """A height and a width, within an image's other dimensions if it lists them all."""
         images = [self._laid_out(info) for info in self._inputs if info.shape and [len(info.shape)] == shape]
-        for axes, sides in images:
+        for axes, dims in images:
             if "H" in axes and "W" in axes:
-                sides[axes.index("H")], sides[axes.index("W")] = self._choice.size
-                return np.array(sides)
+                dims[axes.index("H")], dims[axes.index("W")] = self._choice.size
+                return np.array(dims)
         return np.resize(self._choice.size, shape)
 
     def _files(self, info: ValueInfo) -> np.ndarray:
@@ -192,15 +192,15 @@ def _shape(info: ValueInfo, defaults: Sequence[int]) -> list[int]:
     if info.shape is None:
         return list(defaults)
     padded = ([1] * len(info.shape) + list(defaults))[len(defaults) :]
-    return [side if isinstance(side, int) else other for side, other in zip(info.shape, padded, strict=True)]
+    return [dim if isinstance(dim, int) else other for dim, other in zip(info.shape, padded, strict=True)]
 
 
 def _scene(rng: np.random.Generator, batch: int, height: int, width: int, channels: int) -> np.ndarray:
     """NHWC between 0 and 1. It has flat areas as a photograph does, and edges in every direction."""
-    side = max(_BLOTCH_SIDE, min(height, width) // 8)
-    blotches = rng.random((batch, height // side + 1, width // side + 1, channels), np.float32)
+    dim = max(_BLOTCH_WIDTH, min(height, width) // 8)
+    blotches = rng.random((batch, height // dim + 1, width // dim + 1, channels), np.float32)
     rows, columns = np.ogrid[:height, :width]
     rings = np.cos(((rows - height / 2) ** 2 + (columns - width / 2) ** 2) * (1.5 / max(height, width, 1)))
     grain = rng.random((batch, height, width, channels), np.float32)
-    coarse = blotches[:, rows // side, columns // side]
+    coarse = blotches[:, rows // dim, columns // dim]
     return np.asarray(0.65 * coarse + 0.1 * (rings[..., None] + 1) + 0.15 * grain, np.float32)

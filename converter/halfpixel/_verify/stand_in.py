@@ -12,7 +12,7 @@ from halfpixel._formats.options import Options
 from halfpixel._formats.source import Source
 from halfpixel._graph.builder import Builder
 from halfpixel._graph.finish import finish
-from halfpixel._runtime.flow import Nature
+from halfpixel._runtime.flow import Lineage
 from halfpixel._runtime.runner import Arrays, Runner, SourceInfo
 from halfpixel._runtime.session import session
 from halfpixel._sampling.ops import LocatedOp
@@ -39,8 +39,8 @@ class StandInRunner(Runner):
         interpolating = [op for op in self._reports if not (op.op.spec and op.op.spec.copies_values)]
         has_steps = self._is_quantized or any("int" in op.output_dtype for op in interpolating)
         is_network = not self._source.format.only_image_ops
-        natures = (
-            Nature(
+        lineages = (
+            Lineage(
                 only_image_ops=not is_network,
                 interpolations=len(interpolating),
                 rounded=has_steps,
@@ -51,7 +51,7 @@ class StandInRunner(Runner):
         )
         names = tuple(output.name for output in outputs)
         return SourceInfo(
-            inputs, (None,) * len(inputs), names, tuple(natures), (NAME,), (NAME,), is_live=False
+            inputs, (None,) * len(inputs), names, tuple(lineages), (NAME,), (NAME,), is_live=False
         )
 
     def run(self, feed: Arrays, variant: str) -> list[np.ndarray]:

@@ -68,7 +68,7 @@ def test_nearest_leaves_the_formula_only_on_a_marked_tie(mode):
             assert all((exact[k] * 2).denominator == 1 for k in wrong)
             (note,) = (
                 each
-                for each in mpsgraph.with_doubts(op, [Axis.of(n, m), Axis.of(2, 2)]).notes
+                for each in mpsgraph.with_caveats(op, [Axis.of(n, m), Axis.of(2, 2)]).notes
                 if "tie" in each
             )
             assert "more" in note or {str(k) for k in wrong} <= set(note.rstrip(".").replace(",", "").split())

@@ -67,7 +67,7 @@ _CHANNEL_NOTE = (
     "When AREA shrinks, ACL computes every output channel from input channel 0. So does this model."
 )
 _OVERREACH_NOTE = (
-    "If one side grows, ACL's first windows read past the border, into the row or image stored before. "
+    "If one dimension grows, ACL's first windows read past the border, into the row or image stored before. "
     "So does this model; before the first image, where ACL's result is undefined, it reads {}."
 )
 _RAW_COPY_NOTE = "Nearest copies the stored integers, and ignores the output's different quantization."
@@ -166,13 +166,13 @@ def scale_op(name: str, scale: Scale, dtype: np.dtype) -> ImageOp[ResizeSpec]:
 def area_op(
     name: str, scale: Scale, dtype: np.dtype, input_size: Sequence[int | None], output_size: Sequence[int]
 ) -> ImageOp[NEScaleAreaSpec] | None:
-    """NEScale where AREA shrinks a side, or may. Otherwise None: `scale_op` is all that it does."""
-    sides = list(zip(input_size, output_size, strict=True))
-    if scale.policy != AREA or all(source is not None and source <= target for source, target in sides):
+    """NEScale where AREA shrinks a dimension, or may. Otherwise None: `scale_op` is all that it does."""
+    dims = list(zip(input_size, output_size, strict=True))
+    if scale.policy != AREA or all(source is not None and source <= target for source, target in dims):
         return None
     enlarging = scale_op(name, scale, dtype)
     fault = "crashes" if scale.version == NEWEST else None if dtype == np.uint8 else "writes garbage"
-    if fault and any(source is not None and source > target for source, target in sides):
+    if fault and any(source is not None and source > target for source, target in dims):
         raise UnsupportedError.at(
             name,
             f"ACL {scale.version} {fault} when AREA shrinks {dtype.name}",
@@ -180,7 +180,7 @@ def area_op(
         )
     border_value = int(_border_value(name, scale, dtype)) if fault is None else 0
     notes = [_CHANNEL_NOTE, *_border_notes(scale, border_value)]
-    if any(source is None or source < target for source, target in sides):
+    if any(source is None or source < target for source, target in dims):
         notes.append(_OVERREACH_NOTE.format(border_value))
     if fault:
         notes = [

@@ -34,7 +34,7 @@ class NEScaleAreaSpec(ResizeLike):
     border_value: int
     # Takes over, on every channel, when neither side shrinks.
     enlarging: ResizeSpec
-    # Otherwise shrinking is an error.
+    # Whether this release averages this type. Where it does not, a larger input is an error.
     can_shrink: bool = True
 
     def windows(self, axis: Axis) -> Array:

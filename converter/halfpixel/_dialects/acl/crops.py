@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from halfpixel._limits import MAX_SIDE, MAX_TENSOR_BYTES
+from halfpixel._limits import MAX_DIM, MAX_TENSOR_BYTES
 from halfpixel._sampling.arithmetic import Bilinear
 from halfpixel._sampling.arrays import Array, arange, fused_multiply_add, known, where
 from halfpixel._sampling.crops import EXAMPLE_BOX, BoxSpec
@@ -146,7 +146,7 @@ def snap(corners: Array, image_length: Array) -> Array:
 
 def is_usable(snapped: Array) -> Array:
     """False for a corner that is huge or not finite."""
-    return abs(snapped) <= MAX_SIDE
+    return abs(snapped) <= MAX_DIM
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from halfpixel._dialects.onnx import (
     Region,
     ResizeAttributes,
 )
-from halfpixel._limits import MAX_RANK, MAX_SIDE, check_limit
+from halfpixel._limits import MAX_DIM, MAX_RANK, check_limit
 from halfpixel._parameters import one_of
 from halfpixel._sampling.ops import ImageOp, LocatedOp
 from halfpixel._shapes import Shape
@@ -97,12 +97,12 @@ class ResizeNode:
         ]
         for length in lengths:
             self._require(length != 0, "its output has no pixels")
-            check_limit(f"an output side of node {self.name!r}", length or 0, MAX_SIDE)
-        sides = [_AxisRequest(1, 1.0, None, WHOLE_AXIS) if axis is None else requests[axis] for axis in axes]
+            check_limit(f"an output dimension of node {self.name!r}", length or 0, MAX_DIM)
+        dims = [_AxisRequest(1, 1.0, None, WHOLE_AXIS) if axis is None else requests[axis] for axis in axes]
         if reading.is_onnxruntime and None not in lengths and tuple(lengths) == self.input_shape:
             # Whatever the scales and the region, it copies a tensor that keeps its shape.
-            sides = [replace(side, scale=side.scale and 1.0, region=WHOLE_AXIS) for side in sides]
-        rule = self._rule(sides, [side.output_length(reading) for side in sides])
+            dims = [replace(dim, scale=dim.scale and 1.0, region=WHOLE_AXIS) for dim in dims]
+        rule = self._rule(dims, [dim.output_length(reading) for dim in dims])
         if rule.region and rule.antialias and rule.mode == "cubic" and self.dtype == np.uint8:
             raise UnsupportedError(
                 f"node {self.name!r} antialiases a uint8 region by cubic, which is not described. "
@@ -113,7 +113,7 @@ class ResizeNode:
             None if rule.mode == "nearest" else "ONNX leaves the order of the arithmetic to each runtime"
         )
         op = ImageOp(FRAMEWORK, self.op_type, self._settings(), spec, inexact_because=unfixed)
-        dtype, factors = self.dtype.name, (sides[0].scale, sides[1].scale)
+        dtype, factors = self.dtype.name, (dims[0].scale, dims[1].scale)
         return LocatedOp(self.name, op, self.input_shape, dtype, tuple(lengths), dtype, axes, factors)
 
     def stated(self, key: str) -> Any:
@@ -147,7 +147,7 @@ class ResizeNode:
             settings["scales"] = list(self.scales)
         return settings
 
-    def _rule(self, sides: Sequence[_AxisRequest], lengths: Sequence[int | None]) -> ResizeAttributes:
+    def _rule(self, dims: Sequence[_AxisRequest], lengths: Sequence[int | None]) -> ResizeAttributes:
         numbers = {key: self.attributes.get(key) for key in _NUMBERS}
         for key, value in numbers.items():
             self._require(value is None or isinstance(value, int | float), f"{key} must be a number")
@@ -157,10 +157,10 @@ class ResizeNode:
         if coordinates == "pytorch_half_pixel" and all((length or 0) > 1 for length in lengths):
             coordinates = "half_pixel"
         rule = ResizeAttributes(mode, coordinates, self.stated("nearest_mode"), **numbers)
-        rows, columns = sides
+        rows, columns = dims
         if coordinates == REGION_MODE:
             rule = replace(rule, region=(rows.region, columns.region))
-        if rows.scale is not None and columns.scale is not None and not all(map(_follows_lengths, sides)):
+        if rows.scale is not None and columns.scale is not None and not all(map(_follows_lengths, dims)):
             rule = replace(rule, scales=(rows.scale, columns.scale))
         return rule
 
@@ -179,7 +179,7 @@ class ResizeNode:
         for index, axis in enumerate(axes):
             scale = None if self.scales is None else self.scales[index]
             size = None if self.sizes is None else self.sizes[index]
-            check_limit(f"a scale of node {self.name!r}", int(scale or 0), MAX_SIDE)
+            check_limit(f"a scale of node {self.name!r}", int(scale or 0), MAX_DIM)
             requests[axis] = _AxisRequest(self.input_shape[axis], scale, size, regions[index])
         policy = self.stated("keep_aspect_ratio_policy")
         if self.sizes is not None and policy != "stretch":
@@ -201,7 +201,7 @@ class ResizeNode:
     def _regions(self, count: int) -> list[Region]:
         if self.roi is None or self.stated("coordinate_transformation_mode") != REGION_MODE:
             return [WHOLE_AXIS] * count
-        valid = len(self.roi) == 2 * count and all(abs(end) <= MAX_SIDE for end in self.roi)
+        valid = len(self.roi) == 2 * count and all(abs(end) <= MAX_DIM for end in self.roi)
         self._require(valid, f"roi must have {2 * count} finite entries")
         return list(zip(self.roi[:count], self.roi[count:], strict=True))
 
@@ -254,9 +254,9 @@ def restore(at: LocatedOp, settings: Mapping[str, Any]) -> Iterator[ImageOp[Any]
                     yield read.op
 
 
-def _follows_lengths(side: _AxisRequest) -> bool:
+def _follows_lengths(dim: _AxisRequest) -> bool:
     """A whole factor is the ratio of the lengths, at every size."""
-    return side.scale is not None and side.scale % 1 == 0
+    return dim.scale is not None and dim.scale % 1 == 0
 
 
 def _fitted(requests: Sequence[_AxisRequest], policy: str, reading: Reading) -> list[_AxisRequest]:

@@ -77,7 +77,7 @@ def _seen(tensors: dict[Port, ArmnnTensor], connection: Connection) -> ArmnnTens
     tensor, shape = tensors[connection.source], connection.shape
     if shape is None:
         return tensor
-    sides = [side or 0 for side in shape]
-    if math.prod(sides) != math.prod(tensor.shape):
+    dims = [dim or 0 for dim in shape]
+    if math.prod(dims) != math.prod(tensor.shape):
         raise damaged(f"a layer takes a tensor of {shape_text(tensor.shape)} as {shape_text(shape)}")
-    return ArmnnTensor(tensor.builder, tensor.info, reshape(tensor.builder, tensor.value, sides))
+    return ArmnnTensor(tensor.builder, tensor.info, reshape(tensor.builder, tensor.value, dims))

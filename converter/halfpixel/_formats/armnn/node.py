@@ -43,7 +43,7 @@ class ArmnnTensor:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return tuple(side or 0 for side in shape_of(self.value) or ())
+        return tuple(dim or 0 for dim in shape_of(self.value) or ())
 
     @cached_property
     def raw(self) -> ir.Value:
@@ -165,11 +165,11 @@ class ArmnnNode:
         limits.check_tensor_size(self.name, shape or (), info.dtype.itemsize)
         tensor = ArmnnTensor(self.builder, info, value)
         if info.shape is not None and None not in info.shape:
-            sides = [side or 0 for side in info.shape]
-            # Arm NN has no scalars in most layers, and keeps a side of 1 instead.
+            dims = [dim or 0 for dim in info.shape]
+            # Arm NN has no scalars in most layers, and keeps a dimension of 1 instead.
             self.require(
-                [side for side in sides if side != 1] == [side for side in tensor.shape if side != 1],
+                [dim for dim in dims if dim != 1] == [dim for dim in tensor.shape if dim != 1],
                 f"it gives {shape_text(shape)} where the file stores {shape_text(info.shape)}",
             )
-            tensor = ArmnnTensor(self.builder, info, reshape(self.builder, value, sides))
+            tensor = ArmnnTensor(self.builder, info, reshape(self.builder, value, dims))
         self.results.append(tensor)

@@ -39,7 +39,7 @@ Port = tuple[int, int]
 
 @dataclass(frozen=True, eq=False)
 class SlotInfo:
-    # None if the file leaves the rank open.
+    # None if the file leaves the rank dynamic.
     shape: Shape | None
     data_type: str
     # One, or one for each entry along `quantized_axis`.
@@ -113,12 +113,12 @@ def read_constant(table: FlatTable) -> tuple[SlotInfo, NDArray[Any]]:
     code = _STORAGE_CODES.get(table.scalar(1, "B"))
     if code is None or info.shape is None or None in info.shape:
         raise damaged("a constant has no data or no shape")
-    sides = [side or 0 for side in info.shape]
+    dims = [dim or 0 for dim in info.shape]
     stored = table.table(2, "a constant's data").vector(0, code).view(np.uint8)
-    if len(stored) != math.prod(sides) * info.dtype.itemsize:
-        raise damaged(f"a constant of shape {sides} and type {info.data_type} holds {len(stored):,} bytes")
+    if len(stored) != math.prod(dims) * info.dtype.itemsize:
+        raise damaged(f"a constant of shape {dims} and type {info.data_type} holds {len(stored):,} bytes")
     array = stored != 0 if info.dtype == np.bool_ else stored.view(info.dtype)
-    return info, np.require(array.reshape(sides), requirements="A")
+    return info, np.require(array.reshape(dims), requirements="A")
 
 
 def _layer(entry: FlatTable) -> Layer:
@@ -149,11 +149,9 @@ def _tensor_info(table: FlatTable) -> SlotInfo:
     number, dimensionality = table.scalar(1, "B"), table.scalar(6, "I", _SPECIFIED_RANK)
     if number >= len(TYPE_NAMES):
         raise damaged(f"a tensor has the unknown type number {number}")
-    sides, specified = table.numbers(0, "I", limits.MAX_RANK), table.numbers(7, "B", limits.MAX_RANK)
-    specified += [True] * (len(sides) - len(specified))
-    shape = tuple(
-        side if side and is_given else None for side, is_given in zip(sides, specified, strict=False)
-    )
+    dims, specified = table.numbers(0, "I", limits.MAX_RANK), table.numbers(7, "B", limits.MAX_RANK)
+    specified += [True] * (len(dims) - len(specified))
+    shape = tuple(dim if dim and is_given else None for dim, is_given in zip(dims, specified, strict=False))
     scales = table.vector(4, "f")
     info = SlotInfo(
         None if dimensionality == _UNSPECIFIED_RANK else () if dimensionality == _SCALAR else shape,

@@ -8,12 +8,12 @@ import onnx_ir as ir
 
 from halfpixel._dialects import acl as dialect
 from halfpixel._dialects.arm_tensors import Layout, Quantization, requantization
-from halfpixel._formats.descriptions.call import Call, Framework, Site
+from halfpixel._formats.descriptions.call import Call, CallSite, Framework
 from halfpixel._formats.descriptions.layouts import spatial_axes
 from halfpixel._graph.image.acl_area import emit_acl_area
 from halfpixel._graph.image.onnx_emitter import emit_op
 from halfpixel._graph.values import dtype_of
-from halfpixel._parameters import Also, Between, Side, Spelled
+from halfpixel._parameters import Also, Between, Length, Spelled
 from halfpixel._shapes import shape_text
 
 Version = Annotated[Literal["18.05", "20.08", "24.02.1"], Spelled({"24.02": "24.02.1"}, prefix="v")]
@@ -37,7 +37,7 @@ class _Function(Call):
     # In place of the description's own.
     version: Version | None = None
 
-    def release(self, site: Site) -> str:
+    def release(self, site: CallSite) -> str:
         version: str | None = self.version or site.settings.version
         if version is None:
             raise site.invalid(
@@ -53,8 +53,8 @@ class NEScale(_Function):
     aliases = ("NEScaleKernel",)
     null_keys = dict.fromkeys(("dx", "dy", "offsets"), "Leave it out: it is derived as NEScale derives it")
 
-    out_height: Side
-    out_width: Side
+    out_height: Length
+    out_width: Length
     policy: Annotated[Policy, Also("interpolation_policy")]
     border_mode: Literal["UNDEFINED", "CONSTANT", "REPLICATE"]
     constant_border_value: float = 0
@@ -63,7 +63,7 @@ class NEScale(_Function):
     use_padding: bool | None = None
     layout: Layout = "NCHW"
 
-    def emit(self, site: Site, inputs: Sequence[ir.Value]) -> ir.Value:
+    def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
         image, size = inputs[0], (self.out_height, self.out_width)
         shape = [site.shape(image)[axis] for axis in spatial_axes(site, image, self.layout)]
         scale = dialect.Scale(
@@ -91,7 +91,7 @@ class _Crop(_Function):
     extrapolation_value: float = 0
     layout: Layout = "NHWC"
 
-    def box_count(self, site: Site, inputs: Sequence[ir.Value]) -> int | None:
+    def box_count(self, site: CallSite, inputs: Sequence[ir.Value]) -> int | None:
         """Check the inputs as the library does."""
         image, boxes, indices = inputs
         dialect.check_crop_input(
@@ -120,7 +120,7 @@ class NECropKernel(_Crop):
 
     crop_box_ind: Annotated[int, Between(0, 2**31 - 1)] = 0
 
-    def emit(self, site: Site, inputs: Sequence[ir.Value]) -> ir.Value:
+    def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
         count = self.box_count(site, inputs)
         if count is not None and self.crop_box_ind >= count:
             raise site.invalid(f"'crop_box_ind' is {self.crop_box_ind}, but the boxes end at {count - 1}")
@@ -130,21 +130,21 @@ class NECropKernel(_Crop):
 
 @dataclass(frozen=True)
 class Coordinates2D:
-    x: Annotated[Side, Also("width")]
-    y: Annotated[Side, Also("height")]
+    x: Annotated[Length, Also("width")]
+    y: Annotated[Length, Also("height")]
 
 
 @dataclass(frozen=True, kw_only=True)
 class NECropResize(_Crop):
     """Every box, snapped to pixels and then resized. The result is float32 NHWC."""
 
-    out_height: Side | None = None
-    out_width: Side | None = None
+    out_height: Length | None = None
+    out_width: Length | None = None
     method: Policy = "BILINEAR"
     # The library's own way to give both.
     crop_size: Coordinates2D | None = None
 
-    def emit(self, site: Site, inputs: Sequence[ir.Value]) -> ir.Value:
+    def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
         self.box_count(site, inputs)
         if self.out_height and self.out_width and not self.crop_size:
             size = (self.out_height, self.out_width)

@@ -22,7 +22,7 @@ def describe(
 
     Args:
         framework: Whose calls these are, such as "mpsgraph".
-        inputs: Each input's dtype and shape, by name. None leaves a side open.
+        inputs: Each input's dtype and shape, by name. None leaves a dimension dynamic.
         calls: From the framework's module, such as `halfpixel.mpsgraph.resize("image", "small", ...)`.
         outputs: Tensor names. The default is the last call's output.
         settings: The framework's further top-level keys, such as Arm NN's `version`.

@@ -8,11 +8,11 @@ import onnx_ir as ir
 
 from halfpixel._dialects import armnn as dialect
 from halfpixel._dialects.arm_tensors import Layout, Quantization, requantization
-from halfpixel._formats.descriptions.call import Call, Framework, Site
+from halfpixel._formats.descriptions.call import Call, CallSite, Framework
 from halfpixel._formats.descriptions.layouts import spatial_axes
 from halfpixel._graph.image.onnx_emitter import emit_op
 from halfpixel._graph.values import dtype_of
-from halfpixel._parameters import Also, Side, Spelled
+from halfpixel._parameters import Also, Length, Spelled
 
 # fmt: off
 Version = Annotated[
@@ -40,8 +40,8 @@ class Resize(Call):
 
     aliases = ("ResizeDescriptor", "ResizeLayer", "AddResizeLayer")
 
-    out_height: Annotated[Side, Also("TargetHeight")]
-    out_width: Annotated[Side, Also("TargetWidth")]
+    out_height: Annotated[Length, Also("TargetHeight")]
+    out_width: Annotated[Length, Also("TargetWidth")]
     method: Annotated[
         Literal["NearestNeighbor", "Bilinear"],
         Spelled({"Nearest": "NearestNeighbor"}, prefix="ResizeMethod_"),
@@ -56,7 +56,7 @@ class Resize(Call):
     version: Version | None = None
     backend: Backend | None = None
 
-    def emit(self, site: Site, inputs: Sequence[ir.Value]) -> ir.Value:
+    def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
         spatial_axes(site, inputs[0], self.layout)
         resize = dialect.ResizeDescriptor(
             self.method,

@@ -17,7 +17,7 @@ from halfpixel.errors import InvalidModelError, UnsupportedError
 
 
 @dataclass(frozen=True)
-class Site:
+class CallSite:
     """One call on its way into the graph."""
 
     builder: Builder
@@ -76,7 +76,7 @@ class Call(ABC):
         return {"op": type(self).__name__, **plain(self)}
 
     @abstractmethod
-    def emit(self, site: Site, inputs: Sequence[ir.Value]) -> ir.Value:
+    def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
         """Write the call into `site.builder`. There is one input for each of `operands`."""
 
 

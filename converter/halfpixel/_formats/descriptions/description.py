@@ -9,15 +9,15 @@ import onnx_ir as ir
 
 from halfpixel._formats.descriptions import frameworks as registry
 from halfpixel._formats.descriptions import json_text
-from halfpixel._formats.descriptions.call import Call, Framework, Site, find_tensor
+from halfpixel._formats.descriptions.call import Call, CallSite, Framework, find_tensor
 from halfpixel._formats.options import Options
 from halfpixel._formats.source import Format, Source
 from halfpixel._graph.builder import Builder
 from halfpixel._limits import (
     MAX_CALLS,
     MAX_DESCRIPTION_BYTES,
+    MAX_DIM,
     MAX_RANK,
-    MAX_SIDE,
     check_limit,
     check_tensor_size,
 )
@@ -49,8 +49,8 @@ DType = Annotated[
 class Input:
     name: str
     dtype: DType
-    # None or -1 leaves a side open.
-    shape: Sequence[Annotated[int, Between(-1, MAX_SIDE)] | None]
+    # None or -1 leaves a dimension dynamic.
+    shape: Sequence[Annotated[int, Between(-1, MAX_DIM)] | None]
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ def build(source: Source, builder: Builder, options: Options) -> None:
         check_tensor_size(each.name, shapes[each.name] or (), np.dtype(each.dtype).itemsize)
         tensors[each.name] = builder.input(each.name, each.dtype, shapes[each.name])
     for number, call in enumerate(description.calls, 1):
-        site = Site(builder, call.output, _where(number, type(call)), description.settings, tensors)
+        site = CallSite(builder, call.output, _where(number, type(call)), description.settings, tensors)
         if call.output in tensors:
             raise site.invalid(f"its output {call.output!r} is the name of an earlier tensor. Rename one")
         if len(call.inputs) != len(call.operands):
@@ -179,7 +179,9 @@ def _input(entry: object, number: int) -> Input:
     declared = read_object(Input, entry, f"input {number}")
     check_limit(f"the rank of input {declared.name!r}", len(declared.shape), MAX_RANK)
     if 0 in declared.shape:
-        raise InvalidModelError(f"input {declared.name!r} has a side of 0. Write null for an open side.")
+        raise InvalidModelError(
+            f"input {declared.name!r} has a dimension of 0. Write null for a dynamic dimension."
+        )
     return declared
 
 

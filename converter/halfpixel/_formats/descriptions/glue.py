@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import onnx_ir as ir
 
-from halfpixel._formats.descriptions.call import Call, Site
+from halfpixel._formats.descriptions.call import Call, CallSite
 from halfpixel._graph.tracing import OnnxTracer
 from halfpixel._parameters import ElementType, Int32
 from halfpixel._sampling.arithmetic import Requantization
@@ -21,7 +21,7 @@ class Cast(Call):
     scale: float = 1
     offset: float = 0
 
-    def emit(self, site: Site, inputs: Sequence[ir.Value]) -> ir.Value:
+    def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
         tracer, dtype = OnnxTracer(site.builder), np.dtype(self.dtype)
         real = tracer.array(inputs[0]).astype(np.float32) * self.scale + self.offset
         return tracer.value(
@@ -37,7 +37,7 @@ class Transpose(Call):
 
     perm: Sequence[int]
 
-    def emit(self, site: Site, inputs: Sequence[ir.Value]) -> ir.Value:
+    def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
         rank = len(site.shape(inputs[0]))
         if sorted(self.perm) != list(range(rank)):
             raise site.invalid(f"'perm' must list each axis from 0 to {rank - 1} once")
@@ -52,7 +52,7 @@ class Slice(Call):
     starts: Sequence[Int32]
     ends: Sequence[Int32]
 
-    def emit(self, site: Site, inputs: Sequence[ir.Value]) -> ir.Value:
+    def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
         return site.builder.op("Slice", inputs[0], self.starts, self.ends, self.axes)
 
 

@@ -6,44 +6,44 @@ from typing import Literal
 import numpy as np
 import onnx_ir as ir
 
-from halfpixel._formats.descriptions.call import Site
+from halfpixel._formats.descriptions.call import CallSite
 from halfpixel._graph.tracing import OnnxTracer
 from halfpixel._sampling.arrays import Array
 
 Layout = Literal["NHWC", "NCHW", "HWC", "CHW", "HW"]
 
 
-def spatial_axes(site: Site, image: ir.Value, layout: str) -> tuple[int, int]:
+def spatial_axes(site: CallSite, image: ir.Value, layout: str) -> tuple[int, int]:
     rank = len(site.shape(image))
     if rank != len(layout):
         raise site.invalid(f"the layout {layout} has {len(layout)} axes, but the image has {rank}")
     return layout.index("H"), layout.index("W")
 
 
-def usual_layout(site: Site, image: ir.Value) -> str:
+def usual_layout(site: CallSite, image: ir.Value) -> str:
     """Channels last, as NumPy holds images."""
     return {2: "HW", 3: "HWC"}.get(len(site.shape(image)), "NHWC")
 
 
-def sides(site: Site, image: ir.Value, axes: Sequence[int]) -> list[Array]:
+def axis_lengths(site: CallSite, image: ir.Value, axes: Sequence[int]) -> list[Array]:
     """The lengths of some axes, as int64 scalars."""
     return [OnnxTracer(site.builder).array(site.builder.dimension(image, axis)) for axis in axes]
 
 
-def joined(site: Site, scalars: Sequence[Array]) -> ir.Value:
+def joined(site: CallSite, scalars: Sequence[Array]) -> ir.Value:
     tracer = OnnxTracer(site.builder)
     return site.builder.op("Concat", *(tracer.value(each.column()) for each in scalars), axis=0)
 
 
-def required(site: Site, holds: Array, value: Array, fault: str) -> Array:
+def required(site: CallSite, holds: Array, value: Array, fault: str) -> Array:
     """`value`, once `holds` is checked: now if it is known, or else whenever the model runs."""
     if holds.is_known and not holds.numpy():
         raise site.invalid(fault)
     return OnnxTracer(site.builder).require(holds, value, fault)
 
 
-def scaled_sides(
-    site: Site,
+def scaled_dims(
+    site: CallSite,
     image: ir.Value,
     axes: tuple[int, int],
     factors: Sequence[float],
@@ -51,8 +51,8 @@ def scaled_sides(
 ) -> list[Array]:
     # A product of integers can be read back, which lets a doubling be a standard Resize at every size.
     return [
-        side * int(factor)
+        dim * int(factor)
         if factor.is_integer()
-        else rounded(side.astype(np.float64) * factor).astype(np.int64)
-        for side, factor in zip(sides(site, image, axes), factors, strict=True)
+        else rounded(dim.astype(np.float64) * factor).astype(np.int64)
+        for dim, factor in zip(axis_lengths(site, image, axes), factors, strict=True)
     ]

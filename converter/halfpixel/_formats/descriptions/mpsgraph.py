@@ -9,14 +9,14 @@ import numpy as np
 import onnx_ir as ir
 
 from halfpixel._dialects import mpsgraph as dialect
-from halfpixel._formats.descriptions.call import Framework, Site
-from halfpixel._formats.descriptions.layouts import Layout, joined, required, sides, spatial_axes
+from halfpixel._formats.descriptions.call import CallSite, Framework
+from halfpixel._formats.descriptions.layouts import Layout, axis_lengths, joined, required, spatial_axes
 from halfpixel._formats.descriptions.mpsgraph_operands import GraphCall
 from halfpixel._formats.descriptions.mpsgraph_slices import sliceTensor
 from halfpixel._graph.image.onnx_emitter import emit_resize
 from halfpixel._graph.values import dtype_of
-from halfpixel._limits import MAX_SIDE, MAX_STORED_TABLE_SIDE
-from halfpixel._parameters import Also, Side, Spelled
+from halfpixel._limits import MAX_DIM, MAX_STORED_TABLE_DIM
+from halfpixel._parameters import Also, Length, Spelled
 from halfpixel._sampling.arrays import Array, known
 from halfpixel._sampling.grids import Axis
 
@@ -25,8 +25,8 @@ _ONE, _ZERO = known(1, np.float32), known(0, np.float32)
 
 @dataclass(frozen=True, kw_only=True)
 class _Resize(GraphCall):
-    size: Sequence[Side] | None = None
-    sizeTensor: str | Sequence[Side] | None = None
+    size: Sequence[Length] | None = None
+    sizeTensor: str | Sequence[Length] | None = None
     layout: Annotated[Layout, Spelled(prefix="MPSGraphTensorNamedDataLayout")] | None = None
     centerResult: bool = False
     alignCorners: bool = False
@@ -43,7 +43,7 @@ class _Resize(GraphCall):
     def rounding_mode(self) -> str | None:
         """None for bilinear."""
 
-    def emit(self, site: Site, inputs: Sequence[ir.Value]) -> ir.Value:
+    def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
         (image,) = inputs
         site.check_dtype(
             "image", image, dialect.NEAREST_DTYPES if self.rounding_mode else dialect.BILINEAR_DTYPES
@@ -52,12 +52,12 @@ class _Resize(GraphCall):
         if rank < 2:
             raise site.invalid(f"its image has rank {rank}, where a resize needs two axes")
         axes = range(rank) if self.layout is None else spatial_axes(site, image, self.layout)
-        requests = dict(zip(axes, self._requests(site, sides(site, image, axes)), strict=True))
+        requests = dict(zip(axes, self._requests(site, axis_lengths(site, image, axes)), strict=True))
         if self.layout is not None:
             return self._resize_pair(site, image, requests)
         return self._resize_any_axes(site, image, requests)
 
-    def _requests(self, site: Site, lengths: Sequence[Array]) -> list[Axis]:
+    def _requests(self, site: CallSite, lengths: Sequence[Array]) -> list[Axis]:
         """What the call asks of each axis that it names."""
         count, free = len(lengths), self.layout is None
         meaning = "one for each axis, since there is no 'layout'" if free else "height and width"
@@ -81,17 +81,17 @@ class _Resize(GraphCall):
             raise site.invalid("a scale and an offset go together, and without centerResult or alignCorners")
         scales = [
             required(
-                site, (each >= 1 / MAX_SIDE) & (each <= MAX_SIDE), each, "a scale must be from 2^-24 to 2^24"
+                site, (each >= 1 / MAX_DIM) & (each <= MAX_DIM), each, "a scale must be from 2^-24 to 2^24"
             )
             for each in scales
         ]
         offsets = [
-            required(site, abs(each) <= MAX_SIDE, each, "an offset must be within 2^24 of 0")
+            required(site, abs(each) <= MAX_DIM, each, "an offset must be within 2^24 of 0")
             for each in offsets
         ]
         return list(map(Axis, lengths, size, scales, offsets))
 
-    def _resize_any_axes(self, site: Site, image: ir.Value, requests: dict[int, Axis]) -> ir.Value:
+    def _resize_any_axes(self, site: CallSite, image: ir.Value, requests: dict[int, Axis]) -> ir.Value:
         changes = {axis: _changes(request) for axis, request in requests.items()}
         certain = [axis for axis, flag in changes.items() if flag.is_known and flag.numpy()]
         if len(certain) > 2:
@@ -110,13 +110,13 @@ class _Resize(GraphCall):
         for start in range(0, max(len(pending), 1), 2):
             pair = {axis: requests[axis] for axis in pending[start : start + 2]}
             for axis in [axis for axis in reversed(requests) if axis not in pair][: 2 - len(pair)]:
-                (length,) = sides(site, image, [axis])
+                (length,) = axis_lengths(site, image, [axis])
                 pair[axis] = Axis(length, length, *([] if requests[axis].scale is None else [_ONE, _ZERO]))
             image = self._resize_pair(site, image, dict(sorted(pair.items())))
         rounds = dtype.kind in "iu" and dtype_of(image).kind == "f"
         return site.builder.cast(site.builder.op("Round", image) if rounds else image, dtype)
 
-    def _resize_pair(self, site: Site, image: ir.Value, requests: dict[int, Axis]) -> ir.Value:
+    def _resize_pair(self, site: CallSite, image: ir.Value, requests: dict[int, Axis]) -> ir.Value:
         (first, rows), (second, columns) = requests.items()
         scales, offsets = (
             [part for part in pair if part is not None]
@@ -128,7 +128,7 @@ class _Resize(GraphCall):
             op = dialect.resize_op(
                 self.rounding_mode, center_result=self.centerResult, align_corners=self.alignCorners
             )
-        op = dialect.with_doubts(op, [_if_known(rows), _if_known(columns)])
+        op = dialect.with_caveats(op, [_if_known(rows), _if_known(columns)])
         operands = [joined(site, pair) for pair in ([rows.target, columns.target], scales, offsets) if pair]
         return emit_resize(site.builder, site.name, [op], image, (first, second), *operands)
 
@@ -185,10 +185,8 @@ def _stated(scalars: Sequence[Array]) -> list[float | None]:
 
 
 def _if_known(axis: Axis) -> Axis | None:
-    lengths = [int(side.numpy()) for side in (axis.source, axis.target) if axis.is_known]
-    return (
-        Axis.of(*lengths) if lengths and 0 < min(lengths) <= max(lengths) <= MAX_STORED_TABLE_SIDE else None
-    )
+    lengths = [int(dim.numpy()) for dim in (axis.source, axis.target) if axis.is_known]
+    return Axis.of(*lengths) if lengths and 0 < min(lengths) <= max(lengths) <= MAX_STORED_TABLE_DIM else None
 
 
 FRAMEWORK = Framework((resize, resizeNearest, resizeBilinear, sliceTensor))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import numpy.typing as npt
 
-from halfpixel._formats.descriptions.call import Call, Site
+from halfpixel._formats.descriptions.call import Call, CallSite
 from halfpixel._graph.tracing import OnnxTracer
 from halfpixel._sampling.arrays import Array, known
 from halfpixel._shapes import shape_text
@@ -17,7 +17,7 @@ class GraphCall(Call):
     name: str | None = None
 
     def vector(
-        self, site: Site, keys: Sequence[str], dtype: npt.DTypeLike, count: int, meaning: str
+        self, site: CallSite, keys: Sequence[str], dtype: npt.DTypeLike, count: int, meaning: str
     ) -> list[Array] | None:
         """The `count` scalars under whichever of `keys` is given. `meaning` says what they are."""
         given = [key for key in keys if getattr(self, key) is not None]

@@ -7,13 +7,13 @@ from typing import Annotated
 import numpy as np
 import onnx_ir as ir
 
-from halfpixel._formats.descriptions.call import Site
-from halfpixel._formats.descriptions.layouts import required, sides
+from halfpixel._formats.descriptions.call import CallSite
+from halfpixel._formats.descriptions.layouts import axis_lengths, required
 from halfpixel._formats.descriptions.mpsgraph_operands import GraphCall
 from halfpixel._graph.nn.dims import Dim, as_dim, declare_shape
 from halfpixel._graph.nn.slicing import masked_index, strided_slice
 from halfpixel._limits import MAX_RANK
-from halfpixel._parameters import Also, Between, Int32, Side
+from halfpixel._parameters import Also, Between, Int32, Length
 from halfpixel._sampling.arrays import Array, known, where
 
 _Mask = Annotated[int, Between(0, 2**32 - 1)]
@@ -30,22 +30,22 @@ class sliceTensor(GraphCall):
 
     dimension: Annotated[int | None, Between(-MAX_RANK, MAX_RANK - 1), Also("dimensionIndex")] = None
     start: Int32 | None = None
-    length: Side | None = None
+    length: Length | None = None
     starts: Sequence[int] | None = None
     ends: Sequence[int] | None = None
     strides: Sequence[Int32] | None = None
     startTensor: str | Sequence[int] | None = None
     endTensor: str | Sequence[int] | None = None
     strideTensor: str | Sequence[Int32] | None = None
-    sizeTensor: str | Sequence[Side] | None = None
+    sizeTensor: str | Sequence[Length] | None = None
     startMask: _Mask = 0
     endMask: _Mask = 0
     squeezeMask: _Mask = 0
 
-    def emit(self, site: Site, inputs: Sequence[ir.Value]) -> ir.Value:
+    def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
         (tensor,) = inputs
         shape = site.shape(tensor)
-        lengths = sides(site, tensor, range(len(shape)))
+        lengths = axis_lengths(site, tensor, range(len(shape)))
         starts, ends, strides, sizes = (
             self.vector(site, keys, np.int64, len(shape), _EACH_AXIS)
             for keys in (
@@ -88,7 +88,11 @@ class sliceTensor(GraphCall):
         return strided_slice(site.builder, tensor, index)
 
     def _crop(
-        self, site: Site, tensor: ir.Value, lengths: Sequence[Array], windows: dict[int, tuple[Array, Array]]
+        self,
+        site: CallSite,
+        tensor: ir.Value,
+        lengths: Sequence[Array],
+        windows: dict[int, tuple[Array, Array]],
     ) -> ir.Value:
         index: list[slice | Dim] = [slice(None)] * len(lengths)
         shape: list[Dim | None] = list(site.shape(tensor))

@@ -9,11 +9,11 @@ import onnx_ir as ir
 
 from halfpixel._dialects.onnx import DTYPES
 from halfpixel._dialects.onnx.nodes import ResizeNode
-from halfpixel._formats.descriptions.call import Call, Framework, Site
-from halfpixel._formats.descriptions.layouts import joined, sides
+from halfpixel._formats.descriptions.call import Call, CallSite, Framework
+from halfpixel._formats.descriptions.layouts import axis_lengths, joined
 from halfpixel._graph.image.onnx_emitter import emit_resize
 from halfpixel._graph.values import dtype_of
-from halfpixel._parameters import Between, Factor, Side, plain
+from halfpixel._parameters import Between, Factor, Length, plain
 from halfpixel._sampling.arrays import known
 from halfpixel._sampling.ops import ImageOp
 from halfpixel._sampling.resize import ResizeSpec
@@ -25,7 +25,7 @@ _Flag = Annotated[int, Between(0, 1)]
 class Resize(Call):
     """Resize as onnxruntime computes it. `roi`, `scales` and `sizes` are its constant inputs."""
 
-    sizes: Sequence[Side] | None = None
+    sizes: Sequence[Length] | None = None
     scales: Sequence[Factor] | None = None
     roi: Sequence[float] | None = None
     axes: Sequence[int] | None = None
@@ -46,7 +46,7 @@ class Resize(Call):
     extrapolation_value: float | None = None
     keep_aspect_ratio_policy: Literal["stretch", "not_larger", "not_smaller"] | None = None
 
-    def emit(self, site: Site, inputs: Sequence[ir.Value]) -> ir.Value:
+    def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
         (image,) = inputs
         shape = site.shape(image)
         site.check_dtype("image", image, DTYPES)
@@ -60,16 +60,16 @@ class Resize(Call):
         listed = [axis % len(shape) for axis in self.axes or range(len(shape))]
         if self.sizes and any(shape[axis] is None for axis in listed if axis not in (rows, columns)):
             raise site.unsupported(
-                "its open sides hide which two axes it resizes", "List those two in 'axes'"
+                "its dynamic dimensions hide which two axes it resizes", "List those two in 'axes'"
             )
         if self.antialias and dtype_of(image) == np.int8:
             raise site.unsupported("onnxruntime antialiases int8 wrongly", "Cast to float32 around it")
         size = []
-        for length, side, factor in zip(
-            sides(site, image, (rows, columns)), located.output_sides, located.factors, strict=True
+        for length, dim, factor in zip(
+            axis_lengths(site, image, (rows, columns)), located.output_sides, located.factors, strict=True
         ):
-            if side is not None:
-                size.append(known(side, np.int64))
+            if dim is not None:
+                size.append(known(dim, np.int64))
             elif factor is None:
                 raise site.unsupported("keep_aspect_ratio_policy needs the input's size", "Give its shape")
             elif factor.is_integer():

@@ -8,17 +8,17 @@ import numpy as np
 import onnx_ir as ir
 
 from halfpixel._dialects import opencv as dialect
-from halfpixel._formats.descriptions.call import Call, Framework, Site
-from halfpixel._formats.descriptions.layouts import Layout, joined, scaled_sides, spatial_axes, usual_layout
+from halfpixel._formats.descriptions.call import Call, CallSite, Framework
+from halfpixel._formats.descriptions.layouts import Layout, joined, scaled_dims, spatial_axes, usual_layout
 from halfpixel._graph.image.onnx_emitter import emit_resize
 from halfpixel._graph.values import dtype_of
-from halfpixel._limits import MAX_SIDE
+from halfpixel._limits import MAX_DIM
 from halfpixel._parameters import Between, Spelled
 from halfpixel._sampling.arrays import Array, known
 
 # To OpenCV, 0 means that a size or a factor is not given.
-_Side = Annotated[int, Between(0, MAX_SIDE)]
-_Factor = Annotated[float, Between(0, MAX_SIDE)]
+_Length = Annotated[int, Between(0, MAX_DIM)]
+_Factor = Annotated[float, Between(0, MAX_DIM)]
 
 
 @dataclass(frozen=True)
@@ -30,21 +30,21 @@ class Settings:
 class resize(Call):
     """Resizes to `dsize` (width, height), or else by `fx` and `fy`."""
 
-    dsize: tuple[_Side, _Side] | None = None
+    dsize: tuple[_Length, _Length] | None = None
     fx: _Factor | None = None
     fy: _Factor | None = None
     interpolation: Annotated[dialect.Interpolation, Spelled(prefix="INTER_", numbered=True)] = "LINEAR"
     layout: Layout | None = None
 
-    def emit(self, site: Site, inputs: Sequence[ir.Value]) -> ir.Value:
+    def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
         (image,) = inputs
         site.check_dtype("image", image, dialect.dtypes(self.interpolation))
         axes, factors = spatial_axes(site, image, self.layout or usual_layout(site, image)), None
         if self.dsize and all(self.dsize):
-            size = [known(side, np.int64) for side in reversed(self.dsize)]
+            size = [known(dim, np.int64) for dim in reversed(self.dsize)]
         elif self.fx and self.fy:
             factors = (self.fy, self.fx)
-            size = scaled_sides(site, image, axes, factors, Array.round_even)
+            size = scaled_dims(site, image, axes, factors, Array.round_even)
         else:
             raise site.invalid("give a positive 'dsize' (width, height), or both 'fx' and 'fy'")
         ops = dialect.resize_ops(self.interpolation, dtype_of(image), factors, site.settings.version)

@@ -8,11 +8,11 @@ import numpy as np
 import onnx_ir as ir
 
 from halfpixel._dialects import pillow as dialect
-from halfpixel._formats.descriptions.call import Call, Framework, Site
+from halfpixel._formats.descriptions.call import Call, CallSite, Framework
 from halfpixel._formats.descriptions.layouts import Layout, spatial_axes, usual_layout
 from halfpixel._graph.image.onnx_emitter import emit_resize
 from halfpixel._graph.values import dtype_of
-from halfpixel._parameters import Side, Spelled
+from halfpixel._parameters import Length, Spelled
 
 _CHANNELS = {"L": 1, "P": 1, "F": 1, "I": 1, "LA": 2, "RGB": 3, "RGBA": 4, "CMYK": 4}
 # What Image.fromarray makes of a uint8 array with this many channels.
@@ -30,12 +30,12 @@ class resize(Call):
 
     null_keys = dict.fromkeys(("box", "reducing_gap"), "Only a plain resize of the whole image converts")
 
-    size: tuple[Side, Side]
+    size: tuple[Length, Length]
     resample: Annotated[dialect.Resample, Spelled({"ANTIALIAS": "LANCZOS"}, numbered=True)] = "BICUBIC"
     mode: Literal["L", "P", "F", "I", "LA", "RGB", "RGBA", "CMYK"] | None = None
     layout: Layout | None = None
 
-    def emit(self, site: Site, inputs: Sequence[ir.Value]) -> ir.Value:
+    def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
         (image,) = inputs
         layout = self.layout or usual_layout(site, image)
         axes = spatial_axes(site, image, layout)
@@ -50,7 +50,7 @@ class resize(Call):
         ops = dialect.resize_ops(resample, dtype_of(image), site.settings.version)
         return emit_resize(site.builder, site.name, ops, image, axes, self.size[::-1])
 
-    def _refuse_alpha(self, site: Site, channels: int | None) -> None:
+    def _refuse_alpha(self, site: CallSite, channels: int | None) -> None:
         if self.mode is None and channels is None:
             raise site.invalid(
                 "Pillow treats an alpha channel apart, so give 'mode' or the number of channels"

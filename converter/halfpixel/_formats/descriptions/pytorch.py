@@ -8,11 +8,11 @@ import numpy as np
 import onnx_ir as ir
 
 from halfpixel._dialects import pytorch as dialect
-from halfpixel._formats.descriptions.call import Call, Framework, Site
-from halfpixel._formats.descriptions.layouts import joined, required, scaled_sides, spatial_axes
+from halfpixel._formats.descriptions.call import Call, CallSite, Framework
+from halfpixel._formats.descriptions.layouts import joined, required, scaled_dims, spatial_axes
 from halfpixel._graph.image.onnx_emitter import emit_resize
 from halfpixel._graph.values import dtype_of
-from halfpixel._parameters import Factor, Side
+from halfpixel._parameters import Factor, Length
 from halfpixel._sampling.arrays import Array, known
 
 T = TypeVar("T", int, float)
@@ -24,7 +24,7 @@ class interpolate(Call):
 
     aliases = ("Upsample",)
 
-    size: Side | tuple[Side, Side] | None = None
+    size: Length | tuple[Length, Length] | None = None
     scale_factor: Factor | tuple[Factor, Factor] | None = None
     mode: dialect.Mode = "nearest"
     align_corners: bool = False
@@ -32,15 +32,15 @@ class interpolate(Call):
     antialias: bool = False
     layout: Literal["NCHW", "NHWC"] = "NCHW"
 
-    def emit(self, site: Site, inputs: Sequence[ir.Value]) -> ir.Value:
+    def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
         (image,) = inputs
         site.check_dtype("image", image, dialect.DTYPES)
         axes, factors = spatial_axes(site, image, self.layout), None
         if self.scale_factor is not None and self.size is None:
             factors = _pair(self.scale_factor)
-            size = scaled_sides(site, image, axes, factors, Array.floor)
+            size = scaled_dims(site, image, axes, factors, Array.floor)
         elif self.size is not None and self.scale_factor is None and not self.recompute_scale_factor:
-            size = [known(side, np.int64) for side in _pair(self.size)]
+            size = [known(dim, np.int64) for dim in _pair(self.size)]
         else:
             raise site.invalid(
                 "give either 'size', or 'scale_factor' with or without 'recompute_scale_factor'"

@@ -9,13 +9,13 @@ import onnx_ir as ir
 
 from halfpixel._dialects import tensorflow as dialect
 from halfpixel._dialects.tensorflow.crops import CROP_AND_RESIZE, crop_and_resize_op
-from halfpixel._formats.descriptions.call import Call, Framework, Site
+from halfpixel._formats.descriptions.call import Call, CallSite, Framework
 from halfpixel._formats.descriptions.layouts import spatial_axes
 from halfpixel._graph.image.onnx_emitter import emit_op
-from halfpixel._parameters import Factor, Int32, Side, plain
+from halfpixel._parameters import Factor, Int32, Length, plain
 
 
-def _image(site: Site, inputs: Sequence[ir.Value]) -> ir.Value:
+def _image(site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
     spatial_axes(site, inputs[0], "NHWC")
     site.check_dtype("image", inputs[0], dialect.DTYPES)
     return inputs[0]
@@ -25,10 +25,10 @@ def _image(site: Site, inputs: Sequence[ir.Value]) -> ir.Value:
 class ResizeArea(Call):
     """Resizes NHWC images to `size` (height, width), as float32."""
 
-    size: tuple[Side, Side]
+    size: tuple[Length, Length]
     align_corners: bool = False
 
-    def emit(self, site: Site, inputs: Sequence[ir.Value]) -> ir.Value:
+    def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
         centers = getattr(self, "half_pixel_centers", False)
         op = dialect.resize_op(
             site.name, type(self).__name__, align_corners=self.align_corners, half_pixel_centers=centers
@@ -55,7 +55,7 @@ class ResizeNearestNeighbor(ResizeBilinear):
 class ScaleAndTranslate(Call):
     """Without `scale` and `translation`, the input just fills `size`, as under tf.image.resize."""
 
-    size: tuple[Side, Side]
+    size: tuple[Length, Length]
     scale: tuple[Factor, Factor] | None = None
     translation: tuple[float, float] | None = None
     kernel_type: Literal[
@@ -63,7 +63,7 @@ class ScaleAndTranslate(Call):
     ] = "lanczos3"
     antialias: bool = True
 
-    def emit(self, site: Site, inputs: Sequence[ir.Value]) -> ir.Value:
+    def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
         if self.scale is not None:
             op = dialect.scale_and_translate_op(
                 site.name,
@@ -83,7 +83,7 @@ class ScaleAndTranslate(Call):
 class CropAndResize(Call):
     """Takes `boxes` and `box_ind` as further inputs, or as keys if they are constant."""
 
-    crop_size: tuple[Side, Side]
+    crop_size: tuple[Length, Length]
     boxes: Sequence[tuple[float, float, float, float]] | None = None
     box_ind: Sequence[Int32] | None = None
     method: Literal["bilinear", "nearest"] = "bilinear"
@@ -99,7 +99,7 @@ class CropAndResize(Call):
     def to_dict(self) -> dict[str, object]:
         return {key: value for key, value in super().to_dict().items() if key != "operands"}
 
-    def emit(self, site: Site, inputs: Sequence[ir.Value]) -> ir.Value:
+    def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
         builder = site.builder
         if self.boxes is None:
             boxes, indices = inputs[1:]

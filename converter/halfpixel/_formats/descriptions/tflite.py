@@ -6,20 +6,20 @@ from dataclasses import dataclass
 import onnx_ir as ir
 
 from halfpixel._dialects import tflite as dialect
-from halfpixel._formats.descriptions.call import Call, Framework, Site
+from halfpixel._formats.descriptions.call import Call, CallSite, Framework
 from halfpixel._formats.descriptions.layouts import spatial_axes
 from halfpixel._graph.image.onnx_emitter import emit_op
 from halfpixel._graph.values import dtype_of
-from halfpixel._parameters import Side
+from halfpixel._parameters import Length
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Builtin(Call):
-    size: tuple[Side, Side]
+    size: tuple[Length, Length]
     align_corners: bool = False
     half_pixel_centers: bool = False
 
-    def emit(self, site: Site, inputs: Sequence[ir.Value]) -> ir.Value:
+    def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
         (image,) = inputs
         op = dialect.resize_op(
             site.name,

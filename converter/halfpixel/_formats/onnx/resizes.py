@@ -86,8 +86,8 @@ def _resize_node(
     shape = shape_of(image)
     if shape is None:
         shape = (None,) * ((0 if axes else len(scales or sizes or ())) or 4)
-    open_entries = [None] * (len(axes) if isinstance(axes, list) and axes else len(shape))
-    scales, sizes = (open_entries if entries == [] else entries for entries in (scales, sizes))
+    unknown_entries = [None] * (len(axes) if isinstance(axes, list) and axes else len(shape))
+    scales, sizes = (unknown_entries if entries == [] else entries for entries in (scales, sizes))
     if attributes.get("coordinate_transformation_mode") != REGION_MODE:
         roi = None
     elif roi is not None and (not roi or None in roi):
@@ -101,11 +101,11 @@ def _resize_node(
 
 
 def _entries(value: ir.Value | None) -> list[Any] | None:
-    """None for an input that is absent or empty, [] for one of open length, and None for each open entry."""
+    """None for an absent or empty input, [] for one of dynamic length, and None for an unknown entry."""
     shape = None if value is None else shape_of(value)
     if value is None or 0 in (shape or ()):
         return None
-    if shape is not None and (len(shape) > 1 or any((side or 0) > 2 * MAX_RANK for side in shape)):
+    if shape is not None and (len(shape) > 1 or any((dim or 0) > 2 * MAX_RANK for dim in shape)):
         raise InvalidModelError(
             f"the tensor {value.name!r} must be a short vector, with an entry for each axis."
         )

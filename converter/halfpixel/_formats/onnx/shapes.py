@@ -40,7 +40,7 @@ def learn_results(node: ir.Node, opset: int) -> None:
             for value, array in zip(node.outputs, folded_outputs(node, opset) or (), strict=False):
                 value.const_value = ir.Tensor(array, name=value.name)
         except Exception:
-            # An op that onnx does not know, or an input of unknown type, only leaves these results open.
+            # An op that onnx does not know, or an input of unknown type, only leaves these results dynamic.
             pass
     for value, (kind, shape) in zip(node.outputs, stated, strict=True):
         value.type = value.type or kind
@@ -48,7 +48,7 @@ def learn_results(node: ir.Node, opset: int) -> None:
 
 
 def completed(shape: ir.Shape | None, other: ir.Shape | None) -> ir.Shape | None:
-    """`shape`, with its open sides taken from `other`."""
+    """`shape`, with its dynamic dimensions taken from `other`."""
     if shape is None or other is None or len(shape) != len(other):
         return other if shape is None else shape
     return ir.Shape([a if isinstance(a, int) else b for a, b in zip(shape, other, strict=True)])

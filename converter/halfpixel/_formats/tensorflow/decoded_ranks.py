@@ -1,7 +1,7 @@
 """Keeps the rank that a model gave to DecodeImage's result with set_shape.
 
 That rank depends on the file, so shape inference cannot restore it once freezing has dropped it, and tf2onnx
-needs it for many ops. Only the rank is kept: TensorFlow never checks the sides, so models outgrow them.
+needs it for many ops. Only the rank is kept: TensorFlow never checks the dimensions, so models outgrow them.
 """
 
 from collections.abc import Callable

@@ -50,10 +50,10 @@ class Frozen:
     def run(self, feeds: Mapping[str, object]) -> dict[str, np.ndarray]:
         """Run in TensorFlow. A string input takes bytes, or an object array of them."""
         with tensorflow_at_work(), failing_as("TensorFlow cannot run the model", RunError):
-            results = self.function(*(tf.constant(feeds[edge.name], edge.dtype) for edge in self.inputs))
+            results = self.function(*(tf.constant(feeds[each.name], each.dtype) for each in self.inputs))
         return {
-            edge.name: np.asarray(result.numpy(), edge.dtype)
-            for edge, result in zip(self.outputs, results, strict=True)
+            each.name: np.asarray(result.numpy(), each.dtype)
+            for each, result in zip(self.outputs, results, strict=True)
         }
 
 
@@ -65,13 +65,15 @@ def from_graph_def(
     _fix_shapes(graph_def, inputs, options)
     function = as_function(graph_def, list(inputs.values()), list(outputs.values()))
 
-    def edges(tensors: Mapping[str, str], found: Sequence[Any]) -> tuple[GraphTensor, ...]:
+    def described(tensors: Mapping[str, str], found: Sequence[Any]) -> tuple[GraphTensor, ...]:
         return tuple(
             GraphTensor(name, tensor, _dtype(name, value), shape_of_tensor(value))
             for (name, tensor), value in zip(tensors.items(), found, strict=True)
         )
 
-    return Frozen(function, graph_def, edges(inputs, function.inputs), edges(outputs, function.outputs))
+    return Frozen(
+        function, graph_def, described(inputs, function.inputs), described(outputs, function.outputs)
+    )
 
 
 def as_function(graph_def: Any, inputs: Sequence[str], outputs: Sequence[str]) -> Any:
@@ -116,8 +118,8 @@ def _check_nodes(graph_def: Any) -> None:
         if node.op == "Const":
             # One stored number may stand for a tensor of any size.
             tensor = node.attr["value"].tensor
-            sides = [side.size for side in tensor.tensor_shape.dim]
-            check_tensor_size(node.name, sides, tf.as_dtype(tensor.dtype).size or 1)
+            dims = [dim.size for dim in tensor.tensor_shape.dim]
+            check_tensor_size(node.name, dims, tf.as_dtype(tensor.dtype).size or 1)
 
 
 def _fix_shapes(graph_def: Any, inputs: Mapping[str, str], options: Options) -> None:

@@ -20,9 +20,9 @@ def simplified(graph_def: Any, inputs: Sequence[str], outputs: Sequence[str]) ->
     """
     meta_graph = tf.compat.v1.MetaGraphDef(graph_def=graph_def)
     for node in all_nodes(meta_graph.graph_def):
-        # Otherwise If and While are taken apart into Switch and Merge.
+        # This would take If and While apart into Switch and Merge.
         node.attr.pop("_lower_using_switch_merge", None)
-        # Otherwise calls stay calls.
+        # This would keep calls from being inlined.
         node.attr.pop("_XlaMustCompile", None)
         node.device = ""
     for function in meta_graph.graph_def.library.function:

@@ -41,8 +41,8 @@ class TensorFlowRunner(Runner):
     def __init__(self, load: Callable[[], Any]) -> None:
         """`load` gives the Frozen."""
         self._frozen = load()
-        self._inputs = [edge.tensor for edge in self._frozen.inputs]
-        self._outputs = [edge.tensor for edge in self._frozen.outputs]
+        self._inputs = [each.tensor for each in self._frozen.inputs]
+        self._outputs = [each.tensor for each in self._frozen.outputs]
         with _running() as tf:
             from halfpixel._formats.tensorflow.frozen import all_nodes
             from halfpixel._formats.tensorflow.preparing import plain_attributes
@@ -66,12 +66,12 @@ class TensorFlowRunner(Runner):
         hidden = sorted(dict(self._nested).keys() & OPS)
         return SourceInfo(
             tuple(
-                ValueInfo(edge.name, edge.dtype, edge.shape, decodes and edge.dtype == np.object_)
-                for edge in self._frozen.inputs
+                ValueInfo(each.name, each.dtype, each.shape, decodes and each.dtype == np.object_)
+                for each in self._frozen.inputs
             ),
             tuple(flow.roles(steps, self._inputs)),
-            tuple(edge.name for edge in self._frozen.outputs),
-            tuple(flow.natures(steps, self._inputs, self._outputs)),
+            tuple(each.name for each in self._frozen.outputs),
+            tuple(flow.lineages(steps, self._inputs, self._outputs)),
             variants=(NAME,),
             promised=(NAME,),
             notes=tuple(
@@ -81,7 +81,7 @@ class TensorFlowRunner(Runner):
         )
 
     def run(self, feed: Arrays, variant: str) -> list[np.ndarray]:
-        names = [edge.name for edge in self._frozen.inputs]
+        names = [each.name for each in self._frozen.inputs]
         feeds = dict(zip(names, feed, strict=True))
         results = list(self._frozen.run(feeds).values())
         if self._draws and not all(map(np.array_equal, results, self._frozen.run(feeds).values())):
@@ -132,7 +132,7 @@ class TensorFlowRunner(Runner):
                 (each for each in (Effect.SELECTS, Effect.ROUNDS) if each in inner), Effect.COMPUTES
             )
         is_whole = effect is Effect.ROUNDS and (node.type in _EFFECTS or "int" in attributes.get("DstT", ""))
-        inputs, outputs = ([tensor.name for tensor in side] for side in (node.inputs, node.outputs))
+        inputs, outputs = ([tensor.name for tensor in dim] for dim in (node.inputs, node.outputs))
         spec = _image_op(node.type, attributes).spec if node.type in OPS else None
         roles = (None, *spec.roles) if spec else ()
         # Out of range, a cast saturates in TensorFlow's vector code and wraps in the last few elements.

@@ -14,7 +14,7 @@ from halfpixel._formats.tflite.node import BUILTINS, CUSTOM_OPS, Refusal, Tflite
 from halfpixel._formats.tflite.own_options import CODE_PREFIX
 from halfpixel._formats.tflite.reader import read
 from halfpixel._formats.tflite.scope import Scope
-from halfpixel._formats.tflite.signature import edge_names, input_shapes
+from halfpixel._formats.tflite.signature import input_shapes, signature_names
 from halfpixel._graph.builder import Builder
 from halfpixel._graph.image.catalog import FILE_OPS
 from halfpixel._graph.nn.dims import declare_shape
@@ -52,7 +52,7 @@ class _Translation:
 
     def run(self) -> None:
         graph = self._graph
-        input_names, output_names = edge_names(graph)
+        input_names, output_names = signature_names(graph)
         shapes = input_shapes(graph, input_names, self._options)
         for index, name in zip((*graph.inputs, *graph.outputs), (*input_names, *output_names), strict=True):
             for cause in _obstacles(graph.tensors[index]):
@@ -60,8 +60,8 @@ class _Translation:
         for index, name, shape in zip(graph.inputs, input_names, shapes, strict=True):
             if graph.tensors[index].type in ELEMENT_TYPES:
                 limits.check_tensor_size(name, shape, self._scope.dtype(index).itemsize)
-                sides = [f"{name}_{axis}" if side is None else side for axis, side in enumerate(shape)]
-                self._scope.put(index, self._builder.input(name, self._scope.dtype(index), sides))
+                dims = [f"{name}_{axis}" if dim is None else dim for axis, dim in enumerate(shape)]
+                self._scope.put(index, self._builder.input(name, self._scope.dtype(index), dims))
         self._write_operators()
         if self._refusals:
             raise UnsupportedError(self._refusal_message())
@@ -148,13 +148,14 @@ class _Translation:
         shape = shape_of(value)
         if value.shape is not None:
             node.require(
-                not any(isinstance(x, int) and x < 0 for x in value.shape), "its output has a negative side"
+                not any(isinstance(x, int) and x < 0 for x in value.shape),
+                "its output has a negative dimension",
             )
             limits.check_limit(f"the rank of tensor {tensor.name!r}", len(value.shape), limits.MAX_RANK)
             limits.check_tensor_size(tensor.name, shape or (), dtype_of(value).itemsize)
         whole = tensor.signature or tensor.shape
-        # Without a signature, writers put 1 for a side that they do not know, and nothing for such a rank.
-        stored = tensor.signature or tuple(None if side == 1 else side for side in tensor.shape)
+        # Without a signature, writers put 1 for an unknown dimension, and nothing for such a rank.
+        stored = tensor.signature or tuple(None if dim == 1 else dim for dim in tensor.shape)
         if self._options.shapes or shape is None or not (tensor.signature or any(stored)):
             return
         if not shapes_agree(shape, stored):

@@ -1,4 +1,4 @@
-"""Restores dilated convolutions that TensorFlow's converter left spelled out, as it does when a side is open.
+"""Restores dilated convolutions that TensorFlow's converter left spelled out, as it does at dynamic sizes.
 
 SPACE_TO_BATCH_ND, a plain convolution and BATCH_TO_SPACE_ND are a padding, a dilated convolution and a crop.
 With blocks of 1, the outer ops are just that padding and that crop.
@@ -56,7 +56,7 @@ def _is(operator: Operator, *kinds: str) -> bool:
 
 
 def _blocks(tensors: list[Tensor], operator: Operator) -> list[int]:
-    """The two sides of a stored block shape, or nothing."""
+    """The two dimensions of a stored block shape, or nothing."""
     tensor = None if operator.inputs[1] is None else tensors[operator.inputs[1]]
     if (
         tensor is None
@@ -64,4 +64,4 @@ def _blocks(tensors: list[Tensor], operator: Operator) -> list[int]:
         or (tensor.type, tensor.shape, tensor.sparsity) != ("INT32", (2,), None)
     ):
         return []
-    return [int(side) for side in tensor.data.view(np.int32)]
+    return [int(dim) for dim in tensor.data.view(np.int32)]

@@ -24,7 +24,7 @@ class Tensor:
     """The schema's name for the element type, such as FLOAT32."""
     shape: tuple[int | None, ...]
     signature: tuple[int | None, ...] | None
-    """The shape with None for each dynamic side, if the file has one."""
+    """The shape with None for each dynamic dimension, if the file has one."""
     data: NDArray[np.uint8] | None
     scales: NDArray[np.float32]
     """Empty unless the tensor is quantized."""

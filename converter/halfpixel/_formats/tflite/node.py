@@ -127,7 +127,7 @@ class TfliteNode:
             raise Refusal(
                 f"needs a known shape for input {position}", "Fix the model's input shapes with --shape"
             )
-        return [side or 0 for side in shape]
+        return [dim or 0 for dim in shape]
 
     def rank(self, position: int) -> int:
         return len(self.shape(position))
@@ -143,8 +143,8 @@ class TfliteNode:
         if quantization is None:
             return QTensor(widened(self.builder, self.typed(position)))
         if quantization.scale.ndim:
-            sides = self.shape(position)[quantization.axis : quantization.axis + 1]
-            self.require(sides in (quantization.scale.shape, (None,)), "its scales do not fit its input")
+            dims = self.shape(position)[quantization.axis : quantization.axis + 1]
+            self.require(dims in (quantization.scale.shape, (None,)), "its scales do not fit its input")
         return QTensor(self.raw(position), quantization)
 
     def weights(self, position: int) -> QTensor:

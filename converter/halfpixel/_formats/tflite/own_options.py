@@ -13,7 +13,7 @@ from halfpixel._graph.builder import DOMAIN
 CODE_PREFIX = f"{DOMAIN}."
 _FORMAT = 1
 
-# Each side is a length, or the (input, axis) whose length it has.
+# Each dimension is a length, or the (input, axis) whose length it has.
 ShapeRule = Sequence[int | tuple[int, int]]
 
 
@@ -66,5 +66,5 @@ def _scalar(value: Any) -> Any:
 def _rule(text: str | None) -> ShapeRule | None:
     if text is None:
         return None
-    sides = (side.partition(":") for side in text.split(",") if text)
-    return [(int(first), int(axis)) if colon else int(first) for first, colon, axis in sides]
+    dims = (dim.partition(":") for dim in text.split(",") if text)
+    return [(int(first), int(axis)) if colon else int(first) for first, colon, axis in dims]

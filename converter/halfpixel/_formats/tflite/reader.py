@@ -113,9 +113,9 @@ class _Reader:
         data = self._buffer(entry.Buffer())
         if data is not None and type_name in ELEMENT_TYPES and type_name != "STRING":
             if None in shape:
-                raise _damaged(f"the constant {name!r} has a negative side")
+                raise _damaged(f"the constant {name!r} has a negative dimension")
             item_bytes = ELEMENT_TYPES[type_name].itemsize
-            count = math.prod(side or 0 for side in shape)
+            count = math.prod(dim or 0 for dim in shape)
             needed = (count + 1) // 2 if type_name == "INT4" else count * item_bytes
             if sparsity is None and len(data) < needed:
                 raise _damaged(f"tensor {name!r} needs {needed:,} bytes and has {len(data):,}")
@@ -144,11 +144,11 @@ class _Reader:
         )
 
     def _shape(self, name: str, vector: Any) -> tuple[int | None, ...]:
-        sides = self._vector(vector, np.int32)
-        limits.check_limit(f"the rank of tensor {name!r}", len(sides), limits.MAX_RANK)
-        if sides.min(initial=0) < -1:
-            raise _damaged(f"tensor {name!r} has a negative side")
-        return as_shape(sides.tolist())
+        dims = self._vector(vector, np.int32)
+        limits.check_limit(f"the rank of tensor {name!r}", len(dims), limits.MAX_RANK)
+        if dims.min(initial=0) < -1:
+            raise _damaged(f"tensor {name!r} has a negative dimension")
+        return as_shape(dims.tolist())
 
     def _buffer(self, index: int) -> NDArray[np.uint8] | None:
         if index == 0:

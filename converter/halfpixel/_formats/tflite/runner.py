@@ -14,7 +14,7 @@ from halfpixel._dialects import tflite as dialect
 from halfpixel._formats.options import Options
 from halfpixel._formats.tflite.model import ELEMENT_TYPES, Operator
 from halfpixel._formats.tflite.reader import read
-from halfpixel._formats.tflite.signature import edge_names, input_shapes
+from halfpixel._formats.tflite.signature import input_shapes, signature_names
 from halfpixel._graph.builder import DOMAIN
 from halfpixel._graph.image.catalog import OWN_OPS
 from halfpixel._runtime import flow
@@ -55,7 +55,7 @@ class LiteRtRunner(Runner):
 
     def describe(self) -> SourceInfo:
         graph = self._graph
-        input_names, output_names = edge_names(graph)
+        input_names, output_names = signature_names(graph)
         shapes = input_shapes(graph, input_names, self._options)
         steps = [self._step(operator) for operator in graph.operators]
         inputs = (
@@ -66,7 +66,7 @@ class LiteRtRunner(Runner):
             tuple(inputs),
             tuple(flow.roles(steps, graph.inputs)),
             tuple(output_names),
-            tuple(flow.natures(steps, graph.inputs, graph.outputs)),
+            tuple(flow.lineages(steps, graph.inputs, graph.outputs)),
             variants=(REFERENCE, DEFAULT, OPTIMIZED) if self._exact else (DEFAULT, OPTIMIZED, REFERENCE),
             promised=(REFERENCE,) if self._exact else (DEFAULT, REFERENCE),
         )
@@ -113,7 +113,7 @@ class LiteRtRunner(Runner):
     def _resize_call(self, key: int, image: np.ndarray, size: np.ndarray) -> LocatedOp:
         operator, tensors = self._graph.operators[key], self._graph.tensors
         name = tensors[operator.outputs[0]].name or f"{operator.kind}_{key}"
-        pixels, sides = (tensors[index or 0] for index in operator.inputs)
+        pixels, dims = (tensors[index or 0] for index in operator.inputs)
         op = dialect.resize_op(
             name,
             operator.kind,
@@ -121,7 +121,7 @@ class LiteRtRunner(Runner):
             align_corners=bool(operator.options.get("align_corners")),
             half_pixel_centers=bool(operator.options.get("half_pixel_centers")),
             exact=self._exact,
-            constant_size=sides.data is not None and (image.dtype.kind == "f" or len(pixels.scales) > 0),
+            constant_size=dims.data is not None and (image.dtype.kind == "f" or len(pixels.scales) > 0),
             input_size=image.shape[1:3],
             output_size=size.ravel().tolist(),
         )

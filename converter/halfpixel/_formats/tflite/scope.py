@@ -96,8 +96,8 @@ class Scope:
         return QuantParams(scales, np.broadcast_to(zero_points, scales.shape).astype(dtype), axis)
 
     def _array(self, tensor: Tensor) -> NDArray[Any]:
-        dtype, shape = ELEMENT_TYPES[tensor.type], tuple(side or 0 for side in tensor.shape)
-        limits.check_tensor_size(tensor.name, [side or 1 for side in shape], dtype.itemsize)
+        dtype, shape = ELEMENT_TYPES[tensor.type], tuple(dim or 0 for dim in tensor.shape)
+        limits.check_tensor_size(tensor.name, [dim or 1 for dim in shape], dtype.itemsize)
         if tensor.data is None and tensor.sparsity is None and 0 not in tensor.shape:
             raise InvalidModelError(f"tensor {tensor.name!r} is read before anything gives it a value.")
         self._count(math.prod(shape) * dtype.itemsize)

@@ -6,7 +6,7 @@ from halfpixel._graph.naming import distinct_names
 from halfpixel._shapes import Shape
 
 
-def edge_names(graph: Subgraph) -> tuple[list[str], list[str]]:
+def signature_names(graph: Subgraph) -> tuple[list[str], list[str]]:
     """The names of the graph's inputs and outputs. An input that is also an output has one name."""
     tensors = [(graph.tensors[index].name, "input", at) for at, index in enumerate(graph.inputs)]
     handed_on, outputs = {index: at for at, index in enumerate(graph.inputs)}, []

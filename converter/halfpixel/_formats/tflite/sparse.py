@@ -39,27 +39,27 @@ def densify(name: str, values: NDArray[Any], shape: tuple[int, ...], sparsity: S
     rank, order, block_axes = len(shape), sparsity.order, sparsity.block_axes
     require(sorted(order) == list(range(rank + len(block_axes))) and len(order) == len(sparsity.levels))
     require(len(set(block_axes)) == len(block_axes) and all(0 <= axis < rank for axis in block_axes))
-    sides = list(shape)
+    dims = list(shape)
     strides = [math.prod(shape[axis + 1 :]) for axis in range(rank)]
     for position, axis in enumerate(block_axes):
         block = sparsity.levels[order.index(rank + position)].size
         require(block > 0 and shape[axis] % block == 0)
-        sides.append(block)
+        dims.append(block)
         strides.append(strides[axis])
-        sides[axis] //= block
+        dims[axis] //= block
         strides[axis] *= block
 
     # Count before expanding, so that no level grows past the data that the file really holds.
     nodes = 1
     for axis, level in zip(order, sparsity.levels, strict=True):
         if level.segments is None or level.indices is None:
-            require(level.size == sides[axis])
+            require(level.size == dims[axis])
             nodes *= level.size
             continue
         segments = level.segments.astype(np.int64)
         require(len(segments) == nodes + 1 and segments[0] == 0 and segments[-1] == len(level.indices))
         require(np.all(np.diff(segments) >= 0) and np.all(level.indices >= 0))
-        require(int(level.indices.max(initial=0)) < sides[axis])
+        require(int(level.indices.max(initial=0)) < dims[axis])
         nodes = len(level.indices)
     require(nodes == len(values))
 

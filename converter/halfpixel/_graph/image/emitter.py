@@ -9,7 +9,7 @@ import numpy as np
 
 from halfpixel._graph.builder import DOMAIN
 from halfpixel._graph.image.catalog import OWN_OPS, OwnOp
-from halfpixel._limits import MAX_SIDE
+from halfpixel._limits import MAX_DIM
 from halfpixel._report import OpReport
 from halfpixel._sampling.arrays import Array, Tracer, known, stack, unknown
 from halfpixel._sampling.grids import Axis
@@ -159,7 +159,7 @@ class Emitter(ABC):
             case Role.SIZE if at.family == Family.RESIZE:
                 if not all(m or factor for m, factor in zip(at.output_sides, at.factors, strict=True)):
                     operand = require(
-                        (operand > 0) & (operand <= MAX_SIDE), operand, "output sizes must be positive"
+                        (operand > 0) & (operand <= MAX_DIM), operand, "output sizes must be positive"
                     )
                 return operand.astype(np.int32)
             case Role.SCALE:

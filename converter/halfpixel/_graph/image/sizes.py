@@ -13,15 +13,15 @@ _MAX_DEPTH = 12
 
 
 @dataclass(frozen=True)
-class ScaledSide:
-    """A whole multiple of one open dimension of a tensor."""
+class ScaledDim:
+    """A whole multiple of one dynamic dimension of a tensor."""
 
     tensor: ir.Value
     axis: int
     factor: int = 1
 
 
-Entry = int | ScaledSide | None
+Entry = int | ScaledDim | None
 
 
 def trace_entries(value: ir.Value | None, depth: int = _MAX_DEPTH) -> list[Entry] | None:
@@ -29,7 +29,7 @@ def trace_entries(value: ir.Value | None, depth: int = _MAX_DEPTH) -> list[Entry
     if value is None or depth == 0 or value.dtype not in (ir.DataType.INT32, ir.DataType.INT64):
         return None
     shape = shape_of(value)
-    if shape is not None and (len(shape) > 1 or any(side and side > _MAX_ENTRIES for side in shape)):
+    if shape is not None and (len(shape) > 1 or any(dim and dim > _MAX_ENTRIES for dim in shape)):
         return None
     if (constant := constant_of(value)) is not None:
         return [int(entry) for entry in constant.ravel()]
@@ -49,8 +49,8 @@ def known_array(value: ir.Value) -> np.ndarray | None:
 
 
 def growth(entry: Entry, tensor: ir.Value, axis: int) -> int | None:
-    """The positive whole factor by which a size is known to exceed an open side of a tensor."""
-    if not isinstance(entry, ScaledSide) or entry.factor <= 0:
+    """The positive whole factor by which a size is known to exceed a dynamic dimension of a tensor."""
+    if not isinstance(entry, ScaledDim) or entry.factor <= 0:
         return None
     return entry.factor if _origin(entry.tensor, entry.axis) == _origin(tensor, axis) else None
 
@@ -77,7 +77,7 @@ def _origin(tensor: ir.Value, axis: int) -> tuple[ir.Value, int]:
 
 def _trace_node(node: ir.Node, depth: int) -> list[Entry] | None:
     if node.op_type == "Shape":
-        return _sides(node)
+        return _dims(node)
     if node.op_type not in ("Cast", "Concat", "Gather", "Identity", "Mul", "Reshape", "Slice", *_SQUEEZES):
         return None
     if node.op_type == "Cast" and (whole := _whole_floats(node.inputs[0], depth)) is not None:
@@ -105,17 +105,17 @@ def _trace_node(node: ir.Node, depth: int) -> list[Entry] | None:
 _SQUEEZES = ("Squeeze", "Unsqueeze")
 
 
-def _sides(node: ir.Node) -> list[Entry] | None:
+def _dims(node: ir.Node) -> list[Entry] | None:
     tensor = node.inputs[0]
     shape = None if tensor is None else shape_of(tensor)
     if tensor is None or shape is None:
         return None
-    sides: list[Entry] = [ScaledSide(tensor, i) if side is None else side for i, side in enumerate(shape)]
-    return sides[node.attributes.get_int("start", 0) : node.attributes.get_int("end", len(sides))]
+    dims: list[Entry] = [ScaledDim(tensor, i) if dim is None else dim for i, dim in enumerate(shape)]
+    return dims[node.attributes.get_int("start", 0) : node.attributes.get_int("end", len(dims))]
 
 
 def _whole_floats(value: ir.Value | None, depth: int) -> list[Entry] | None:
-    """Open sides scaled in float32 by a power of two, which rounds nothing below the limit on sides."""
+    """Dynamic dimensions scaled in float32 by a power of two, which rounds nothing up to MAX_DIM."""
     node = None if value is None or value.dtype != ir.DataType.FLOAT else value.producer()
     if node is None or node.domain or node.op_type != "Mul":
         return None
@@ -123,24 +123,24 @@ def _whole_floats(value: ir.Value | None, depth: int) -> list[Entry] | None:
         cast, factors = scaled.producer() if scaled is not None else None, constant_of(factor)
         if cast is None or cast.op_type != "Cast" or factors is None or factors.ndim > 1:
             continue
-        sides = trace_entries(cast.inputs[0], depth)
-        if sides is not None and np.isin(factors, 2 ** np.arange(8)).all():
-            products = _products(sides, [int(each) for each in factors.ravel()])
-            return products and [each if isinstance(each, ScaledSide) else None for each in products]
+        dims = trace_entries(cast.inputs[0], depth)
+        if dims is not None and np.isin(factors, 2 ** np.arange(8)).all():
+            products = _products(dims, [int(each) for each in factors.ravel()])
+            return products and [each if isinstance(each, ScaledDim) else None for each in products]
     return None
 
 
 def _products(first: list[Entry], second: list[Entry]) -> list[Entry] | None:
     length = max(len(first), len(second))
-    left, right = (side * length if len(side) == 1 else side for side in (first, second))
+    left, right = (dim * length if len(dim) == 1 else dim for dim in (first, second))
     return [_product(a, b) for a, b in zip(left, right, strict=True)] if len(left) == len(right) else None
 
 
 def _product(left: Entry, right: Entry) -> Entry:
     if isinstance(left, int) and isinstance(right, int):
         return left * right if abs(left * right) < 2**31 else None
-    if isinstance(right, ScaledSide):
+    if isinstance(right, ScaledDim):
         left, right = right, left
-    if isinstance(left, ScaledSide) and isinstance(right, int):
-        return ScaledSide(left.tensor, left.axis, left.factor * right)
+    if isinstance(left, ScaledDim) and isinstance(right, int):
+        return ScaledDim(left.tensor, left.axis, left.factor * right)
     return None

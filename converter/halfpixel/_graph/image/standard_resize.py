@@ -36,13 +36,13 @@ def write_resize(
         perm = _HIDDEN_CHANNELS_FIRST
     planes = builder.transpose(image, perm)
     # Full-rank `sizes`: float `scales` can lose a row, and `axes` breaks onnxruntime's optimiser.
-    sides = [builder.op("Unsqueeze", builder.cast(side, np.int64), [0]) for side in size]
-    sizes = builder.op("Concat", builder.op("Shape", planes, end=2), *sides, axis=0)
+    dims = [builder.op("Unsqueeze", builder.cast(dim, np.int64), [0]) for dim in size]
+    sizes = builder.op("Concat", builder.op("Shape", planes, end=2), *dims, axis=0)
     roi = None
     if attributes.region is not None:
         (top, bottom), (left, right) = attributes.region
         roi = np.array([0, 0, top, left, 1, 1, bottom, right], np.float32)
     resized = builder.op("Resize", planes, roi, None, sizes, **attributes.stated())
-    known = [None if side.const_value is None else int(side.const_value.numpy()) for side in size]
+    known = [None if dim.const_value is None else int(dim.const_value.numpy()) for dim in size]
     resized.shape = ir.Shape([*(shape_of(planes) or (None, None))[:2], *known])
     return builder.cast(builder.transpose(resized, np.argsort(perm).tolist()), dtype)

@@ -32,7 +32,7 @@ class Rule:
     # The inputs that are transposed.
     slots: tuple[int, ...]
     rewrite: Callable[[Perm], None] = lambda perm: None
-    # Otherwise the outputs stay exactly as they are.
+    # Whether its outputs take the new layout too. A Shape's, or a dropped axis's, do not.
     transposes_outputs: bool = True
     accepts: Callable[[Perm], bool] = lambda perm: True
 

@@ -10,8 +10,8 @@ from halfpixel._graph.values import constant_of, fresh_name, new_constant, shape
 
 Perm = tuple[int, ...]
 
-# What an open dimension counts for, when two places for a Transpose are compared.
-_TYPICAL_SIDE = 64
+# What a dynamic dimension counts for, when two places for a Transpose are compared.
+_TYPICAL_DIM = 64
 
 
 def inverse(perm: Perm) -> Perm:
@@ -58,11 +58,11 @@ def is_stored(value: ir.Value) -> bool:
 def moved_bytes(value: ir.Value, perm: Perm) -> int:
     """The cost of a Transpose: 0 if it only moves axes of length 1, since a Reshape can do that."""
     shape = shape_of(value) or ()
-    sides = (1,) * (len(perm) - len(shape)) + shape if value.shape is not None else (None,) * len(perm)
-    if is_identity(tuple(axis for axis in perm if sides[axis] != 1)):
+    dims = (1,) * (len(perm) - len(shape)) + shape if value.shape is not None else (None,) * len(perm)
+    if is_identity(tuple(axis for axis in perm if dims[axis] != 1)):
         return 0
     item_bytes = 4 if value.dtype in (None, ir.DataType.STRING) else max(int(value.dtype.itemsize), 1)
-    return math.prod(side or _TYPICAL_SIDE for side in sides) * item_bytes
+    return math.prod(dim or _TYPICAL_DIM for dim in dims) * item_bytes
 
 
 def permuted_shape(shape: ir.Shape | None, perm: Perm) -> ir.Shape | None:
@@ -149,8 +149,8 @@ def replace_by_reshape(node: ir.Node) -> None:
     perm, source, shape = perm_of(node), node.inputs[0], shape_of(node.outputs[0])
     if perm is None or source is None or shape is None or moved_bytes(source, perm):
         return
-    # A Reshape copies a side given as 0 from the same place, and works out one given as -1.
-    target = [side or (0 if perm[axis] == axis else -1) for axis, side in enumerate(shape)]
+    # A Reshape copies a dimension given as 0 from the same place, and works out one given as -1.
+    target = [dim or (0 if perm[axis] == axis else -1) for axis, dim in enumerate(shape)]
     if 0 not in shape and (-1 not in target or shape.count(None) == 1):
         node.op_type = "Reshape"
         node.attributes.clear()

@@ -39,7 +39,7 @@ class SlidingWindow:
     @property
     def spans(self) -> list[int]:
         dilations = self.dilations or [1] * len(self.kernel)
-        return [(side - 1) * dilation + 1 for side, dilation in zip(self.kernel, dilations, strict=True)]
+        return [(dim - 1) * dilation + 1 for dim, dilation in zip(self.kernel, dilations, strict=True)]
 
 
 def channels_first(builder: Builder, image: QTensor, layer: Callable[[QTensor], ir.Value]) -> ir.Value:
@@ -193,7 +193,7 @@ def _sliding(builder: Builder, image: ir.Value, window: SlidingWindow) -> tuple[
     if all(isinstance(amount, int) for amount in flat):
         return attributes | {"pads": flat}, []
     # onnxruntime refuses auto_pad with dilation, and pads negatively where the stride outruns the kernel.
-    overlaps = all(side >= stride for side, stride in zip(window.kernel, window.strides, strict=True))
+    overlaps = all(dim >= stride for dim, stride in zip(window.kernel, window.strides, strict=True))
     if window.pads == "same" and overlaps and window.spans == list(window.kernel):
         return attributes | {"auto_pad": "SAME_UPPER"}, []
     return attributes, [(0, 0), (0, 0), *pads]

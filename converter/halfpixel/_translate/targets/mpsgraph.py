@@ -29,7 +29,7 @@ class MPSGraph(CallWriter):
 
     def caveat(self, task: SourceResize, op: Op) -> Caveat | None:
         bare = replace(op, notes=())
-        notes = (note for axes in task.samples for note in dialect.with_doubts(bare, axes).notes)
+        notes = (note for axes in task.samples for note in dialect.with_caveats(bare, axes).notes)
         return next((Caveat(note, is_condition=True) for note in notes), None)
 
     def size_keys(self, op: ImageOp[Any], shape: Shape, size: tuple[int, int]) -> dict[str, Any]:
@@ -55,8 +55,8 @@ def _vector(name: str, values: Sequence[object], element: str, dtype: str) -> st
 
 def _resize(step: CallStep) -> list[str]:
     keys = step.keys
-    sides = [side if isinstance(side, int) else f"Int32({side})" for side in step.size]
-    lines, arguments = [_vector("size", sides, "Int32", "int32")], ["sizeTensor: size"]
+    dims = [dim if isinstance(dim, int) else f"Int32({dim})" for dim in step.size]
+    lines, arguments = [_vector("size", dims, "Int32", "int32")], ["sizeTensor: size"]
     if "scaleOffset" in keys:
         lines.append(_vector("scaleOffset", keys["scaleOffset"], "Float", "float32"))
         arguments.append("scaleOffsetTensor: scaleOffset")

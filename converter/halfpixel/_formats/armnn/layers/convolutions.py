@@ -8,7 +8,7 @@ import numpy as np
 import onnx_ir as ir
 
 from halfpixel._dialects.arm_tensors import LAYOUTS
-from halfpixel._formats.armnn.layers.windows import padded_size, paddings, pair, put_windowed, sides
+from halfpixel._formats.armnn.layers.windows import image_dims, padded_size, paddings, pair, put_windowed
 from halfpixel._formats.armnn.node import ArmnnNode, ArmnnTensor, converts
 from halfpixel._graph.nn import layers
 from halfpixel._graph.nn.dims import reshape
@@ -22,7 +22,7 @@ _NCHW = LAYOUTS.index("NCHW")
 @converts("Convolution2d", "DepthwiseConvolution2d")
 def convolution(node: ArmnnNode) -> None:
     layout = node.choice(9, LAYOUTS, _NCHW)
-    channels = sides(node, layout)[1]
+    channels = image_dims(node, layout)[1]
     if node.layer.kind == "Convolution2d":
         weights, groups = _weights(node, _to_channels_first(layout)), 1
     elif node.model.has_late_weights:
@@ -35,7 +35,7 @@ def convolution(node: ArmnnNode) -> None:
     window = layers.SlidingWindow(kernel, strides, pads, dilations)
     node.require(all(strides) and all(dilations), "a stride or dilation is 0")
     room = zip(window.spans, padded_size(node, layout, pads), strict=True)
-    node.require(all(span <= side for span, side in room), "its kernel is larger than its input")
+    node.require(all(span <= dim for span, dim in room), "its kernel is larger than its input")
     bias = _bias(node, 8, weights, outputs)
     put_windowed(
         node,
@@ -49,21 +49,19 @@ def convolution(node: ArmnnNode) -> None:
 @converts("TransposeConvolution2d")
 def transposed_convolution(node: ArmnnNode) -> None:
     layout = node.choice(7, LAYOUTS, _NCHW)
-    count, channels, size = sides(node, layout)
+    count, channels, size = image_dims(node, layout)
     weights = _weights(node, _to_channels_first(layout))
     outputs, inputs, *kernel = _shape(weights)
     strides, crops = pair(node, 4), paddings(node, 0)
     node.require(inputs == channels and all(strides), "its weights or strides do not fit its input")
-    full = [(side - 1) * stride + span for side, stride, span in zip(size, strides, kernel, strict=True)]
+    full = [(dim - 1) * stride + span for dim, stride, span in zip(size, strides, kernel, strict=True)]
     check_tensor_size(node.name, [count, outputs, *full], 1)
     # The stored output shape may ask for more or less than the padding leaves.
     stored = dict(zip(layout, node.output.shape or (), strict=False))
-    wanted = [
-        stored.get(axis) or side - sum(crop) for axis, side, crop in zip("HW", full, crops, strict=True)
-    ]
-    crops = [(crop[0], side - crop[0] - kept) for crop, side, kept in zip(crops, full, wanted, strict=True)]
+    wanted = [stored.get(axis) or dim - sum(crop) for axis, dim, crop in zip("HW", full, crops, strict=True)]
+    crops = [(crop[0], dim - crop[0] - kept) for crop, dim, kept in zip(crops, full, wanted, strict=True)]
     node.require(
-        min(wanted) > 0 and all(a < side for (a, _), side in zip(crops, full, strict=True)),
+        min(wanted) > 0 and all(a < dim for (a, _), dim in zip(crops, full, strict=True)),
         "its padding leaves nothing",
     )
     bias, flipped = _bias(node, 6, weights, outputs), weights.transposed(node.builder, [1, 0, 2, 3])
@@ -88,7 +86,7 @@ def fully_connected(node: ArmnnNode) -> None:
 
 
 def _shape(weights: QTensor) -> list[int]:
-    return [side or 0 for side in shape_of(weights.value) or ()]
+    return [dim or 0 for dim in shape_of(weights.value) or ()]
 
 
 def _to_channels_first(layout: str) -> list[int]:

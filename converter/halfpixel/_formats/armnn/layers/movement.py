@@ -33,12 +33,12 @@ def rank(node: ArmnnNode) -> None:
 @converts("Reshape")
 def reshaped(node: ArmnnNode) -> None:
     tensor = node.input()
-    # Some releases store -1 for a side, and only the output's shape is sure to be complete.
-    sides = [side or 0 for side in node.output.shape or ()]
-    if node.output.shape is None or not all(sides):
-        sides = node.descriptor.numbers(0, "I", MAX_RANK)
-    node.require(math.prod(sides) == math.prod(tensor.shape), "it changes the number of elements")
-    node.put_moved(reshape(node.builder, tensor.raw, sides))
+    # Some releases store -1 for a dimension, and only the output's shape is sure to be complete.
+    dims = [dim or 0 for dim in node.output.shape or ()]
+    if node.output.shape is None or not all(dims):
+        dims = node.descriptor.numbers(0, "I", MAX_RANK)
+    node.require(math.prod(dims) == math.prod(tensor.shape), "it changes the number of elements")
+    node.put_moved(reshape(node.builder, tensor.raw, dims))
 
 
 @converts("Permute", "Transpose")
@@ -67,7 +67,7 @@ def padded(node: ArmnnNode) -> None:
     node.require(len(flat) == 2 * len(tensor.shape), "it needs two amounts for each axis")
     amounts = list(zip(flat[::2], flat[1::2], strict=True))
     check_tensor_size(
-        node.name, [side + sum(pair) for side, pair in zip(tensor.shape, amounts, strict=True)], 1
+        node.name, [dim + sum(pair) for dim, pair in zip(tensor.shape, amounts, strict=True)], 1
     )
     if not _matches_output(node, tensor):
         raise node.refuse(
@@ -156,7 +156,7 @@ def _for_each_axis(node: ArmnnNode, table: FlatTable, slot: int, code: str) -> l
 def _window(node: ArmnnNode, starts: Sequence[int], sizes: Sequence[int]) -> ir.Value:
     tensor, stops = node.input(), [start + size for start, size in zip(starts, sizes, strict=True)]
     node.require(
-        all(stop <= side for stop, side in zip(stops, tensor.shape, strict=True)), "it reaches past its input"
+        all(stop <= dim for stop, dim in zip(stops, tensor.shape, strict=True)), "it reaches past its input"
     )
     return slice_axes(node.builder, tensor.raw, dict(enumerate(map(slice, starts, stops))))
 

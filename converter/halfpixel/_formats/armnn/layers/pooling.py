@@ -3,7 +3,7 @@
 import onnx_ir as ir
 
 from halfpixel._dialects.arm_tensors import LAYOUTS
-from halfpixel._formats.armnn.layers.windows import padded_size, paddings, pair, put_windowed, sides
+from halfpixel._formats.armnn.layers.windows import image_dims, padded_size, paddings, pair, put_windowed
 from halfpixel._formats.armnn.node import ArmnnNode, converts
 from halfpixel._graph.nn.layers import SlidingWindow, average_pool, max_pool
 from halfpixel._graph.nn.padding import pad
@@ -24,9 +24,9 @@ def pooling(node: ArmnnNode) -> None:
     else:
         counts = _window_counts(node, padded_size(node, layout, stated), kernel, strides)
     reached = [
-        (before, max((count - 1) * stride + span - before - side, 0))
-        for (before, _), count, stride, span, side in zip(
-            stated, counts, strides, kernel, sides(node, layout)[2], strict=True
+        (before, max((count - 1) * stride + span - before - dim, 0))
+        for (before, _), count, stride, span, dim in zip(
+            stated, counts, strides, kernel, image_dims(node, layout)[2], strict=True
         )
     ]
     padded_size(node, layout, reached)
@@ -58,9 +58,9 @@ def pooling(node: ArmnnNode) -> None:
 def _window_counts(node: ArmnnNode, padded: list[int], kernel: list[int], strides: list[int]) -> list[int]:
     node.require(all(strides), "one stride is 0")
     rounds_up, counts = node.choice(9, (False, True)), []
-    for side, span, stride, (_, after) in zip(padded, kernel, strides, paddings(node, 1), strict=True):
-        count = (side - span + (stride - 1) * rounds_up) // stride + 1
+    for dim, span, stride, (_, after) in zip(padded, kernel, strides, paddings(node, 1), strict=True):
+        count = (dim - span + (stride - 1) * rounds_up) // stride + 1
         # No window starts past the image.
-        counts.append(count - ((count - 1) * stride >= side - after))
+        counts.append(count - ((count - 1) * stride >= dim - after))
     node.require(min(counts) > 0, "its pool is larger than its input")
     return counts

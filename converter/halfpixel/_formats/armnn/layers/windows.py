@@ -10,7 +10,7 @@ from halfpixel._graph.nn.quantized import QTensor
 from halfpixel._limits import check_tensor_size
 
 
-def sides(node: ArmnnNode, layout: str) -> tuple[int, int, list[int]]:
+def image_dims(node: ArmnnNode, layout: str) -> tuple[int, int, list[int]]:
     """The first input's batch, its channels, and its height and width."""
     shape = dict(zip(layout, node.input(rank=4).shape, strict=True))
     return shape["N"], shape["C"], [shape["H"], shape["W"]]
@@ -28,8 +28,8 @@ def paddings(node: ArmnnNode, slot: int) -> list[tuple[int, int]]:
 
 
 def padded_size(node: ArmnnNode, layout: str, pads: Sequence[tuple[int, int]]) -> list[int]:
-    count, channels, size = sides(node, layout)
-    padded = [side + sum(amounts) for side, amounts in zip(size, pads, strict=True)]
+    count, channels, size = image_dims(node, layout)
+    padded = [dim + sum(amounts) for dim, amounts in zip(size, pads, strict=True)]
     check_tensor_size(node.name, [count, channels, *padded], 1)
     return padded
 

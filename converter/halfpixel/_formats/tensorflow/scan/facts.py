@@ -33,7 +33,7 @@ _WINDOWED = ("Conv2D", "DepthwiseConv2dNative", "MaxPool", "AvgPool")
 @dataclass(frozen=True)
 class Fact:
     shape: Shape | None = None
-    # Of a small tensor. In a shape's value, each open side is masked.
+    # Of a small tensor. In a shape's value, each dynamic dimension is masked.
     value: np.ndarray | None = None
 
     @property
@@ -84,7 +84,7 @@ def _value(op: str, attributes: Mapping[str, Any], inputs: Sequence[Fact]) -> An
     if op == "Const":
         return _constant(attributes["value"])
     if op == "Shape" and (shape := inputs[0].shape) is not None:
-        return np.ma.masked_less(np.array([-1 if side is None else side for side in shape], np.int32), 0)
+        return np.ma.masked_less(np.array([-1 if dim is None else dim for dim in shape], np.int32), 0)
     values: list[Any] = [fact.value for fact in inputs]
     if not values or any(value is None or value.size > _SMALL for value in values):
         return None
@@ -103,7 +103,7 @@ def _value(op: str, attributes: Mapping[str, Any], inputs: Sequence[Fact]) -> An
 
 
 def _constant(tensor: Any) -> np.ndarray | None:
-    shape, dtype = [side.size for side in tensor.tensor_shape.dim], DTYPES.get(tensor.dtype)
+    shape, dtype = [dim.size for dim in tensor.tensor_shape.dim], DTYPES.get(tensor.dtype)
     if dtype not in ("float32", "int32", "int64") or not 0 <= math.prod(shape) <= _SMALL:
         return None
     if tensor.tensor_content:
@@ -122,32 +122,32 @@ def _shape(op: str, attributes: Mapping[str, Any], inputs: Sequence[Fact]) -> Sh
     shapes: list[Any] = [fact.shape for fact in inputs]
     if not shapes or shapes[0] is None or op in _KEEP_SHAPE:
         return shapes[0] if shapes else None
-    sides = list(shapes[0])
+    dims = list(shapes[0])
     if op in _ARITHMETIC:
         rank = max(map(len, shapes))
         pairs = zip(*((1,) * (rank - len(shape)) + shape for shape in shapes), strict=True)
         return tuple(b if a == 1 or (a is None and b != 1) else a for a, b in pairs)
     if op == "ExpandDims":
-        sides.insert(int(inputs[1].value) % (len(sides) + 1), 1)  # type: ignore[arg-type]
+        dims.insert(int(inputs[1].value) % (len(dims) + 1), 1)  # type: ignore[arg-type]
     elif op == "Squeeze" and attributes["squeeze_dims"]:
-        dropped = {axis % len(sides) for axis in attributes["squeeze_dims"]}
-        sides = [side for axis, side in enumerate(sides) if axis not in dropped]
+        dropped = {axis % len(dims) for axis in attributes["squeeze_dims"]}
+        dims = [dim for axis, dim in enumerate(dims) if axis not in dropped]
     elif op == "ConcatV2":
         axis = int(inputs[-1].value)  # type: ignore[arg-type]
         parts = [shape[axis] for shape in shapes[:-1]]
-        sides[axis] = None if None in parts else sum(parts)
+        dims[axis] = None if None in parts else sum(parts)
     elif (
         op in _WINDOWED
         and attributes["padding"] == "SAME"
         and attributes.get("data_format", "NHWC") == "NHWC"
     ):
-        sides[1:3] = (
-            side and -(-side // stride)
-            for side, stride in zip(sides[1:3], attributes["strides"][1:3], strict=True)
+        dims[1:3] = (
+            dim and -(-dim // stride)
+            for dim, stride in zip(dims[1:3], attributes["strides"][1:3], strict=True)
         )
         if len(shapes) > 1:
             kernel = shapes[1] or (None,) * 4
-            sides[3] = kernel[3] if op == "Conv2D" else kernel[3] and kernel[2] * kernel[3]
+            dims[3] = kernel[3] if op == "Conv2D" else kernel[3] and kernel[2] * kernel[3]
     else:
         return None
-    return tuple(sides)
+    return tuple(dims)

@@ -60,11 +60,11 @@ def _layers(model: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
         yield from _layers(layer)
 
 
-def _shape(sides: Any) -> Shape | None:
-    is_shape = isinstance(sides, list) and all(
-        side is None or (isinstance(side, int) and side > 0) for side in sides
+def _shape(dims: Any) -> Shape | None:
+    is_shape = isinstance(dims, list) and all(
+        dim is None or (isinstance(dim, int) and dim > 0) for dim in dims
     )
-    return tuple(sides) if is_shape else None
+    return tuple(dims) if is_shape else None
 
 
 def _argument(layer: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -95,14 +95,13 @@ def _located(layer: Mapping[str, Any], shape: Shape | None) -> LocatedOp:
     shape = (1, *shape) if len(shape) == 3 else shape
     axes, factors = (2, 3) if first else (1, 2), (None, None)
     size = settings.get("size") or (settings["height"], settings["width"])
-    height, width = (int(side) for side in (size["config"]["value"] if isinstance(size, dict) else size))
+    height, width = (int(dim) for dim in (size["config"]["value"] if isinstance(size, dict) else size))
     if min(height, width) < 1:
         raise ValueError("a size is not positive")
-    sides: tuple[int | None, ...] = (height, width)
+    dims: tuple[int | None, ...] = (height, width)
     if kind == "UpSampling2D":
-        sides = tuple(
-            shape[axis] and (shape[axis] or 0) * side
-            for axis, side in zip(axes, (height, width), strict=True)
+        dims = tuple(
+            shape[axis] and (shape[axis] or 0) * dim for axis, dim in zip(axes, (height, width), strict=True)
         )
         factors = (height, width)  # type: ignore[assignment]
     method = str(settings.get("interpolation", "nearest" if kind == "UpSampling2D" else "bilinear"))
@@ -117,7 +116,7 @@ def _located(layer: Mapping[str, Any], shape: Shape | None) -> LocatedOp:
     elif kind in _RESIZES:
         spec = _resize(name, method, bool(shown["antialias"])).spec
         op = ImageOp("keras", kind, shown, replace(spec, channels_first=first))
-    output = tuple(dict(zip(axes, sides, strict=True)).get(axis, side) for axis, side in enumerate(shape))
+    output = tuple(dict(zip(axes, dims, strict=True)).get(axis, dim) for axis, dim in enumerate(shape))
     # A layer casts what it is given to its own type, which is float32 unless a policy says otherwise.
     return LocatedOp(name, op, shape, "float32", output, "float32", axes, factors)
 

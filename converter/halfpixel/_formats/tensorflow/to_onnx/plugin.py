@@ -49,7 +49,7 @@ class Draft:
 
 
 def translate(frozen: Frozen) -> Draft:
-    inputs, outputs = ([edge.tensor for edge in edges] for edges in (frozen.inputs, frozen.outputs))
+    inputs, outputs = ([each.tensor for each in tensors] for tensors in (frozen.inputs, frozen.outputs))
     with failing_as("TensorFlow cannot simplify the graph"):
         graph_def = simplified(frozen.graph_def, inputs, outputs)
         restore_ranks(graph_def)
@@ -60,7 +60,7 @@ def translate(frozen: Frozen) -> Draft:
         # Outside a function's graph tf2onnx infers shapes by itself. Loops of Switch and Merge need that,
         # but it takes an input of unknown rank for a scalar.
         infers = any(node.op == "Merge" for node in graph_def.node) and all(
-            edge.shape is not None for edge in frozen.inputs
+            each.shape is not None for each in frozen.inputs
         )
         with (tf.Graph() if infers else tf.__internal__.FuncGraph("model")).as_default() as graph:
             tf.import_graph_def(graph_def, name="")

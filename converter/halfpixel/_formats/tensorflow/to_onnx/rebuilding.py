@@ -21,15 +21,15 @@ from halfpixel.errors import UnsupportedError
 
 
 def rebuild(draft: Draft, frozen: Frozen, builder: Builder) -> None:
-    values = {edge.tensor: builder.input(edge.name, edge.dtype, edge.shape) for edge in frozen.inputs}
+    values = {each.tensor: builder.input(each.name, each.dtype, each.shape) for each in frozen.inputs}
     scope = _Scope(builder, draft.taken, ChainMap(values))
     scope.write(draft.graph)
-    for edge in frozen.outputs:
-        value = values[edge.tensor]
-        if dtype_of(value) != edge.dtype:
-            cause = f"tf2onnx makes it {dtype_of(value).name}, where TensorFlow has {edge.dtype.name}"
-            raise UnsupportedError.at(edge.tensor, cause, "Cast it, or use other ops there")
-        builder.output(edge.name, declare_shape(value, edge.shape))
+    for each in frozen.outputs:
+        value = values[each.tensor]
+        if dtype_of(value) != each.dtype:
+            cause = f"tf2onnx makes it {dtype_of(value).name}, where TensorFlow has {each.dtype.name}"
+            raise UnsupportedError.at(each.tensor, cause, "Cast it, or use other ops there")
+        builder.output(each.name, declare_shape(value, each.shape))
 
 
 class _Scope:

@@ -22,10 +22,10 @@ def repeated_pixels(builder: Builder, tiled: ir.Value, new_shape: ir.Value) -> i
     if found is None:
         return None
     image, factors = found
-    entries, sides = trace_entries(new_shape) or [], shape_of(image) or ()
+    entries, dims = trace_entries(new_shape) or [], shape_of(image) or ()
     if len(entries) != 4 or not all(
-        growth(entry, image, axis) == factor if side is None else entry == side * factor
-        for axis, (entry, side, factor) in enumerate(zip(entries, sides, factors, strict=True))
+        growth(entry, image, axis) == factor if dim is None else entry == dim * factor
+        for axis, (entry, dim, factor) in enumerate(zip(entries, dims, factors, strict=True))
     ):
         return None
     image, earlier = image.meta.get(_REPEATS, (image, 1))

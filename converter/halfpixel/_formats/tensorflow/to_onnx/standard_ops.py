@@ -43,8 +43,8 @@ def _shortcut(
             moved = np.transpose(np.asarray(constant_of(data)), attributes["perm"].as_ints())
             return builder.constant(np.ascontiguousarray(moved))
         case "Reshape", [ir.Value() as data, ir.Value() as shape]:
-            if _is_weight(data) and (sides := constant_of(shape)) is not None and sides.all():
-                return builder.constant(np.reshape(np.asarray(constant_of(data)), sides))
+            if _is_weight(data) and (dims := constant_of(shape)) is not None and dims.all():
+                return builder.constant(np.reshape(np.asarray(constant_of(data)), dims))
             return repeated_pixels(builder, data, shape)
         case "ReduceMean", [ir.Value() as data, ir.Value() as axes] if _spans_image(data, axes):
             # onnxruntime keeps its blocked layout through this op, and not through a mean.

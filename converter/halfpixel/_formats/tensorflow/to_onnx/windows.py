@@ -34,7 +34,7 @@ def repadded(
             builder, QTensor(image), weights, bias, strides, crops, OutputStage()
         )
     is_same = "auto_pad" in attributes and attributes["auto_pad"].as_string() == "SAME_UPPER"
-    if not is_same or (is_dense and all(side >= step for side, step in zip(kernel, strides, strict=True))):
+    if not is_same or (is_dense and all(dim >= step for dim, step in zip(kernel, strides, strict=True))):
         return None
     if op_type == "Conv":
         return layers.convolution(

@@ -30,7 +30,7 @@ class ModelEditor:
     def finish(self, signature: str, inputs: Sequence[str], outputs: Sequence[str]) -> bytes:
         """The file, without what is no longer used, and with these names on its tensors and its signature."""
         model, main = self._model, self._model.subgraphs[0]
-        self.graphs[0].name_edges(inputs, outputs)
+        self.graphs[0].name_signature(inputs, outputs)
         for graph in self.graphs:
             graph.drop_unused()
         operators = [operator for graph in model.subgraphs for operator in graph.operators]
@@ -39,11 +39,11 @@ class ModelEditor:
         holders = [schema.TensorT(), *(t for graph in model.subgraphs for t in graph.tensors)]
         buffers = _kept(model.buffers, [*holders, *(model.metadata or ())], "buffer")
         model.buffers = [_AlignedBuffer(buffer.data) for buffer in buffers]
-        edges = [
+        maps = [
             [schema.TensorMapT(name, index) for name, index in zip(names, indices, strict=True)]
             for names, indices in ((inputs, main.inputs), (outputs, main.outputs))
         ]
-        model.signatureDefs = [schema.SignatureDefT(*edges, signatureKey=signature)]
+        model.signatureDefs = [schema.SignatureDefT(*maps, signatureKey=signature)]
         builder = flatbuffers.Builder()
         builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
         return bytes(builder.Output())
@@ -116,14 +116,14 @@ class GraphEditor:
 
     def shape(self, tensor: int) -> Shape | None:
         entry = self._graph.tensors[tensor]
-        sides = _listed(entry.shape if entry.shapeSignature is None else entry.shapeSignature)
-        return as_shape(sides) if sides or entry.hasRank else None
+        dims = _listed(entry.shape if entry.shapeSignature is None else entry.shapeSignature)
+        return as_shape(dims) if dims or entry.hasRank else None
 
     def set_shape(self, tensor: int, shape: Shape) -> None:
         entry = self._graph.tensors[tensor]
         entry.hasRank = True
-        entry.shape = [1 if side is None else side for side in shape]
-        entry.shapeSignature = [-1 if side is None else side for side in shape] if None in shape else None
+        entry.shape = [1 if dim is None else dim for dim in shape]
+        entry.shapeSignature = [-1 if dim is None else dim for dim in shape] if None in shape else None
 
     def value(self, tensor: int) -> np.ndarray | None:
         """A constant's value. Strings are bytes."""
@@ -171,19 +171,19 @@ class GraphEditor:
         operator.customOptions = np.frombuffer(options, np.uint8)
         return output
 
-    def sides(self, tensor: int) -> int:
+    def runtime_shape(self, tensor: int) -> int:
         """A tensor's shape at run time, as int32."""
         shape = self.shape(tensor)
         output = self.new_tensor(np.int32, (None if shape is None else len(shape),))
         return self.builtin("SHAPE", [tensor], output, schema.ShapeOptionsT(schema.TensorType.INT32))
 
-    def name_edges(self, inputs: Sequence[str], outputs: Sequence[str]) -> None:
+    def name_signature(self, inputs: Sequence[str], outputs: Sequence[str]) -> None:
         graph = self._graph
         for position, tensor in enumerate(graph.outputs):
-            # A tensor has one name, so one that is an edge already needs a copy.
+            # A tensor has one name, so a graph input or an earlier output needs a copy.
             if tensor in (*graph.inputs, *graph.outputs[:position]):
                 copy = self.new_tensor(self.dtype(tensor), self.shape(tensor))
-                graph.outputs[position] = self.builtin("RESHAPE", [tensor, self.sides(tensor)], copy)
+                graph.outputs[position] = self.builtin("RESHAPE", [tensor, self.runtime_shape(tensor)], copy)
         for name, tensor in zip((*inputs, *outputs), (*graph.inputs, *graph.outputs), strict=True):
             graph.tensors[tensor].name = name.encode()
 

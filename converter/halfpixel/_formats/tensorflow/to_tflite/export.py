@@ -20,10 +20,10 @@ def export(frozen: Frozen, exact: bool) -> tuple[bytes, Report]:
     editor = ModelEditor(draft)
     ops = tuple(rewrite_image_ops(editor, source_nodes, exact))
     report = Report(ops, any(CODE_PREFIX + name in editor.custom_codes() for name in FILE_OPS), DELEGATE_LINE)
-    inputs, outputs = ([edge.name for edge in edges] for edges in (frozen.inputs, frozen.outputs))
+    inputs, outputs = ([each.name for each in tensors] for tensors in (frozen.inputs, frozen.outputs))
     model = editor.finish(frozen.signature, inputs, outputs)
-    # An open side is 1 until the user resizes it, which may be too small for the network.
-    if all(edge.shape is not None and None not in edge.shape for edge in frozen.inputs):
+    # A dynamic dimension is 1 until the user resizes it, which may be too small for the network.
+    if all(each.shape is not None and None not in each.shape for each in frozen.inputs):
         _check_loads(model, report)
     return model, report
 

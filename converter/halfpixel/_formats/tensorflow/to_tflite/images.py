@@ -67,7 +67,7 @@ class _TfliteEmitter(Emitter):
         return tensor
 
     def dimensions(self, tensor: Array, axes: tuple[int, int]) -> Array:
-        return self.tracer.array(self.graph.sides(tensor.data)).take(known(axes, np.int32))
+        return self.tracer.array(self.graph.runtime_shape(tensor.data)).take(known(axes, np.int32))
 
     def producer(self, tensor: Array) -> tuple[Array, Callable[[Array], Array] | None] | None:
         graph = self.graph

@@ -23,11 +23,11 @@ _KEEP_RANK = ("Identity", "Cast", "Mul", "RealDiv", "AddV2", "Sub")
 
 def convert_network(frozen: Frozen) -> tuple[bytes, SourceNodes]:
     """The draft of the model, and the nodes that it was made from."""
-    inputs, outputs = ([edge.tensor for edge in edges] for edges in (frozen.inputs, frozen.outputs))
-    for edge in (*frozen.inputs, *frozen.outputs):
-        if edge.dtype.name == "bfloat16":
+    inputs, outputs = ([each.tensor for each in tensors] for tensors in (frozen.inputs, frozen.outputs))
+    for each in (*frozen.inputs, *frozen.outputs):
+        if each.dtype.name == "bfloat16":
             raise UnsupportedError(
-                f"{edge.name!r} is bfloat16, which TensorFlow's converter does not take. Make it float32, "
+                f"{each.name!r} is bfloat16, which TensorFlow's converter does not take. Make it float32, "
                 "or convert the model to ONNX."
             )
     with failing_as("TensorFlow cannot simplify the graph"):

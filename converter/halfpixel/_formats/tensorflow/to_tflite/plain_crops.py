@@ -10,7 +10,7 @@ from halfpixel._formats.tensorflow.to_tflite.editing import GraphEditor
 # LiteRT's kernels take more types than its converter does. The rest pass through a type that holds them.
 _CARRIERS = {"uint8": "uint8", "int8": "int8", "int16": "int16", "uint16": "int32", "float16": "float32"}
 _ARITHMETIC = {"Mul": np.multiply, "Sub": np.subtract, "AddV2": np.add, "RealDiv": np.divide}
-_LONGEST_SIDE = 1 << 14
+_LONGEST_DIM = 1 << 14
 
 
 def write_copy(graph: GraphEditor, operator: Any) -> bool:
@@ -28,34 +28,34 @@ def write_copy(graph: GraphEditor, operator: Any) -> bool:
 
 
 def write_lookup(graph: GraphEditor, cast: Any) -> bool:
-    """central_crop gets its margin from a side in float64, which TFLite lacks. A table has each answer."""
+    """central_crop computes its margin in float64, which TFLite lacks. A table has each answer."""
     (real,), (output,) = cast.inputs, cast.outputs
     if graph.dtype(real) != np.float64 or graph.dtype(output) != np.int32:
         return False
-    sides: set[int] = set()
+    dims: set[int] = set()
     with np.errstate(all="ignore"):
-        table = _at_every_length(graph, real, sides)
-        if table is None or len(sides) != 1:
+        table = _at_every_length(graph, real, dims)
+        if table is None or len(dims) != 1:
             return False
         graph.builtin(
-            "GATHER", [graph.constant(table.astype(np.int32)), *sides], output, schema.GatherOptionsT()
+            "GATHER", [graph.constant(table.astype(np.int32)), *dims], output, schema.GatherOptionsT()
         )
     return True
 
 
-def _at_every_length(graph: GraphEditor, tensor: int, sides: set[int], depth: int = 8) -> np.ndarray | None:
-    """A float64 scalar's value for each length of a side. The sides that it reads are added to `sides`."""
+def _at_every_length(graph: GraphEditor, tensor: int, dims: set[int], depth: int = 8) -> np.ndarray | None:
+    """A float64 scalar's value at each length of the dimensions that it reads, which are added to `dims`."""
     if graph.shape(tensor) != () or depth == 0:
         return None
     if cast := graph.producer(tensor, "CAST"):
         pick = graph.producer(cast.inputs[0], "STRIDED_SLICE", "GATHER", "UNPACK")
         if pick is None or graph.producer(pick.inputs[0], "SHAPE") is None:
             return None
-        sides.add(cast.inputs[0])
-        return np.arange(_LONGEST_SIDE + 1, dtype=np.float64)
+        dims.add(cast.inputs[0])
+        return np.arange(_LONGEST_DIM + 1, dtype=np.float64)
     if (operator := graph.producer(tensor, *_ARITHMETIC)) is None:
         return graph.value(tensor)
-    left, right = (_at_every_length(graph, operand, sides, depth - 1) for operand in operator.inputs)
+    left, right = (_at_every_length(graph, operand, dims, depth - 1) for operand in operator.inputs)
     return (
         None if left is None or right is None else np.asarray(_ARITHMETIC[graph.kind(operator)](left, right))
     )

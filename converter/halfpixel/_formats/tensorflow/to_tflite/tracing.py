@@ -85,4 +85,4 @@ class TfliteTracer:
 
 def _broadcast(shapes: Sequence[Shape]) -> Shape:
     columns = zip_longest(*(reversed(shape) for shape in shapes), fillvalue=1)
-    return tuple(max(set(sides) - {1}, key=lambda side: side or 0, default=1) for sides in columns)[::-1]
+    return tuple(max(set(dims) - {1}, key=lambda dim: dim or 0, default=1) for dims in columns)[::-1]

@@ -35,8 +35,8 @@ def leaky_relu(node: TfliteNode) -> None:
 
 @converts("PRELU")
 def prelu(node: TfliteNode) -> None:
-    sides = zip(node.shape(0)[::-1], node.shape(1)[::-1], strict=False)
-    fits = node.rank(1) <= node.rank(0) and all(None in pair or pair[1] in (1, pair[0]) for pair in sides)
+    dims = zip(node.shape(0)[::-1], node.shape(1)[::-1], strict=False)
+    fits = node.rank(1) <= node.rank(0) and all(None in pair or pair[1] in (1, pair[0]) for pair in dims)
     node.require(fits, "its slopes do not fit its input")
     node.put_real(node.op("PRelu", node.real(0), dequantize_now(node.builder, node.quantized(1))))
 

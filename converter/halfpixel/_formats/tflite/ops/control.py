@@ -76,9 +76,9 @@ def _flag(node: TfliteNode, builder: Builder, value: ir.Value) -> ir.Value:
 
 def _carried_shape(initial: ir.Value, stored: Tensor) -> Shape | None:
     shape = shape_of(initial)
-    # Without a signature, writers put 1 for a side that they do not know.
-    sides = stored.signature or tuple(None if side == 1 else side for side in stored.shape)
-    return None if shape is None else common_shape(shape, sides) or (None,) * len(shape)
+    # Without a signature, writers put 1 for a dimension that they do not know.
+    dims = stored.signature or tuple(None if dim == 1 else dim for dim in stored.shape)
+    return None if shape is None else common_shape(shape, dims) or (None,) * len(shape)
 
 
 def _agree(first: Shape, second: Shape) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 import onnx_ir as ir
 
 from halfpixel._formats.tflite.node import Refusal, TfliteNode, converts, converts_custom
-from halfpixel._graph.image.sizes import ScaledSide, trace_entries
+from halfpixel._graph.image.sizes import ScaledDim, trace_entries
 from halfpixel._graph.nn import layers
 from halfpixel._graph.nn.dims import Dim, dims, reshape
 from halfpixel._graph.nn.dtypes import widened
@@ -29,7 +29,7 @@ def convolution(node: TfliteNode) -> None:
 
 @converts("DEPTHWISE_CONV_2D")
 def depthwise_convolution(node: TfliteNode) -> None:
-    node.require(node.shape(1, 4)[0] == 1, "its weights do not start with a side of 1")
+    node.require(node.shape(1, 4)[0] == 1, "its weights do not start with a dimension of 1")
     _convolve(node, [3, 0, 1, 2])
 
 
@@ -59,19 +59,19 @@ def transposed_convolution(node: TfliteNode) -> None:
     builder, kernel, strides = node.builder, node.fixed_shape(1, 4)[1:3], _strides(node, 2)
     node.shape(2, 4)
     sizes, traced = node.sizes(0, 4), trace_entries(node.typed(0)) or [None] * 4
-    sides, same = dims(builder, node.raw(2)), _is_same(node)
+    lengths, same = dims(builder, node.raw(2)), _is_same(node)
     crops = []
     for axis, span, stride in zip((1, 2), kernel, strides, strict=True):
-        side, size = sides[axis], sizes[axis]
-        if isinstance(side, int) and isinstance(size, int):
+        dim, size = lengths[axis], sizes[axis]
+        if isinstance(dim, int) and isinstance(size, int):
             undone = (size - (1 if same else span)) // stride + 1
             node.require(
-                size > 0 and undone == side, f"an input side of {side} does not fit its output's {size}"
+                size > 0 and undone == dim, f"an input dimension of {dim} does not fit its output's {size}"
             )
-        if traced[axis] == ScaledSide(node.raw(2), axis, stride):
-            # Whatever the side, such an output is cropped alike.
-            side, size = 1, stride
-        crops.append(_crops(side, size, span, stride, same))
+        if traced[axis] == ScaledDim(node.raw(2), axis, stride):
+            # Whatever the dimension, such an output is cropped alike.
+            dim, size = 1, stride
+        crops.append(_crops(dim, size, span, stride, same))
     _transpose_convolve(node, 2, 3, strides, crops, node.output_stage(node.fused_bounds()))
 
 
@@ -89,10 +89,10 @@ def mediapipe_transposed_convolution(node: TfliteNode) -> None:
     stored = [tensor.signature or tensor.shape for tensor in (node.tensor(0), node.output_tensor())]
     crops = []
     for axis, span, stride in zip((1, 2), kernel, strides, strict=True):
-        side, size = (shape[axis] if len(shape) == 4 else None for shape in stored)
-        if not side or not size:
-            side, size = 1, stride if padding == 1 else span
-        crops.append(_crops(side, size, span, stride, padding == 1))
+        dim, size = (shape[axis] if len(shape) == 4 else None for shape in stored)
+        if not dim or not size:
+            dim, size = 1, stride if padding == 1 else span
+        crops.append(_crops(dim, size, span, stride, padding == 1))
     _transpose_convolve(node, 0, 2, strides, crops, node.output_stage())
 
 
@@ -153,17 +153,17 @@ def l2_pool(node: TfliteNode) -> None:
 def fully_connected(node: TfliteNode) -> None:
     builder, source = node.builder, _activations(node, 0)
     outputs, inputs = node.fixed_shape(1, 2)
-    shape, keeps_sides = node.shape(0), node.option("keep_num_dims")
+    shape, keeps_dims = node.shape(0), node.option("keep_num_dims")
     fits = inputs and (None in shape or math.prod(node.fixed_shape(0)) % inputs == 0)
     node.require(
-        fits and (not keeps_sides or shape[-1:] in ((None,), (inputs,))), "its weights do not fit its input"
+        fits and (not keeps_dims or shape[-1:] in ((None,), (inputs,))), "its weights do not fit its input"
     )
     rows = source.value if shape[1:] == (inputs,) else reshape(builder, source.value, [-1, inputs])
     weights, bias = _weights(node, 1, [0, 1], output_axis=0), _bias(node, 2, outputs)
     result = layers.fully_connected(
         builder, replace(source, value=rows), weights, bias, node.output_stage(node.fused_bounds())
     )
-    if keeps_sides and len(shape) != 2:
+    if keeps_dims and len(shape) != 2:
         result = reshape(builder, result, [*dims(builder, source.value)[:-1], outputs])
     node.put_widened(result)
 
@@ -228,8 +228,8 @@ def _window(node: TfliteNode, kernel: list[int], dilations: list[int] | None) ->
     strides, same = _strides(node, len(kernel)), _is_same(node)
     _steps(node, [*kernel, *(dilations or [])])
     window = layers.SlidingWindow(kernel, strides, "same" if same else [(0, 0)] * len(kernel), dilations)
-    for side, span in zip(node.shape(0)[1:], window.spans, strict=False):
-        node.require(side is None or side >= (1 if same else span), "its window is larger than its input")
+    for dim, span in zip(node.shape(0)[1:], window.spans, strict=False):
+        node.require(dim is None or dim >= (1 if same else span), "its window is larger than its input")
     return window
 
 
@@ -239,7 +239,7 @@ def _strides(node: TfliteNode, count: int) -> list[int]:
 
 def _steps(node: TfliteNode, steps: list[int]) -> list[int]:
     node.require(
-        all(0 < step <= _MAX_STEP for step in steps), "a kernel side, stride or dilation is out of range"
+        all(0 < step <= _MAX_STEP for step in steps), "a kernel dimension, stride or dilation is out of range"
     )
     return steps
 

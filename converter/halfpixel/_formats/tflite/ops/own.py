@@ -72,12 +72,12 @@ def _read(node: TfliteNode) -> OwnOptions:
 def _apply(node: TfliteNode, rule: ShapeRule | None) -> Shape | None:
     if rule is None:
         return None
-    named = [side for side in rule if not isinstance(side, int)]
+    named = [dim for dim in rule if not isinstance(dim, int)]
     node.require(
         len(rule) == 4 and all(position >= 0 and 0 <= axis < node.rank(position) for position, axis in named),
         "a shape in its options does not fit its inputs",
     )
-    return tuple(side if isinstance(side, int) else node.shape(side[0])[side[1]] for side in rule)
+    return tuple(dim if isinstance(dim, int) else node.shape(dim[0])[dim[1]] for dim in rule)
 
 
 def _source(

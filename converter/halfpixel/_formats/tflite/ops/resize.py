@@ -7,7 +7,7 @@ from halfpixel._dialects import armnn
 from halfpixel._dialects import tflite as dialect
 from halfpixel._formats.tflite.node import Refusal, TfliteNode, converts
 from halfpixel._graph.image.onnx_emitter import emit_op
-from halfpixel._graph.image.sizes import ScaledSide, trace_entries
+from halfpixel._graph.image.sizes import ScaledDim, trace_entries
 from halfpixel._graph.nn.dims import dim, vector
 from halfpixel._sampling.arithmetic import Requantization
 from halfpixel._shapes import as_shape
@@ -81,7 +81,7 @@ def _suits_xnnpack(node: TfliteNode) -> bool:
 def _size(node: TfliteNode) -> ir.Value:
     """The output size. A multiple of an int8 image's is restated in terms of the stored image."""
     size, image = node.indices(1), node.typed(0)
-    multiples = [entry for entry in trace_entries(size) or () if isinstance(entry, ScaledSide)]
+    multiples = [entry for entry in trace_entries(size) or () if isinstance(entry, ScaledDim)]
     if (
         node.dtype(0) != np.int8
         or len(multiples) != 2

@@ -30,24 +30,24 @@ def rank(node: TfliteNode) -> None:
 def reshape_op(node: TfliteNode) -> None:
     """The new shape is the second input if that is an int32 vector, and otherwise an option."""
     stated = node.option("new_shape") or []
-    sides: list[Dim] = [] if stated == [0] else stated
+    lengths: list[Dim] = [] if stated == [0] else stated
     if node.has(1) and node.rank(1) == 1 and node.dtype(1) == np.int32:
-        sides = node.sizes(1)
-    limits.check_limit(f"the rank of node {node.name!r}", len(sides), limits.MAX_RANK)
-    known = [side for side in sides if isinstance(side, int)]
-    node.require(min(known, default=0) >= -1 and known.count(-1) <= 1, "its shape has negative sides")
+        lengths = node.sizes(1)
+    limits.check_limit(f"the rank of node {node.name!r}", len(lengths), limits.MAX_RANK)
+    known = [dim for dim in lengths if isinstance(dim, int)]
+    node.require(min(known, default=0) >= -1 and known.count(-1) <= 1, "its shape has negative dimensions")
     old = shape_of(node.raw(0))
-    if old is not None and None not in old and len(known) == len(sides):
+    if old is not None and None not in old and len(known) == len(lengths):
         count, new_count = math.prod(node.fixed_shape(0)), abs(math.prod(known))
         fits = new_count and count % new_count == 0 if -1 in known else count == new_count
         node.require(fits, f"{shape_text(old)} cannot be reshaped to {known}")
-    node.put(reshape(node.builder, node.raw(0), sides))
+    node.put(reshape(node.builder, node.raw(0), lengths))
 
 
 @converts("SQUEEZE")
 def squeeze(node: TfliteNode) -> None:
     axes = {node.axis(axis, node.rank(0)) for axis in node.option("squeeze_dims") or []}
-    axes = axes or {axis for axis, side in enumerate(node.fixed_shape(0)) if side == 1}
+    axes = axes or {axis for axis, dim in enumerate(node.fixed_shape(0)) if dim == 1}
     node.put(node.op("Squeeze", node.raw(0), sorted(axes)) if axes else node.raw(0))
 
 
@@ -69,12 +69,12 @@ def transpose(node: TfliteNode) -> None:
 @converts("TILE")
 def tile(node: TfliteNode) -> None:
     repeats = node.lengths(1, node.rank(0))
-    sides = [
-        side and count and side * count if isinstance(count, int) else None
-        for side, count in zip(node.shape(0), repeats, strict=True)
+    lengths = [
+        dim and count and dim * count if isinstance(count, int) else None
+        for dim, count in zip(node.shape(0), repeats, strict=True)
     ]
     tiled = node.op("Tile", node.raw(0), vector(node.builder, repeats)) if repeats else node.raw(0)
-    node.put(declare_shape(tiled, sides))
+    node.put(declare_shape(tiled, lengths))
 
 
 @converts("BROADCAST_TO")
@@ -99,7 +99,7 @@ def zeros_like(node: TfliteNode) -> None:
 def broadcast_args(node: TfliteNode) -> None:
     shapes = [node.sizes(position) for position in (0, 1)]
     length = max(map(len, shapes))
-    left, right = (vector(node.builder, [*[1] * (length - len(sides)), *sides]) for sides in shapes)
+    left, right = (vector(node.builder, [*[1] * (length - len(lengths)), *lengths]) for lengths in shapes)
     node.put_real(node.op("Where", node.op("Equal", left, 1), right, left))
 
 

@@ -28,7 +28,7 @@ def bilinear(
     image, row_indices = _rows_in_use(body, image, row_indices)
     # Columns first, as in the "lerp" arithmetic, whose bits this gives.
     left, right = (
-        body.cast(side, np.float32) for side in _both_taps(body, image, column_indices, "width_axis")
+        body.cast(dim, np.float32) for dim in _both_taps(body, image, column_indices, "width_axis")
     )
     # A factor that spans a whole row: broadcasting over three channels at a time is several times slower.
     row_shape = body.op("Shape", left, start="@width_axis")
@@ -68,8 +68,8 @@ def separable(
     new_height, new_width = op("Shape", row_indices, end=1), op("Shape", column_indices, end=1)
     planes, depth = op("ReduceProd", outer), op("ReduceProd", op("Concat", channels, [1], axis=0))
 
-    def reshaped(value: ir.Value, *sides: ir.Value) -> ir.Value:
-        return op("Reshape", value, op("Concat", *sides, axis=0), allowzero=1)
+    def reshaped(value: ir.Value, *dims: ir.Value) -> ir.Value:
+        return op("Reshape", value, op("Concat", *dims, axis=0), allowzero=1)
 
     # Each pass is a batch of row vectors times gathered lines, so the lines are made as long as they can be.
     lines = reshaped(body.cast(image, np.float32), planes, height, op("Mul", width, depth))

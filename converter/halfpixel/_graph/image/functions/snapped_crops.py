@@ -25,8 +25,8 @@ def crop(body: Body, images: ir.Value, boxes: ir.Value, box_indices: ir.Value) -
     channels = body.dimension(images, 3)
     fits = op("LessOrEqual", channels, op("Div", MAX_CROP_ELEMENTS, op("Mul", height, width)))
     rows, columns = (
-        span.pixels(arange(source.array(body.cast(body.require(fits, side, "the box is huge"), np.int32))))
-        for span, side in zip(source.spans, (height, width), strict=True)
+        span.pixels(arange(source.array(body.cast(body.require(fits, dim, "the box is huge"), np.int32))))
+        for span, dim in zip(source.spans, (height, width), strict=True)
     )
     return source.pick(source.lines(0, rows), source.lines(1, columns))
 
@@ -84,7 +84,7 @@ class _Source:
         indices = body.require(in_range, indices, "the index of a box is out of range")
         self._first_rows, self._width = op("Unsqueeze", op("Mul", indices, height), [-1]), width
         self._pixels = op("Flatten", images, axis=3)
-        self.spans = [self._span(boxes, axis, side) for axis, side in enumerate((height, width))]
+        self.spans = [self._span(boxes, axis, dim) for axis, dim in enumerate((height, width))]
 
     def array(self, int32s: ir.Value) -> Array:
         return Array(int32s, np.dtype(np.int32), self._tracer)
@@ -119,9 +119,9 @@ class _Source:
         inside = op("And", rows.inside, columns.inside)
         return op("Where", inside, picked, body.attribute("extrapolation_value"))
 
-    def _span(self, boxes: ir.Value, axis: int, side: ir.Value) -> Span:
+    def _span(self, boxes: ir.Value, axis: int, dim: ir.Value) -> Span:
         body = self._body
-        length = self.array(body.cast(side, np.int32))
+        length = self.array(body.cast(dim, np.int32))
         corners = Array(
             body.op("Gather", boxes, [axis, axis + 2], axis=-1), np.dtype(np.float32), self._tracer
         )

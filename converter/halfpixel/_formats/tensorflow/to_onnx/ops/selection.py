@@ -33,30 +33,30 @@ def _slice(node: TfNode) -> ir.Value:
     axes = _cut_axes(*node.inputs)
     if axes == []:
         return data
-    starts, sizes, sides = (
+    starts, sizes, dims = (
         builder.cast(vector if axes is None else op("Gather", vector, axes), np.int64)
         for vector in (*node.inputs[1:], op("Shape", data))
     )
     given = constant_of(sizes)
     ends = op("Add", starts, sizes)
     if given is None or (given == -1).any():
-        ends = op("Where", op("Equal", sizes, -1), sides, ends)
+        ends = op("Where", op("Equal", sizes, -1), dims, ends)
     ordered = op("And", op("GreaterOrEqual", starts, 0), op("LessOrEqual", starts, ends))
-    fits = op("And", ordered, op("LessOrEqual", ends, sides))
+    fits = op("And", ordered, op("LessOrEqual", ends, dims))
     return op(
         "Slice", data, builder.require(fits, starts, "the slice must lie within the tensor"), ends, axes
     )
 
 
 def _cut_axes(data: ir.Value, begin: ir.Value, size: ir.Value) -> list[int] | None:
-    """The axes that a Slice is not known to keep whole. None if the rank is open."""
-    starts, sizes, sides = trace_entries(begin), trace_entries(size), shape_of(data)
-    if starts is None or sizes is None or sides is None:
+    """The axes that a Slice is not known to keep whole. None if the rank is dynamic."""
+    starts, sizes, dims = trace_entries(begin), trace_entries(size), shape_of(data)
+    if starts is None or sizes is None or dims is None:
         return None
     return [
         axis
-        for axis, (start, length, side) in enumerate(zip(starts, sizes, sides, strict=True))
-        if start != 0 or length is None or (length not in (-1, side) and growth(length, data, axis) != 1)
+        for axis, (start, length, dim) in enumerate(zip(starts, sizes, dims, strict=True))
+        if start != 0 or length is None or (length not in (-1, dim) and growth(length, data, axis) != 1)
     ]
 
 
