@@ -42,7 +42,8 @@ def pytest_runtest_call():
     """The marker is needed too where it is the product that imports the framework."""
     before = _imported_frameworks()
     result = yield
-    for marker in _imported_frameworks() - before:
+    # Keras imports OpenCV if it finds it.
+    for marker in _imported_frameworks() - before - {"opencv"}:
         frameworks.require_marker(marker)
     return result
 

@@ -13,8 +13,7 @@ import halfpixel
 from halfpixel._dialects import tensorflow
 from halfpixel._dialects.tensorflow.decoding import decode_op
 from halfpixel._graph.editing import prepend, replace_node
-from halfpixel._graph.image.decoding import decode
-from halfpixel._graph.image.onnx_emitter import emit_resize
+from halfpixel._graph.image.onnx_emitter import emit_op
 from halfpixel.errors import InvalidInputError, InvalidModelError, UnsupportedError
 from tests.support.resizing import noise
 
@@ -78,7 +77,7 @@ def resizing(op):
     def write(builder, image, _roi, _scales, sizes):
         image.dtype = ir.DataType.FLOAT
         size = builder.op("Slice", sizes, [1], [3])
-        return emit_resize(builder, "up", op, image, size)
+        return emit_op(builder, "up", op, image, size)
 
     return write
 
@@ -128,6 +127,7 @@ def without_edit(edited, original, replaced):
                 if b.HasField("g"):
                     strip(a.g, b.g)
 
+    keep(edited.metadata_props, lambda entry: entry.key != "halfpixel.image_ops")
     keep(edited.functions, lambda function: function.domain != "ai.halfpixel")
     for owner in (edited, *edited.functions):
         keep(owner.opset_import, lambda opset: opset.domain != "ai.halfpixel")
@@ -145,6 +145,8 @@ def test_a_node_is_replaced_and_the_rest_stays(place, shape):
     edited = repaired(original)
     assert_gives(edited, IMAGE, pillow(IMAGE))
     assert repaired(original).SerializeToString() == edited.SerializeToString()
+    inspection = halfpixel.inspect(edited)
+    assert inspection.ops[0].source.op.op_type == "ScaleAndTranslate" and not inspection.notes
     ours, theirs = without_edit(edited, original, "up")
     assert ours == theirs
 
@@ -162,9 +164,7 @@ def test_standard_ops_go_into_an_older_model(opset, ir_version):
     del original.graph.value_info[:]
     original.graph.output[0].type.tensor_type.shape.dim[2].dim_value = size[1]
     model = opened(original)
-    replace_node(
-        model, named(model), lambda builder, x, *_: emit_resize(builder, "up", BILINEAR, typed(x), size)
-    )
+    replace_node(model, named(model), lambda builder, x, *_: emit_op(builder, "up", BILINEAR, typed(x), size))
     edited = ir.to_proto(model)
     assert_gives(edited, IMAGE, pillow(IMAGE, size))
     assert (len(edited.graph.initializer) == 1) == (ir_version == 3)
@@ -210,8 +210,8 @@ def test_several_results_of_which_one_is_an_input_and_one_a_constant():
 
 
 def from_file(builder):
-    pixels = decode(builder, "decode", decode_op("decode", "DecodePng", {"channels": 3}), file(builder))
-    return emit_resize(builder, "fit", TRIANGLE, builder.op("Unsqueeze", pixels, [0]), (7, 9))
+    pixels = emit_op(builder, "decode", decode_op("decode", "DecodePng", {"channels": 3}), file(builder))
+    return emit_op(builder, "fit", TRIANGLE, builder.op("Unsqueeze", pixels, [0]), (7, 9))
 
 
 def file(builder):
@@ -294,6 +294,7 @@ def test_an_input_with_a_default_is_refused():
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore:Converting a tensor")
+@pytest.mark.torch
 def test_a_pytorch_export_gets_the_antialiasing_that_it_lacks():
     torch = pytest.importorskip("torch")
     from halfpixel._dialects.pytorch import Interpolate
@@ -305,7 +306,7 @@ def test_a_pytorch_export_gets_the_antialiasing_that_it_lacks():
 
     def write(builder, image, _roi, _scales, sizes):
         (op,) = Interpolate("bilinear", np.dtype(np.float32), antialias=True).ops()
-        return emit_resize(builder, "interpolate", op, image, builder.op("Slice", sizes, [2], [4]))
+        return emit_op(builder, "interpolate", op, image, builder.op("Slice", sizes, [2], [4]))
 
     image, saved = torch.from_numpy(noise((1, 3, 13, 17), np.float32)), io.BytesIO()
     torch.onnx.export(Network(), (image,), saved, opset_version=18, dynamo=False, input_names=["image"])

@@ -143,7 +143,7 @@ def test_a_first_probe_takes_a_shape_or_an_input(tmp_path):
     assert (np.load(probe).shape, np.load(probe).dtype) == ((9, 7), np.float16) and np.load(probe).std() > 0.2
     command("identify").assert_refused("--probe")
     command("identify", probe).assert_refused("output")
-    command("identify", "--probe", probe, "--shape", "?,4").assert_refused("positive sides")
+    command("identify", "--probe", probe, "--shape", "?,4").assert_refused("positive dimensions")
     command("identify", "--probe", probe, "--shape", "9000,9000,9000").assert_refused("limit")
 
 

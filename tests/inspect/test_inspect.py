@@ -247,7 +247,7 @@ def test_tensorflow_files_are_read_without_tensorflow(tensorflow_files):
         ]
     for ops in (keras_file, hdf5):
         assert [(op["rule"].split(",")[0], op["output"]["shape"]) for op in ops] == [
-            ("antialiased triangle", [None, 10, 12, 3]),
+            ("antialiased linear", [None, 10, 12, 3]),
             ("nearest", [None, 20, 24, 3]),
         ]
 

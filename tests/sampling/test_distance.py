@@ -8,7 +8,7 @@ import pytest
 
 from halfpixel._dialects import catalog, tensorflow, tflite
 from halfpixel._dialects.onnx import Reading, attribute_choices
-from halfpixel._sampling import reference
+from halfpixel._sampling.arrays import unknown
 from halfpixel._sampling.crops import BoxCropSpec
 from halfpixel._sampling.distance import distance, error_budget, first_within
 from halfpixel._sampling.grids import Alignment, Axis, OffsetGrid, RatioGrid
@@ -19,6 +19,7 @@ from tests.support.onnx_models import resize_model, run_onnxruntime
 from tests.support.tflite_models import run_litert
 from tests.support.verifying import resizer
 
+DYNAMIC = [Axis(unknown(np.int32), unknown(np.int32))] * 2
 FLOAT32 = np.dtype(np.float32)
 # The float32 arithmetic's own rounding, which the bound leaves out.
 ROUNDING = 2e-6
@@ -28,7 +29,7 @@ LISTED = [replace(spec, channels_first=False) for spec in LISTED]
 BORDERED = [
     *(ResizeSpec.of(Linear(OffsetGrid(scale, 0.6), Edge.BORDER)) for scale in (0.7, 1.0, 1.9)),
     *(ResizeSpec.of(Linear(RatioGrid(each), Edge.BORDER)) for each in Alignment),
-    *(BoxCropSpec(nearest).as_resize(np.float32([-0.2, 0.1, 0.9, 1.3])) for nearest in (False, True)),
+    *(BoxCropSpec(nearest).as_resize((-0.2, 0.1, 0.9, 1.3)) for nearest in (False, True)),
 ]
 # Its first outputs have no weights.
 BLANK = tensorflow.scale_and_translate_op(
@@ -46,8 +47,8 @@ def worst_errors(first, second, lengths, size):
     borders = dict.fromkeys((first.border_value, second.border_value))
     weights = []
     for spec in (first, second):
-        pixels = reference.resize(impulses(lengths), replace(spec, border_value=0), size)
-        border = reference.resize(np.zeros((1, *lengths, 1), FLOAT32), replace(spec, border_value=1), size)
+        pixels = replace(spec, border_value=0).reference(impulses(lengths), size)
+        border = replace(spec, border_value=1).reference(np.zeros((1, *lengths, 1), FLOAT32), size)
         weights.append(np.concatenate([pixels, *(border * (spec.border_value == b) for b in borders)], -1))
     gaps = weights[0].astype(float) - weights[1]
     return np.maximum(gaps.clip(0).sum(-1), (-gaps).clip(0).sum(-1))
@@ -149,10 +150,10 @@ def test_it_bounds_live_runtimes_on_noise_and_on_the_worst_image(index):
 def test_at_dynamic_sizes_it_bounds_every_length_up_to_2048():
     rng = np.random.default_rng(0)
     linear = [spec for spec in LISTED if isinstance(spec.rows, Linear)]
-    pairs = [pair for pair in itertools.combinations(linear, 2) if distance(*pair, [None] * 2, 1).pixels == 0]
+    pairs = [pair for pair in itertools.combinations(linear, 2) if distance(*pair, DYNAMIC, 1).pixels == 0]
     assert len(pairs) > 20
     for first, second in pairs:
-        bound = distance(first, second, [None] * 2, 1).largest
+        bound = distance(first, second, DYNAMIC, 1).largest
         for lengths in ((2048, 2047), (2, 1), *rng.integers(1, 2049, (3, 2)).tolist()):
             axes = [Axis.of(length, int(rng.integers(2, 2049))) for length in lengths]
             assert distance(first, second, axes, 1).largest <= bound, (first, second, lengths)
@@ -161,7 +162,7 @@ def test_at_dynamic_sizes_it_bounds_every_length_up_to_2048():
 @pytest.mark.parametrize("index", range(3))
 def test_at_dynamic_sizes_it_bounds_live_runtimes_on_a_checkerboard(index):
     second, run_second = LITERT[index]
-    bounds = {run: distance(spec, second, [None] * 2, 1).largest for spec, run in ONNXRUNTIME}
+    bounds = {run: distance(spec, second, DYNAMIC, 1).largest for spec, run in ONNXRUNTIME}
     ((run_first, bound),) = [each for each in bounds.items() if each[1] < np.inf]
     image = (np.indices((2047, 1999)).sum(axis=0) % 2).astype(FLOAT32)[None, :, :, None]
     for size in ([333, 1001], [1531, 224]):

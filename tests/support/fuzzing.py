@@ -1,5 +1,6 @@
-"""Runs a reader's mutants for a while: the command line of each mutations module."""
+"""Damaged data, and the command line of each mutations module, which runs its mutants for a while."""
 
+import copy
 import itertools
 import tempfile
 import time
@@ -25,3 +26,15 @@ def fuzz(converts, seconds, first_seed=0):
                 print(f"seed {seed} is slow", flush=True)
     print(", ".join(f"{outcomes[kind]} {kind}" for kind in ("converted", "refused", "faults")))
     return outcomes["faults"] > 0
+
+
+def with_one_value_wrong(tree, values):
+    """JSON data with each entry in turn replaced by each of `values`, or left out."""
+    yield from values
+    for key in tree if isinstance(tree, dict) else range(len(tree)) if isinstance(tree, list) else ():
+        changed = copy.copy(tree)
+        for wrong in with_one_value_wrong(tree[key], values):
+            changed[key] = wrong
+            yield changed
+        del changed[key]
+        yield changed

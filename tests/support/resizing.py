@@ -15,7 +15,7 @@ TRANSCENDENTAL_TOLERANCE = 4e-6
 
 
 def convert_resize(op, shape, dtype, size, *, exact=False, inline=False):
-    """None in `shape` is an open side. With `size=None`, the size is the model's second input."""
+    """None in `shape` is a dynamic dimension. With `size=None`, the size is the model's second input."""
     builder = Builder(exact=exact)
     image = builder.input("image", dtype, shape)
     target = builder.input("size", np.int32, [2]) if size is None else size

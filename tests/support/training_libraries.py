@@ -29,7 +29,7 @@ def installed_version(framework):
     """The top-level keys that describe the installed library."""
     if framework == "pytorch":
         return {}
-    major = int({"opencv": cv2, "pillow": Image}[framework].__version__.split(".")[0])
+    major = int((cv2 if framework == "opencv" else Image).__version__.split(".")[0])
     return {"version": str(min(major, 5) if framework == "opencv" else min(max(major, 11), 13))}
 
 

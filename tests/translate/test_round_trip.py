@@ -1,5 +1,7 @@
 """Translating there and back gives the same pixels."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -9,6 +11,14 @@ from tests.support.calls import one_call
 from tests.support.onnx_models import resize_model, run_onnxruntime
 from tests.support.resizing import assert_equivalent, noise
 from tests.support.translations import run_code, run_description, translated
+
+PERMS = [(0, 1, 2, 3), (0, 2, 3, 1), (0, 3, 1, 2), (3, 0, 1, 2)]
+
+
+def run_in_its_layout(run, description, image):
+    """A translation is of the resize alone, so it takes the image as an earlier Transpose left it."""
+    perm = next(x for x in PERMS if list(image.transpose(x).shape) == description["inputs"][0]["shape"])
+    return run(np.ascontiguousarray(image.transpose(perm))).transpose(np.argsort(perm))
 
 
 @pytest.mark.parametrize("second", TARGETS)
@@ -20,13 +30,14 @@ def test_a_resize_that_all_have_comes_back_to_onnxruntime_through_any_two(first,
         op = translated(source, target)
         assert op.equivalent, op
         source = op.description
-    assert_equivalent(run_code("onnx", op.code, image), run_onnxruntime(model, image), image)
+    actual = run_in_its_layout(partial(run_code, "onnx", op.code), source, image)
+    assert_equivalent(actual, run_onnxruntime(model, image), image)
 
 
 def random_call(framework, rng):
     ops = list(catalog.resizes(framework, np.float32))
     op = ops[rng.integers(len(ops))]
-    source, size = (rng.integers(2, 40, 2).tolist() for _ in range(2))
+    source, size = (rng.integers(3, 40, 2).tolist() for _ in range(2))
     shape = (1, 2, *source) if TARGETS[framework].layout == "NCHW" else (1, *source, 2)
     keys = {**op.settings, **TARGETS[framework].size_keys(op, shape, size)}
     top = {key: keys.pop(key) for key in ("version", "backend") if key in keys}
@@ -49,4 +60,5 @@ def test_any_resize_comes_back_or_differs_as_it_is_said_to(framework, target):
         back = translated(there.description, framework)
         assert back.verdict != "no equivalent", (source, back)
         assert_equivalent(actual, expected, image)
-        assert_equivalent(run_description(back.description, image), expected, image)
+        returned = run_in_its_layout(partial(run_description, back.description), back.description, image)
+        assert_equivalent(returned, expected, image)

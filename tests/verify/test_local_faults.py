@@ -52,4 +52,4 @@ def test_one_wrong_entry_in_an_image_op_s_table_is_blamed_on_that_op(dtype, leng
     entries[100] = entries[0]
     table.CopyFrom(numpy_helper.from_array(entries, table.name))
     result = halfpixel.verify(source, model)
-    assert (result.verdict, result.first_divergence) == ("differ", "resized")
+    assert (result.verdict, result.first_divergence.name) == ("differ", "resized")

@@ -15,7 +15,7 @@ from halfpixel._graph.finish import finish
 from halfpixel._graph.image.record import read_record, write_record
 from halfpixel._graph.inference import infer_outputs
 from halfpixel._graph.naming import assign_names
-from halfpixel._graph.values import fresh_name, shape_of
+from halfpixel._graph.values import constant_tensor, fresh_name, shape_of
 from halfpixel._report import OpReport
 from halfpixel._shapes import shapes_agree
 from halfpixel.errors import InvalidInputError, UnsupportedError
@@ -69,10 +69,7 @@ class _Edit:
         return UnsupportedError(f"cannot edit the model at {self.place!r}: {cause}. {remedy}.")
 
     def stand_in(self, value: ir.Value) -> ir.Value:
-        # Not get_const_tensor alone, which renames the tensor of a Constant node.
-        node = value.producer()
-        stored = node.attributes.get("value") if node is not None and node.op_type == "Constant" else None
-        tensor = ir.convenience.get_const_tensor(value) if stored is None else stored.value
+        tensor = constant_tensor(value)
         twin = ir.Value(name=value.name, type=deepcopy(value.type), shape=deepcopy(value.shape))
         # A graph input's initializer is only a default.
         if tensor is not None and not value.is_graph_input():

@@ -30,8 +30,15 @@ def new_constant(data: npt.ArrayLike, dtype: npt.DTypeLike | None = None) -> ir.
     return value
 
 
+def constant_tensor(value: ir.Value) -> ir.TensorProtocol | None:
+    # get_const_tensor would rename the tensor of a Constant node, in the user's own proto.
+    node = value.producer()
+    stored = node.attributes.get("value") if node is not None and node.op_type == "Constant" else None
+    return ir.convenience.get_const_tensor(value) if stored is None else stored.value
+
+
 def constant_of(value: ir.Value | None) -> np.ndarray | None:
-    tensor = None if value is None else ir.convenience.get_const_tensor(value)
+    tensor = None if value is None else constant_tensor(value)
     return None if tensor is None else tensor.numpy()
 
 

@@ -79,7 +79,7 @@ class LocatedOp:
     # A crop's box or offset, if it is constant, and the only one of the only image.
     placement: tuple[float, ...] | None = None
     # What stands for the op in a converted model.
-    emitted: str | None = None
+    emitted: str | None = field(default=None, compare=False)
     # By which its format or runner knows it, and the image and operands that it got in one run.
     handle: Any = field(default=None, repr=False, compare=False)
     operands: tuple[np.ndarray, ...] = field(default=(), repr=False, compare=False)
@@ -118,6 +118,20 @@ class LocatedOp:
         """The rows and the columns, or neither if a dimension is dynamic or too long to compare."""
         pairs = [(n, m) for n, m in zip(self.input_sides, self.output_sides, strict=True) if n and m]
         return [Axis.of(*pair) for pair in pairs] if len(pairs) == 2 and not self.is_huge else []
+
+    def resize(self, tensor: np.ndarray) -> np.ndarray:
+        """The NumPy reference's result, for a resize of known output size and any rank."""
+        assert self.op.spec is not None
+        axes = [axis for axis in self.spatial_axes if axis is not None]
+        last = list(range(-len(axes), 0))
+        moved = np.moveaxis(tensor, axes, last)
+        channel_axis = 3 if self.op.spec.spatial_axes == (1, 2) else 1
+        planes = np.expand_dims(moved.reshape(-1, *np.atleast_2d(moved).shape[-2:]), channel_axis)
+        size = np.array(self.output_sides)
+        resized = self.op.spec.reference(planes, size).reshape(
+            *moved.shape[: -len(axes)], *size[-len(axes) :]
+        )
+        return np.moveaxis(resized, last, axes)
 
     def _size(self, shape: Shape | None) -> Size:
         rows, columns = self.spatial_axes

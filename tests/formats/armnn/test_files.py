@@ -88,12 +88,12 @@ def test_ids_of_the_earliest_files_are_layer_indices(convert):
     assert [node.op_type for node in convert(pack(root)).model.graph.node] == ["Floor"]
 
 
-def test_only_open_sides_can_be_given(convert):
+def test_only_dynamic_dimensions_can_be_given(convert):
     model = chain("Floor", info=tensor([0, 3]))
     with pytest.raises(halfpixel.HalfpixelError, match="--shape"):
         convert(model)
     assert halfpixel.session(convert(model, shapes={"input": [5, 3]})).outputs[0].shape == (5, 3)
-    with pytest.raises(halfpixel.HalfpixelError, match=r"fix input 'input' at \?x3"):
+    with pytest.raises(halfpixel.HalfpixelError, match=r"has the shape \?x3, which 5x4 contradicts"):
         convert(model, shapes={"input": [5, 4]})
 
 

@@ -96,7 +96,7 @@ def test_loose_spellings():
         ),
         (
             {**PLAIN, "inputs": [{"name": "image", "dtype": "uint8", "shape": [0]}]},
-            "Write null for an open side",
+            "Write null for a dynamic dimension",
         ),
     ],
 )

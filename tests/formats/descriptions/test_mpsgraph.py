@@ -228,7 +228,7 @@ def test_aligned_corners_with_a_side_of_one(n, m, mode):
         "mpsgraph", "resize", {"image": image}, size=[2, m], mode=mode, alignCorners=True, layout="HW"
     )
     assert_equivalent(runner(description)(image), image[:, [0] * m], image)
-    assert f"side of 1 (columns: {n} to {m})" in notes(description)
+    assert f"length of 1 (columns: {n} to {m})" in notes(description)
 
 
 def test_plain_bilinear_is_a_standard_resize_at_open_sizes():

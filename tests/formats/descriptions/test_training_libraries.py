@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+import onnx
 import pytest
 
 import halfpixel
@@ -172,8 +173,10 @@ def test_pillow_versions_order_their_passes(version, rows_first):
         description = one_call(
             "pillow", "resize", {"image": ("uint8", [height, 4])}, {"version": version}, size=[9, 20]
         )
-        first = halfpixel.convert(description).report.ops[0]
-        assert (first.output_shape[2:] == (20, 4)) == (height in rows_first)
+        model = onnx.shape_inference.infer_shapes(halfpixel.convert(description).model)
+        shapes = [[dim.dim_value for dim in x.type.tensor_type.shape.dim] for x in model.graph.value_info]
+        assert ([1, 1, 20, 4] in shapes) == (height in rows_first)
+        assert ([1, 1, height, 9] in shapes) == (height not in rows_first)
 
 
 @pytest.mark.parametrize(
@@ -190,7 +193,7 @@ def test_pillow_versions_order_their_passes(version, rows_first):
             "uint16. Allowed: float32, uint8",
         ),
         ("opencv", ("uint8", [8, 8]), {"dsize": [0, 0], "fx": 2}, InvalidModelError, "both 'fx' and 'fy'"),
-        ("opencv", ("uint8", [8, 8]), {"fx": 0.01, "fy": 1}, InvalidModelError, "side of 0"),
+        ("opencv", ("uint8", [8, 8]), {"fx": 0.01, "fy": 1}, InvalidModelError, "dimension of 0"),
         (
             "pytorch",
             ("uint8", [1, 1, 8, 8]),

@@ -15,18 +15,6 @@ from tests.support.onnx_models import model_of, resize_model, run_onnxruntime
 from tests.support.resizing import assert_equivalent, noise
 
 
-def resized_by(at, tensor):
-    """The NumPy reference's result, for a resize of known output size and any rank."""
-    axes = [axis for axis in at.spatial_axes if axis is not None]
-    last = list(range(-len(axes), 0))
-    moved = np.moveaxis(tensor, axes, last)
-    channel_axis = 3 if at.op.spec.spatial_axes == (1, 2) else 1
-    planes = np.expand_dims(moved.reshape(-1, *np.atleast_2d(moved).shape[-2:]), channel_axis)
-    size = np.array(at.output_sides)
-    resized = at.op.spec.reference(planes, size).reshape(*moved.shape[: -len(axes)], *size[-len(axes) :])
-    return np.moveaxis(resized, last, axes)
-
-
 def found(model, **shapes):
     return [op.source for op in halfpixel.inspect(model, shapes=shapes).ops]
 
@@ -34,9 +22,7 @@ def found(model, **shapes):
 def assert_reads_as_onnxruntime_runs(model, image):
     (resize,) = found(model)
     interpolates = resize.op.settings["mode"] != "nearest"
-    assert_equivalent(
-        resized_by(resize, image), run_onnxruntime(model, image), image, interpolates=interpolates
-    )
+    assert_equivalent(resize.resize(image), run_onnxruntime(model, image), image, interpolates=interpolates)
 
 
 def conformance_cases():
@@ -58,7 +44,7 @@ def test_onnx_conformance_cases():
             model.graph.initializer.append(numpy_helper.from_array(array, value.name))
         (resize,) = found(model)
         for reading in (Reading.SPECIFICATION, Reading.REFERENCE_EVALUATOR):
-            actual = resized_by(resize.handle.read(reading), image)
+            actual = resize.handle.read(reading).resize(image)
             np.testing.assert_allclose(actual, expected, case.rtol, case.atol, err_msg=case.name, strict=True)
 
 
@@ -169,7 +155,7 @@ def test_sizes_computed_from_shapes():
     model = model_of(nodes, ["n", 3, "h", "w"], constants=constants)
     assert found(model)[0].output_shape == (None, 3, None, None)
     assert found(model, x=(None, 3, 10, 7))[0].output_shape == (None, 3, 15, 10)
-    with pytest.raises(HalfpixelError, match="does not fit"):
+    with pytest.raises(HalfpixelError, match="contradicts"):
         found(model, x=(1, 4, 10, 7))
 
 

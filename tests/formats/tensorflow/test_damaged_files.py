@@ -9,6 +9,7 @@ import pytest
 import halfpixel
 from tests.formats.tensorflow.models import traced
 from tests.support.frameworks import tf
+from tests.support.fuzzing import with_one_value_wrong
 
 WRONG_VALUES = [None, True, -1, 0, 2**40, 0.5, float("nan"), "", "a\nb", [], [None], [[1, "x"]], {}, {"a": 1}]
 
@@ -47,17 +48,6 @@ KERAS_CONFIG = {
 }
 
 
-def with_one_value_wrong(tree):
-    yield from WRONG_VALUES
-    for key in tree if isinstance(tree, dict) else range(len(tree)) if isinstance(tree, list) else ():
-        changed = copy.copy(tree)
-        for wrong in with_one_value_wrong(tree[key]):
-            changed[key] = wrong
-            yield changed
-        del changed[key]
-        yield changed
-
-
 def test_a_keras_config_with_any_one_value_wrong(tmp_path):
     def saved(config):
         with zipfile.ZipFile(tmp_path / "model.keras", "w") as archive:
@@ -66,7 +56,9 @@ def test_a_keras_config_with_any_one_value_wrong(tmp_path):
 
     ops = halfpixel.inspect(saved(KERAS_CONFIG)).to_dict()["ops"]
     assert [op["output"]["shape"] for op in ops] == [[None, 10, 12, 3], [None, 20, 24, 3]]
-    assert "refused" in {outcome(saved(config)) for config in with_one_value_wrong(KERAS_CONFIG)}
+    assert "refused" in {
+        outcome(saved(config)) for config in with_one_value_wrong(KERAS_CONFIG, WRONG_VALUES)
+    }
 
 
 def with_one_field_wrong(graph):

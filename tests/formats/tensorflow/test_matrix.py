@@ -18,7 +18,7 @@ def is_one_op_alone(call):
 def numpy_reference(trial):
     (op,), (image, *others) = trial.conversion.report.ops, trial.inputs
     spec, size = op.source.spec, trial.expected.shape[1:3]
-    operands = [size, *others] if trial.case.name.startswith("glimpse") else [*others[:2], size]
+    operands = [size, others[0]] if trial.case.name.startswith("glimpse") else [*others[:2], size]
     trial.assert_promised_level(spec.reference(image, *operands))
 
 

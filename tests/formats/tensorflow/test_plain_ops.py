@@ -24,7 +24,7 @@ def assert_follows(apply, shape, *images):
                 np.testing.assert_allclose(actual, expected.numpy(), atol=1e-5, strict=True)
 
 
-def test_same_padding_at_open_sides_with_dilation_or_a_long_stride():
+def test_same_padding_at_dynamic_sizes_with_dilation_or_a_long_stride():
     def apply(x):
         return [
             tf.nn.conv2d(x, KERNEL, 1, "SAME", dilations=2),
@@ -42,6 +42,11 @@ def test_a_transposed_convolution_that_is_longer_than_its_kernel_reaches():
     )
 
 
+@pytest.mark.parametrize("shape", [OPEN, (2, 5, 11, 3)])
+def test_a_backward_slice_from_before_the_first_row_is_empty(shape):
+    assert_follows(lambda x: [x[:, -9::-1], x[:, -5::-1]], shape, IMAGE[:, :5])
+
+
 def test_colour_ops():
     def apply(x):
         saturated = [tf.image.adjust_saturation(x, factor) for factor in (0.5, 3.0)]
@@ -56,7 +61,7 @@ def test_the_mean_of_integers(dtype):
     assert_follows(lambda x: [tf.reduce_mean(x, [1, 2]), tf.reduce_mean(x, -1, keepdims=True)], OPEN, image)
 
 
-def test_flips_at_an_open_rank():
+def test_flips_at_a_dynamic_rank():
     assert_follows(lambda x: [tf.image.flip_left_right(x), tf.reverse(x, [0, -1])], None, IMAGE, IMAGE[0])
 
 

@@ -11,8 +11,8 @@ from halfpixel._graph.nn.dtypes import kernel_dtype
 from halfpixel._graph.values import dtype_of, shape_of
 
 # onnxruntime folds the usual pair of Transposes into a channels-last Resize, where cubic fails or changes.
-# It does not recognise this pair.
-_HIDDEN_CHANNELS_FIRST = (3, 0, 1, 2)
+# It does not recognise a pair that puts the channels before the batch.
+_HIDDEN_CHANNELS_FIRST = (1, 0, 2, 3)
 _RESIZED = ("float32", "uint8", "int8", "int32")
 
 
@@ -31,9 +31,11 @@ def write_resize(
     """Nearest keeps the image's type; interpolation takes float32. `size` is two integer scalars."""
     dtype = dtype_of(image)
     image = builder.cast(image, kernel_dtype("Resize", dtype))
-    perm = (0, 1, 2, 3) if channels_first else TO_CHANNELS_FIRST
-    if attributes.mode == "cubic" and not channels_first:
-        perm = _HIDDEN_CHANNELS_FIRST
+    perm: tuple[int, ...] = (0, 1, 2, 3) if channels_first else TO_CHANNELS_FIRST
+    # A piece of another graph has no inputs of its own, and may follow any Transpose.
+    is_plain = channels_first and builder.inputs and all(x.op_type != "Transpose" for x in builder.nodes)
+    if attributes.mode == "cubic" and not is_plain:
+        perm = tuple(perm[axis] for axis in _HIDDEN_CHANNELS_FIRST)
     planes = builder.transpose(image, perm)
     # Full-rank `sizes`: float `scales` can lose a row, and `axes` breaks onnxruntime's optimiser.
     dims = [builder.op("Unsqueeze", builder.cast(dim, np.int64), [0]) for dim in size]

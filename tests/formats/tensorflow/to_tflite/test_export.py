@@ -23,6 +23,8 @@ from tests.support.resizing import (
 )
 from tests.support.tflite_models import KERNEL_SETS
 
+pytestmark = pytest.mark.tensorflow
+
 FILE, FILES = Spec([], "string"), Spec([None], "string")
 SIZE, OPEN = Spec([2], "int32"), (None, None, None, 3)
 IMAGE = noise((2, 19, 26, 3), np.float32)
@@ -32,8 +34,6 @@ BOXES, INDICES = np.float32([[0.1, 0.2, 0.7, 0.9], [-0.3, 1, 0.6, 0]]), np.int32
 RUN_ALONE = """
 import pickle, sys
 from tests.support.litert import run_tflite
-
-pytestmark = pytest.mark.tensorflow
 results = [run_tflite(model, inputs)[0] for model, inputs in pickle.load(sys.stdin.buffer)]
 assert "tensorflow" not in sys.modules
 pickle.dump(results, sys.stdout.buffer)

@@ -9,12 +9,13 @@ from google.protobuf.message import DecodeError
 
 from halfpixel._dialects.tensorflow import FRAMEWORK
 from halfpixel._dialects.tensorflow.decoding import DECODE_OPS
-from halfpixel._dialects.tensorflow.nodes import OPS, image_op
+from halfpixel._dialects.tensorflow.nodes import OPS, SETTINGS, image_op
 from halfpixel._formats.options import Options
 from halfpixel._formats.source import Listing, Source
 from halfpixel._formats.tensorflow.messages import chosen_signature, node_name, parse, tensor_aliases
 from halfpixel._formats.tensorflow.scan.facts import Fact, attributes_of, derive
 from halfpixel._limits import MAX_NESTING, MAX_NODES, check_limit
+from halfpixel._parameters import read_value
 from halfpixel._sampling.ops import ImageOp, LocatedOp, locate
 from halfpixel._sampling.spec import Role
 from halfpixel._shapes import Shape, merged_shape
@@ -36,7 +37,7 @@ def list_ops(source: Source, options: Options, read: Callable[[Source, Options],
     walk = _Walk(graph.library.function)
     try:
         walk.run(graph.node, given, outputs, depth=0)
-    except (AttributeError, LookupError, TypeError, graphlib.CycleError) as error:
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise InvalidModelError(f"{source} is damaged: its nodes do not fit together.") from error
     return Listing(tuple(walk.found), notes)
 
@@ -151,6 +152,8 @@ def _located(
     name: str, op_type: str, attributes: Mapping[str, Any], inputs: Sequence[Fact], stated: Shape | None
 ) -> LocatedOp:
     dtype = "object" if op_type in DECODE_OPS else attributes.get("T", "float32")
+    for key in attributes.keys() & SETTINGS.keys() - {"noise"}:
+        read_value(SETTINGS[key], attributes[key], f"node {name!r}: {key!r}")
     try:
         op = image_op(name, op_type, attributes, [fact.constant for fact in inputs])
     except UnsupportedError as error:

@@ -1,4 +1,4 @@
-"""A model's inputs and outputs: names, order, dynamic sides, shapes given by the user, and signatures."""
+"""A model's inputs and outputs: names, order, dynamic dimensions, shapes from the user, and signatures."""
 
 from pathlib import Path
 
@@ -72,13 +72,13 @@ def test_given_shapes_replace_the_stored_ones(stored, given, result):
     [
         ({"picture": (1, 8, 8, 3)}, "no input 'picture'. It has: 'image'"),
         ({"image": (8, 8, 3)}, "has 4 dimensions"),
-        ({"image": (1, 0, 8, 3)}, "below 1"),
+        ({"image": (1, 0, 8, 3)}, "must list positive integers"),
         ({"image": (1, 8, 8, 4)}, "does not work with the shapes given.*do not fit 4 channels"),
     ],
 )
 def test_unusable_shapes(shapes, message):
     with pytest.raises(InvalidInputError, match=message):
-        convert(_network([1, 8, 8, 3]).to_bytes(), shapes=shapes)
+        halfpixel.convert(_network([1, 8, 8, 3]).to_bytes(), shapes=shapes)
 
 
 @pytest.mark.parametrize("placeholder", [[], [1], [1, 1, 1, 4]])
@@ -139,7 +139,7 @@ def test_a_transposed_convolution_that_doubles_open_sides_needs_no_size_arithmet
 def test_a_built_in_size_that_no_longer_fits_is_refused():
     model = ModelWriter()
     data = _doubling(model, model.input([1, 4, 4, 3], name="image"), i32([1, 8, 8, 2]))
-    with pytest.raises(InvalidInputError, match=r"TRANSPOSE_CONV.*side of 6 does not fit"):
+    with pytest.raises(InvalidInputError, match=r"TRANSPOSE_CONV.*dimension of 6 does not fit"):
         convert(data, shapes={"image": (1, 6, 6, 3)})
 
 
