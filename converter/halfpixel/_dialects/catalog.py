@@ -31,7 +31,7 @@ DIALECTS = {
 
 class Dialect(Protocol):
     OPS: tuple[str, ...]
-    # Each key of its ops' settings, with its type as parameters.py reads it.
+    # Each key of its ops' settings, with its type as _parameters.py reads it.
     SETTINGS: Mapping[str, Any]
 
     def resizes(self, dtype: np.dtype) -> Iterable[ImageOp[ResizeSpec]]:

@@ -79,12 +79,11 @@ def is_refused(model):
     """Anything but a result or a one-line error of ours propagates."""
     try:
         json.dumps(halfpixel.inspect(model).to_dict())
-        if CODE in str(model.metadata_props).replace("\", ""):
+        if CODE in model.metadata_props[0].value:
             for op in halfpixel.translate(model, "armnn").ops:
                 assert CODE not in f"{op.code} {op.description}"
     except HalfpixelError as error:
-        assert "
-" not in str(error)
+        assert "\n" not in str(error)
         return True
     return False
 

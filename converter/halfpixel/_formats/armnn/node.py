@@ -35,7 +35,7 @@ converts = HANDLERS.register
 
 @dataclass(frozen=True)
 class ArmnnTensor:
-    """A value of known shape. An int8 one may be held as uint8: see graph/nn/quantized.py."""
+    """A value of known shape. An int8 one may be held as uint8: see _graph/nn/quantized.py."""
 
     builder: Builder
     info: SlotInfo

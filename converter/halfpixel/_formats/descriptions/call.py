@@ -53,7 +53,7 @@ class CallSite:
 
 @dataclass(frozen=True)
 class Call(ABC):
-    """A subclass is named as the op, and its fields are the op's parameters: see parameters.py."""
+    """A subclass is named as the op, and its fields are the op's parameters: see _parameters.py."""
 
     # What `inputs` lists, in order.
     operands: ClassVar[tuple[str, ...]] = ("image",)

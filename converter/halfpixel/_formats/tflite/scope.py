@@ -20,7 +20,7 @@ _MAX_WEIGHT_GROWTH = 256
 
 
 class Scope:
-    """Holds each tensor typed as in the file, raw (see graph/nn/quantized.py), or both."""
+    """Holds each tensor typed as in the file, raw (see _graph/nn/quantized.py), or both."""
 
     def __init__(self, builder: Builder, tensors: tuple[Tensor, ...], file_bytes: int) -> None:
         self.builder = builder

@@ -1,1 +1,1 @@
-"""The ops of a neural network that several frontends write, each in one place."""
+"""The ops of a neural network that several formats write, each in one place."""
