@@ -182,7 +182,8 @@ def one_of(*names: str) -> Any:
 def plain(value: Any) -> Any:
     """A parameter's value as JSON holds it. Parameters that are None are left out."""
     if dataclasses.is_dataclass(value):
-        return {name: plain(entry) for name, entry in vars(value).items() if entry is not None}
+        entries = ((each.name, getattr(value, each.name)) for each in dataclasses.fields(value))
+        return {name: plain(entry) for name, entry in entries if entry is not None}
     return [plain(entry) for entry in value] if _is_list(value) else value
 
 

@@ -1,6 +1,7 @@
 """Shapes in which a dimension, or the rank, may be dynamic."""
 
 from collections.abc import Iterable
+from itertools import zip_longest
 
 # None is a dynamic dimension. In place of a whole shape, it is a dynamic rank.
 Shape = tuple[int | None, ...]
@@ -36,3 +37,8 @@ def shape_text(shape: tuple[int | None, ...] | None) -> str:
     if shape is None:
         return "any shape"
     return "x".join("?" if dim is None else str(dim) for dim in shape) or "scalar"
+
+
+def broadcast_shape(shapes: Iterable[Shape]) -> Shape:
+    columns = zip_longest(*map(reversed, shapes), fillvalue=1)
+    return tuple(max(set(dims) - {1}, key=lambda dim: dim or 0, default=1) for dims in columns)[::-1]

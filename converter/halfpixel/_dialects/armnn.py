@@ -128,11 +128,8 @@ def resizes(dtype: np.dtype) -> Iterator[ImageOp[ResizeSpec]]:
 
 
 def restore(at: LocatedOp, settings: Mapping[str, Any]) -> list[ImageOp[ResizeSpec]]:
-    return [
-        resize_op(
-            at.name, ResizeDescriptor(**tensor_arguments(settings)), np.dtype(at.input_dtype), at.op.op_type
-        )
-    ]
+    resize = ResizeDescriptor(**tensor_arguments(settings))
+    return [resize_op(at.name, resize, np.dtype(at.input_dtype), at.op.op_type)]
 
 
 def _reference(name: str, resize: ResizeDescriptor, dtype: np.dtype) -> ImageOp[ResizeSpec]:

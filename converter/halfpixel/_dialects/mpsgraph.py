@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 import numpy as np
 
@@ -21,20 +21,9 @@ BILINEAR_DTYPES = ("float32", "float16", "uint8", "int8")
 NEAREST_DTYPES = (*BILINEAR_DTYPES, "uint16", "int16", "uint32", "int32", "int64", "bool")
 # In the order of their numbers.
 RoundingMode = Literal["roundPreferCeil", "roundPreferFloor", "ceil", "floor", "roundToEven", "roundToOdd"]
-_ROUNDINGS = dict(
-    zip(
-        get_args(RoundingMode),
-        (
-            Rounding.HALF_UP,
-            Rounding.HALF_DOWN,
-            Rounding.CEIL,
-            Rounding.FLOOR,
-            Rounding.HALF_EVEN,
-            Rounding.HALF_ODD,
-        ),
-        strict=True,
-    )
-)
+_ROUNDINGS = {"roundPreferCeil": Rounding.HALF_UP, "roundPreferFloor": Rounding.HALF_DOWN}
+_ROUNDINGS |= {"ceil": Rounding.CEIL, "floor": Rounding.FLOOR}
+_ROUNDINGS |= {"roundToEven": Rounding.HALF_EVEN, "roundToOdd": Rounding.HALF_ODD}
 _NO_DEVICE = "No Apple device was used: this follows Apple's headers and one reported device result."
 # A few float32 units: how far another order of evaluation can move a position.
 _TIE_WIDTH = 2.0**-22

@@ -33,6 +33,8 @@ _READS_PAST_THE_END = (
 )
 
 
+# The arguments that lead to each kernel set.
+_KERNEL_SETS = {"xnnpack": {}, "optimized": {"constant_size": False}, "reference": {"exact": True}}
 OPS = (BILINEAR, NEAREST)
 SETTINGS = {"align_corners": bool, "half_pixel_centers": bool}
 
@@ -105,18 +107,6 @@ def resizes(dtype: np.dtype) -> Iterator[ImageOp[ResizeSpec]]:
 
 
 def restore(at: LocatedOp, settings: Mapping[str, Any]) -> list[ImageOp[ResizeSpec]]:
-    exact, is_stored = {"xnnpack": (False, True), "optimized": (False, False), "reference": (True, True)}[
-        str(at.op.kernels)
-    ]
-    return [
-        resize_op(
-            at.name,
-            at.op.op_type,
-            np.dtype(at.input_dtype),
-            exact=exact,
-            constant_size=is_stored,
-            input_size=at.input_sides,
-            output_size=at.output_sides,
-            **settings,
-        )
-    ]
+    kernels: dict[str, Any] = _KERNEL_SETS[str(at.op.kernels)]
+    facts: dict[str, Any] = {"input_size": at.input_sides, "output_size": at.output_sides, **settings}
+    return [resize_op(at.name, at.op.op_type, np.dtype(at.input_dtype), **kernels, **facts)]

@@ -92,7 +92,7 @@ class Format:
         try:
             source.build(builder, options)
         except (UnsupportedError, MissingDependencyError) as error:
-            # A file's frontend goes on past a refusal, so its list is worth having even if it is empty.
+            # A file's conversion goes on past a refusal, so its list is worth having even if it is empty.
             if not builder.reports and (self.only_image_ops or not (self.identifier or source.path)):
                 raise
             notes.append(f"A part of the model was not read: {error}")

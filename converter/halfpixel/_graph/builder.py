@@ -1,4 +1,4 @@
-"""The builder through which every frontend writes ONNX nodes."""
+"""The builder through which every format writes ONNX nodes."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -29,7 +29,7 @@ class Builder:
 
     def __init__(self, *, exact: bool = False, opset: int = DEFAULT_OPSET) -> None:
         self.exact = exact
-        # A frontend may raise this before its first node.
+        # A format may raise this before its first node.
         self.opset = opset
         self.nodes: list[ir.Node] = []
         self.inputs: list[ir.Value] = []

@@ -17,8 +17,7 @@ from google.protobuf.message import EncodeError
 from halfpixel._graph.builder import DOMAIN, DOMAIN_VERSION, Builder
 from halfpixel._graph.editing import prepend
 from halfpixel._graph.storage import read_model
-from halfpixel._runtime import encoded_inputs as encoded
-from halfpixel._runtime import tensors as feeding
+from halfpixel._runtime import encoded_inputs, tensors
 from halfpixel._runtime.tensors import ValueInfo
 from halfpixel.errors import InvalidInputError, MissingDependencyError, RunError
 
@@ -43,12 +42,12 @@ class Session:
         path = Path(model) if isinstance(model, str | os.PathLike) else None
         proto = read_model(model)
         self._defaults = {tensor.name for tensor in proto.graph.initializer}
-        self.inputs = feeding.model_inputs(proto)
+        self.inputs = tensors.model_inputs(proto)
         self.outputs = tuple(ValueInfo.of(value) for value in proto.graph.output)
         self._has_bfloat16 = any(info.dtype == _BFLOAT16 for info in (*self.inputs, *self.outputs))
 
         options = _options(native, optimize, threads)
-        decoders = encoded.decoders(proto)
+        decoders = encoded_inputs.decoders(proto)
         if decoders and not native:
             raise RunError("the model decodes images, which needs the native library: pass native=True")
         strings = [info.name for info in self.inputs if info.encoded_image and info.dtype == np.object_]
@@ -89,14 +88,14 @@ class Session:
         return self.outputs
 
     def _feed(self, given: object) -> dict[str, Any]:
-        values = feeding.by_name(self.inputs, given)
+        values = tensors.by_name(self.inputs, given)
         known = [info.name for info in self.inputs]
         if unknown := [name for name in values if name not in known and name not in self._defaults]:
             raise InvalidInputError(f"the model has no input {unknown[0]!r}; its inputs are {known}")
-        values.update({info.name: feeding.as_tensor(info, values[info.name]) for info in self.inputs})
+        values.update({info.name: tensors.as_tensor(info, values[info.name]) for info in self.inputs})
         for name, (elements, shape) in self._split.items():
             files = values.pop(name)
-            values[elements] = feeding.string_elements(files)
+            values[elements] = tensors.string_elements(files)
             values[shape] = np.array(files.shape, np.int64)
         return values
 
@@ -118,7 +117,7 @@ def _adapted(proto: onnx.ModelProto, strings: Sequence[str]) -> tuple[onnx.Model
     for graph in (model.graph, *(function.graph for function in model.functions.values())):
         for node in graph.all_nodes():
             # onnxruntime has no kernel for ONNX's own.
-            if node.op_type == encoded.IMAGE_DECODER and not node.domain:
+            if node.op_type == encoded_inputs.IMAGE_DECODER and not node.domain:
                 node.domain = DOMAIN
                 node.attributes.setdefault("pixel_format", ir.AttrString("pixel_format", "RGB"))
                 for importer in (graph, model.graph):

@@ -160,18 +160,8 @@ def _translated(located: LocatedOp, target: CallWriter) -> OpTranslation:
         *match.op.notes,
         target.remedy if verdict is not Equivalence.EQUIVALENT and op.framework != target.name else None,
     )
-    found = match.distance
-    stated = tuple(note for note in notes if note)
-    return OpTranslation(
-        located,
-        verdict,
-        stated,
-        target.language,
-        program.code,
-        program.description,
-        found.largest,
-        found.pixels,
-    )
+    found, stated = (match.distance.largest, match.distance.pixels), tuple(filter(None, notes))
+    return OpTranslation(located, verdict, stated, target.language, program.code, program.description, *found)
 
 
 def _size_notes(task: SourceResize, target: CallWriter, match: ChosenCall, program: Program) -> list[str]:

@@ -142,7 +142,7 @@ def _line_clear_of_ties(sampler: Sampler, axis: Axis) -> Line:
     """Moved well off its ties, so that no order of arithmetic takes another pixel."""
     line, method = _line(sampler, axis), method_of(sampler)
     if isinstance(method, Nearest) and line.step:
-        for start in (line.start + dim / (4 * line.target) for dim in (1, -1)):
+        for start in (line.start + sign / (4 * line.target) for sign in (1, -1)):
             moved = Nearest(OffsetGrid(1 / line.step, -start / line.step), Rounding.HALF_UP)
             if np.array_equal(method.indices(axis).numpy(), moved.indices(axis).numpy()):
                 return Line(start, line.step, line.source, line.target)

@@ -12,10 +12,10 @@ import numpy as np
 from halfpixel._files import check_output_path
 from halfpixel._formats.options import Options
 from halfpixel._formats.table import open_source
-from halfpixel._runtime import tensors as feeding
 from halfpixel._runtime.child import RunnerDiedError
 from halfpixel._runtime.input_files.assigning import read_feeds
 from halfpixel._runtime.runner import Arrays, Runner
+from halfpixel._runtime.tensors import as_tensor, by_name
 from halfpixel._sampling.spec import Family
 from halfpixel._verify.candidate import ModelUnderTest, OnnxCandidate, open_candidate
 from halfpixel._verify.comparison import Comparison, Trial
@@ -156,11 +156,11 @@ class _Verifier:
             feeds = read_feeds(inputs, request.files, request.levels)
             runs, words = feeds.runs, "; ".join(feeds.origins.values())
         elif request.data is not None and not (isinstance(request.data, list | tuple) and not request.data):
-            runs, words = [feeding.by_name(inputs, request.data)], "the values given"
+            runs, words = [by_name(inputs, request.data)], "the values given"
         else:
             trials = list(self._made_up_trials(pairs))
             return trials, f"{len(trials)} made-up input{'s' * (len(trials) > 1)} (seed {request.seed})"
-        return [self._trial([feeding.as_tensor(x, run[x.name]) for x in inputs]) for run in runs], words
+        return [self._trial([as_tensor(x, run[x.name]) for x in inputs]) for run in runs], words
 
     def _made_up_trials(self, pairs: Pairing) -> Iterator[Trial]:
         """Those of the made-up feeds that the source accepts."""

@@ -22,7 +22,7 @@ def _has_open_sides(case):
 @pytest.mark.parametrize("case", _named(enumerate(CASES)))
 def test_fixed_shapes(case):
     model, inputs = case.model()
-    # With LiteRT's own shapes stored, the frontend checks the shapes that it infers too.
+    # With LiteRT's own shapes stored, the converter checks the shapes that it infers too.
     for index, result in zip(model.outputs, run_litert(model.to_bytes(), inputs, case.kernels), strict=True):
         model.tensors[index].shape = list(result.shape)
     assert_matches_litert(model.to_bytes(), inputs, case.kernels, case.steps)

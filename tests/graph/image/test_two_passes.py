@@ -23,7 +23,7 @@ def op_at(resample, size):
 
 @CASES
 @FILTERS
-def test_the_reference_and_any_frontend_give_pillow_s_pixels(resample, size):
+def test_the_reference_and_any_format_give_pillow_s_pixels(resample, size):
     op, expected = op_at(resample, size), pillow_resize(IMAGE, resample, size[::-1])
     assert_within(op.spec.reference(IMAGE, size), expected, 1)
     for exact in (False, True):

@@ -146,15 +146,12 @@ def scale_op(name: str, scale: Scale, dtype: np.dtype) -> ImageOp[ResizeSpec]:
             rounds = True
         elif data_type == "QASYMM8" and not quantization.changes_values:
             rounds, quantization = False, Requantization()
+    rounding = Rounding.HALF_AWAY if rounds else Rounding.TOWARD_ZERO
     spec = ResizeSpec.of(
         Linear(RatioGrid(scale.alignment, Evaluation.FUSED), scale.edge),
         arithmetic=Bilinear.FUSED_CORNERS,
         channels_first=channels_first,
-        rounding=Rounding.HALF_EVEN
-        if dtype.kind == "f"
-        else Rounding.HALF_AWAY
-        if rounds
-        else Rounding.TOWARD_ZERO,
+        rounding=Rounding.HALF_EVEN if dtype.kind == "f" else rounding,
         requantization=quantization,
         border_value=border_value,
     )

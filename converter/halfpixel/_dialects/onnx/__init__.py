@@ -6,14 +6,7 @@ from enum import Enum
 
 import numpy as np
 
-from halfpixel._dialects.onnx.grids import (
-    CopiedAtEqualLengths,
-    PytorchHalfPixelGrid,
-    ScalesGrid,
-    SnappedToTies,
-    SteppedLike,
-    TfCropAndResizeGrid,
-)
+from halfpixel._dialects.onnx import grids
 from halfpixel._sampling.arithmetic import Bilinear, Separable
 from halfpixel._sampling.grids import Alignment, Evaluation, Grid, RatioGrid
 from halfpixel._sampling.kernels import Cubic, Triangle
@@ -104,7 +97,7 @@ class ResizeAttributes:
             return sampler
         if self.antialias:
             # Even along an axis that it copies, onnxruntime's filter blanks what the region puts outside.
-            return Extrapolated(TfCropAndResizeGrid(*self.region[spatial_axis], reading.dtype), sampler)
+            return Extrapolated(grids.TfCropAndResizeGrid(*self.region[spatial_axis], reading.dtype), sampler)
         return Extrapolated.around(sampler)
 
     def spec(self, dtype: np.dtype, reading: Reading, channels_first: bool = False) -> ResizeSpec:
@@ -137,19 +130,19 @@ class ResizeAttributes:
                 Alignment.ORIGIN if alignment.spans_corners else alignment, reading.evaluation, reading.dtype
             )
             if scale is None
-            else ScalesGrid(alignment, scale, reading.dtype, symmetric=mode == "half_pixel_symmetric")
+            else grids.ScalesGrid(alignment, scale, reading.dtype, symmetric=mode == "half_pixel_symmetric")
         )
         if alignment.spans_corners:
             corners = RatioGrid(alignment, Evaluation.ONE_DIVISION, reading.dtype)
-            spanning = corners if region is None else TfCropAndResizeGrid(*region, reading.dtype)
-            grid = SteppedLike(spanning, grid) if self.antialias else spanning
+            spanning = corners if region is None else grids.TfCropAndResizeGrid(*region, reading.dtype)
+            grid = grids.SteppedLike(spanning, grid) if self.antialias else spanning
         elif mode == "pytorch_half_pixel":
-            grid = PytorchHalfPixelGrid(grid)
+            grid = grids.PytorchHalfPixelGrid(grid)
         if scale is None:
             copies = may_copy and (region is not None or mode == RETIRED_MODE)
         else:
             copies = reading.is_onnxruntime and bool(self.antialias)
-        return CopiedAtEqualLengths(grid) if copies else grid
+        return grids.CopiedAtEqualLengths(grid) if copies else grid
 
     def _on(self, grid: Grid, scale: float | None, reading: Reading) -> Sampler:
         if self.mode == "nearest":
@@ -158,7 +151,7 @@ class ResizeAttributes:
                 return Nearest(grid, Rounding.CEIL if shrinks else Rounding.FLOOR)
             rounding = NEAREST_MODES[self.nearest_mode or "round_prefer_floor"]
             snaps = reading.tie_tolerance and rounding in (Rounding.HALF_UP, Rounding.HALF_DOWN)
-            return Nearest(SnappedToTies(grid, reading.tie_tolerance) if snaps else grid, rounding)
+            return Nearest(grids.SnappedToTies(grid, reading.tie_tolerance) if snaps else grid, rounding)
         if self.mode == "linear" and not self.antialias:
             return Linear(grid)
         a = -0.75 if self.cubic_coeff_a is None else self.cubic_coeff_a

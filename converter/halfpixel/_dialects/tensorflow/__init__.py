@@ -6,12 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from halfpixel._dialects.tensorflow.sampling import (
-    ImageResizeGrid,
-    ResizeAreaSampler,
-    ResizeBicubicSampler,
-    ScaleAndTranslateGrid,
-)
+from halfpixel._dialects.tensorflow import sampling
 from halfpixel._sampling import kernels
 from halfpixel._sampling.arithmetic import Bilinear, Separable
 from halfpixel._sampling.grids import Alignment, RatioGrid
@@ -23,6 +18,9 @@ from halfpixel.errors import InvalidModelError
 
 FRAMEWORK = "tensorflow"
 RESIZE_OPS = ("ResizeBilinear", "ResizeNearestNeighbor", "ResizeBicubic", "ResizeArea")
+# What tf.image.resize runs for a method, and with antialias. Any other method names a kernel.
+METHOD_OPS = dict(zip(("bilinear", "nearest", "bicubic", "area"), RESIZE_OPS, strict=True))
+METHOD_KERNELS = {"bilinear": "triangle", "bicubic": "keyscubic"}
 KERNELS: dict[str, kernels.Kernel] = {
     "lanczos1": kernels.Lanczos(1),
     "lanczos3": kernels.Lanczos(3),
@@ -57,11 +55,11 @@ def resize_op(
     elif op_type == "ResizeBicubic":
         # The flag also changes the kernel and the edges.
         a, edge = (-0.5, Edge.EXCLUDE) if half_pixel_centers else (-0.75, Edge.CLAMP)
-        sampler = ResizeBicubicSampler(grid, kernels.Cubic(a), edge, _BICUBIC_TABLE_STEPS)
+        sampler = sampling.ResizeBicubicSampler(grid, kernels.Cubic(a), edge, _BICUBIC_TABLE_STEPS)
         spec = ResizeSpec.of(sampler, arithmetic=Separable(vertical_first=True), to_float32=True)
     else:
         del settings["half_pixel_centers"]
-        spec = ResizeSpec.of(ResizeAreaSampler(grid), arithmetic=Separable(), to_float32=True)
+        spec = ResizeSpec.of(sampling.ResizeAreaSampler(grid), arithmetic=Separable(), to_float32=True)
     return ImageOp(FRAMEWORK, op_type, settings, spec)
 
 
@@ -89,7 +87,10 @@ def scale_and_translate_op(
     )
     rows, columns = (
         Filtered(
-            ScaleAndTranslateGrid(factor, shift), KERNELS[kernel_type.lower()], antialias, blank_outside=True
+            sampling.ScaleAndTranslateGrid(factor, shift),
+            KERNELS[kernel_type.lower()],
+            antialias,
+            blank_outside=True,
         )
         for factor, shift in zip(factors, shifts, strict=True)
     )
@@ -121,7 +122,7 @@ def filling_op(name: str, *, kernel_type: str, antialias: bool) -> ImageOp[Resiz
     op = scale_and_translate_op(
         name, kernel_type=kernel_type, antialias=antialias, scale=None, translation=None
     )
-    sampler = replace(op.spec.rows, grid=ImageResizeGrid())
+    sampler = replace(op.spec.rows, grid=sampling.ImageResizeGrid())
     return replace(
         op,
         settings={"kernel_type": kernel_type, "antialias": antialias},

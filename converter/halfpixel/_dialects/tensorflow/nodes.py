@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
+import numpy.typing as npt
 
 from halfpixel._dialects import tensorflow as resizing
 from halfpixel._dialects.tensorflow.crops import CROP_AND_RESIZE, GLIMPSE_OPS, crop_and_resize_op, glimpse_op
@@ -27,7 +28,7 @@ resizes = resizing.resizes
 
 
 def image_op(
-    name: str, op_type: str, attributes: Mapping[str, Any], constants: Sequence[np.ndarray | None] = ()
+    name: str, op_type: str, attributes: Mapping[str, Any], constants: Sequence[npt.ArrayLike | None] = ()
 ) -> ImageOp[Spec]:
     """One of OPS, whose inputs follow its spec's roles. `constants` has the inputs' known values."""
     if op_type in DECODE_OPS:

@@ -9,12 +9,11 @@ import onnx_ir as ir
 from halfpixel._dialects import acl as dialect
 from halfpixel._dialects.arm_tensors import Layout, Quantization, requantization
 from halfpixel._formats.descriptions.call import Call, CallSite, Framework
-from halfpixel._formats.descriptions.layouts import spatial_axes
+from halfpixel._formats.descriptions.layouts import box_count, spatial_axes
 from halfpixel._graph.image.acl_area import emit_acl_area
 from halfpixel._graph.image.onnx_emitter import emit_op
 from halfpixel._graph.values import dtype_of
 from halfpixel._parameters import Also, Between, Length, Spelled
-from halfpixel._shapes import shape_text
 
 Version = Annotated[Literal["18.05", "20.08", "24.02.1"], Spelled({"24.02": "24.02.1"}, prefix="v")]
 Policy = Annotated[Literal["NEAREST_NEIGHBOR", "BILINEAR", "AREA"], Spelled({"NEAREST": "NEAREST_NEIGHBOR"})]
@@ -66,18 +65,8 @@ class NEScale(_Function):
     def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
         image, size = inputs[0], (self.out_height, self.out_width)
         shape = [site.shape(image)[axis] for axis in spatial_axes(site, image, self.layout)]
-        scale = dialect.Scale(
-            self.release(site),
-            self.policy,
-            self.border_mode,
-            self.constant_border_value,
-            self.sampling_policy,
-            self.align_corners,
-            self.use_padding,
-            self.layout,
-            requantization(self.quantization),
-            self.data_type,
-        )
+        quantization = requantization(self.quantization)
+        scale = self.copied_into(dialect.Scale, version=self.release(site), quantization=quantization)
         op = dialect.scale_op(site.name, scale, dtype_of(image))
         if (means := dialect.area_op(site.name, scale, dtype_of(image), shape, size)) is not None:
             return emit_acl_area(site.builder, site.name, means, image, size)
@@ -93,25 +82,10 @@ class _Crop(_Function):
 
     def box_count(self, site: CallSite, inputs: Sequence[ir.Value]) -> int | None:
         """Check the inputs as the library does."""
-        image, boxes, indices = inputs
-        dialect.check_crop_input(
-            site.name,
-            self.release(site),
-            dtype_of(image),
-            self.layout,
-            bool(self.quantization),
-            self.data_type,
-        )
-        spatial_axes(site, image, self.layout)
-        site.check_dtype("boxes", boxes, ["float32"])
-        site.check_dtype("box_ind", indices, ["int32"])
-        corners, listed = site.shape(boxes), site.shape(indices)
-        counts = {*corners[:1], *listed} - {None}
-        if corners[1:] not in ((4,), (None,)) or len(listed) != 1 or len(counts) > 1:
-            raise site.invalid(
-                f"boxes must be Kx4 and box_ind K, not {shape_text(corners)} and {shape_text(listed)}"
-            )
-        return counts.pop() if counts else None
+        tensor = dtype_of(inputs[0]), self.layout, bool(self.quantization), self.data_type
+        dialect.check_crop_input(site.name, self.release(site), *tensor)
+        spatial_axes(site, inputs[0], self.layout)
+        return box_count(site, *inputs[1:])
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -58,16 +58,9 @@ class Resize(Call):
 
     def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
         spatial_axes(site, inputs[0], self.layout)
-        resize = dialect.ResizeDescriptor(
-            self.method,
-            self.align_corners,
-            self.half_pixel_centers,
-            self.layout,
-            requantization(self.quantization),
-            self.data_type,
-            self.version or site.settings.version,
-            self.backend or site.settings.backend,
-        )
+        stated = {key: getattr(self, key) or value for key, value in vars(site.settings).items()}
+        stated["quantization"] = requantization(self.quantization)
+        resize = self.copied_into(dialect.ResizeDescriptor, **stated)
         op = dialect.resize_op(site.name, resize, dtype_of(inputs[0]), type(self).__name__)
         return emit_op(site.builder, site.name, op, inputs[0], (self.out_height, self.out_width))
 

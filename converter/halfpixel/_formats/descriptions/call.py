@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 import onnx_ir as ir
 
@@ -14,6 +14,8 @@ from halfpixel._parameters import Also, parameters_of, plain, read_value
 from halfpixel._shapes import Shape
 from halfpixel._spelling import nearest_hint, shown
 from halfpixel.errors import InvalidModelError, UnsupportedError
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,10 @@ class Call(ABC):
     def to_dict(self) -> dict[str, Any]:
         """The call as an entry of a description's `calls`."""
         return {"op": type(self).__name__, **plain(self)}
+
+    def copied_into(self, kind: type[T], **others: object) -> T:
+        """A dialect's dataclass, from the parameters of the same names and from `others`."""
+        return kind(**{name: getattr(self, name) for name in parameters_of(kind)} | others)  # type: ignore[arg-type]
 
     @abstractmethod
     def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:

@@ -7,20 +7,12 @@ from typing import Annotated, Any
 import numpy as np
 import onnx_ir as ir
 
-from halfpixel._formats.descriptions import frameworks as registry
-from halfpixel._formats.descriptions import json_text
+from halfpixel import _limits as limits
+from halfpixel._formats.descriptions import frameworks, json_text
 from halfpixel._formats.descriptions.call import Call, CallSite, Framework, find_tensor
 from halfpixel._formats.options import Options
 from halfpixel._formats.source import Format, Source
 from halfpixel._graph.builder import Builder
-from halfpixel._limits import (
-    MAX_CALLS,
-    MAX_DESCRIPTION_BYTES,
-    MAX_DIM,
-    MAX_RANK,
-    check_limit,
-    check_tensor_size,
-)
 from halfpixel._parameters import Between, ElementType, Spelled, plain, read_object, read_value
 from halfpixel._shapes import as_shape
 from halfpixel._spelling import choose, folded, nearest_hint, shown
@@ -50,7 +42,7 @@ class Input:
     name: str
     dtype: DType
     # None or -1 leaves a dimension dynamic.
-    shape: Sequence[Annotated[int, Between(-1, MAX_DIM)] | None]
+    shape: Sequence[Annotated[int, Between(-1, limits.MAX_DIM)] | None]
 
 
 @dataclass(frozen=True)
@@ -77,7 +69,7 @@ def read(source: Source) -> Description:
         return read_mapping({"framework": framework, **source.content.to_dict()})
     if source.path is None:
         return read_mapping(source.content)
-    return read_mapping(json_text.parse(source.read(MAX_DESCRIPTION_BYTES), str(source)))
+    return read_mapping(json_text.parse(source.read(limits.MAX_DESCRIPTION_BYTES), str(source)))
 
 
 def read_mapping(data: object) -> Description:
@@ -87,9 +79,9 @@ def read_mapping(data: object) -> Description:
         )
     if _entry(data, "op") is not None and _entry(data, "calls") is None:
         data = _around_one_call(data)
-    aliases = {alias: name for name, spellings in registry.FRAMEWORKS.items() for alias in spellings}
-    name = _chosen(data, "framework", {name: name for name in registry.FRAMEWORKS}, aliases, _WHOLE)
-    framework = registry.load(name)
+    aliases = {alias: name for name, spellings in frameworks.FRAMEWORKS.items() for alias in spellings}
+    name = _chosen(data, "framework", {name: name for name in frameworks.FRAMEWORKS}, aliases, _WHOLE)
+    framework = frameworks.load(name)
     settings: object = read_object(framework.settings, data, _WHOLE, beside=_TOP_KEYS)
     inputs = tuple(_input(entry, number) for number, entry in enumerate(_entries(data, "inputs"), 1))
     calls = tuple(_call(framework, entry, number) for number, entry in enumerate(_entries(data, "calls"), 1))
@@ -106,7 +98,7 @@ def build(source: Source, builder: Builder, options: Options) -> None:
     for each in description.inputs:
         if each.name in tensors:
             raise InvalidModelError(f"two inputs are named {each.name!r}. Rename one.")
-        check_tensor_size(each.name, shapes[each.name] or (), np.dtype(each.dtype).itemsize)
+        limits.check_tensor_size(each.name, shapes[each.name] or (), np.dtype(each.dtype).itemsize)
         tensors[each.name] = builder.input(each.name, each.dtype, shapes[each.name])
     for number, call in enumerate(description.calls, 1):
         site = CallSite(builder, call.output, _where(number, type(call)), description.settings, tensors)
@@ -159,7 +151,7 @@ def _entries(data: Mapping[Any, object], key: str) -> Sequence[object]:
         return [entries]
     if not isinstance(entries, list | tuple) or not entries:
         raise InvalidModelError(f"{_WHOLE} needs {key!r}, a list of one entry or more, not {shown(entries)}.")
-    check_limit(f"the number of {key} in {_WHOLE}", len(entries), MAX_CALLS)
+    limits.check_limit(f"the number of {key} in {_WHOLE}", len(entries), limits.MAX_CALLS)
     return entries
 
 
@@ -177,7 +169,7 @@ def _chosen(
 
 def _input(entry: object, number: int) -> Input:
     declared = read_object(Input, entry, f"input {number}")
-    check_limit(f"the rank of input {declared.name!r}", len(declared.shape), MAX_RANK)
+    limits.check_limit(f"the rank of input {declared.name!r}", len(declared.shape), limits.MAX_RANK)
     if 0 in declared.shape:
         raise InvalidModelError(
             f"input {declared.name!r} has a dimension of 0. Write null for a dynamic dimension."

@@ -1,4 +1,4 @@
-"""A call's layout, and arithmetic on its dimensions."""
+"""Checks a call's images and boxes, and computes with their dimensions."""
 
 from collections.abc import Callable, Sequence
 from typing import Literal
@@ -9,6 +9,7 @@ import onnx_ir as ir
 from halfpixel._formats.descriptions.call import CallSite
 from halfpixel._graph.tracing import OnnxTracer
 from halfpixel._sampling.arrays import Array
+from halfpixel._shapes import shape_text
 
 Layout = Literal["NHWC", "NCHW", "HWC", "CHW", "HW"]
 
@@ -56,3 +57,15 @@ def scaled_dims(
         else rounded(dim.astype(np.float64) * factor).astype(np.int64)
         for dim, factor in zip(axis_lengths(site, image, axes), factors, strict=True)
     ]
+
+
+def box_count(site: CallSite, boxes: ir.Value, indices: ir.Value) -> int | None:
+    site.check_dtype("boxes", boxes, ["float32"])
+    site.check_dtype("box_ind", indices, ["int32"])
+    corners, listed = site.shape(boxes), site.shape(indices)
+    counts = {*corners[:1], *listed} - {None}
+    if corners[1:] not in ((4,), (None,)) or len(listed) != 1 or len(counts) > 1:
+        raise site.invalid(
+            f"boxes must be Kx4 and box_ind K, not {shape_text(corners)} and {shape_text(listed)}"
+        )
+    return counts.pop() if counts else None

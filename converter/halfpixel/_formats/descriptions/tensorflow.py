@@ -8,9 +8,9 @@ import numpy as np
 import onnx_ir as ir
 
 from halfpixel._dialects import tensorflow as dialect
-from halfpixel._dialects.tensorflow.crops import CROP_AND_RESIZE, crop_and_resize_op
+from halfpixel._dialects.tensorflow.nodes import image_op
 from halfpixel._formats.descriptions.call import Call, CallSite, Framework
-from halfpixel._formats.descriptions.layouts import spatial_axes
+from halfpixel._formats.descriptions.layouts import box_count, spatial_axes
 from halfpixel._graph.image.onnx_emitter import emit_op
 from halfpixel._parameters import Factor, Int32, Length, plain
 
@@ -29,10 +29,7 @@ class ResizeArea(Call):
     align_corners: bool = False
 
     def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
-        centers = getattr(self, "half_pixel_centers", False)
-        op = dialect.resize_op(
-            site.name, type(self).__name__, align_corners=self.align_corners, half_pixel_centers=centers
-        )
+        op = image_op(site.name, type(self).__name__, plain(self))
         return emit_op(site.builder, site.name, op, _image(site, inputs), self.size)
 
 
@@ -65,13 +62,8 @@ class ScaleAndTranslate(Call):
 
     def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
         if self.scale is not None:
-            op = dialect.scale_and_translate_op(
-                site.name,
-                kernel_type=self.kernel_type,
-                antialias=self.antialias,
-                scale=self.scale,
-                translation=self.translation or (0, 0),
-            )
+            constants = [None, None, self.scale, self.translation or (0, 0)]
+            op = image_op(site.name, "ScaleAndTranslate", plain(self), constants)
         elif any(self.translation or ()):
             raise site.invalid("a 'translation' needs a 'scale'")
         else:
@@ -96,23 +88,17 @@ class CropAndResize(Call):
         if self.boxes is not None:
             object.__setattr__(self, "operands", ("image",))
 
-    def to_dict(self) -> dict[str, object]:
-        return {key: value for key, value in super().to_dict().items() if key != "operands"}
-
     def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
         builder = site.builder
         if self.boxes is None:
             boxes, indices = inputs[1:]
-            site.check_dtype("boxes", boxes, ["float32"])
-            site.check_dtype("box_ind", indices, ["int32"])
-            if site.shape(boxes)[1:] not in ((4,), (None,)) or len(site.shape(indices)) != 1:
-                raise site.invalid("boxes must be Kx4, and box_ind K")
+            box_count(site, boxes, indices)
         elif self.box_ind is not None and len(self.box_ind) != len(self.boxes):
             raise site.invalid("'box_ind' needs one entry for each box")
         else:
             boxes = builder.constant(np.reshape(self.boxes, (-1, 4)), np.float32)
             indices = builder.constant(self.box_ind or [0] * len(self.boxes), np.int32)
-        op = crop_and_resize_op(site.name, CROP_AND_RESIZE, plain(self))
+        op = image_op(site.name, "CropAndResize", plain(self))
         return emit_op(builder, site.name, op, _image(site, inputs), boxes, indices, self.crop_size)
 
 

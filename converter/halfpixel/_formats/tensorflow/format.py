@@ -9,8 +9,7 @@ from halfpixel._formats.options import Options
 from halfpixel._formats.source import Format, Listing, Source
 from halfpixel._formats.tensorflow.environment import failing_as, require, tensorflow_at_work
 from halfpixel._formats.tensorflow.runner import NAME, TensorFlowRunner
-from halfpixel._formats.tensorflow.scan import graphs as unloaded
-from halfpixel._formats.tensorflow.scan import keras_layers
+from halfpixel._formats.tensorflow.scan import graphs, keras_layers
 from halfpixel._graph.builder import Builder
 from halfpixel._report import Report
 from halfpixel._runtime.child import ChildRunner
@@ -70,12 +69,10 @@ class SavedModel(_TensorFlowFile):
     name, accepted_options = "SavedModel", ("signature",)
 
     def sniff(self, given: object, head: bytes) -> Source | None:
-        if not isinstance(given, Path) or head:
-            return (
-                self.source(given.parent)
-                if isinstance(given, Path) and given.name == "saved_model.pb"
-                else None
-            )
+        if not isinstance(given, Path):
+            return None
+        if head:
+            return self.source(given.parent) if given.name == "saved_model.pb" else None
         is_model = any((given / name).is_file() for name in ("saved_model.pb", "saved_model.pbtxt"))
         return self.source(given) if is_model else None
 
@@ -85,7 +82,7 @@ class SavedModel(_TensorFlowFile):
         return from_saved_model(source, options)
 
     def scan(self, source: Source, options: Options) -> Listing:
-        return unloaded.list_ops(source, options, unloaded.read_saved_model)
+        return graphs.list_ops(source, options, graphs.read_saved_model)
 
 
 class GraphDef(_TensorFlowFile):
@@ -97,7 +94,7 @@ class GraphDef(_TensorFlowFile):
         return from_file(source, options)
 
     def scan(self, source: Source, options: Options) -> Listing:
-        return unloaded.list_ops(source, options, unloaded.read_graph_def)
+        return graphs.list_ops(source, options, graphs.read_graph_def)
 
 
 class KerasFile(_TensorFlowFile):

@@ -8,12 +8,11 @@ import numpy as np
 import tensorflow as tf
 
 from halfpixel._formats.options import Options
-from halfpixel._formats.tensorflow.environment import failing_as, tensorflow_at_work
 from halfpixel._formats.tensorflow.messages import DEFAULT_SIGNATURE, tensor_aliases
 from halfpixel._formats.tensorflow.scan.facts import shape_of
 from halfpixel._limits import MAX_NODES, check_limit, check_tensor_size
 from halfpixel._shapes import Shape
-from halfpixel.errors import RunError, UnsupportedError
+from halfpixel.errors import UnsupportedError
 
 # Running a graph to fold or verify it must not touch the machine.
 _OUTSIDE_OPS = frozenset(
@@ -46,15 +45,6 @@ class Frozen:
     inputs: tuple[GraphTensor, ...]
     outputs: tuple[GraphTensor, ...]
     signature: str = DEFAULT_SIGNATURE
-
-    def run(self, feeds: Mapping[str, object]) -> dict[str, np.ndarray]:
-        """Run in TensorFlow. A string input takes bytes, or an object array of them."""
-        with tensorflow_at_work(), failing_as("TensorFlow cannot run the model", RunError):
-            results = self.function(*(tf.constant(feeds[each.name], each.dtype) for each in self.inputs))
-        return {
-            each.name: np.asarray(result.numpy(), each.dtype)
-            for each, result in zip(self.outputs, results, strict=True)
-        }
 
 
 def from_graph_def(

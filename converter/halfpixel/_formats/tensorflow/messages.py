@@ -11,43 +11,28 @@ from halfpixel.errors import InvalidInputError, UnsupportedError
 _Field = descriptor_pb2.FieldDescriptorProto
 # "type name number". A type that ends in * repeats. A map is a repeated pair of key and value.
 _MESSAGES = {
-    "SavedModel": ["MetaGraph* meta_graphs 2"],
-    "MetaGraph": ["Graph graph_def 2", "SignatureEntry* signature_def 5"],
-    "SignatureEntry": ["string key 1", "Signature value 2"],
-    "Signature": ["TensorInfoEntry* inputs 1", "TensorInfoEntry* outputs 2"],
-    "TensorInfoEntry": ["string key 1", "Named value 2"],
-    "Named": ["string name 1"],
-    "Graph": ["Node* node 1", "Library library 2"],
-    "Library": ["Function* function 1"],
-    "Function": ["Op signature 1", "Node* node_def 3", "TextEntry* ret 4", "ArgumentEntry* arg_attr 7"],
-    "Op": ["string name 1", "Named* input_arg 2", "Named* output_arg 3"],
-    "TextEntry": ["string key 1", "string value 2"],
-    "ArgumentEntry": ["uint32 key 1", "Attributes value 2"],
-    "Attributes": ["AttributeEntry* attr 1"],
-    "Node": ["string name 1", "string op 2", "string* input 3", "AttributeEntry* attr 5"],
-    "AttributeEntry": ["string key 1", "Attribute value 2"],
-    "Attribute": [
-        "List list 1",
-        "bytes s 2",
-        "int64 i 3",
-        "float f 4",
-        "bool b 5",
-        "int32 type 6",
-        "Shape shape 7",
-        "Tensor tensor 8",
-        "Named func 10",
-    ],
-    "List": ["int64* i 3", "Shape* shape 7", "Named* func 9"],
-    "Shape": ["Dimension* dim 2", "bool unknown_rank 3"],
-    "Dimension": ["int64 size 1"],
-    "Tensor": [
-        "int32 dtype 1",
-        "Shape tensor_shape 2",
-        "bytes tensor_content 4",
-        "float* float_val 5",
-        "int32* int_val 7",
-        "int64* int64_val 10",
-    ],
+    "SavedModel": "MetaGraph* meta_graphs 2",
+    "MetaGraph": "Graph graph_def 2, SignatureEntry* signature_def 5",
+    "SignatureEntry": "string key 1, Signature value 2",
+    "Signature": "TensorInfoEntry* inputs 1, TensorInfoEntry* outputs 2",
+    "TensorInfoEntry": "string key 1, Named value 2",
+    "Named": "string name 1",
+    "Graph": "Node* node 1, Library library 2",
+    "Library": "Function* function 1",
+    "Function": "Op signature 1, Node* node_def 3, TextEntry* ret 4, ArgumentEntry* arg_attr 7",
+    "Op": "string name 1, Named* input_arg 2, Named* output_arg 3",
+    "TextEntry": "string key 1, string value 2",
+    "ArgumentEntry": "uint32 key 1, Attributes value 2",
+    "Attributes": "AttributeEntry* attr 1",
+    "Node": "string name 1, string op 2, string* input 3, AttributeEntry* attr 5",
+    "AttributeEntry": "string key 1, Attribute value 2",
+    "Attribute": "List list 1, bytes s 2, int64 i 3, float f 4, bool b 5, int32 type 6, Shape shape 7, "
+    "Tensor tensor 8, Named func 10",
+    "List": "int64* i 3, Shape* shape 7, Named* func 9",
+    "Shape": "Dimension* dim 2, bool unknown_rank 3",
+    "Dimension": "int64 size 1",
+    "Tensor": "int32 dtype 1, Shape tensor_shape 2, bytes tensor_content 4, float* float_val 5, "
+    "int32* int_val 7, int64* int64_val 10",
 }
 DEFAULT_SIGNATURE = "serving_default"
 DTYPES = {
@@ -66,12 +51,10 @@ def _pool() -> Any:
     file = descriptor_pb2.FileDescriptorProto(name="graph.proto")
     for name, fields in _MESSAGES.items():
         message = file.message_type.add(name=name)
-        for kind, field_name, number in map(str.split, fields):
+        for kind, field_name, number in map(str.split, fields.split(",")):
             label = _Field.LABEL_REPEATED if kind.endswith("*") else _Field.LABEL_OPTIONAL
-            field, kind = (
-                message.field.add(name=field_name, number=int(number), label=label),
-                kind.rstrip("*"),
-            )
+            field = message.field.add(name=field_name, number=int(number), label=label)
+            kind = kind.rstrip("*")
             if kind in _MESSAGES:
                 field.type_name = kind
             field.type = _Field.TYPE_MESSAGE if kind in _MESSAGES else getattr(_Field, f"TYPE_{kind.upper()}")

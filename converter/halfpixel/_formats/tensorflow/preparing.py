@@ -65,10 +65,8 @@ def mark_sign_tests(graph_def: Any, outputs: Sequence[str]) -> None:
                 read_whole |= operands
         for node in nodes:
             if node.op == "Bitcast" and node.name not in read_whole:
-                node.attr[ONLY_SIGN].b = (node.attr["T"].type, node.attr["type"].type) == (
-                    tf.float32,
-                    tf.int32,
-                )
+                types = node.attr["T"].type, node.attr["type"].type
+                node.attr[ONLY_SIGN].b = types == (tf.float32, tf.int32)
 
 
 def refuse_soft_suppression(graph_def: Any) -> None:

@@ -81,10 +81,10 @@ class TensorFlowRunner(Runner):
         )
 
     def run(self, feed: Arrays, variant: str) -> list[np.ndarray]:
-        names = [each.name for each in self._frozen.inputs]
-        feeds = dict(zip(names, feed, strict=True))
-        results = list(self._frozen.run(feeds).values())
-        if self._draws and not all(map(np.array_equal, results, self._frozen.run(feeds).values())):
+        with _running() as tf:
+            tensors = [tf.constant(x, each.dtype) for x, each in zip(feed, self._frozen.inputs, strict=True)]
+            results, *again = (_arrays(self._frozen.function(*tensors)) for _ in range(1 + self._draws))
+        if again and not all(map(np.array_equal, results, again[0])):
             raise RunError("it draws random numbers, so that no two runs agree")
         return [_as_text(result) if result.dtype == np.object_ else result for result in results]
 
@@ -99,9 +99,7 @@ class TensorFlowRunner(Runner):
                 *(tf.constant(array, tensor.dtype) for array, tensor in zip(feed, inputs, strict=True))
             )
             return [
-                self._call(
-                    key, tuple(np.asarray(each.numpy(), each.dtype.as_numpy_dtype) for each in operands)
-                )
+                self._call(key, _arrays(operands))
                 for key, operands in zip(keys, found, strict=True)
                 # A first-version branch that is not taken hands over empty vectors.
                 if operands[0].shape != (0,)
@@ -132,7 +130,7 @@ class TensorFlowRunner(Runner):
                 (each for each in (Effect.SELECTS, Effect.ROUNDS) if each in inner), Effect.COMPUTES
             )
         is_whole = effect is Effect.ROUNDS and (node.type in _EFFECTS or "int" in attributes.get("DstT", ""))
-        inputs, outputs = ([tensor.name for tensor in dim] for dim in (node.inputs, node.outputs))
+        inputs, outputs = ([tensor.name for tensor in each] for each in (node.inputs, node.outputs))
         spec = _image_op(node.type, attributes).spec if node.type in OPS else None
         roles = (None, *spec.roles) if spec else ()
         # Out of range, a cast saturates in TensorFlow's vector code and wraps in the last few elements.
@@ -159,6 +157,10 @@ def _effect(op_type: str, attributes: dict[str, Any]) -> Effect:
     plain = Effect.ROUNDS if attributes.get("T") in _COARSE_TYPES else Effect.COMPUTES
     by_prefix = (effect for effect, prefixes in _PREFIXES.items() if op_type.startswith(prefixes))
     return _EFFECTS.get(op_type) or next(by_prefix, plain)
+
+
+def _arrays(tensors: Sequence[Any]) -> tuple[np.ndarray, ...]:
+    return tuple(np.asarray(each.numpy(), each.dtype.as_numpy_dtype) for each in tensors)
 
 
 def _as_text(strings: np.ndarray) -> np.ndarray:

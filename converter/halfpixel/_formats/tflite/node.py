@@ -47,7 +47,7 @@ SubgraphWriter = Callable[[Subgraph, Builder, Sequence[ir.Value]], list[ir.Value
 
 
 class Refusal(UnsupportedError):
-    """A node that cannot be converted. The frontend gathers these into one error."""
+    """A node that cannot be converted. The walk gathers these into one error."""
 
     def __init__(self, cause: str, remedy: str) -> None:
         super().__init__(f"{cause}. {remedy}.")

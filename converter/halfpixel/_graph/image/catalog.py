@@ -3,12 +3,14 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from functools import partial
 
 import onnx_ir as ir
 
 from halfpixel._graph.builder import DOMAIN
 from halfpixel._graph.image.functions import crop, resize, snapped_crops
 from halfpixel._graph.image.functions.body import Body
+from halfpixel._sampling.crops import BoxCropSpec
 from halfpixel._sampling.resize import AXIS_ATTRIBUTES
 from halfpixel._sampling.spec import Family
 
@@ -55,6 +57,7 @@ class OwnOp:
 
 _AXES = dict.fromkeys(AXIS_ATTRIBUTES, INT)
 _FILL, _BORDER = {"extrapolation_value": FLOAT}, {"border_value": FLOAT}
+_PASSES = {**_AXES, "first_pass": STRING}
 _FLOAT = {**_AXES, "arithmetic": STRING}
 _INTEGER = {**_FLOAT, "input_scale": FLOAT, "input_zero_point": INT, "output_scale": FLOAT}
 _INTEGER |= {"output_zero_point": INT, "output_min": INT, "output_max": INT, "rounding": STRING}
@@ -69,8 +72,9 @@ def _resize(op: OwnOp, interpolates: bool = True) -> OwnOp:
     return replace(op, family=Family.RESIZE, layout=layout, reads_any_type=True, interpolates=interpolates)
 
 
-def _box_crop(name: str, body: Callable[..., ir.Value], interpolates: bool) -> OwnOp:
-    return OwnOp(name, _BOXES, body, _FILL, "float32", Family.BOXES, LayoutRule.FIXED, True, interpolates)
+def _box_crop(name: str, nearest: bool) -> OwnOp:
+    body = partial(crop.boxes, BoxCropSpec(nearest))
+    return OwnOp(name, _BOXES, body, _FILL, "float32", Family.BOXES, LayoutRule.FIXED, True, not nearest)
 
 
 OWN_OPS = {
@@ -81,20 +85,11 @@ OWN_OPS = {
         _resize(OwnOp("ResizeBilinearBordered", _PAIRS, resize.bordered, _FLOAT | _BORDER, "float32")),
         _resize(OwnOp("ResizeBilinearInteger", _PAIRS, resize.integer, _INTEGER)),
         _resize(OwnOp("ResizeBilinearIntegerBordered", _PAIRS, resize.integer_bordered, _INTEGER | _BORDER)),
-        _resize(
-            OwnOp(
-                "ResizeSeparable",
-                _TAPS,
-                resize.separable,
-                _AXES | {"first_pass": STRING},
-                "float32",
-                filters=True,
-            )
-        ),
+        _resize(OwnOp("ResizeSeparable", _TAPS, resize.separable, _PASSES, "float32", filters=True)),
         OwnOp("ResizeWindowMean", _WINDOWS, resize.window_means, _AXES, layout=LayoutRule.SPATIAL_AXES),
         OwnOp("CastHalfAway", ("values",), resize.cast_half, {}, "float16", layout=LayoutRule.ELEMENTWISE),
-        _box_crop("CropAndResizeBilinear", crop.bilinear, interpolates=True),
-        _box_crop("CropAndResizeNearest", crop.nearest, interpolates=False),
+        _box_crop("CropAndResizeBilinear", nearest=False),
+        _box_crop("CropAndResizeNearest", nearest=True),
         OwnOp("CropWindows", ("image", "corners", "size"), crop.windows, family=Family.WINDOWS),
         OwnOp("SnappedCrop", _BOXES[:3], snapped_crops.crop, {"box": INT} | _FILL, "float32"),
         OwnOp("SnappedCropNearest", _BOXES, snapped_crops.nearest, _FILL, "float32"),

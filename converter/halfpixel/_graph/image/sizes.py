@@ -132,7 +132,7 @@ def _whole_floats(value: ir.Value | None, depth: int) -> list[Entry] | None:
 
 def _products(first: list[Entry], second: list[Entry]) -> list[Entry] | None:
     length = max(len(first), len(second))
-    left, right = (dim * length if len(dim) == 1 else dim for dim in (first, second))
+    left, right = (each * length if len(each) == 1 else each for each in (first, second))
     return [_product(a, b) for a, b in zip(left, right, strict=True)] if len(left) == len(right) else None
 
 

@@ -1,4 +1,4 @@
-"""Convolutions, pools and dense layers, float or quantized, for any frontend.
+"""Convolutions, pools and dense layers, float or quantized, for any format.
 
 Images are channels first, and weights in ONNX's order. For a channels-last source, call these through
 `channels_first`, which keeps the Transposes outside the QDQ pattern.

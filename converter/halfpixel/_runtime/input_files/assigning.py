@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from halfpixel._files import read_bytes
-from halfpixel._runtime import tensors as feeding
 from halfpixel._runtime.input_files.arrays import fit_array, holds_arrays, read_arrays
 from halfpixel._runtime.input_files.images import fit_images
-from halfpixel._runtime.tensors import ValueInfo
+from halfpixel._runtime.tensors import ValueInfo, as_tensor
 from halfpixel._spelling import first_few
 from halfpixel.errors import InvalidInputError
 
@@ -39,7 +38,7 @@ def read_feeds(
         if not items[info.name]:
             raise InvalidInputError(f"no file for input {info.name!r}. The model takes: {_listed(inputs)}.")
         made, origins[info.name] = _values(info, items[info.name], levels)
-        values[info.name] = [feeding.as_tensor(info, value) for value in made]
+        values[info.name] = [as_tensor(info, value) for value in made]
     count = max(map(len, values.values()), default=1)
     if any(len(each) not in (1, count) for each in values.values()):
         raise InvalidInputError("the inputs have different numbers of files. Give each one, or all as many.")

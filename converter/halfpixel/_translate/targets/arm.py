@@ -91,18 +91,8 @@ class ACL(_ArmLibrary):
         quantization = scales if dtype.kind != "f" and scales.changes_values else None
         methods = ((acl.NEAREST, acl.REPLICATE), (acl.BILINEAR, acl.REPLICATE), (acl.BILINEAR, acl.CONSTANT))
         for (policy, border), (corners, centers) in itertools.product(methods, _FLAGS):
-            sampling = acl.CENTER if centers else acl.TOP_LEFT
-            scale = acl.Scale(
-                acl.NEWEST,
-                policy,
-                border,
-                task.spec.border_value,
-                sampling,
-                corners,
-                False,
-                task.layout,
-                quantization,
-            )
+            sampling = task.spec.border_value, acl.CENTER if centers else acl.TOP_LEFT, corners
+            scale = acl.Scale(acl.NEWEST, policy, border, *sampling, False, task.layout, quantization)
             with suppress(InvalidModelError, UnsupportedError):
                 yield acl.scale_op("", scale, dtype)
 

@@ -15,9 +15,9 @@ from halfpixel._translate.source_resize import SourceResize
 from halfpixel._translate.writer import RESULT, CallStep, CallWriter, Op, listed, operands, python_call
 
 # tf.image.resize's method for an op with half-pixel centres, or for a kernel.
-_METHODS = {"ResizeBilinear": "bilinear", "ResizeNearestNeighbor": "nearest", "ResizeBicubic": "bicubic"}
+_METHODS = {op_type: method for method, op_type in dialect.METHOD_OPS.items()}
 _KERNEL_METHODS = {name: name for name in ("lanczos3", "lanczos5", "gaussian", "mitchellcubic")}
-_ANTIALIASED_METHODS = {**_KERNEL_METHODS, "triangle": "bilinear", "keyscubic": "bicubic"}
+_ANTIALIASED_METHODS = _KERNEL_METHODS | {name: method for method, name in dialect.METHOD_KERNELS.items()}
 
 
 class TensorFlow(CallWriter):
@@ -106,7 +106,7 @@ def _resize(step: CallStep, image: str) -> str:
         boxes, indices = (str(keys.pop(key, key)) for key in ("boxes", "box_ind"))
         return python_call("tf.image.crop_and_resize", image, boxes, indices, size, **keys)
     if keys.get("half_pixel_centers") or keys == {"align_corners": False}:
-        return python_call("tf.image.resize", image, size, method=_METHODS.get(step.op, "area"))
+        return python_call("tf.image.resize", image, size, method=_METHODS[step.op])
     arguments = [f"images={image}", f"size={size}"]
     if step.op == "ScaleAndTranslate" and "scale" not in keys:
         if method := (_ANTIALIASED_METHODS if keys["antialias"] else _KERNEL_METHODS).get(

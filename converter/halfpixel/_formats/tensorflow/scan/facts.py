@@ -9,7 +9,7 @@ import numpy as np
 
 from halfpixel._formats.tensorflow.messages import DTYPES
 from halfpixel._graph.nn.slicing import masked_index
-from halfpixel._shapes import Shape, as_shape
+from halfpixel._shapes import Shape, as_shape, broadcast_shape
 
 # Enough for sizes, scales and a few boxes.
 _SMALL = 64
@@ -124,9 +124,7 @@ def _shape(op: str, attributes: Mapping[str, Any], inputs: Sequence[Fact]) -> Sh
         return shapes[0] if shapes else None
     dims = list(shapes[0])
     if op in _ARITHMETIC:
-        rank = max(map(len, shapes))
-        pairs = zip(*((1,) * (rank - len(shape)) + shape for shape in shapes), strict=True)
-        return tuple(b if a == 1 or (a is None and b != 1) else a for a, b in pairs)
+        return broadcast_shape(shapes)
     if op == "ExpandDims":
         dims.insert(int(inputs[1].value) % (len(dims) + 1), 1)  # type: ignore[arg-type]
     elif op == "Squeeze" and attributes["squeeze_dims"]:

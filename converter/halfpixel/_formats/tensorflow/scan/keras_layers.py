@@ -14,13 +14,6 @@ from halfpixel.errors import InvalidModelError
 
 _RESIZES = ("Resizing", "UpSampling2D", "Resize")
 _CROPS = ("CenterCrop", "RandomCrop")
-_OPS = {
-    "bilinear": "ResizeBilinear",
-    "nearest": "ResizeNearestNeighbor",
-    "bicubic": "ResizeBicubic",
-    "area": "ResizeArea",
-}
-_KERNELS = {"bilinear": "triangle", "bicubic": "keyscubic"}
 _CENTER_CROP = (
     "It crops the middle. A smaller image is first cropped to the aspect ratio, then resized by bilinear."
 )
@@ -123,6 +116,8 @@ def _located(layer: Mapping[str, Any], shape: Shape | None) -> LocatedOp:
 
 def _resize(name: str, method: str, antialias: bool) -> ImageOp[Any]:
     """What tf.image.resize runs."""
-    if method in _OPS and not (antialias and method in _KERNELS):
-        return dialect.resize_op(name, _OPS[method], half_pixel_centers=method != "area")
-    return dialect.filling_op(name, kernel_type=_KERNELS.get(method, method), antialias=antialias)
+    if method in dialect.METHOD_OPS and not (antialias and method in dialect.METHOD_KERNELS):
+        return dialect.resize_op(name, dialect.METHOD_OPS[method], half_pixel_centers=method != "area")
+    return dialect.filling_op(
+        name, kernel_type=dialect.METHOD_KERNELS.get(method, method), antialias=antialias
+    )

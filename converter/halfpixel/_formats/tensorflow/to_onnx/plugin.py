@@ -14,16 +14,10 @@ import tensorflow as tf
 from tf2onnx import tf_loader, tf_utils, tfonnx, utils
 
 from halfpixel._formats.handlers import load_handlers
+from halfpixel._formats.tensorflow import preparing
 from halfpixel._formats.tensorflow.decoded_ranks import restore_ranks
 from halfpixel._formats.tensorflow.environment import cause_of, failing_as
 from halfpixel._formats.tensorflow.frozen import Frozen, all_nodes
-from halfpixel._formats.tensorflow.preparing import (
-    mark_sign_tests,
-    plain_attributes,
-    refuse_soft_suppression,
-    separate_bodies,
-    simplified,
-)
 from halfpixel._formats.tensorflow.to_onnx.registry import HANDLERS, ONLY_TYPE, SourceNode
 from halfpixel._graph.builder import DEFAULT_OPSET
 from halfpixel._graph.storage import stored_nodes
@@ -51,11 +45,11 @@ class Draft:
 def translate(frozen: Frozen) -> Draft:
     inputs, outputs = ([each.tensor for each in tensors] for tensors in (frozen.inputs, frozen.outputs))
     with failing_as("TensorFlow cannot simplify the graph"):
-        graph_def = simplified(frozen.graph_def, inputs, outputs)
+        graph_def = preparing.simplified(frozen.graph_def, inputs, outputs)
         restore_ranks(graph_def)
-        separate_bodies(graph_def)
-        refuse_soft_suppression(graph_def)
-        mark_sign_tests(graph_def, outputs)
+        preparing.separate_bodies(graph_def)
+        preparing.refuse_soft_suppression(graph_def)
+        preparing.mark_sign_tests(graph_def, outputs)
         plugin = _Plugin(graph_def)
         # Outside a function's graph tf2onnx infers shapes by itself. Loops of Switch and Merge need that,
         # but it takes an input of unknown rank for a scalar.
@@ -101,7 +95,7 @@ class _Plugin:
             if node.op in _RANDOM_YET_FOLDED:
                 raise _refusal({node.op: node.name})
             if _has_handler(node) or _is_binary_string(node):
-                self._originals.append((node.name, node.op, plain_attributes(node)))
+                self._originals.append((node.name, node.op, preparing.plain_attributes(node)))
                 node.attr[KEY].i = len(self._originals) - 1
                 if node.op == "Const":
                     _hide_constant(node)

@@ -1,7 +1,6 @@
 """Writes sampling rules as TFLite builtins, for sizes that are known only at run time."""
 
 from collections.abc import Sequence
-from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from ai_edge_litert import schema_py_generated as schema
 
 from halfpixel._formats.tensorflow.to_tflite.editing import GraphEditor
 from halfpixel._sampling.arrays import Array, known
-from halfpixel._shapes import Shape
+from halfpixel._shapes import Shape, broadcast_shape
 
 # Any other primitive is the builtin of its own name.
 _BUILTINS = {"subtract": "SUB", "multiply": "MUL", "divide": "DIV", "quotient": "FLOOR_DIV"}
@@ -67,7 +66,7 @@ class TfliteTracer:
                 last = [self._int([0] * (rank - 1) + [-1]), self._int([0] * rank), self._int([1] * rank)]
                 to_the_end = schema.StridedSliceOptionsT(endMask=(1 << rank) - 1)
                 return self._op("STRIDED_SLICE", [sums, *last], dtype, (*shapes[0][:-1], 1), to_the_end)
-        return self._op(_BUILTINS.get(primitive, primitive.upper()), tensors, dtype, _broadcast(shapes))
+        return self._op(_BUILTINS.get(primitive, primitive.upper()), tensors, dtype, broadcast_shape(shapes))
 
     def _op(
         self, kind: str, inputs: Sequence[int], dtype: np.dtype, shape: Shape, options: Any = None
@@ -81,8 +80,3 @@ class TfliteTracer:
         shape = self._graph.shape(tensor)
         assert shape is not None, "an image op's handler gives its inputs their ranks"
         return shape
-
-
-def _broadcast(shapes: Sequence[Shape]) -> Shape:
-    columns = zip_longest(*(reversed(shape) for shape in shapes), fillvalue=1)
-    return tuple(max(set(dims) - {1}, key=lambda dim: dim or 0, default=1) for dims in columns)[::-1]

@@ -13,18 +13,6 @@ from halfpixel._sampling.grids import Axis
 from halfpixel._sampling.samplers import Nearest
 
 
-def bilinear(
-    body: Body, image: ir.Value, boxes: ir.Value, box_indices: ir.Value, crop_size: ir.Value
-) -> ir.Value:
-    return _crop_boxes(body, image, boxes, box_indices, crop_size, BoxCropSpec(nearest=False))
-
-
-def nearest(
-    body: Body, image: ir.Value, boxes: ir.Value, box_indices: ir.Value, crop_size: ir.Value
-) -> ir.Value:
-    return _crop_boxes(body, image, boxes, box_indices, crop_size, BoxCropSpec(nearest=True))
-
-
 def windows(body: Body, image: ir.Value, corners: ir.Value, size: ir.Value) -> ir.Value:
     op = body.op
     size = body.require(op("GreaterOrEqual", size, np.int32(0)), size, "size must not be negative")
@@ -71,10 +59,8 @@ class _Batch:
         return ((images.column() * self._height + y) * self._width).column() + self.unsqueezed(x, 1)
 
 
-def _crop_boxes(
-    body: Body, image: ir.Value, boxes: ir.Value, indices: ir.Value, size: ir.Value, spec: BoxCropSpec
-) -> ir.Value:
-    op = body.op
+def boxes(spec: BoxCropSpec, body: Body, *inputs: ir.Value) -> ir.Value:
+    op, (image, boxes, indices, size) = body.op, inputs
     size = _checked_size(body, image, boxes, indices, size)
     batch = _Batch(body, image, size)
     tracer = batch.tracer

@@ -17,18 +17,12 @@ def nearest(body: Body, image: ir.Value, row_indices: ir.Value, column_indices: 
     return body.op("Gather", rows, column_indices, axis="@width_axis")
 
 
-def bilinear(
-    body: Body,
-    image: ir.Value,
-    row_indices: ir.Value,
-    row_fractions: ir.Value,
-    column_indices: ir.Value,
-    column_fractions: ir.Value,
-) -> ir.Value:
+def bilinear(body: Body, image: ir.Value, *tables: ir.Value) -> ir.Value:
+    row_indices, row_fractions, column_indices, column_fractions = tables
     image, row_indices = _rows_in_use(body, image, row_indices)
     # Columns first, as in the "lerp" arithmetic, whose bits this gives.
     left, right = (
-        body.cast(dim, np.float32) for dim in _both_taps(body, image, column_indices, "width_axis")
+        body.cast(tap, np.float32) for tap in _both_taps(body, image, column_indices, "width_axis")
     )
     # A factor that spans a whole row: broadcasting over three channels at a time is several times slower.
     row_shape = body.op("Shape", left, start="@width_axis")
@@ -52,16 +46,8 @@ def integer_bordered(body: Body, image: ir.Value, *tables: ir.Value) -> ir.Value
     return _requantized(body, bordered(body, image, *tables), image)
 
 
-def separable(
-    body: Body,
-    image: ir.Value,
-    row_indices: ir.Value,
-    row_weights: ir.Value,
-    column_indices: ir.Value,
-    column_weights: ir.Value,
-    gain: ir.Value,
-) -> ir.Value:
-    op = body.op
+def separable(body: Body, image: ir.Value, *tables: ir.Value) -> ir.Value:
+    op, (row_indices, row_weights, column_indices, column_weights, gain) = body.op, tables
     outer, inner = op("Shape", image, end="@height_axis"), op("Shape", image, start="@width_axis")
     height = op("Shape", image, start="@height_axis", end="@width_axis")
     width, channels = op("Slice", inner, [0], [1]), op("Slice", inner, [1], [_RANK])
