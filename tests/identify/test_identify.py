@@ -28,6 +28,7 @@ def first_group(found):
     ("seed", "framework"),
     [pytest.param(seed, name, marks=marks_for(name)) for seed, name in enumerate(FRAMEWORKS * 2)],
 )
+@pytest.mark.slow
 def test_the_true_setting_is_in_a_small_first_group(seed, framework):
     case = seeded_case(seed, PIXELS, framework)
     found = halfpixel.identify(case.input, case.output)

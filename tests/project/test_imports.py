@@ -86,6 +86,7 @@ def test_a_class_name_has_one_meaning():
         ("import halfpixel; halfpixel.convert('models/tiny_segmenter.tflite')", ["tensorflow", "tf2onnx"]),
     ],
 )
+@pytest.mark.slow
 def test_nothing_heavy_is_imported_without_need(program, unwanted):
     check = f"{program}\nimport sys; print([name for name in {unwanted} if name in sys.modules])"
     assert subprocess.run([sys.executable, "-c", check], capture_output=True, text=True).stdout == "[]\n"

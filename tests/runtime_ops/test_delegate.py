@@ -128,6 +128,7 @@ def test_damaged_options_give_an_error_or_the_right_result():
     assert failures > len(OPTIONS)
 
 
+@pytest.mark.slow
 def test_damaged_options_convert_or_give_a_typed_error():
     failures = 0
     for options in [OPTIONS, *list(damaged_options())[::5]]:

@@ -25,6 +25,7 @@ def run_python(*arguments, **environment):
 
 
 @pytest.mark.parametrize("path", ["baseline", "avx2", "avx512", "neon"])
+@pytest.mark.slow
 def test_vector_paths_give_the_same_bits(path):
     child = run_python("-m", "tests.runtime_ops.digest", HALFPIXEL_VECTOR_PATH=path)
     if path != "baseline" and "this processor has only" in child.stderr:
@@ -73,6 +74,7 @@ def test_eight_threads_on_one_session(make_call):
 
 
 @linux_only
+@pytest.mark.slow
 def test_a_thousand_sessions_leave_memory_flat():
     def resident_bytes():
         return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")

@@ -63,6 +63,7 @@ def assert_bounds(first, second, lengths, size):
     return errors.max(), found.largest
 
 
+@pytest.mark.slow
 def test_it_bounds_any_two_listed_resizes_and_not_loosely():
     rng = np.random.default_rng(0)
     for first, second in rng.integers(len(LISTED), size=(300, 2)):

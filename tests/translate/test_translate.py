@@ -134,7 +134,7 @@ def test_default_nearest_2_to_3_is_not_tensorflows_half_pixel_nearest():
     """It gives [0, 0, 1], as TensorFlow does without flags: at these sizes alone."""
     op, image, expected = default_nearest(2, 3)
     assert not op.description["calls"][1]["half_pixel_centers"]
-    assert "no equivalent" in op.notes[0]
+    assert "at these sizes only" in op.notes[0]
     assert_same_bits(run_code("tensorflow", op.code, image), expected)
 
 

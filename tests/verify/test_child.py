@@ -17,6 +17,7 @@ class Unruly:
         return feed
 
 
+@pytest.mark.slow
 def test_each_failure_is_a_run_error_and_the_next_call_works(monkeypatch):
     with closing(ChildRunner("It", Unruly)) as runner:
         for variant, message in (("raise", "out of range"), ("crash", "It crashed")):

@@ -34,6 +34,7 @@ def _with_filters_swapped(model):
 
 
 @pytest.mark.parametrize("name", WITH_RESIZES + WITHOUT)
+@pytest.mark.slow
 def test_the_conversion_passes_and_a_planted_fault_fails(test_data, name):
     source = test_data / "models" / f"{name}.tflite"
     model = halfpixel.convert(source).model

@@ -162,6 +162,7 @@ def test_constructors_check_at_once():
         halfpixel.describe("mpsgraph", {"image": [1, 4, 4, 3]}, [call])
 
 
+@pytest.mark.slow
 def test_damaged_descriptions_convert_or_are_refused(tmp_path):
     assert all(halfpixel.convert(sample).model.graph.output for sample in SAMPLES)
     assert 20 < sum(converts(seed, tmp_path) for seed in range(120)) < 100

@@ -47,6 +47,7 @@ def test_calls_convert(shape, dtype, keys):
 
 
 @pytest.mark.torch
+@pytest.mark.slow
 def test_antialiased_uint8_clips_between_its_passes():
     model, image = resize_model(SHAPE, dtype="uint8", **ANTIALIASED), noise(SHAPE, "uint8")
     assert not translated(model, "tensorflow").equivalent

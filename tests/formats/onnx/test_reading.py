@@ -75,6 +75,7 @@ def test_every_mode_as_onnxruntime_computes_it(method, coordinates):
 
 
 @pytest.mark.parametrize("rounding", ["round_prefer_floor", "round_prefer_ceil"])
+@pytest.mark.slow
 def test_every_tie_falls_as_in_onnxruntime(rounding):
     for source, target in itertools.product(range(2, 30, 2), range(1, 48, 2)):
         image = np.arange(source, dtype=np.float32)

@@ -130,6 +130,7 @@ def test_one_weight_cannot_be_multiplied_without_bound():
         convert(model.to_bytes())
 
 
+@pytest.mark.slow
 def test_mutated_files_give_a_model_or_a_typed_error():
     outcomes = [converts(seed) for seed in range(1000)]
     assert 100 < sum(outcomes) < 900

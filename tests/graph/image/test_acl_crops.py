@@ -95,7 +95,7 @@ def test_inlined_crop_resize_has_no_control_flow():
     ("inputs", "version", "message"),
     [
         ([IMAGE, BOXES, INDICES], "18.05", "has no crop"),
-        ([IMAGE[0], BOXES, INDICES], "20.08", "must be NHWC"),
+        ([IMAGE[0], BOXES, INDICES], "20.08", "NHWC has 4 axes"),
         ([IMAGE, BOXES[:, :3], INDICES], "20.08", "Kx4"),
         ([IMAGE, BOXES, INDICES[:1]], "20.08", "Kx4"),
         ([IMAGE, BOXES, np.int64(INDICES)], "20.08", "box_ind is int64"),
