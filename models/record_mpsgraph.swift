@@ -5,6 +5,8 @@
 // It takes one float32 input of fixed shape, resizes with `size` and `layout`, and sliceTensor with
 // `dimension`. Keys and values must be spelled as Apple spells them.
 
+// Without it, MTLCreateSystemDefaultDevice finds no device in a command-line tool.
+import CoreGraphics
 import Foundation
 import Metal
 import MetalPerformanceShadersGraph

@@ -5,6 +5,7 @@ import subprocess
 import numpy as np
 import pytest
 
+import halfpixel
 from tests.support.armnn_live import resize_job, run_armnn
 from tests.support.calls import one_call
 from tests.support.onnx_models import resize_model, run_onnxruntime
@@ -85,7 +86,11 @@ def test_printed_cpp_compiles_and_runs(tmp_path):
         size=[20, 6],
         half_pixel_centers=True,
     )
-    (tmp_path / "main.cpp").write_text(PROGRAM.replace("PASTED", translated(source, "armnn").code))
+    # The code for a second op stands in the same scope.
+    source["calls"].append({**source["calls"][0], "output": "other"})
+    first, second = halfpixel.translate({**source, "outputs": ["result", "other"]}, "armnn").ops
+    pasted = f"{first.code}\n{second.code}"
+    (tmp_path / "main.cpp").write_text(PROGRAM.replace("PASTED", pasted))
     subprocess.run(["c++", "main.cpp", "-o", "main", "-larmnn"], cwd=tmp_path, check=True)
     output = subprocess.run(
         [tmp_path / "main"], input=image.tobytes(), capture_output=True, check=True

@@ -1,10 +1,13 @@
 """The printed code runs in its own framework, and gives the source's pixels."""
 
+import re
+
 import numpy as np
 import pytest
 
 import halfpixel
 from halfpixel._translate.targets import TARGETS
+from halfpixel._translate.writer import CallStep
 from tests.support import commands
 from tests.support.calls import one_call
 from tests.support.frameworks import cv2, tf
@@ -240,3 +243,31 @@ def test_a_conversion_is_a_source():
         == halfpixel.translate(result.model, "pytorch").to_dict()
     )
     assert "1 image op" in str(halfpixel.inspect(result))
+
+
+@pytest.mark.parametrize("target", ["armnn", "acl", "mpsgraph"])
+def test_the_code_for_two_ops_declares_no_name_twice(target):
+    code = "\n".join(op.code for op in halfpixel.translate("models/tiny_segmenter.tflite", target).ops)
+    names = re.findall(r"^(?!using)[\w:*]+ (\w+)(?: =|;|\()", code, re.MULTILINE)
+    assert {"resized", "resized2"} < set(names) and len(names) == len(set(names))
+
+
+def test_swift_names_no_type_that_mps_lacks():
+    source = one_call(
+        "tensorflow", "ResizeNearestNeighbor", {"image": ("float64", (1, 5, 7, 3))}, size=[9, 4]
+    )
+    assert ".float64" not in translated(source, "mpsgraph").code
+
+
+@pytest.mark.parametrize(
+    ("height", "corners"), [(9, "(0, 2, 0), Coordinates(-1, 6, 1)"), (1, "(0, 2), Coordinates(-1, 6)")]
+)
+def test_a_slice_for_acl_has_no_coordinate_for_an_outer_dimension_of_1(height, corners):
+    step = CallStep(
+        "Slice",
+        {"axes": [1, 2], "starts": [0, 2], "ends": [1, 6]},
+        *[np.dtype("float32")] * 2,
+        (1, 1, 4, 3),
+        "NHWC",
+    )
+    assert f"Coordinates{corners}" in TARGETS["acl"].code([step], (1, height, 8, 3))

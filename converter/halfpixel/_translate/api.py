@@ -119,7 +119,8 @@ def translate(
     listing = opened.format.list_ops(opened, Options.checked(shapes, signature, inputs, outputs))
     ops = [at for at in listing.ops if at.family != Family.DECODE]
     decodes = ("Decode ops are not translated.",) if len(ops) < len(listing.ops) else ()
-    return Translation(chosen.name, tuple(_translated(op, chosen) for op in ops), (*listing.notes, *decodes))
+    translations = tuple(_translated(op, chosen, number) for number, op in enumerate(ops, 1))
+    return Translation(chosen.name, translations, (*listing.notes, *decodes))
 
 
 def _target(name: object) -> CallWriter:
@@ -129,7 +130,7 @@ def _target(name: object) -> CallWriter:
     raise InvalidInputError(f"cannot translate to {name!r}. Give one of {', '.join(TARGETS)}.")
 
 
-def _translated(located: LocatedOp, target: CallWriter) -> OpTranslation:
+def _translated(located: LocatedOp, target: CallWriter, number: int) -> OpTranslation:
     op = located.op
     if not isinstance(op.spec, ResizeLike):
         cause = ("It is no resize, and so has no tap tables to compare.",) if op.spec else op.notes
@@ -137,7 +138,7 @@ def _translated(located: LocatedOp, target: CallWriter) -> OpTranslation:
     try:
         task = as_source_resize(located, op.spec)
         match = find_match(task, target)
-        program = write(task, target, match)
+        program = write(task, target, match, number)
     except (LimitError, UnsupportedError) as error:
         return OpTranslation(located, Equivalence.NONE, (f"It cannot be judged: {error}",), target.language)
     condition = None if match.takes_boxes else task.condition

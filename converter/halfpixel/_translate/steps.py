@@ -1,6 +1,6 @@
 """Lays a match out as calls, with the casts and transposes that keep the source's types and layout."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,8 @@ class Program:
     is_example: bool
 
 
-def write(task: SourceResize, target: CallWriter, match: ChosenCall) -> Program:
+def write(task: SourceResize, target: CallWriter, match: ChosenCall, number: int = 1) -> Program:
+    """`number` counts the source's ops."""
     op = match.op
     layout = task.layout if op.op_type == "Slice" else target.layout_for(task, op)
     batch = (task.located.input_shape or (None,))[0] if match.takes_boxes else task.shape[0]
@@ -34,7 +35,8 @@ def write(task: SourceResize, target: CallWriter, match: ChosenCall) -> Program:
     if op.op_type != "Slice":
         size_keys = target.size_keys(op, tuple(dims[axis] for axis in layout), (new_height, new_width))
         keys |= {"layout": layout} if target.layout is None else {}
-    steps = _steps(task, match, dims, layout, size_keys | keys)
+    suffix = str(number) if number > 1 else ""
+    steps = [replace(step, suffix=suffix) for step in _steps(task, match, dims, layout, size_keys | keys)]
     input_shape: Shape = tuple(dims.values())
     is_example = None in task.size and bool(size_keys)
     described = dims | {"H": height, "W": width} if is_example else dims

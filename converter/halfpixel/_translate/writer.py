@@ -37,6 +37,12 @@ class CallStep:
     dtype: np.dtype
     shape: tuple[int | str, ...]
     layout: str
+    # Ends each name that C++ and Swift declare, so that the code for a model's ops can share a scope.
+    suffix: str = ""
+
+    @property
+    def result(self) -> str:
+        return RESULT + self.suffix
 
     @property
     def size(self) -> tuple[int | str, int | str]:

@@ -12,7 +12,7 @@ from halfpixel._dialects.arm_tensors import data_type_name
 from halfpixel._sampling.ops import ImageOp
 from halfpixel._shapes import Shape
 from halfpixel._translate.source_resize import SourceResize
-from halfpixel._translate.writer import RESULT, CallStep, CallWriter, Op, listed
+from halfpixel._translate.writer import CallStep, CallWriter, Op, listed
 from halfpixel.errors import InvalidModelError, UnsupportedError
 
 _FLAGS = ((False, True), (False, False), (True, False))
@@ -45,7 +45,7 @@ class ArmNN(_ArmLibrary):
                 lines.append(_cast_comment(step, layer))
                 continue
             preparation, call = self._layer(step)
-            source, layer = layer, "real" if step.op == "Cast" else RESULT
+            source, layer = layer, f"real{step.suffix}" if step.op == "Cast" else step.result
             lines += [
                 *preparation,
                 f"armnn::IConnectableLayer* {layer} = network->{call};",
@@ -70,8 +70,9 @@ class ArmNN(_ArmLibrary):
             "AlignCorners": str(keys["align_corners"]).lower(),
             "HalfPixelCenters": str(keys["half_pixel_centers"]).lower(),
         }
-        assignments = (f"descriptor.m_{name} = {value};" for name, value in fields.items())
-        return ["armnn::ResizeDescriptor descriptor;", *assignments], "AddResizeLayer(descriptor)"
+        descriptor = f"descriptor{step.suffix}"
+        assignments = (f"{descriptor}.m_{name} = {value};" for name, value in fields.items())
+        return [f"armnn::ResizeDescriptor {descriptor};", *assignments], f"AddResizeLayer({descriptor})"
 
     def _info(self, step: CallStep) -> str:
         is_integer = step.dtype.kind in "iu"
@@ -109,17 +110,17 @@ class ACL(_ArmLibrary):
             if step.op == "Cast":
                 lines.append(_cast_comment(step, tensor))
                 continue
-            tensor, function = RESULT, "NESlice" if step.op == "Slice" else step.op
+            tensor, info, function = step.result, f"info{step.suffix}", f"function{step.suffix}"
             lines += [
-                f"TensorInfo info({self._info(step)});",
-                f"info.set_data_layout(DataLayout::{step.layout});",
-                f"Tensor {RESULT};",
-                f"{RESULT}.allocator()->init(info);",
-                f"{function} function;",
-                f"function.configure({self._arguments(step)});",
+                f"TensorInfo {info}({self._info(step)});",
+                f"{info}.set_data_layout(DataLayout::{step.layout});",
+                f"Tensor {step.result};",
+                f"{step.result}.allocator()->init({info});",
+                f"{'NESlice' if step.op == 'Slice' else step.op} {function};",
+                f"{function}.configure(&image, {self._arguments(step, input_shape)});",
                 "// Allocate and fill the inputs here: configuring may pad them.",
-                f"{RESULT}.allocator()->allocate();",
-                "function.run();",
+                f"{step.result}.allocator()->allocate();",
+                f"{function}.run();",
             ]
         return "\n".join(lines)
 
@@ -131,20 +132,21 @@ class ACL(_ArmLibrary):
         )
         return f"TensorShape({listed(reversed(step.shape))}), 1, DataType::{data_type}{quantization}"
 
-    def _arguments(self, step: CallStep) -> str:
+    def _arguments(self, step: CallStep, input_shape: Shape) -> str:
         keys = step.keys
         if step.op == "Slice":
+            # ACL drops outer dimensions of 1, and refuses coordinates for them. One left out is whole.
+            outermost = next((axis for axis in keys["axes"] if input_shape[axis] != 1), 3)
+            axes = range(3, outermost - 1, -1)
             corners = (
-                listed(
-                    dict(zip(keys["axes"], keys[key], strict=True)).get(axis, rest) for axis in (3, 2, 1, 0)
-                )
+                listed(dict(zip(keys["axes"], keys[key], strict=True)).get(axis, rest) for axis in axes)
                 for key, rest in (("starts", 0), ("ends", -1))
             )
-            return f"&image, &{RESULT}, {listed(f'Coordinates({corner})' for corner in corners)}"
+            return f"&{step.result}, {listed(f'Coordinates({corner})' for corner in corners)}"
         if step.op == "NECropResize":
             size = f"Coordinates2D{{{listed(reversed(step.size))}}}"
             method = f"InterpolationPolicy::{keys['method']}"
-            return f"&image, &boxes, &box_ind, &{RESULT}, {size}, {method}, {keys['extrapolation_value']}"
+            return f"&boxes, &box_ind, &{step.result}, {size}, {method}, {keys['extrapolation_value']}"
         element = _ACL_TYPES.get(step.dtype.name, f"{step.dtype}_t")
         info = (
             f"InterpolationPolicy::{keys['policy']}",
@@ -156,7 +158,7 @@ class ACL(_ArmLibrary):
             "/*use_padding=*/false",
             f"/*align_corners=*/{str(keys['align_corners']).lower()}",
         )
-        return f"&image, &{RESULT}, ScaleKernelInfo(\n    {listed(info[:3])},\n    {listed(info[3:])})"
+        return f"&{step.result}, ScaleKernelInfo(\n    {listed(info[:3])},\n    {listed(info[3:])})"
 
 
 def _cast_comment(step: CallStep, name: str) -> str:

@@ -10,7 +10,7 @@ from halfpixel._dialects import mpsgraph as dialect
 from halfpixel._sampling.ops import ImageOp
 from halfpixel._shapes import Shape
 from halfpixel._translate.source_resize import SourceResize
-from halfpixel._translate.writer import RESULT, CallStep, CallWriter, Caveat, Op, listed
+from halfpixel._translate.writer import CallStep, CallWriter, Caveat, Op, listed
 
 
 class MPSGraph(CallWriter):
@@ -36,7 +36,7 @@ class MPSGraph(CallWriter):
         return {"size": list(size)}
 
     def code(self, steps: Sequence[CallStep], input_shape: Shape) -> str:
-        lines = [f"var {RESULT} = image"]
+        lines = [f"var {steps[0].result} = image"]
         for step in steps:
             lines += (
                 _cast(step) if step.op == "Cast" else _slice(step) if step.op == "Slice" else _resize(step)
@@ -44,8 +44,8 @@ class MPSGraph(CallWriter):
         return "\n".join(lines)
 
 
-def _applied(function: str, *arguments: str, label: str = "") -> str:
-    return f"{RESULT} = graph.{function}({listed([label + RESULT, *arguments])}, name: nil)"
+def _applied(step: CallStep, function: str, *arguments: str, label: str = "") -> str:
+    return f"{step.result} = graph.{function}({listed([label + step.result, *arguments])}, name: nil)"
 
 
 def _vector(name: str, values: Sequence[object], element: str, dtype: str) -> str:
@@ -54,31 +54,34 @@ def _vector(name: str, values: Sequence[object], element: str, dtype: str) -> st
 
 
 def _resize(step: CallStep) -> list[str]:
-    keys = step.keys
+    keys, size, scale_offset = step.keys, f"size{step.suffix}", f"scaleOffset{step.suffix}"
     dims = [dim if isinstance(dim, int) else f"Int32({dim})" for dim in step.size]
-    lines, arguments = [_vector("size", dims, "Int32", "int32")], ["sizeTensor: size"]
+    lines, arguments = [_vector(size, dims, "Int32", "int32")], [f"sizeTensor: {size}"]
     if "scaleOffset" in keys:
-        lines.append(_vector("scaleOffset", keys["scaleOffset"], "Float", "float32"))
-        arguments.append("scaleOffsetTensor: scaleOffset")
+        lines.append(_vector(scale_offset, keys["scaleOffset"], "Float", "float32"))
+        arguments.append(f"scaleOffsetTensor: {scale_offset}")
     if "nearestRoundingMode" in keys:
         arguments.append(f"nearestRoundingMode: .{keys['nearestRoundingMode']}")
     arguments += [
         f"{key}: {str(keys[key]).lower()}" for key in ("centerResult", "alignCorners") if key in keys
     ]
-    return [*lines, _applied(step.op, *arguments, f"layout: .{step.layout}")]
+    return [*lines, _applied(step, step.op, *arguments, f"layout: .{step.layout}")]
 
 
 def _slice(step: CallStep) -> list[str]:
     cuts = zip(step.keys["axes"], step.keys["starts"], step.keys["ends"], strict=True)
     return [
-        _applied("sliceTensor", f"dimension: {axis}, start: {start}, length: {end - start}")
+        _applied(step, "sliceTensor", f"dimension: {axis}, start: {start}, length: {end - start}")
         for axis, start, end in cuts
     ]
 
 
 def _cast(step: CallStep) -> list[str]:
     def cast(dtype: str) -> str:
-        return f'{RESULT} = graph.cast({RESULT}, to: .{dtype.replace("uint", "uInt")}, name: "to_{dtype}")'
+        if dtype == "float64":
+            return "// MPS has no float64, so the result stays float32."
+        case = dtype.replace("uint", "uInt").replace("bfloat", "bFloat")
+        return f'{step.result} = graph.cast({step.result}, to: .{case}, name: "to_{dtype}")'
 
     def number(value: float) -> str:
         return f"graph.constant({value}, dataType: .float32)"
@@ -89,8 +92,12 @@ def _cast(step: CallStep) -> list[str]:
     arithmetic = (("multiplication", "scale"), ("addition", "offset"))
     return [
         *([] if step.input_dtype == np.float32 else [cast("float32")]),
-        *(_applied(function, number(step.keys[key])) for function, key in arithmetic if key in step.keys),
-        _applied("rint", label="with: "),
-        _applied("clamp", f"min: {number(low)}", f"max: {number(high)}"),
+        *(
+            _applied(step, function, number(step.keys[key]))
+            for function, key in arithmetic
+            if key in step.keys
+        ),
+        _applied(step, "rint", label="with: "),
+        _applied(step, "clamp", f"min: {number(low)}", f"max: {number(high)}"),
         cast(step.dtype.name),
     ]

@@ -1,7 +1,7 @@
 """The libraries that models are trained with: PyTorch, OpenCV and Pillow."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar, get_args
 
 import numpy as np
@@ -67,10 +67,12 @@ class _NumPyLibrary(CallWriter):
     layout = "NHWC"
     imports: ClassVar[str]
     current_version: ClassVar[str]
+    # Where a version's rule did not begin with its first release.
+    releases: ClassVar[Mapping[object, str]] = {}
 
     def caveat(self, task: SourceResize, op: Op) -> Caveat | None:
         version = op.settings.get("version", self.current_version)
-        caveat = Caveat(f"It needs {self.title} {version}.", is_condition=True)
+        caveat = Caveat(f"It needs {self.title} {self.releases.get(version, version)}.", is_condition=True)
         return None if version == self.current_version else caveat
 
     def code(self, steps: Sequence[CallStep], input_shape: Shape) -> str:
@@ -125,6 +127,7 @@ class OpenCV(_NumPyLibrary):
 class Pillow(_NumPyLibrary):
     name, title, imports = "pillow", "Pillow", "import numpy as np\nfrom PIL import Image"
     current_version = get_args(pillow.Version)[0]
+    releases: ClassVar[Mapping[object, str]] = {"12": "12, from 12.2 on"}
 
     def size_keys(self, op: ImageOp[Any], shape: Shape, size: tuple[int, int]) -> dict[str, Any]:
         return {"size": [size[1], size[0]]}
