@@ -9,7 +9,7 @@ import time
 import numpy as np
 
 import halfpixel
-from benchmarks.photo import photograph
+from halfpixel._verify.photos import photograph
 from tests.identify.black_boxes import FRAMEWORKS, seeded_case
 from tests.support.resizing import noise
 

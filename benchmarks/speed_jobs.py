@@ -10,8 +10,8 @@ import numpy as np
 
 import halfpixel
 from benchmarks import speed_runners as runners
-from benchmarks.photo import photograph
 from benchmarks.speed_runners import tf
+from halfpixel._verify.photos import photograph
 from tests.support.resizing import noise
 from tests.support.tflite_models import ModelWriter, smooth_inputs
 

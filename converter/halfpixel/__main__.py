@@ -1,96 +1,29 @@
-"""The halfpixel command."""
+"""The halfpixel command. It imports next to nothing, so that Ctrl-C is caught from the start."""
 
 import sys
 from collections.abc import Sequence
-from typing import Annotated, NoReturn
 
-import typer
-
-from halfpixel import __version__
-from halfpixel._cli import console
-from halfpixel._convert.command import convert
-from halfpixel._identify.command import identify
-from halfpixel._inspect.command import inspect
-from halfpixel._run.command import run
-from halfpixel._translate.command import translate
-from halfpixel._verify.command import verify
-from halfpixel.errors import HalfpixelError
-
-COMMANDS = (
-    convert,
-    run,
-    identify,
-    verify,
-    inspect,
-    translate,
-)
+_INTERRUPTED = 130
 
 
-def main(arguments: Sequence[str] | None = None) -> NoReturn:
+def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command and exit: 0 done, 1 the models differ, 2 refused or bad input, 130 interrupted."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
-    as_json = "--json" in arguments
     try:
-        status = _dispatch(arguments or ["--help"])
-    except KeyboardInterrupt:
-        console.show_error("Interrupted", "interrupted.", as_json)
-        status = console.INTERRUPTED
-    except Exception as error:
-        if console.is_debugging():
+        from halfpixel._program import run_command
+
+        status = run_command(arguments)
+    except BaseException as error:
+        # A native module that is interrupted while it loads raises an ImportError.
+        if not any(
+            isinstance(each, KeyboardInterrupt) for each in (error, error.__cause__, error.__context__)
+        ):
             raise
-        console.show_error(*_explained(error), as_json)
-        status = console.REFUSED
+        print("halfpixel: interrupted.", file=sys.stderr)
+        if "--json" in arguments:
+            print('{"error": {"type": "Interrupted", "message": "interrupted."}}')
+        status = _INTERRUPTED
     sys.exit(status)
-
-
-def _dispatch(arguments: list[str]) -> int:
-    # Help is plain text, so that nothing typed is ever read as markup.
-    app = typer.Typer(add_completion=False, rich_markup_mode=None)
-    app.callback(context_settings={"help_option_names": ["-h", "--help"]})(_halfpixel)
-    for command in COMMANDS:
-        app.command()(command)
-    group = typer.main.get_command(app)
-    # Not group.main(), which exits with 1 on a broken pipe and prints several lines for a usage error.
-    try:
-        with group.make_context("halfpixel", arguments) as context:
-            group.invoke(context)
-    except typer.Exit as stop:
-        return stop.exit_code
-    except BrokenPipeError:
-        console.abandon_stdout()
-    return 0
-
-
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        console.write(f"halfpixel {__version__}")
-        raise typer.Exit
-
-
-def _halfpixel(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
-    """Convert vision models between frameworks without changing their pixels.
-
-    Exit status: 0 done, 1 the models differ, 2 refused or bad input.
-    """
-
-
-def _explained(error: Exception) -> tuple[str, str]:
-    """The kind of an error, and its one line."""
-    kind = type(error).__name__
-    if isinstance(error, HalfpixelError):
-        return kind, str(error)
-    if isinstance(error, typer.TyperException):
-        command = getattr(getattr(error, "ctx", None), "command_path", "halfpixel")
-        return "UsageError", f"{error.format_message()} See '{command} --help'."
-    if isinstance(error, MemoryError):
-        return "MemoryError", "out of memory. Try a smaller input, or a machine with more memory."
-    if isinstance(error, OSError):
-        return "OSError", str(error)
-    return "InternalError", f"unexpected {kind}: {error}. Set {console.DEBUG_VARIABLE}=1 to see where."
 
 
 if __name__ == "__main__":

@@ -32,7 +32,13 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     try:
         if target.exists() and not target.is_file():
             raise InvalidInputError(f"cannot write {str(path)!r}: it is not a regular file.")
-        with partial.open("xb") as file:
+        # No wider than the file that it replaces, from its first byte on.
+        mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else None
+        with open(
+            partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o666 if mode is None else 0o600)
+        ) as file:
+            if mode is not None:
+                partial.chmod(mode)
             yield file
             file.flush()
             os.fsync(file.fileno())

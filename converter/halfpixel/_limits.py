@@ -20,6 +20,7 @@ MAX_STORED_TABLE_DIM = 1 << 16
 MAX_DECODED_PIXELS = 1 << 28
 MAX_DECODED_FRAMES = 10_000
 MAX_DECODED_BYTES = 4 << 30
+OUT_OF_MEMORY = "out of memory. Try a smaller input, or a machine with more memory"
 
 
 def check_limit(what: str, amount: int, limit: int) -> None:

@@ -10,6 +10,11 @@ from halfpixel._sampling.resize import AXIS_ATTRIBUTES
 from halfpixel._sampling.spec import Family
 from halfpixel._shapes import shape_text
 
+# What stands for one of our ops in a model that holds its body instead.
+INLINED = "standard ops"
+# The others restate the source's settings and halfpixel's limits.
+_SHOWN_OF_A_DECODER = ("formats", "channels")
+
 
 class Level(StrEnum):
     EQUIVALENT = "equivalent"
@@ -59,6 +64,11 @@ class OpReport(LocatedOp):
         located = LocatedOp(**{each.name: vars(self)[each.name] for each in fields(LocatedOp)})
         return replace(located, emitted=None)
 
+    def inlined(self) -> "OpReport":
+        """As it stands once our ops' bodies have taken their places."""
+        has_body = "." in str(self.emitted) and not self.needs_library
+        return replace(self, emitted=INLINED, attributes={}) if has_body else self
+
     def to_dict(self) -> dict[str, Any]:
         return {
             **located_dict(self),
@@ -72,10 +82,12 @@ class OpReport(LocatedOp):
         }
 
     def __str__(self) -> str:
-        source = self.op
+        source, shown = self.op, self.attributes
+        if self.family == Family.DECODE:
+            shown = {key: shown[key] for key in _SHOWN_OF_A_DECODER if key in shown}
         lines = [
             heading(self),
-            f"emitted: {self.emitted}({keywords_text(self.attributes)})",
+            f"emitted: {self.emitted}" + (f"({keywords_text(shown)})" if self.emitted != INLINED else ""),
             *([f"not Resize: {self.why_not_resize}"] if self.why_not_resize else []),
             f"level: {self.level}; evidence: {source.evidence}",
             *(f"note: {note}" for note in (*source.notes, *self.notes)),

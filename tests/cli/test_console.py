@@ -83,3 +83,17 @@ def test_json_holds_no_nan(capsys):
 
     console.show(Result(), as_json=True)
     assert "".join(capsys.readouterr().out.split()) == '{"values":[null,null,1.5]}'
+
+
+def test_an_interrupt_during_start_up_is_no_traceback():
+    program = (
+        "import sys\n"
+        "def interrupt(event, arguments):\n"
+        "    if event == 'import' and arguments[0] in ('typer', 'numpy', 'onnx'):\n"
+        "        raise KeyboardInterrupt\n"
+        "sys.addaudithook(interrupt)\n"
+        "from halfpixel.__main__ import main\n"
+        "main(['--help'])"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (130, "halfpixel: interrupted.\n")

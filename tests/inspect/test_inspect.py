@@ -168,9 +168,15 @@ def test_the_dialects_notes_are_shown():
 @pytest.mark.parametrize("inline", [False, True])
 def test_a_converted_model_explains_itself(inline):
     source = one_call("tensorflow", "ResizeArea", {"image": ("float32", (1, 23, 31, 3))}, size=[10, 12])
-    (op,) = halfpixel.inspect(halfpixel.convert(source, inline=inline).model).ops
+    conversion = halfpixel.convert(source, inline=inline)
+    inspection = halfpixel.inspect(conversion.model)
+    (op,) = inspection.ops
     assert op.source == halfpixel.inspect(source).ops[0].source
-    assert op.emitted.startswith("ai.halfpixel.")
+    assert op.emitted == conversion.report.ops[0].emitted
+    is_named = [
+        "ai.halfpixel" in str(each) for each in (conversion.report, inspection, conversion.model.graph)
+    ]
+    assert is_named == [not inline] * 3
 
 
 def test_a_record_that_is_damaged_or_newer():

@@ -33,6 +33,7 @@ LAYERS = [
     {"_verify"},
     {"_convert"},
     {"__init__"},
+    {"_program"},
     {"__main__"},
 ]
 LAYER_OF = {part: index for index, parts in enumerate(LAYERS) for part in parts}
@@ -82,7 +83,7 @@ def test_a_class_name_has_one_meaning():
     ("program", "unwanted"),
     [
         ("import halfpixel_ops; halfpixel_ops.get_library_path()", ["numpy", "onnx", "halfpixel"]),
-        ("import halfpixel.__main__", ["onnxruntime", "ai_edge_litert", "tensorflow"]),
+        ("import halfpixel._program", ["onnxruntime", "ai_edge_litert", "tensorflow"]),
         ("import halfpixel; halfpixel.convert('models/tiny_segmenter.tflite')", ["tensorflow", "tf2onnx"]),
     ],
 )

@@ -10,7 +10,7 @@ import typer
 
 import halfpixel
 import halfpixel_ops
-from halfpixel import __main__ as cli
+from halfpixel import _program as cli
 
 PINNED = Path(__file__).with_name("public_api.txt")
 

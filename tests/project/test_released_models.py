@@ -135,6 +135,9 @@ def test_it_inspects_as_it_did(stored):
         assert now.pop("rows", None) == was.pop("columns", None)
         del was["rows"]
         now.pop("columns", None)
+    for op in pin["ops"] if stored.pins["options"].get("inline") else ():
+        # And it named our op, where the file holds its body.
+        op["emitted"] = op["emitted"] and "standard ops"
     assert found == within_checksums(pin)
 
 

@@ -1,4 +1,8 @@
+import os
 import shutil
+import tracemalloc
+import zipfile
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -123,7 +127,7 @@ def test_inputs_go_by_name_by_order_and_by_key():
 
 
 def test_any_output_name_survives():
-    names = ["file", "allow_pickle", "../a/b:0", "x.npy", "é <b>\n"]
+    names = ["file", "allow_pickle", "a/b:0", "x.npy", "é <b>\n"]
     _echo({f"x{index}": ("float32", [1]) for index in range(len(names))}, names)
     np.save("nan.npy", np.float32([np.nan]))
     assert list(_run(*["nan.npy"] * len(names))[0]) == names
@@ -180,3 +184,88 @@ def test_a_bad_model_is_refused_not_judged(tmp_path, content):
     (tmp_path / "model.onnx").write_bytes(content)
     halfpixel("run", "model.onnx").assert_refused("not an ONNX model")
     halfpixel("verify", "segmenter.tflite", "model.onnx").assert_refused("not an ONNX model")
+
+
+@pytest.mark.parametrize(
+    ("dtype", "white"), [("float32", 1), ("float32", 255), ("int32", 255), ("int32", 65535)]
+)
+def test_a_float_or_32_bit_tiff_keeps_its_grays(dtype, white):
+    Image.fromarray((np.array([[0, 0.2, 1]]) * white).astype(dtype)).save("deep.tif")
+    _echo({"x": ("float32", [1, 1, 3, 1])})
+    np.testing.assert_allclose(_run("deep.tif")[0]["x_out"].ravel(), [0, 0.2, 1], atol=1e-6)
+
+
+def _folder(count, size=(7, 5)):
+    Path("photos/more").mkdir(parents=True, exist_ok=True)
+    for number in range(count):
+        Image.new("RGB", size, (number, 0, 0)).save(f"photos/{'more/' * (number > 9)}{number:03}.PNG")
+    for name in ("notes.txt", ".DS_Store", "._000.PNG"):
+        Path("photos", name).write_text("no image", encoding="utf-8")
+
+
+@pytest.mark.parametrize("batch", [1, 2, "n"])
+def test_a_folder_runs_in_the_order_of_its_paths(batch):
+    _folder(70)
+    _echo({"x": ("uint8", [batch, 2, 2, 3])})
+    assert _run("photos")[0]["x_out"][..., 0, 0, 0].ravel().tolist() == list(range(70))
+    listed = halfpixel("run", "model.onnx", "photos", "--json").json["inputs"][0]["files"]
+    assert [int(Path(name).stem) for name in listed] == list(range(70))
+
+
+def test_a_folder_is_not_held_in_memory():
+    _echo({"x": ("uint8", [1, 2, 2, 3])})
+    _folder(40, (320, 240))
+    _run("une photo é.png")
+    tracemalloc.start()
+    _run("photos")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10 * 320 * 240 * 3 * 4
+
+
+@pytest.mark.parametrize("length", [0, 10, 50])
+def test_a_file_in_a_folder_that_cannot_be_read_is_named(length):
+    _folder(5)
+    _echo({"x": ("uint8", ["n", 2, 2, 3])})
+    Path("photos/003.PNG").write_bytes(Path("photos/003.PNG").read_bytes()[:length])
+    halfpixel("run", "model.onnx", "photos", "-o", "out.npz").assert_refused("003.PNG")
+    assert not Path("out.npz").exists()
+
+
+def test_outputs_cannot_hide_each_other_or_point_out_of_the_archive():
+    names = ["y", "y.npy", "../../up", "/root", "a/b"]
+    _echo({f"x{number}": ("int32", [1]) for number in range(5)}, names)
+    np.savez("in.npz", **{f"x{number}": [number] for number in range(5)})
+    arrays, _ = _run("in.npz")
+    keys = [
+        each["key"]
+        for each in halfpixel("run", "model.onnx", "in.npz", "-o", "b.npz", "--json").json["outputs"]
+    ]
+    assert [arrays[key].item() for key in keys] == list(range(5)) and (keys[0], keys[4]) == ("y", "a/b")
+    with zipfile.ZipFile("out.npz") as archive:
+        assert all(Path(name).resolve().is_relative_to(Path.cwd()) for name in archive.namelist())
+
+
+def test_a_file_that_is_overwritten_keeps_its_mode():
+    _echo({"x": ("uint8", [1, 2, 2, 3])})
+    Path("out.npz").touch(0o600)
+    _run("une photo é.png")
+    assert Path("out.npz").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.slow
+def test_file_names_need_not_be_utf_8():
+    source, model, photo, page = (
+        os.fsdecode(b"caf\xe9" + end) for end in (b".tflite", b".onnx", b".png", b".html")
+    )
+    Path("segmenter.tflite").rename(source)
+    Path("une photo é.png").rename(photo)
+    for arguments in (
+        ("convert", source, "-o", model, "--no-verify"),
+        ("run", model, photo),
+        ("run", source, photo, "--json"),
+        ("verify", source, model, photo, "--report", page),
+        ("inspect", model),
+    ):
+        done = halfpixel(*arguments)
+        assert done.status == 0 and done.out.encode(), done.err

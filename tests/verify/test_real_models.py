@@ -5,6 +5,7 @@ import pytest
 from onnx import numpy_helper
 
 import halfpixel
+from tests.support.faults import FAULTS, example_input
 from tests.support.verifying import shifted
 
 WITH_RESIZES = [
@@ -33,7 +34,14 @@ def _with_filters_swapped(model):
     return model
 
 
-@pytest.mark.parametrize("name", WITH_RESIZES + WITHOUT)
+# The quantized networks take longest.
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.exhaustive] * (name in WITH_RESIZES[:3]))
+        for name in WITH_RESIZES + WITHOUT
+    ],
+)
 @pytest.mark.slow
 def test_the_conversion_passes_and_a_planted_fault_fails(test_data, name):
     source = test_data / "models" / f"{name}.tflite"
@@ -55,3 +63,20 @@ def test_exact_falls_back_where_the_reference_kernels_lack_an_op(test_data):
         and "reference kernels failed" in result.notes[0]
     )
     assert [check.error for check in result.ops] == [0, 0, 0]
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("fault", ["mirrored", "channels swapped"])
+@pytest.mark.parametrize("name", WITH_RESIZES[:2])
+def test_a_disturbed_input_does_not_hide_in_a_quantized_network_s_noise(test_data, name, fault):
+    source = test_data / "models" / f"{name}.tflite"
+    model = halfpixel.convert(source).model
+    assert halfpixel.verify(source, FAULTS[fault](model, example_input(model))).verdict == "differ"
+
+
+@pytest.mark.exhaustive
+@pytest.mark.tensorflow
+def test_an_object_detection_graph_matches_op_by_op(test_data):
+    source = test_data / "corpus" / "pedestrian" / "odapi_ssdlite_pedestrian.pb"
+    result = halfpixel.verify(source, halfpixel.convert(source))
+    assert result and [check.verdict for check in result.ops] == ["match"], str(result)

@@ -5,7 +5,7 @@ import math
 import os
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any, Protocol, TextIO
@@ -16,9 +16,10 @@ from halfpixel._files import check_output_path, silence, silenced
 from halfpixel._report import printable
 from halfpixel.errors import InvalidInputError
 
-DIFFERENT, REFUSED, INTERRUPTED = 1, 2, 130
+DIFFERENT, REFUSED = 1, 2
 DEBUG_VARIABLE = "HALFPIXEL_DEBUG"
 
+Advance = Callable[[int, int], None]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result, or the error, as JSON.")]
 
 
@@ -72,32 +73,43 @@ def check_output(output: Path, *read: str | Path) -> None:
 
 
 @contextmanager
-def progress(doing: str, done: str | None = None) -> Iterator[None]:
+def progress(doing: str, done: str | None = None) -> Iterator[Advance]:
     """A step of a command. A terminal shows `doing` meanwhile, and `done` is logged if the step succeeds.
 
-    What frameworks print in the meantime is dropped, so that stdout holds only the result.
+    What frameworks print in the meantime is dropped, so that stdout holds only the result. A step that
+    calls what this yields, with how much is done and how much there is, gets a bar.
     """
     start = time.monotonic()
     with ExitStack() as stack:
+        advance: Advance = lambda done, total: None  # noqa: E731
         if not is_debugging():
             if sys.stderr.isatty():
-                stack.enter_context(_spinner(doing))
+                advance = stack.enter_context(_spinner(doing))
             # Never closed: a logger that is set up meanwhile keeps the stream that it found.
             nowhere = Path(os.devnull).open("w", encoding="utf-8", errors="ignore")  # noqa: SIM115
             for muting in (silenced(1), silenced(2), redirect_stdout(nowhere), redirect_stderr(nowhere)):
                 stack.enter_context(muting)
-        yield
+        yield advance
     if done:
         write(f"{done} in {time.monotonic() - start:.1f} s", sys.stderr)
 
 
 @contextmanager
-def _spinner(text: str) -> Iterator[None]:
+def _spinner(text: str) -> Iterator[Advance]:
+    from rich import progress as parts
     from rich.console import Console
-    from rich.text import Text
 
-    with os.fdopen(os.dup(2), "w") as terminal, Console(file=terminal).status(Text(text), spinner="line"):
-        yield
+    with os.fdopen(os.dup(2), "w") as terminal:
+        columns = parts.SpinnerColumn("line"), parts.TextColumn(text, markup=False)
+        with parts.Progress(*columns, console=Console(file=terminal), transient=True) as shown:
+            task = shown.add_task(text, total=None)
+            with_bar = *columns, parts.BarColumn(), parts.TaskProgressColumn(), parts.TimeRemainingColumn()
+
+            def advance(done: int, total: int) -> None:
+                shown.columns = with_bar if total > 1 else columns
+                shown.update(task, completed=done, total=total)
+
+            yield advance
 
 
 def _json(data: object) -> str:

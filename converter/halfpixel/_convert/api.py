@@ -101,7 +101,8 @@ def convert(  # type: ignore[misc]
         return TfliteConversion(*opened.format.to_tflite(opened, options, exact))
     builder = opened.build(Builder(exact=exact), options)
     model = finish(builder, inline=inline)
-    report = Report(tuple(builder.reports), LIBRARY_METADATA.items() <= model.metadata_props.items())
+    ops = tuple(op.inlined() if inline else op for op in builder.reports)
+    report = Report(ops, LIBRARY_METADATA.items() <= model.metadata_props.items())
     _check_loads(model, report)
     return Conversion(ir.to_proto(model), report)
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from halfpixel._cli import arguments, console
+from halfpixel._limits import OUT_OF_MEMORY
 from halfpixel.errors import HalfpixelError
 
 if TYPE_CHECKING:
@@ -88,4 +89,5 @@ def _verified(source: str, model: object, exact: bool, options: dict[str, Any]) 
         if console.is_debugging():
             raise
         cause = str(error) if isinstance(error, HalfpixelError) else f"the check failed with {error!r}"
+        cause = f"the check ran {OUT_OF_MEMORY}" if isinstance(error, MemoryError) else cause
         return Verification("its source", exact, obstacle=cause.rstrip("."))

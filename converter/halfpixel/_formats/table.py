@@ -5,7 +5,7 @@ from pathlib import Path
 
 from halfpixel._files import read_bytes
 from halfpixel._formats.armnn.format import ArmnnFormat
-from halfpixel._formats.descriptions.description import DescriptionFormat
+from halfpixel._formats.descriptions.format import DescriptionFormat
 from halfpixel._formats.onnx.format import OnnxFormat
 from halfpixel._formats.source import Format, Source
 from halfpixel._formats.tensorflow.format import GraphDef, KerasFile, SavedModel, TensorFlowObject

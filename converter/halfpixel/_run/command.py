@@ -17,12 +17,12 @@ def run(
     value_range: arguments.RangeOption = None,
     as_json: console.JsonOption = False,
 ) -> None:
-    """Run a model on images or arrays, with halfpixel's kernels."""
+    """Run a model on images, arrays or a folder of them, with halfpixel's kernels."""
     levels = arguments.parse_range(value_range)
     if output:
         console.check_output(output, model, *arguments.named_paths(files))
-    with console.progress("Running"):
+    with console.progress("Running") as advance:
         from halfpixel._run.running import run_files
 
-        result = run_files(model, files or (), levels, output)
+        result = run_files(model, files or (), levels, output, advance)
     console.show(result, as_json)

@@ -1,8 +1,9 @@
 """Runs a model on a user's files, for `halfpixel run`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,11 @@ import numpy as np
 
 from halfpixel._formats.tflite.session import LiteRtSession, tflite_bytes
 from halfpixel._runtime.input_files.arrays import write_arrays
-from halfpixel._runtime.input_files.assigning import read_feeds
+from halfpixel._runtime.input_files.assigning import Feed, Feeds, read_feeds
 from halfpixel._runtime.session import Session, session
 from halfpixel._shapes import shape_text
-from halfpixel.errors import InvalidInputError
+from halfpixel._spelling import first_few
+from halfpixel.errors import InvalidInputError, RunError
 
 _MOST_VALUES_SHOWN = 16
 
@@ -22,14 +24,27 @@ _MOST_VALUES_SHOWN = 16
 class RunResult:
     # What each input was made from, in words.
     inputs: dict[str, str]
+    # In the order of the outputs' first axis.
+    files: Mapping[str, Sequence[Path]]
     outputs: dict[str, np.ndarray]
     saved_to: Path | None
+    # Each output's key in that file.
+    keys: Mapping[str, str]
 
     def to_dict(self) -> dict[str, Any]:
         return {
-            "inputs": [{"name": name, "from": origin} for name, origin in self.inputs.items()],
+            "inputs": [
+                {"name": name, "from": origin, "files": list(map(str, self.files[name]))}
+                for name, origin in self.inputs.items()
+            ],
             "outputs": [
-                {"name": name, "shape": list(array.shape), "dtype": array.dtype.name, **_summary(array)}
+                {
+                    "name": name,
+                    "shape": list(array.shape),
+                    "dtype": array.dtype.name,
+                    "key": self.keys.get(name),
+                    **_summary(array),
+                }
                 for name, array in self.outputs.items()
             ],
             "output": self.saved_to and str(self.saved_to),
@@ -39,21 +54,76 @@ class RunResult:
         lines = [f"input {name!r}: {origin}" for name, origin in self.inputs.items()]
         for name, array in self.outputs.items():
             figures = "".join(f", {key} {_shown(value)}" for key, value in _summary(array).items())
+            if self.keys.get(name, name) != name:
+                figures += f", saved as {self.keys[name]!r}"
             lines.append(f"output {name!r}: {array.dtype} {shape_text(array.shape)}{figures}")
         return "\n".join([*lines, *([f"Wrote {str(self.saved_to)!r}."] if self.saved_to else [])])
 
 
 def run_files(
-    model: str, files: Sequence[str], levels: tuple[float, float] | None, output: Path | None
+    model: str,
+    files: Sequence[str],
+    levels: tuple[float, float] | None,
+    output: Path | None,
+    on_progress: Callable[[int, int], None],
 ) -> RunResult:
+    """`on_progress` is told how many runs are done, and how many there are."""
     with _opened(model) as loaded:
         feeds = read_feeds(loaded.inputs, files, levels)
-        names = [info.name for info in loaded.outputs]
-        runs = [dict(_tensors(names, loaded.run(feed))) for feed in feeds.runs]
-    outputs = {name: _joined(name, [run.get(name) for run in runs]) for name in runs[0]}
-    if output:
-        write_arrays(output, outputs)
-    return RunResult(feeds.origins, outputs, output)
+        names, outputs = [info.name for info in loaded.outputs], _Outputs(feeds)
+        for run, feed in enumerate(feeds.runs()):
+            try:
+                outputs.add(run, dict(_tensors(names, loaded.run(feed))))
+            except RunError as error:
+                raise RunError(f"on {_culprit(loaded, feeds, run, feed)}: {error}") from error
+            on_progress(run + 1, feeds.count)
+    keys = write_arrays(output, outputs.arrays) if output else {}
+    return RunResult(feeds.origins, feeds.files, outputs.arrays, output, keys)
+
+
+class _Outputs:
+    """Those of several runs as one batch each, filled in place."""
+
+    def __init__(self, feeds: Feeds) -> None:
+        self._count, self._sizes = feeds.count, feeds.batch_sizes or [1] * feeds.count
+        self._starts = [0, *accumulate(self._sizes)]
+        self.arrays: dict[str, np.ndarray] = {}
+        self._has_batch_axis: dict[str, bool] = {}
+
+    def add(self, run: int, results: Mapping[str, np.ndarray]) -> None:
+        if self._count == 1:
+            self.arrays = dict(results)
+            return
+        for name, first in () if run else results.items():
+            has_axis = self._has_batch_axis[name] = first.shape[:1] == (self._sizes[0],)
+            shape = (self._starts[-1], *first.shape[1:]) if has_axis else (self._count, *first.shape)
+            self.arrays[name] = np.empty(shape, object if first.dtype.kind in "SU" else first.dtype)
+        for name, whole in self.arrays.items():
+            part = (
+                whole[self._starts[run] : self._starts[run + 1]]
+                if self._has_batch_axis[name]
+                else whole[run, ...]
+            )
+            if name not in results or results[name].shape != part.shape:
+                raise InvalidInputError(
+                    f"output {name!r} has another shape for each file. Run them one at a time."
+                )
+            part[...] = results[name]
+
+
+def _culprit(loaded: Session | LiteRtSession, feeds: Feeds, run: int, feed: Feed) -> str:
+    """The files of a run that failed. In a batch of encoded ones, the one that fails alone."""
+    paths = feeds.paths_of(run)
+    if len(paths) > 1 and feeds.batch_sizes and len(feed) == 1:
+        ((name, batch),) = feed.items()
+        failing = []
+        for index, path in enumerate(paths):
+            try:
+                loaded.run({name: batch[index : index + 1]})
+            except RunError:
+                failing.append(path)
+        paths = failing or paths
+    return first_few([repr(str(path)) for path in paths]) or "no input"
 
 
 def _opened(model: str) -> AbstractContextManager[Session | LiteRtSession]:
@@ -68,15 +138,6 @@ def _tensors(names: Sequence[str], values: Sequence[Any]) -> Iterator[tuple[str,
             yield from _tensors([f"{name}/{index}" for index in range(len(value))], value)
         else:
             yield name, np.asarray(value)
-
-
-def _joined(name: str, parts: list[Any]) -> np.ndarray:
-    """The outputs of several runs as one batch."""
-    if len(parts) == 1:
-        return np.asarray(parts[0])
-    if len({np.shape(part) for part in parts}) > 1:
-        raise InvalidInputError(f"output {name!r} has another shape for each file. Run them one at a time.")
-    return np.concatenate(parts) if np.shape(parts[0])[:1] == (1,) else np.stack(parts)
 
 
 def _summary(array: np.ndarray) -> dict[str, Any]:

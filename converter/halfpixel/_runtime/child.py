@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from halfpixel._runtime.runner import Arrays, Runner, SourceInfo
+from halfpixel._limits import OUT_OF_MEMORY
+from halfpixel._runtime.runner import Arrays, InnerTensors, Runner, SourceInfo
 from halfpixel._sampling.ops import LocatedOp
 from halfpixel.errors import HalfpixelError, InvalidInputError, RunError
 
@@ -43,6 +44,9 @@ class ChildRunner:
 
     def run_op(self, call: LocatedOp, variant: str) -> np.ndarray:
         return np.asarray(self._call("run_op", call, variant))
+
+    def tap(self, feed: Arrays, variant: str) -> InnerTensors | None:
+        return self._call("tap", feed, variant)  # type: ignore[no-any-return]
 
     def close(self) -> None:
         process, self._process = self._process, None
@@ -95,6 +99,8 @@ def serve() -> None:
             reply = getattr(runner, method)(*arguments)
         except HalfpixelError as error:
             reply = error
+        except MemoryError:
+            reply = RunError(OUT_OF_MEMORY)
         except Exception as error:
             reply = RunError(" ".join(str(error).split()) or type(error).__name__)
         pickle.dump(reply, replies)

@@ -40,6 +40,7 @@ class Step:
     unit: float | None = None
     # A value at one end of the result's range may come out at the other.
     wraps: bool = False
+    name: str = ""
 
 
 @dataclass(frozen=True)
@@ -58,15 +59,20 @@ class Lineage:
 
 
 def lineages(steps: Iterable[Step], inputs: Iterable[Hashable], outputs: Iterable[Hashable]) -> list[Lineage]:
-    """`steps` are in an order in which they can run."""
+    known = all_lineages(steps, inputs)
+    # What comes from constants and shapes alone may still have been computed in floats.
+    return [known.get(tensor, Lineage(only_image_ops=False)) for tensor in outputs]
+
+
+def all_lineages(steps: Iterable[Step], inputs: Iterable[Hashable]) -> dict[Hashable, Lineage]:
+    """Of every tensor that the inputs' values reach. `steps` are in an order in which they can run."""
     known = dict.fromkeys(inputs, Lineage())
     for step in steps:
         carried = step.inputs[:1] if step.effect in _IMAGE_EFFECTS else step.inputs
         before = [known[tensor] for tensor in carried if tensor in known]
         if before and step.effect is not Effect.MEASURES:
             known.update(dict.fromkeys(step.outputs, _after(step, before)))
-    # What comes from constants and shapes alone may still have been computed in floats.
-    return [known.get(tensor, Lineage(only_image_ops=False)) for tensor in outputs]
+    return known
 
 
 def roles(steps: Sequence[Step], inputs: Iterable[Hashable]) -> list[Role | None]:

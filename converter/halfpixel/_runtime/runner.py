@@ -1,17 +1,19 @@
 """What verification needs from a source, whatever its framework."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
-from halfpixel._runtime.flow import Lineage
+from halfpixel._runtime.flow import Lineage, Step
 from halfpixel._runtime.tensors import ValueInfo
 from halfpixel._sampling.ops import LocatedOp
 from halfpixel._sampling.spec import Role
 
 Arrays = Sequence[np.ndarray]
+# The variant that stands in for a framework.
+REFERENCE = "halfpixel's own reference"
 
 
 @dataclass(frozen=True)
@@ -24,9 +26,22 @@ class SourceInfo:
     variants: tuple[str, ...]
     # Those that a faithful image op may follow, in that order.
     promised: tuple[str, ...]
-    # False where halfpixel's own description stands in for the framework.
-    is_live: bool = True
     notes: tuple[str, ...] = ()
+    # For a framework that a user may have only on another machine.
+    takes_recordings: bool = False
+    # False where halfpixel does not promise this framework's very bits.
+    can_be_exact: bool = True
+
+
+@dataclass(frozen=True)
+class InnerTensors:
+    """A source's graph, and the values that it held in one run."""
+
+    steps: Sequence[Step]
+    inputs: Sequence[Hashable]
+    outputs: Sequence[Hashable]
+    # The outputs, and whichever others can be seen.
+    arrays: Mapping[Hashable, np.ndarray]
 
 
 class Runner(Protocol):
@@ -41,6 +56,10 @@ class Runner(Protocol):
 
     def run_op(self, call: LocatedOp, variant: str) -> np.ndarray:
         """The op alone, on `call.operands`."""
+
+    def tap(self, feed: Arrays, variant: str) -> InnerTensors | None:
+        """None if the framework does not show them."""
+        return None
 
     def close(self) -> None:
         """End whatever process it has started."""

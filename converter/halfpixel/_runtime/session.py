@@ -38,7 +38,15 @@ ModelLike = str | os.PathLike[str] | bytes | onnx.ModelProto | HasModel
 class Session:
     """A loaded model. `inputs` and `outputs` describe it, and `run` may be called from several threads."""
 
-    def __init__(self, model: ModelLike, *, native: bool, optimize: bool, threads: int | None) -> None:
+    def __init__(
+        self,
+        model: ModelLike,
+        *,
+        native: bool,
+        optimize: bool,
+        threads: int | None,
+        pools_memory: bool = True,
+    ) -> None:
         path = Path(model) if isinstance(model, str | os.PathLike) else None
         proto = read_model(model)
         self._defaults = {tensor.name for tensor in proto.graph.initializer}
@@ -47,12 +55,16 @@ class Session:
         self._has_bfloat16 = any(info.dtype == _BFLOAT16 for info in (*self.inputs, *self.outputs))
 
         options = _options(native, optimize, threads)
+        options.enable_cpu_mem_arena = pools_memory
         decoders = encoded_inputs.decoders(proto)
         if decoders and not native:
             raise RunError("the model decodes images, which needs the native library: pass native=True")
         strings = [info.name for info in self.inputs if info.encoded_image and info.dtype == np.object_]
         self._split: dict[str, list[str]] = {}
         try:
+            if path and str(path) != str(path).encode(errors="replace").decode():
+                # onnxruntime takes only paths that are UTF-8.
+                path = None
             if strings or any(node.domain != DOMAIN for node in decoders):
                 if path:
                     options.add_session_config_entry(_WEIGHTS_FOLDER, str(path.resolve().parent))

@@ -85,6 +85,13 @@ def as_tensor(info: ValueInfo, value: Any) -> Any:
     return array
 
 
+def with_sign_of(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """int8 as uint8 or the reverse, with the same order. A quantized value may be stored as either."""
+    if {array.dtype.name, dtype.name} != {"int8", "uint8"}:
+        return array
+    return np.asarray(array.view(np.uint8) ^ np.uint8(128)).view(dtype)
+
+
 def string_elements(files: NDArray[Any]) -> list[NDArray[Any]]:
     """One array a file. Void is the only item type whose bytes onnxruntime copies untouched."""
     elements = [

@@ -89,6 +89,9 @@ class Sampler(ABC):
     @abstractmethod
     def method(self) -> Method: ...
 
+    def check_table_size(self, axis: Axis) -> None:  # noqa: B027
+        """Refuse a table past the limit, without building it. Only a filter's outgrows its images."""
+
     def describe(self) -> str:
         return f"{self.method()}; {self.grid.describe()}"
 
@@ -154,7 +157,7 @@ class Filtered(Sampler):
     def taps(self, axis: Axis) -> Taps:
         centers = self.grid.centers(axis).column()
         length = axis.source.astype(centers.dtype)
-        widening = self.grid.step(axis).at_least(1) if self.antialias else known(1, centers.dtype)
+        widening = self._widening(axis, centers.dtype)
         reach = widening * self.kernel.radius
         first, last = (centers - reach - 0.5).ceil(), (centers + reach - 0.5).floor()
         if self.edge is Edge.EXCLUDE:
@@ -165,6 +168,14 @@ class Filtered(Sampler):
             counted = counted & ((centers >= 0) & (centers <= length))
         weights = where(counted, self.kernel.weights((pixels + 0.5 - centers) * (1 / widening)), 0)
         return Taps(clamped(pixels.at_most(last), axis), normalized(weights).astype(np.float32))
+
+    def check_table_size(self, axis: Axis) -> None:
+        width = 2 * self.kernel.radius * float(self._widening(axis, np.dtype(np.float32)).numpy())
+        most = int(axis.source.numpy()) if self.edge is Edge.EXCLUDE else _MAX_TABLE_ENTRIES + 1
+        _check_entries(int(min(width, most)), axis)
+
+    def _widening(self, axis: Axis, dtype: np.dtype) -> Array:
+        return self.grid.step(axis).at_least(1) if self.antialias else known(1, dtype)
 
     def method(self) -> Method:
         return Method(self.kernel.name, self.edge, cubic_a=self.kernel.cubic_a, antialias=self.antialias)
@@ -192,6 +203,9 @@ class Extrapolated(Sampler):
         weights = where(taps.weights.row_sums().equals(0), ones / ones.row_sums(), taps.weights)
         return Taps(where(within, taps.indices, -1), weights, taps.divisor)
 
+    def check_table_size(self, axis: Axis) -> None:
+        self.inside.check_table_size(axis)
+
     def method(self) -> Method:
         return replace(self.inside.method(), extrapolates=True)
 
@@ -218,9 +232,13 @@ def windows(first: Array, last: Array, axis: Axis) -> Array:
     """first, first + 1, ... for each output, as many as the widest window needs."""
     width = ((last - first).largest() + 1).at_least(1).astype(np.int32)
     if width.is_known and axis.target.is_known:
-        entries = int(width.numpy()) * int(axis.target.numpy())
-        check_limit("the number of filter taps along one axis", entries, _MAX_TABLE_ENTRIES)
+        _check_entries(int(width.numpy()), axis)
     return first + arange(width).astype(first.dtype)
+
+
+def _check_entries(width: int, axis: Axis) -> None:
+    entries = width * int(axis.target.numpy())
+    check_limit("the number of filter taps along one axis", entries, _MAX_TABLE_ENTRIES)
 
 
 def normalized(weights: Array) -> Array:

@@ -5,6 +5,7 @@ import re
 import textwrap
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +13,17 @@ import numpy as np
 import onnx
 
 from halfpixel._formats.tflite.session import LiteRtSession, tflite_bytes
-from halfpixel._graph.storage import read_model
+from halfpixel._graph.builder import DOMAIN
+from halfpixel._graph.storage import read_model, stored_nodes
+from halfpixel._runtime.encoded_inputs import decoders
 from halfpixel._runtime.session import Session, session
 from halfpixel._runtime.tensors import ValueInfo, model_inputs
 from halfpixel._verify.sites import TappedNode, find_sites
+from halfpixel._verify.stepping import Stepper
 from halfpixel.errors import InvalidModelError, RunError
 
 _LONGEST_CAUSE = 300
+_NATIVE, _STOCK = "onnxruntime with our library", "stock onnxruntime"
 
 
 class OnnxCandidate:
@@ -26,27 +31,51 @@ class OnnxCandidate:
         self._model, self._proto = model, read_model(model)
         self.inputs = model_inputs(self._proto)
         self.outputs = tuple(map(ValueInfo.of, self._proto.graph.output))
-        self._session: Session | None = None
+        self._sessions: dict[bool, Session] = {}
+        owners = (self._proto.graph, *self._proto.functions)
+        is_ours = any(node.domain == DOMAIN for owner in owners for node in stored_nodes(owner.node))
+        # Without our ops the library changes nothing.
+        self.runtimes = (_NATIVE,) if decoders(self._proto) else (_NATIVE, _STOCK) if is_ours else (_STOCK,)
 
-    def run(self, feed: Mapping[str, Any], /) -> list[np.ndarray]:
+    def run(self, feed: Mapping[str, Any], native: bool = True, /) -> list[np.ndarray]:
         """As users run it: untouched, with the optimiser on."""
+        native = native and _NATIVE in self.runtimes
+        where = "without our library, " if not native and _NATIVE in self.runtimes else ""
         try:
-            self._session = self._session or session(self._model)
-            return self._session.run(feed)
+            if native not in self._sessions:
+                self._sessions[native] = session(self._model, native=native)
+            return self._sessions[native].run(feed)
         except RunError as error:
             try:
-                session(self._model, optimize=False).run(feed)
+                session(self._model, native=native, optimize=False).run(feed)
             except RunError as deeper:
-                raise RunError(_plainly(deeper)) from error
-            raise RunError(f"the model runs only with the graph optimiser off; {_plainly(error)}") from error
+                raise RunError(where + _plainly(deeper)) from error
+            raise RunError(
+                f"{where}the model runs only with the graph optimiser off; {_plainly(error)}"
+            ) from error
 
     def sites(self, feed: Mapping[str, Any]) -> list[TappedNode]:
+        return find_sites(self._with_weights, feed)
+
+    @cached_property
+    def stepper(self) -> Stepper:
+        return Stepper(self._with_weights)
+
+    @cached_property
+    def _with_weights(self) -> onnx.ModelProto:
         if isinstance(self._model, str | os.PathLike):
             try:
                 onnx.load_external_data_for_model(self._proto, str(Path(self._model).parent))
             except (OSError, ValueError, onnx.checker.ValidationError) as error:
                 raise InvalidModelError(f"cannot read the model's external weights: {error}") from error
-        return find_sites(self._proto, feed)
+        return self._proto
+
+
+class LiteRtCandidate(LiteRtSession):
+    runtimes = ("LiteRT",)
+
+    def run(self, feed: Mapping[str, Any], native: bool = True, /) -> list[np.ndarray]:
+        return super().run(feed)
 
 
 def _plainly(error: RunError) -> str:
@@ -58,13 +87,13 @@ def _plainly(error: RunError) -> str:
     return f"{lead}: {textwrap.shorten(cause, _LONGEST_CAUSE, placeholder=' ...')}"
 
 
-ModelUnderTest = OnnxCandidate | LiteRtSession
+ModelUnderTest = OnnxCandidate | LiteRtCandidate
 
 
 @contextmanager
 def open_candidate(model: object) -> Iterator[ModelUnderTest]:
     if data := tflite_bytes(model):
-        with closing(LiteRtSession(data)) as loaded:
+        with closing(LiteRtCandidate(data)) as loaded:
             yield loaded
     else:
         yield OnnxCandidate(model)

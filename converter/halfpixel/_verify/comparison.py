@@ -1,22 +1,25 @@
-"""Runs a source and a model on the same inputs, and judges each output."""
+"""Judges a model's outputs by its source's, on the same inputs."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from halfpixel._runtime.flow import Lineage
+from halfpixel._runtime.noise import nudged
 from halfpixel._runtime.runner import Arrays, Runner, SourceInfo
 from halfpixel._verify import judging
+from halfpixel._verify.detections import aligned
 from halfpixel._verify.judging import Measure
 from halfpixel._verify.results import OutputCheck, Verdict
-from halfpixel._verify.samples import nudged
 from halfpixel.errors import RunError
 
 # What an input's own float rounding, or a faithful resize, may move it by, as a share of its range.
 _FLOAT_NUDGE = 1e-5
-_NUDGES = 3
+_NUDGES = 6
+# The outputs for each trial.
+Run = Sequence[Arrays]
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,29 @@ class Trial:
     expected: Arrays
 
 
-@dataclass(frozen=True)
+def neighbours(
+    source: SourceInfo, variant: str, feeds: Sequence[Arrays]
+) -> Iterator[tuple[str, Sequence[Arrays]]]:
+    """The runs that make up a source's spread: its other kernel sets, and inputs one rounding step away."""
+    share = judging.EIGHT_BIT_STEP if any(each.rounded for each in source.lineages) else _FLOAT_NUDGE
+    # The quick ones first: the last kernel set is the slow reference.
+    others = [(other, feeds) for other in source.variants if other != variant]
+    yield from others[:1]
+    for seed in range(_NUDGES):
+        yield variant, [[nudged(array, share, seed) for array in feed] for feed in feeds]
+    yield from others[1:]
+
+
+def in_order_of(lineages: Sequence[Lineage], actual: Arrays, expected: Arrays) -> list[np.ndarray]:
+    """`actual`, with its detections in the order of those in `expected`."""
+    listed = [index for index, lineage in enumerate(lineages) if lineage.unordered]
+    moved = dict(
+        zip(listed, aligned([actual[i] for i in listed], [expected[i] for i in listed]), strict=True)
+    )
+    return [moved.get(index, array) for index, array in enumerate(actual)]
+
+
+@dataclass
 class Comparison:
     """`trials` hold what `variant` gave. With no runner they are recordings, and have no spread."""
 
@@ -33,23 +58,33 @@ class Comparison:
     source: SourceInfo
     variant: str
     trials: Sequence[Trial]
-    exact: bool
+    _runs: list[Run] = field(init=False)
+    # The outputs that are judged by the source's spread, since the model missed their strict bound.
+    lenient: set[int] = field(init=False)
 
-    def judge(self, actual: Sequence[Arrays]) -> list[OutputCheck]:
-        """`actual` has the model's outputs for each trial. The source runs again only if it must."""
-        runs: list[Sequence[Arrays]] = [[trial.expected for trial in self.trials]]
-        measures = [self._strictly(index, actual, runs[0]) for index in range(len(self.source.lineages))]
+    def __post_init__(self) -> None:
+        self._runs, self.lenient = [[trial.expected for trial in self.trials]], set()
+        self._others = self._other_runs()
+
+    def judge(self, actual: Run, exact: bool = False) -> list[OutputCheck]:
+        """The source runs again only if it must."""
+        actual = self._ordered(actual)
+        measures = [self._strictly(index, actual, exact) for index in range(len(self.source.lineages))]
         failing = [
-            i for i, measure in enumerate(measures) if not measure.passed and _alike(i, actual, runs[0])
+            index
+            for index, lineage in enumerate(self.source.lineages)
+            if not (measures[index].passed or lineage.only_image_ops) and self._alike(index, actual)
         ]
-        others = self._other_runs([self.source.lineages[index] for index in failing])
+        self.lenient.update(failing)
         while failing:
             for index in failing:
-                measures[index] = self._leniently(index, actual, runs) or measures[index]
+                measure, lineage = self._leniently(index, actual), self.source.lineages[index]
+                if measure.passed or lineage.rounded or lineage.labels:
+                    measures[index] = measure
             failing = [index for index in failing if not measures[index].passed]
-            if not failing or (other := next(others, None)) is None:
+            if not failing or (other := next(self._others, None)) is None:
                 break
-            runs.append(other)
+            self._runs.append(other)
         return [
             OutputCheck(
                 name,
@@ -58,50 +93,57 @@ class Comparison:
                 measure.error,
                 measure.tolerance,
                 (self.trials[0].expected[index], actual[0][index]),
+                smallest_fault=measure.smallest_fault,
             )
             for index, (name, measure) in enumerate(zip(self.source.output_names, measures, strict=True))
         ]
 
-    def _strictly(self, index: int, actual: Sequence[Arrays], run: Sequence[Arrays]) -> Measure:
+    def passes(self, actual: Run) -> bool:
+        """By the bounds that the model has been held to."""
+        actual = self._ordered(actual)
+        return all(
+            self._strictly(index, actual, False).passed
+            or (
+                index in self.lenient and self._alike(index, actual) and self._leniently(index, actual).passed
+            )
+            for index in range(len(self.source.lineages))
+        )
+
+    def _ordered(self, run: Run) -> Run:
+        return [
+            in_order_of(self.source.lineages, outputs, trial.expected)
+            for outputs, trial in zip(run, self.trials, strict=True)
+        ]
+
+    def _strictly(self, index: int, actual: Run, exact: bool) -> Measure:
         """The worst trial, value by value."""
         lineage, measures = self.source.lineages[index], []
-        for trial, ours, theirs in zip(self.trials, actual, run, strict=True):
-            if fault := judging.mismatch(ours[index], theirs[index]):
+        for trial, ours in zip(self.trials, actual, strict=True):
+            expected = trial.expected[index]
+            if fault := judging.mismatch(ours[index], expected):
                 return Measure(np.inf, 0, fault)
             if lineage.only_image_ops:
                 images = [array for array in trial.feed if array.ndim > 2]
-                tolerance = judging.promised_tolerance(lineage, images, theirs[index], self.exact)
+                tolerance = judging.promised_tolerance(lineage, images, expected, exact)
             else:
-                tolerance = judging.network_tolerance(lineage, theirs[index])
-            measures.append(judging.largest_error(ours[index], theirs[index], tolerance))
+                tolerance = judging.network_tolerance(lineage, expected)
+            measures.append(judging.largest_error(ours[index], expected, tolerance))
         return max(measures, key=lambda measure: (not measure.passed, measure.error))
 
-    def _leniently(
-        self, index: int, actual: Sequence[Arrays], runs: Sequence[Sequence[Arrays]]
-    ) -> Measure | None:
-        lineage = self.source.lineages[index]
-        if lineage.only_image_ops:
-            return None
-        alike = [[outputs[index] for outputs in run] for run in runs if _alike(index, actual, run)]
-        measure = judging.within_spread(lineage, [outputs[index] for outputs in actual], alike)
-        return measure if measure.passed or lineage.rounded or lineage.labels else None
+    def _leniently(self, index: int, actual: Run) -> Measure:
+        ours, *theirs = (
+            [outputs[index] for outputs in run] for run in (actual, *self._runs) if self._alike(index, run)
+        )
+        return judging.within_spread(self.source.lineages[index], ours, theirs)
 
-    def _other_runs(self, lineages: Sequence[Lineage]) -> Iterator[list[Arrays]]:
-        """Other runs of the source: in its other kernel sets, and on inputs moved by one rounding step."""
-        networks = [lineage for lineage in lineages if not lineage.only_image_ops]
-        if self.runner is None or not networks:
-            return
-        share = judging.EIGHT_BIT_STEP if any(lineage.rounded for lineage in networks) else _FLOAT_NUDGE
-        plans = [(variant, 0.0) for variant in self.source.variants if variant != self.variant]
-        for seed, (variant, amount) in enumerate([*plans, *[(self.variant, share)] * _NUDGES]):
+    def _alike(self, index: int, run: Run) -> bool:
+        return not any(
+            judging.mismatch(outputs[index], trial.expected[index])
+            for outputs, trial in zip(run, self.trials, strict=True)
+        )
+
+    def _other_runs(self) -> Iterator[Run]:
+        for variant, feeds in neighbours(self.source, self.variant, [trial.feed for trial in self.trials]):
             with suppress(RunError):
-                yield [
-                    self.runner.run([nudged(x, amount, seed) if amount else x for x in trial.feed], variant)
-                    for trial in self.trials
-                ]
-
-
-def _alike(index: int, actual: Sequence[Arrays], run: Sequence[Arrays]) -> bool:
-    return not any(
-        judging.mismatch(ours[index], theirs[index]) for ours, theirs in zip(actual, run, strict=True)
-    )
+                if self.runner:
+                    yield self._ordered([self.runner.run(feed, variant) for feed in feeds])

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from halfpixel._runtime.flow import Lineage
+from halfpixel._runtime.noise import noise_like
 from halfpixel._runtime.runner import Runner
 from halfpixel._sampling.arithmetic import Requantization
 from halfpixel._sampling.arrays import known
@@ -19,7 +20,6 @@ from halfpixel._sampling.spec import Family
 from halfpixel._verify import diagnosis, judging
 from halfpixel._verify.probing import sampling_strips
 from halfpixel._verify.results import OpCheck, Verdict
-from halfpixel._verify.samples import noise_like
 from halfpixel._verify.sites import Isolated, TappedNode
 from halfpixel.errors import RunError
 
@@ -182,7 +182,15 @@ def _decoded(call: LocatedOp, site: TappedNode, expected: np.ndarray) -> OpCheck
 
 def _measured(call: LocatedOp, measure: judging.Measure, **fields: Any) -> OpCheck:
     verdict = Verdict.MATCH if measure.passed else Verdict.DIFFER
-    return _result(call, verdict, measure.finding, error=measure.error, tolerance=measure.tolerance, **fields)
+    return _result(
+        call,
+        verdict,
+        measure.finding,
+        error=measure.error,
+        tolerance=measure.tolerance,
+        smallest_fault=measure.smallest_fault,
+        **fields,
+    )
 
 
 def _lineage(call: LocatedOp) -> Lineage:

@@ -62,7 +62,9 @@ def _summary(result: Verification, source: str, model: str) -> str:
         "".join(f"<p>{_text(line)}</p>" for line in (lead, *also))
         + f'<p class="faint"><code>{_text(model)}</code> against <code>{_text(source)}</code> '
         + f"in {_text(result.against + compared)}.</p>"
-        + "".join(f'<p class="faint">{_text(note)}</p>' for note in result.notes)
+        + "".join(
+            f'<p class="faint">{_text(note)}</p>' for note in (*result.notes, result.smallest_fault) if note
+        )
     )
 
 

@@ -42,6 +42,8 @@ class OutputCheck:
     tolerance: float | None = None
     # The source's result and the model's, for pictures.
     arrays: tuple[np.ndarray, np.ndarray] | None = field(default=None, repr=False, compare=False)
+    # One value that is off by more than this would have been caught. None if one value alone would not.
+    smallest_fault: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -50,6 +52,7 @@ class OutputCheck:
             "finding": self.finding,
             "error": _number(self.error),
             "tolerance": _number(self.tolerance),
+            "smallest_fault": _number(self.smallest_fault),
         }
 
     def __str__(self) -> str:
@@ -119,6 +122,12 @@ class Verification:
     # Why no comparison could be made.
     obstacle: str | None = None
     notes: tuple[str, ...] = ()
+    # Faults that were put into the model's input on purpose, and whether the check caught each.
+    controls: dict[str, bool] = field(default_factory=dict, hash=False)
+    # How many of the source's inner tensors were found in the model. 0 where the outputs told enough.
+    inner_tensors: int = 0
+    # Where the model was run.
+    runtimes: tuple[str, ...] = ()
 
     @property
     def verdict(self) -> Verdict:
@@ -153,13 +162,43 @@ class Verification:
         matches = f"matches {self.against} at the {'exact' if self.exact else 'equivalent'} level"
         if self.is_real:
             return f"Verified: the model {matches}."
-        return f"The model {matches}, but is unverified against the real framework, which cannot be run here."
+        return f"The model {matches}, but is unverified against the real framework, which was not run."
+
+    @property
+    def smallest_fault(self) -> str | None:
+        """What a check that has passed would have caught, and what it would not."""
+        if not self.passed or not self.controls:
+            return None
+        caught = [fault for fault, is_caught in self.controls.items() if is_caught]
+        bounds = [
+            (each.smallest_fault, each.name) for each in self.outputs if each.smallest_fault is not None
+        ]
+        missed = [fault for fault in self.controls if fault not in caught]
+        missed += [
+            f"one wrong value in {each.name!r}" for each in self.outputs if each.smallest_fault is None
+        ]
+        if bounds:
+            bound, name = max(bounds)
+            where = f" (in {name!r}; no other output's bound is larger)" if len(bounds) > 1 else ""
+            caught.append(
+                f"one output value off by more than {bound:.3g}{where}" if bound else "one wrong output value"
+            )
+        limits = f" It would have missed {_either(missed)}." if missed else ""
+        return f"The check would have caught {_either(caught)}.{limits}"
 
     @property
     def brief(self) -> str:
         """The headline, and whatever limits it."""
         left_out = [str(check) for check in (*self.ops, *self.outputs) if check.verdict is Verdict.UNVERIFIED]
-        return "\n".join([*left_out, *(f"note: {note}" for note in self.notes), self.headline])
+        return "\n".join([*left_out, *self._ending])
+
+    @property
+    def _ending(self) -> list[str]:
+        return [
+            *(f"note: {note}" for note in self.notes),
+            *filter(None, [self.smallest_fault]),
+            self.headline,
+        ]
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -176,6 +215,10 @@ class Verification:
             "outputs": [output.to_dict() for output in self.outputs],
             "failure": self.failure,
             "notes": list(self.notes),
+            "runtimes": list(self.runtimes),
+            "controls": dict(self.controls),
+            "inner_tensors": self.inner_tensors,
+            "smallest_fault": self.smallest_fault,
         }
 
     def __bool__(self) -> bool:
@@ -186,7 +229,15 @@ class Verification:
         lines += map(str, (*self.ops, *self.outputs))
         if self.failure and self.first_divergence:
             lines.append(f"Also, {self.failure}.")
-        return "\n".join([*lines, *(f"note: {note}" for note in self.notes), self.headline])
+        if self.inner_tensors:
+            lines.append(
+                f"{self.inner_tensors} inner tensors agree, each computed from the source's own values."
+            )
+        return "\n".join([*lines, *self._ending])
+
+
+def _either(words: list[str]) -> str:
+    return f"{', '.join(words[:-1])}, or {words[-1]}" if len(words) > 1 else words[0]
 
 
 def _number(value: float | None) -> float | None:

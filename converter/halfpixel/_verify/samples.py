@@ -12,6 +12,7 @@ from halfpixel._limits import MAX_TENSOR_BYTES
 from halfpixel._runtime.input_files.images import ImageLayout, default_levels, stored
 from halfpixel._runtime.tensors import ValueInfo
 from halfpixel._sampling.spec import Role
+from halfpixel._verify.photos import photograph
 from halfpixel.errors import RunError
 
 
@@ -26,6 +27,8 @@ class _Choice:
     size: tuple[int, int]
     file_format: str
     channels: int = 3
+    # Black and white in a float input, where they are not 0 and 1.
+    levels: tuple[float, float] | None = None
 
 
 # Awkward sizes first. A network with skip connections, many strides or a fixed pad needs the later ones.
@@ -38,42 +41,25 @@ _CHOICES = (
     _Choice(1, 8, 8, (1, 1), "PNG"),
     _Choice(1, 74, 106, (47, 131), "JPEG", channels=1),
     _Choice(1, 64, 96, (103, 38), "PNG", channels=1),
+    # For a source that makes nothing of values from 0 to 1.
+    _Choice(1, 64, 96, (103, 38), "PNG", levels=(0, 255)),
+    _Choice(1, 224, 224, (64, 96), "JPEG", levels=(-2, 2)),
 )
 _BOXES = 5
-_BLOTCH_WIDTH = 12
+# A larger one is tiled, and a smaller one cut out.
+_PHOTOGRAPH_SIDES = (32, 512)
 _LARGEST_SIZE_INPUT = 5
 
 
 def made_up_feeds(
     inputs: Sequence[ValueInfo], roles: Sequence[Role | None], levels: tuple[float, float] | None, seed: int
 ) -> Iterator[list[np.ndarray]]:
-    """A few feeds to try. The first holds blotches, rings and grain, the second white noise, and so on."""
+    """A few feeds to try. The second holds white noise, and the others photographs."""
     roles = [role or _guessed_role(info, inputs) for info, role in zip(inputs, roles, strict=True)]
     for turn, choice in enumerate(_CHOICES):
         rng = np.random.default_rng([seed, turn])
-        maker = _Maker(inputs, roles, choice, rng, levels, is_noise=turn % 2 == 1)
+        maker = _Maker(inputs, roles, choice, rng, levels, is_noise=turn == 1)
         yield [maker.value(info, role) for info, role in zip(inputs, roles, strict=True)]
-
-
-def noise_like(image: np.ndarray) -> np.ndarray:
-    """White noise over a small integer type's range, or else over the image's. Whole if the image is."""
-    rng = np.random.default_rng(0)
-    if image.dtype.kind in "iub" and image.dtype.itemsize <= 2:
-        return stored(rng.random(image.shape, np.float32), image.dtype, default_levels(image.dtype))
-    finite = image[np.isfinite(image)].astype(np.float64)
-    low, high = (finite.min(), finite.max()) if finite.size and np.ptp(finite) else (0, 100)
-    noise = low + rng.random(image.shape, np.float32) * (high - low)
-    return np.asarray(np.rint(noise) if np.array_equal(finite, np.rint(finite)) else noise, image.dtype)
-
-
-def nudged(image: np.ndarray, share: float, seed: int) -> np.ndarray:
-    """With each value moved by up to `share` of the range. Integers move by whole steps only."""
-    if image.dtype.kind in "bOSU" or image.ndim < 2 or not image.size:
-        return image
-    values = image.astype(np.float64)
-    moved = values + np.random.default_rng(seed).uniform(-share, share, image.shape) * np.ptp(values)
-    moved = moved.clip(values.min(), values.max())
-    return np.asarray(np.rint(moved) if image.dtype.kind in "iu" else moved, image.dtype)
 
 
 def _guessed_role(info: ValueInfo, inputs: Sequence[ValueInfo]) -> Role | None:
@@ -151,6 +137,8 @@ class _Maker:
         # An integer that is no image may be an index, for which 0 and 1 are the safest.
         may_index = rank < 2 or (rank == 2 and dtype in (np.int32, np.int64))
         levels = (0, 1) if may_index else self._levels or default_levels(dtype)
+        if dtype.kind == "f" and not self._levels:
+            levels = self._choice.levels or levels
         return stored(unit, dtype, levels)
 
     def _laid_out(self, info: ValueInfo) -> tuple[str, list[int]]:
@@ -196,11 +184,13 @@ def _shape(info: ValueInfo, defaults: Sequence[int]) -> list[int]:
 
 
 def _scene(rng: np.random.Generator, batch: int, height: int, width: int, channels: int) -> np.ndarray:
-    """NHWC between 0 and 1. It has flat areas as a photograph does, and edges in every direction."""
-    dim = max(_BLOTCH_WIDTH, min(height, width) // 8)
-    blotches = rng.random((batch, height // dim + 1, width // dim + 1, channels), np.float32)
-    rows, columns = np.ogrid[:height, :width]
-    rings = np.cos(((rows - height / 2) ** 2 + (columns - width / 2) ** 2) * (1.5 / max(height, width, 1)))
-    grain = rng.random((batch, height, width, channels), np.float32)
-    coarse = blotches[:, rows // dim, columns // dim]
-    return np.asarray(0.65 * coarse + 0.1 * (rings[..., None] + 1) + 0.15 * grain, np.float32)
+    """NHWC between 0 and 1: a photograph with strong light and colour, and grain that shows a shift."""
+    sides = [int(np.clip(length, *_PHOTOGRAPH_SIDES)) for length in (height, width)]
+    pixels = photograph(sides[0], sides[1], int(rng.integers(2**32))).astype(np.float32)
+    pixels += (pixels - pixels.mean(-1, keepdims=True)) * rng.uniform(0, 1.5)
+    low, high = np.quantile(pixels[::4, ::4], [0.01, 0.99])
+    # Further images and channels are other parts of it.
+    image, row, column, channel = np.ogrid[:batch, :height, :width, :channels]
+    tiled = pixels[(row + 17 * image) % sides[0], (column + 13 * (channel // 3)) % sides[1], channel % 3]
+    grain = rng.random(tiled.shape, np.float32)
+    return np.asarray(0.92 * ((tiled - low) / (high - low)).clip(0, 1) + 0.08 * grain, np.float32)

@@ -15,16 +15,18 @@ import onnx_ir as ir
 
 from halfpixel._graph.builder import DOMAIN
 from halfpixel._graph.image.catalog import own_op
+from halfpixel._graph.values import new_constant
 from halfpixel._runtime.encoded_inputs import IMAGE_DECODER
 from halfpixel._runtime.session import Session, session
+from halfpixel._runtime.tensors import with_sign_of
 from halfpixel._sampling.spec import Family
 from halfpixel._verify.results import NodeSummary
 from halfpixel.errors import RunError
 
 _STANDARD = ("Resize", "Upsample")
+_COORDINATES = "coordinate_transformation_mode"
 # From channels last. The third hides a cubic Resize from onnxruntime's optimiser.
 _LAYOUTS = ((0, 3, 1, 2), (0, 1, 2, 3), (3, 0, 1, 2))
-_SIGN_BIT = 128
 
 
 @dataclass(eq=False)
@@ -81,11 +83,10 @@ class Isolated:
     def __call__(self, image: np.ndarray) -> np.ndarray:
         """The result keeps the node's own type, but for integers that had to be moved into it."""
         dtype = self.site.image.dtype
-        shift = _SIGN_BIT * {("int8", "uint8"): 1, ("uint8", "int8"): -1}.get(
-            (image.dtype.name, dtype.name), 0
-        )
+        moved = with_sign_of(image, dtype)
+        shift = 0 if moved is image else np.iinfo(dtype).min - np.iinfo(image.dtype).min
         with np.errstate(all="ignore"):
-            given = (image.astype(np.int16) + shift if shift else image).astype(dtype)
+            given = moved.astype(dtype)
         if dtype.kind in "iu" and not shift and not np.array_equal(given, image):
             given = image.astype(np.float32)
         if given.dtype not in self._sessions:
@@ -116,6 +117,7 @@ def find_sites(proto: onnx.ModelProto, feed: Mapping[str, Any]) -> list[TappedNo
     try:
         model = ir.from_proto(proto)
         model.graph.sort()
+        _lift_bodies(model.graph)
     except (RuntimeError, ValueError):
         # What is wrong with the model shows when it is run whole.
         return []
@@ -129,8 +131,8 @@ def find_sites(proto: onnx.ModelProto, feed: Mapping[str, Any]) -> list[TappedNo
         arrays = _tapped(model, [value for _, _, values in wanted for value in values], feed)
     except RunError:
         # A faulty op may break all that follows it.
-        with suppress(RunError):
-            for _, _, values in wanted:
+        for _, _, values in wanted:
+            with suppress(RunError):
                 arrays |= _tapped(model, values, feed)
     return [
         TappedNode(model, node, family, {str(value.name): arrays[value] for value in values})
@@ -139,14 +141,46 @@ def find_sites(proto: onnx.ModelProto, feed: Mapping[str, Any]) -> list[TappedNo
     ]
 
 
+def _lift_bodies(graph: ir.Graph) -> None:
+    """Copy each branch, and the first turn of each loop, that holds an image op into the graph itself."""
+    for number, node in enumerate(graph):
+        if node.op_type not in ("If", "Loop") or _is_crop_loop(node):
+            continue
+        for key, attribute in node.attributes.items():
+            if attribute.type != ir.AttributeType.GRAPH or not any(map(_family, attribute.value.all_nodes())):
+                continue
+            body = attribute.value.clone(allow_outer_scope_values=True)
+            counters = [new_constant(0, np.int64), new_constant(True)]
+            first, weights = [*counters, *node.inputs[2:]], [*body.initializers.values(), *counters]
+            body.initializers.clear()
+            body.outputs.clear()
+            for formal, value in zip(body.inputs, first, strict=False):
+                formal.replace_all_uses_with(value)
+            for value in (*weights, *(x for inner in body.all_nodes() for x in inner.outputs if x.name)):
+                value.name = f"{number}/{key}/{value.name}"
+            for value in weights:
+                graph.register_initializer(value)
+            body.remove(nodes := list(body))
+            graph.insert_after(node, nodes)
+
+
+def _is_crop_loop(node: ir.Node) -> bool:
+    """tf2onnx crops one box in each turn."""
+    body = node.attributes["body"].as_graph() if node.op_type == "Loop" else ()
+    return any(
+        inner.attributes.get_string(_COORDINATES) == "tf_crop_and_resize"
+        for inner in body
+        if inner.op_type == "Resize"
+    )
+
+
 def _family(node: ir.Node) -> str | None:
     if node.op_type == IMAGE_DECODER:
         return Family.DECODE
     if op := own_op(node):
         return op.family
-    if node.op_type == "Loop":
-        modes = (each.value for inner in _within(node) for each in inner.attributes.values())
-        return Family.BOXES if "tf_crop_and_resize" in modes else None
+    if _is_crop_loop(node):
+        return Family.BOXES
     return Family.RESIZE if node.op_type in _STANDARD else None
 
 

@@ -218,3 +218,11 @@ def test_crop_size_is_x_and_y():
     for size in ({}, {"out_width": 5}, {"out_width": 5, "crop_size": {"x": 5, "y": 3}}):
         with pytest.raises(InvalidModelError, match="'out_height' and 'out_width', or 'crop_size'"):
             model_of(crop(**size))
+
+
+@pytest.mark.parametrize(("rows", "new_rows"), [(2**23, 3), (30, 2**23)])
+def test_tables_that_are_built_at_run_time_keep_to_the_limit(rows, new_rows):
+    image = {"image": ("float32", (1, rows, 1, 1))}
+    source = one_call("tensorflow", "ScaleAndTranslate", image, size=[new_rows, 1], kernel_type="lanczos5")
+    with pytest.raises(LimitError, match="filter taps"):
+        halfpixel.convert(source)

@@ -59,3 +59,17 @@ def test_antialiased_uint8_clips_between_its_passes():
 def test_open_sides_must_not_hide_the_resized_axes():
     with pytest.raises(halfpixel.HalfpixelError, match="List those two in 'axes'"):
         halfpixel.convert(one_call("onnx", "Resize", {"image": ("float32", OPEN)}, sizes=[1, 2, 4, 4]))
+
+
+def test_the_first_two_axes_may_be_the_listed_ones():
+    keys = {"sizes": [4, 5], "axes": [0, 1], "mode": "linear"}
+    image, shape = noise((9, 14, 3), "float32"), (None, None, 3)
+    converted = halfpixel.convert(one_call("onnx", "Resize", {"image": ("float32", shape)}, **keys))
+    expected = run_onnxruntime(resize_model(image.shape, **keys), image)
+    assert_equivalent(halfpixel.session(converted).run(image)[0], expected, image)
+    with pytest.raises(halfpixel.HalfpixelError, match="Give its shape"):
+        halfpixel.convert(
+            one_call(
+                "onnx", "Resize", {"image": ("float32", shape)}, keep_aspect_ratio_policy="not_larger", **keys
+            )
+        )

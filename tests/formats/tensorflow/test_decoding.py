@@ -159,7 +159,7 @@ def test_what_cannot_be_carried_is_refused_by_name(body, message):
 
 def test_the_report_and_the_metadata_say_how_to_load_the_library():
     _, result = converted(tf.io.decode_jpeg)
-    assert LOAD_LINE in str(result.report)
+    assert LOAD_LINE in str(result.report) and "max_pixels" not in str(result.report)
     assert LOAD_LINE in [entry.value for entry in result.model.metadata_props]
     (entry,) = result.report.to_dict()["ops"]
     assert (entry["op"], entry["level"], entry["needs_library"]) == ("DecodeJpeg", "exact", True)

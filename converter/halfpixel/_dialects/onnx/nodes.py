@@ -216,9 +216,11 @@ class ResizeNode:
                 f"node {self.name!r} resizes {len(changed)} axes, and halfpixel describes two at most."
             )
         pairs = [(rank - 2, rank - 1), *[(1, 2)] * (rank == 4), *itertools.combinations(range(rank), 2)]
+        # A dynamic first axis is a batch, unless the node lists no more than it and one other.
+        has_batch = len(self._listed_axes()) > 2
         return max(
             (pair for pair in pairs if set(changed) <= set(pair)),
-            key=lambda pair: sum(requests[axis].changes is None for axis in pair if axis or rank < 3),
+            key=lambda pair: sum(requests[axis].changes is None for axis in pair if axis or not has_batch),
         )
 
     def _require(self, holds: bool, fault: str) -> None:

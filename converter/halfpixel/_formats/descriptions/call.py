@@ -1,11 +1,13 @@
 """What a framework's file declares: its calls, and its own top-level keys."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from types import MappingProxyType
 from typing import Annotated, Any, ClassVar, TypeVar
 
+import numpy as np
 import onnx_ir as ir
 
 from halfpixel._graph.builder import Builder
@@ -85,6 +87,10 @@ class Call(ABC):
     def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
         """Write the call into `site.builder`. There is one input for each of `operands`."""
 
+    def run(self, image: np.ndarray) -> np.ndarray:
+        """In the framework itself, for one that has a `library`."""
+        raise NotImplementedError
+
 
 @dataclass(frozen=True)
 class NoSettings:
@@ -92,10 +98,25 @@ class NoSettings:
 
 
 @dataclass(frozen=True)
+class Library:
+    """A framework that can be run from Python."""
+
+    name: str
+    module: str
+    # The description's top-level keys for a version, such as "12.1.0".
+    settings: Callable[[str], object] = lambda version: NoSettings()
+
+    def version(self) -> str:
+        """Raises ImportError if it is not installed."""
+        return str(import_module(self.module).__version__)
+
+
+@dataclass(frozen=True)
 class Framework:
     calls: tuple[type[Call], ...]
     # A dataclass of the framework's further top-level keys.
     settings: type = NoSettings
+    library: Library | None = None
 
 
 def find_tensor(tensors: Mapping[str, ir.Value], name: str, where: str) -> ir.Value:

@@ -1,4 +1,4 @@
-"""Call descriptions as a source: reads a whole one, and writes its calls into a graph."""
+"""Reads a whole call description, and writes its calls into a graph."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from halfpixel import _limits as limits
 from halfpixel._formats.descriptions import frameworks, json_text
 from halfpixel._formats.descriptions.call import Call, CallSite, Framework, find_tensor
 from halfpixel._formats.options import Options
-from halfpixel._formats.source import Format, Source
+from halfpixel._formats.source import Source
 from halfpixel._graph.builder import Builder
 from halfpixel._parameters import Between, ElementType, Spelled, plain, read_object, read_value
 from halfpixel._shapes import as_shape
@@ -198,13 +198,3 @@ def _call(framework: Framework, entry: object, number: int) -> Call:
 
 def _where(number: int, declaration: type) -> str:
     return f"call {number} ({declaration.__name__})"
-
-
-class DescriptionFormat(Format):
-    name, suffixes, only_image_ops = "call description", (".json",), True
-
-    def sniff(self, given: object, head: bytes) -> Source | None:
-        return self.source(given) if isinstance(given, Mapping | Call) else super().sniff(given, head)
-
-    def build(self, source: Source, builder: Builder, options: Options) -> None:
-        build(source, builder, options)

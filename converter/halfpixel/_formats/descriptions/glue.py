@@ -10,6 +10,7 @@ from halfpixel._formats.descriptions.call import Call, CallSite
 from halfpixel._graph.tracing import OnnxTracer
 from halfpixel._parameters import ElementType, Int32
 from halfpixel._sampling.arithmetic import Requantization
+from halfpixel._sampling.arrays import Array, known
 from halfpixel._sampling.rounding import Rounding
 
 
@@ -22,9 +23,15 @@ class Cast(Call):
     offset: float = 0
 
     def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
-        tracer, dtype = OnnxTracer(site.builder), np.dtype(self.dtype)
-        real = tracer.array(inputs[0]).astype(np.float32) * self.scale + self.offset
-        return tracer.value(
+        tracer = OnnxTracer(site.builder)
+        return tracer.value(self._cast(tracer.array(inputs[0])))
+
+    def run(self, image: np.ndarray) -> np.ndarray:
+        return self._cast(known(image)).numpy()
+
+    def _cast(self, image: Array) -> Array:
+        real, dtype = image.astype(np.float32) * self.scale + self.offset, np.dtype(self.dtype)
+        return (
             Requantization().quantize(real, Rounding.HALF_EVEN, dtype)
             if dtype.kind in "iu"
             else real.astype(dtype)
@@ -43,6 +50,9 @@ class Transpose(Call):
             raise site.invalid(f"'perm' must list each axis from 0 to {rank - 1} once")
         return site.builder.transpose(inputs[0], self.perm)
 
+    def run(self, image: np.ndarray) -> np.ndarray:
+        return image.transpose(self.perm)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Slice(Call):
@@ -54,6 +64,11 @@ class Slice(Call):
 
     def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
         return site.builder.op("Slice", inputs[0], self.starts, self.ends, self.axes)
+
+    def run(self, image: np.ndarray) -> np.ndarray:
+        for axis, start, end in zip(self.axes, self.starts, self.ends, strict=True):
+            image = image.take(range(image.shape[axis])[start:end], axis)
+        return image
 
 
 GLUE = (Cast, Transpose, Slice)

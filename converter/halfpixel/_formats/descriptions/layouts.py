@@ -8,10 +8,12 @@ import onnx_ir as ir
 
 from halfpixel._formats.descriptions.call import CallSite
 from halfpixel._graph.tracing import OnnxTracer
+from halfpixel._runtime.input_files.images import ImageLayout
 from halfpixel._sampling.arrays import Array
 from halfpixel._shapes import shape_text
 
 Layout = Literal["NHWC", "NCHW", "HWC", "CHW", "HW"]
+_USUAL_LAYOUTS = {2: "HW", 3: "HWC"}
 
 
 def spatial_axes(site: CallSite, image: ir.Value, layout: str) -> tuple[int, int]:
@@ -23,7 +25,16 @@ def spatial_axes(site: CallSite, image: ir.Value, layout: str) -> tuple[int, int
 
 def usual_layout(site: CallSite, image: ir.Value) -> str:
     """Channels last, as NumPy holds images."""
-    return {2: "HW", 3: "HWC"}.get(len(site.shape(image)), "NHWC")
+    return _USUAL_LAYOUTS.get(len(site.shape(image)), "NHWC")
+
+
+def each_image(
+    array: np.ndarray, layout: str | None, resize: Callable[[np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """Apply a library's function of one HWC image to an array in any layout."""
+    layout = layout or _USUAL_LAYOUTS.get(array.ndim, "NHWC")
+    axes = ImageLayout(layout, {})
+    return axes.arranged(np.stack([np.atleast_3d(resize(image)) for image in axes.as_nhwc(array)]))
 
 
 def axis_lengths(site: CallSite, image: ir.Value, axes: Sequence[int]) -> list[Array]:

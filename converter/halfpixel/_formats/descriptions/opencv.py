@@ -2,14 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Annotated
 
 import numpy as np
 import onnx_ir as ir
 
 from halfpixel._dialects import opencv as dialect
-from halfpixel._formats.descriptions.call import Call, CallSite, Framework
-from halfpixel._formats.descriptions.layouts import Layout, joined, scaled_dims, spatial_axes, usual_layout
+from halfpixel._formats.descriptions.call import Call, CallSite, Framework, Library
+from halfpixel._formats.descriptions.layouts import (
+    Layout,
+    each_image,
+    joined,
+    scaled_dims,
+    spatial_axes,
+    usual_layout,
+)
 from halfpixel._graph.image.onnx_emitter import emit_resize
 from halfpixel._graph.values import dtype_of
 from halfpixel._limits import MAX_DIM
@@ -50,5 +58,19 @@ class resize(Call):
         ops = dialect.resize_ops(self.interpolation, dtype_of(image), factors, site.settings.version)
         return emit_resize(site.builder, site.name, ops, image, axes, joined(site, size))
 
+    def run(self, image: np.ndarray) -> np.ndarray:
+        cv2 = import_module("cv2")
+        size = self.dsize if self.dsize and all(self.dsize) else None
+        given = {
+            "fx": self.fx or 0,
+            "fy": self.fy or 0,
+            "interpolation": getattr(cv2, f"INTER_{self.interpolation}"),
+        }
+        return each_image(image, self.layout, lambda pixels: cv2.resize(pixels, size, **given))
 
-FRAMEWORK = Framework((resize,), Settings)
+
+def _settings(version: str) -> Settings:
+    return Settings("5" if int(version.partition(".")[0]) >= 5 else "4")
+
+
+FRAMEWORK = Framework((resize,), Settings, Library("OpenCV", "cv2", _settings))

@@ -6,10 +6,11 @@ from typing import Annotated, Literal
 
 import numpy as np
 import onnx_ir as ir
+from PIL import Image
 
 from halfpixel._dialects import pillow as dialect
-from halfpixel._formats.descriptions.call import Call, CallSite, Framework
-from halfpixel._formats.descriptions.layouts import Layout, spatial_axes, usual_layout
+from halfpixel._formats.descriptions.call import Call, CallSite, Framework, Library
+from halfpixel._formats.descriptions.layouts import Layout, each_image, spatial_axes, usual_layout
 from halfpixel._graph.image.onnx_emitter import emit_resize
 from halfpixel._graph.values import dtype_of
 from halfpixel._parameters import Length, Spelled
@@ -50,6 +51,20 @@ class resize(Call):
         ops = dialect.resize_ops(resample, dtype_of(image), site.settings.version)
         return emit_resize(site.builder, site.name, ops, image, axes, self.size[::-1])
 
+    def run(self, image: np.ndarray) -> np.ndarray:
+        resample = Image.Resampling["NEAREST" if self.mode == "P" else self.resample]
+
+        def resized(pixels: np.ndarray) -> np.ndarray:
+            # Pillow has several channels only in 8 bits, and treats those that convert alike.
+            parts = (
+                [pixels] if pixels.dtype == np.uint8 and pixels.shape[2] == 3 else np.moveaxis(pixels, 2, 0)
+            )
+            return np.dstack(
+                [np.asarray(Image.fromarray(part).resize(self.size, resample)) for part in parts]
+            )
+
+        return each_image(image, self.layout, resized)
+
     def _refuse_alpha(self, site: CallSite, channels: int | None) -> None:
         if self.mode is None and channels is None:
             raise site.invalid(
@@ -64,4 +79,9 @@ class resize(Call):
             )
 
 
-FRAMEWORK = Framework((resize,), Settings)
+def _settings(version: str) -> Settings:
+    release = tuple(map(int, version.split(".")[:2]))
+    return Settings("13" if release >= (13, 0) else "12" if release >= (12, 2) else "11")
+
+
+FRAMEWORK = Framework((resize,), Settings, Library("Pillow", "PIL", _settings))

@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Literal, TypeVar
 
 import numpy as np
 import onnx_ir as ir
 
 from halfpixel._dialects import pytorch as dialect
-from halfpixel._formats.descriptions.call import Call, CallSite, Framework
+from halfpixel._formats.descriptions.call import Call, CallSite, Framework, Library
 from halfpixel._formats.descriptions.layouts import joined, required, scaled_dims, spatial_axes
+from halfpixel._graph.builder import TO_CHANNELS_FIRST, TO_CHANNELS_LAST
 from halfpixel._graph.image.onnx_emitter import emit_resize
 from halfpixel._graph.values import dtype_of
 from halfpixel._parameters import Factor, Length
+from halfpixel._runtime.input_files.images import ImageLayout
 from halfpixel._sampling.arrays import Array, known
 
 T = TypeVar("T", int, float)
@@ -59,9 +62,23 @@ class interpolate(Call):
             size[1] = required(site, (size[1] > 1) | (size[0] < 2), size[1], fault)
         return emit_resize(site.builder, site.name, call.ops(), image, axes, joined(site, size))
 
+    def run(self, image: np.ndarray) -> np.ndarray:
+        torch, layout = import_module("torch"), ImageLayout(self.layout, {})
+        resized = torch.nn.functional.interpolate(
+            torch.from_numpy(layout.as_nhwc(image).transpose(TO_CHANNELS_FIRST).copy()),
+            self.size,
+            self.scale_factor,
+            self.mode,
+            # PyTorch refuses False where a flag does not apply.
+            self.align_corners or None,
+            self.recompute_scale_factor or None,
+            self.antialias,
+        )
+        return layout.arranged(resized.numpy().transpose(TO_CHANNELS_LAST))
+
 
 def _pair(value: T | tuple[T, T]) -> tuple[T, T]:
     return value if isinstance(value, tuple) else (value, value)
 
 
-FRAMEWORK = Framework((interpolate,))
+FRAMEWORK = Framework((interpolate,), library=Library("PyTorch", "torch"))

@@ -13,6 +13,7 @@ from halfpixel._graph.builder import DOMAIN
 from halfpixel._graph.image.catalog import OWN_OPS, own_op
 from halfpixel._graph.image.reconciling import expected_call, follows, is_same, reconciled, stored_constant
 from halfpixel._graph.image.record import damaged, read_record
+from halfpixel._report import INLINED
 from halfpixel._sampling.distance import distance, error_budget
 from halfpixel._sampling.ops import ImageOp, LocatedOp
 from halfpixel._sampling.resize import ResizeSpec
@@ -56,7 +57,7 @@ class _Lister:
             elif at.emitted == "Resize" or any(own_op(node) for node in self._free[at.name]):
                 continue
             elif (rule := self._inlined(at, rules)) is not None:
-                inlined.append(replace(at, op=rule))
+                inlined.append(replace(at, op=rule, emitted=INLINED))
             else:
                 notes.append(f"The file's record has the op {at.name!r}, which the graph does not hold.")
         if any(own_op(x) for name, nodes in self._free.items() if name not in settled for x in nodes):

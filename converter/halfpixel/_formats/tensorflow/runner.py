@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from halfpixel._dialects.tensorflow.nodes import OPS, image_op
 from halfpixel._formats.tensorflow.environment import failing_as, tensorflow_at_work
 from halfpixel._runtime import flow
 from halfpixel._runtime.flow import Effect, Step
-from halfpixel._runtime.runner import Arrays, Runner, SourceInfo
+from halfpixel._runtime.runner import Arrays, InnerTensors, Runner, SourceInfo
 from halfpixel._runtime.tensors import ValueInfo
 from halfpixel._sampling.ops import ImageOp, LocatedOp
 from halfpixel._sampling.spec import Family
@@ -59,7 +60,7 @@ class TensorFlowRunner(Runner):
             self._draws = any(node.op.startswith(("Random", "Multinomial")) for node in all_nodes(graph_def))
 
     def describe(self) -> SourceInfo:
-        steps = list(map(self._step, self._nodes, self._attributes))
+        steps = self._steps
         decodes = any(
             kind in DECODE_OPS for kind in (*(node.type for node in self._nodes), *dict(self._nested))
         )
@@ -86,24 +87,27 @@ class TensorFlowRunner(Runner):
             results, *again = (_arrays(self._frozen.function(*tensors)) for _ in range(1 + self._draws))
         if again and not all(map(np.array_equal, results, again[0])):
             raise RunError("it draws random numbers, so that no two runs agree")
-        return [_as_text(result) if result.dtype == np.object_ else result for result in results]
+        return list(map(_as_text, results))
 
     def trace(self, feed: Arrays, variant: str) -> list[LocatedOp]:
-        keys = [key for key, node in enumerate(self._nodes) if node.type in OPS]
-        if not keys:
+        if not any(node.type in OPS for node in self._nodes):
             return []
+        with _running():
+            seen = self._watcher.operands(dict(zip(self._inputs, feed, strict=True)), self._outputs)
+        return [self._call(key, seen[node.name]) for key, node in enumerate(self._nodes) if node.name in seen]
+
+    def tap(self, feed: Arrays, variant: str) -> InnerTensors:
         with _running() as tf:
-            inputs = [self._whole.graph.get_tensor_by_name(name) for name in self._inputs]
-            tapped = self._whole.prune(inputs, [list(self._nodes[key].inputs) for key in keys])
-            found = tapped(
-                *(tf.constant(array, tensor.dtype) for array, tensor in zip(feed, inputs, strict=True))
-            )
-            return [
-                self._call(key, _arrays(operands))
-                for key, operands in zip(keys, found, strict=True)
-                # A first-version branch that is not taken hands over empty vectors.
-                if operands[0].shape != (0,)
-            ]
+            from halfpixel._formats.tensorflow.watching import outside_loops
+
+            graph, varying = self._whole.graph, flow.all_lineages(self._steps, self._inputs)
+            tensors = (tensor for node in outside_loops(graph) for tensor in node.outputs)
+            names = [x.name for x in tensors if x.name in varying and (x.dtype.is_numeric or x.dtype.is_bool)]
+            names = list(dict.fromkeys([*names, *self._outputs]))
+            inputs, outputs = (list(map(graph.get_tensor_by_name, each)) for each in (self._inputs, names))
+            given = (tf.constant(array, tensor.dtype) for array, tensor in zip(feed, inputs, strict=True))
+            arrays = map(_as_text, _arrays(self._whole.prune(inputs, outputs)(*given)))
+        return InnerTensors(self._steps, self._inputs, self._outputs, dict(zip(names, arrays, strict=True)))
 
     def run_op(self, call: LocatedOp, variant: str) -> np.ndarray:
         with _running() as tf:
@@ -112,6 +116,16 @@ class TensorFlowRunner(Runner):
             operands = dict(zip(names, map(tf.constant, call.operands), strict=False))
             settings = {key: value for key, value in self._attributes[call.handle].items() if key in names}
             return np.asarray(function(**operands, **settings).numpy())
+
+    @cached_property
+    def _steps(self) -> list[Step]:
+        return list(map(self._step, self._nodes, self._attributes))
+
+    @cached_property
+    def _watcher(self) -> Any:
+        from halfpixel._formats.tensorflow.watching import Watcher
+
+        return Watcher(self._frozen.graph_def, [node for node in self._nodes if node.type in OPS])
 
     def _call(self, key: int, operands: tuple[np.ndarray, ...]) -> LocatedOp:
         node, attributes = self._nodes[key], self._attributes[key]
@@ -135,7 +149,7 @@ class TensorFlowRunner(Runner):
         roles = (None, *spec.roles) if spec else ()
         # Out of range, a cast saturates in TensorFlow's vector code and wraps in the last few elements.
         wraps = node.type == "RGBToHSV" or (is_whole and node.type == "Cast")
-        return Step(effect, inputs, outputs, roles, 1 if is_whole else None, wraps)
+        return Step(effect, inputs, outputs, roles, 1 if is_whole else None, wraps, node.name)
 
 
 def _image_op(
@@ -164,7 +178,9 @@ def _arrays(tensors: Sequence[Any]) -> tuple[np.ndarray, ...]:
 
 
 def _as_text(strings: np.ndarray) -> np.ndarray:
-    """As onnxruntime gives them."""
+    """As onnxruntime gives them. Numbers stay."""
+    if strings.dtype != np.object_:
+        return strings
     return np.array([each.decode(errors="replace") for each in strings.flat], object).reshape(strings.shape)
 
 

@@ -1,7 +1,10 @@
 """Runs a .tflite model, or a part of it, in one of LiteRT's three kernel sets."""
 
 import copy
+import re
+import textwrap
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -19,7 +22,7 @@ from halfpixel._graph.builder import DOMAIN
 from halfpixel._graph.image.catalog import OWN_OPS
 from halfpixel._runtime import flow
 from halfpixel._runtime.flow import Effect, Step
-from halfpixel._runtime.runner import Arrays, Runner, SourceInfo
+from halfpixel._runtime.runner import Arrays, InnerTensors, Runner, SourceInfo
 from halfpixel._runtime.tensors import ValueInfo
 from halfpixel._sampling.ops import LocatedOp
 from halfpixel._sampling.spec import Role
@@ -33,6 +36,7 @@ _RESOLVERS = {
     OPTIMIZED: OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
     REFERENCE: OpResolverType.BUILTIN_REF,
 }
+_LONGEST_CAUSE = 300
 _OWN = f"{DOMAIN}."
 _RESIZES = {dialect.BILINEAR: Effect.INTERPOLATES, dialect.NEAREST: Effect.PICKS}
 _EFFECTS = {
@@ -57,7 +61,7 @@ class LiteRtRunner(Runner):
         graph = self._graph
         input_names, output_names = signature_names(graph)
         shapes = input_shapes(graph, input_names, self._options)
-        steps = [self._step(operator) for operator in graph.operators]
+        steps = self._steps
         inputs = (
             ValueInfo(name, self._dtype(index), shape, graph.tensors[index].type == "STRING")
             for name, index, shape in zip(input_names, graph.inputs, shapes, strict=True)
@@ -87,14 +91,18 @@ class LiteRtRunner(Runner):
         tensors = sorted({index for inputs in resizes.values() for index in inputs})
         if not tensors:
             return []
-        # The model's own outputs stay, since XNNPACK refuses an op whose result nothing reads.
-        outputs = [*tensors, *(index for index in graph.outputs if index not in tensors)]
-        values = dict(zip(tensors, self._invoke(self._with_outputs(outputs), feed, variant), strict=False))
+        values = self._tapped(tensors, feed, variant)
         return [
             self._resize_call(key, *(values[index] for index in inputs))
             for key, inputs in resizes.items()
             if graph.tensors[inputs[0]].data is None
         ]
+
+    def tap(self, feed: Arrays, variant: str) -> InnerTensors:
+        graph = self._graph
+        varying = flow.all_lineages(self._steps, graph.inputs)
+        tensors = [index for operator in graph.operators for index in operator.outputs if index in varying]
+        return InnerTensors(self._steps, graph.inputs, graph.outputs, self._tapped(tensors, feed, variant))
 
     def run_op(self, call: LocatedOp, variant: str) -> np.ndarray:
         model, whole = self._model, self._subgraph
@@ -109,6 +117,11 @@ class LiteRtRunner(Runner):
         graph.operators, graph.inputs, graph.outputs = [operator], [0, 1][:count], [2]
         part = self._packed(graph, buffers)
         return self._invoke(part, call.operands[:count], variant)[0]
+
+    def _tapped(self, tensors: Sequence[int], feed: Arrays, variant: str) -> dict[Any, np.ndarray]:
+        # The model's own outputs stay, since XNNPACK refuses an op whose result nothing reads.
+        outputs = list(dict.fromkeys([*tensors, *self._graph.outputs]))
+        return dict(zip(outputs, self._invoke(self._with_outputs(outputs), feed, variant), strict=True))
 
     def _resize_call(self, key: int, image: np.ndarray, size: np.ndarray) -> LocatedOp:
         operator, tensors = self._graph.operators[key], self._graph.tensors
@@ -131,10 +144,19 @@ class LiteRtRunner(Runner):
         kind = self._graph.tensors[index].type
         return np.dtype(object) if kind == "STRING" else ELEMENT_TYPES.get(kind)
 
+    @cached_property
+    def _steps(self) -> list[Step]:
+        graph = self._graph
+        return [
+            replace(self._step(operator), name=graph.tensors[operator.outputs[0]].name or operator.kind)
+            for operator in graph.operators
+            if operator.outputs
+        ]
+
     def _step(self, operator: Operator) -> Step:
         inputs, tensors = [index for index in operator.inputs if index is not None], self._graph.tensors
         effect = _EFFECTS.get(operator.kind, Effect.COMPUTES)
-        if not inputs or not operator.outputs:
+        if not inputs:
             return Step(effect, inputs, operator.outputs)
         first, result = tensors[inputs[0]], tensors[operator.outputs[0]]
         is_integer = "INT" in result.type
@@ -206,7 +228,10 @@ class LiteRtRunner(Runner):
                 np.asarray(interpreter.get_tensor(each["index"])) for each in interpreter.get_output_details()
             ]
         except (RuntimeError, ValueError) as error:
-            raise RunError(f"{variant} failed: {' '.join(str(error).split()).rstrip('.')}") from error
+            # LiteRT says the same for each node that it fails on.
+            sentences = dict.fromkeys(re.split(r"(?<=[a-z)])\.(?![a-z])\s*|\n", str(error)))
+            cause = textwrap.shorten(". ".join(filter(None, sentences)), _LONGEST_CAUSE, placeholder=" ...")
+            raise RunError(f"{variant} failed: {cause}") from error
 
     def _delegates(self) -> list[Any]:
         if not any(

@@ -127,6 +127,8 @@ class Emitter(ABC):
             standard = self.standard_crop(at, spec, image, inputs)
         if isinstance(standard, Written):
             return standard
+        if isinstance(spec, ResizeSpec) and at.is_huge:
+            _check_table_sizes(at, spec, inputs.axes)
         call = spec.kernel_call(inputs)
         op = OWN_OPS[call.op_type]
         if op.reads_any_type:
@@ -193,3 +195,10 @@ class Emitter(ABC):
             return source if source.dtype.name in _KERNEL_TYPES else image
         raw = self._before_cast(source)
         return image if raw is source else reshape(raw)
+
+
+def _check_table_sizes(at: LocatedOp, spec: ResizeSpec, axes: Sequence[Axis]) -> None:
+    """Tables that are left to run time, though their sizes are known, keep to the limit too."""
+    for sampler, axis, target in zip((spec.rows, spec.columns), axes, at.output_sides, strict=True):
+        if target and (stated := replace(axis, target=known(target, np.int32))).is_known:
+            sampler.check_table_size(stated)

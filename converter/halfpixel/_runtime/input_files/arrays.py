@@ -1,5 +1,6 @@
 """Reads and writes NumPy's files, and fits an array to a model's input."""
 
+import re
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -9,10 +10,13 @@ from tokenize import TokenError
 import numpy as np
 
 from halfpixel._files import read_bytes, replacing
+from halfpixel._graph.naming import Namer
 from halfpixel._runtime.tensors import ValueInfo
 from halfpixel.errors import InvalidInputError
 
 _MARKS = (b"\x93NUMPY", b"PK")
+# A root, a drive, a step up, or Windows' separator.
+_UNSAFE = re.compile(r"^/|(?<=^[A-Za-z]):(?=[/\\])|(?<![^/\\])\.\.(?=[/\\])|\\(?!x00)")
 
 
 def holds_arrays(path: Path) -> bool:
@@ -29,13 +33,29 @@ def read_arrays(path: Path) -> np.ndarray | dict[str, np.ndarray]:
         raise InvalidInputError(f"cannot read the arrays in {str(path)!r}: {error}") from error
 
 
-def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
-    """As np.savez does, which cannot take names such as "file"."""
+def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> dict[str, str]:
+    """As np.savez does, which cannot take names such as "file". Returns each array's key."""
+    keys = _keys(list(arrays))
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
         for name, array in arrays.items():
-            # A zip file ends a name at a NUL.
-            with archive.open(name.replace("\0", r"\x00") + ".npy", "w", force_zip64=True) as member:
+            with archive.open(f"{keys[name]}.npy", "w", force_zip64=True) as member:
                 np.save(member, array.astype(str) if array.dtype == np.object_ else array)
+    return keys
+
+
+def _keys(names: list[str]) -> dict[str, str]:
+    """A model chooses these names. None may hide another, or point out of the archive."""
+    # A zip file ends a name at a NUL.
+    safe = {name: _UNSAFE.sub("_", name.replace("\0", r"\x00")) for name in names}
+    # NumPy takes the key "y.npy" for the array "y".
+    safe = {
+        name: re.sub(r"\.npy$", "_npy", key)
+        if key.removesuffix(".npy") in set(safe.values()) - {key}
+        else key
+        for name, key in safe.items()
+    }
+    namer = Namer(name for name in names if safe[name] == name)
+    return {name: name if key == name else namer.unique(key) for name, key in safe.items()}
 
 
 def fit_array(array: np.ndarray, info: ValueInfo) -> tuple[np.ndarray, list[str]]:

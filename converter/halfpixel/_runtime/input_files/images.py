@@ -8,12 +8,17 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
+from halfpixel._files import read_bytes
 from halfpixel._runtime.tensors import ValueInfo
 from halfpixel.errors import InvalidInputError
 
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 _WORDS = {1: "gray", 2: "gray and alpha", 3: "RGB", 4: "RGBA"}
 _LAYOUTS = {2: ("HW",), 3: ("HWC", "CHW", "NHW"), 4: ("NHWC", "NCHW")}
+_WHITES = (1, 255, 65535)
+# Where the model leaves the batch size dynamic.
+LARGEST_BATCH = 32
+_MOST_BATCH_VALUES = 1 << 25
 _Shape = Sequence[int | str | None]
 
 
@@ -37,9 +42,17 @@ class ImageLayout:
 
     def arranged(self, batch: np.ndarray) -> np.ndarray:
         """From NHWC."""
-        order = [*self.axes, *(axis for axis in "NHWC" if axis not in self.axes)]
-        moved = batch.transpose(["NHWC".index(axis) for axis in order])
+        moved = batch.transpose(["NHWC".index(axis) for axis in self._order])
         return np.ascontiguousarray(moved.reshape(moved.shape[: len(self.axes)]))
+
+    def as_nhwc(self, tensor: np.ndarray) -> np.ndarray:
+        whole = tensor.reshape(*tensor.shape, *[1] * (4 - tensor.ndim))
+        return np.ascontiguousarray(whole.transpose([self._order.index(axis) for axis in "NHWC"]))
+
+    @property
+    def _order(self) -> list[str]:
+        """Its own axes, and then those that it lacks."""
+        return [*self.axes, *(axis for axis in "NHWC" if axis not in self.axes)]
 
 
 def default_levels(dtype: np.dtype) -> tuple[float, float]:
@@ -57,39 +70,64 @@ def stored(unit: np.ndarray, dtype: np.dtype, levels: tuple[float, float]) -> np
     return np.asarray(np.rint(values) if dtype.kind in "iub" else values).astype(dtype)
 
 
-def fit_images(
-    paths: Sequence[Path], info: ValueInfo, levels: tuple[float, float] | None
-) -> tuple[list[np.ndarray], str]:
-    """One tensor for each run that the images need, and what was done to them, in words."""
-    layout = ImageLayout.of(info.shape)
-    if layout is None or info.dtype is None or info.dtype.kind in "OSUc":
-        raise InvalidInputError(
-            f"input {info.name!r} ({info.dtype}, shape {list(info.shape or ())}) cannot hold an image. "
-            "Give it a .npy file."
+class FittedImages:
+    """Image files as one input's tensor for each run. A file is decoded only when its run comes."""
+
+    def __init__(self, paths: Sequence[Path], info: ValueInfo, levels: tuple[float, float] | None) -> None:
+        layout = ImageLayout.of(info.shape)
+        if layout is None or info.dtype is None or info.dtype.kind in "OSUc":
+            raise InvalidInputError(
+                f"input {info.name!r} ({info.dtype}, shape {list(info.shape or ())}) cannot hold an image. "
+                "Give it a .npy file."
+            )
+        # Most bad files show in their headers, which spares the runs before them.
+        for path in paths:
+            with _opened(path):
+                pass
+        self._layout, self._dtype, self._levels = layout, info.dtype, levels or default_levels(info.dtype)
+        self._channels = layout.fixed.get("C", 3 if "C" in layout.axes else 1)
+        dims = dict(zip("HW", _read(paths[0], self._channels).shape, strict=False)) | layout.fixed
+        self._height, self._width, self._is_resized = dims["H"], dims["W"], False
+        count = layout.fixed.get("N", None if "N" in layout.axes else 1)
+        if count == 0 or len(paths) % (count or 1):
+            raise InvalidInputError(f"input {info.name!r} takes {count} images at a time, not {len(paths)}.")
+        self.has_dynamic_batch = count is None
+        fitting = _MOST_BATCH_VALUES // max(self._height * self._width * self._channels, 1)
+        self.batches = batched(paths, count or max(1, min(LARGEST_BATCH, fitting)))
+
+    def tensor(self, paths: Sequence[Path]) -> np.ndarray:
+        return self._layout.arranged(np.stack([self._fitted(path) for path in paths]))
+
+    def __str__(self) -> str:
+        """What was done to the images so far."""
+        size = "stretched (antialiased bilinear) to" if self._is_resized else "at its own"
+        return (
+            f"{_WORDS[self._channels]}, {size} height {self._height} and width {self._width}, "
+            f"{self._layout.axes}, {self._dtype} from {self._levels[0]:g} to {self._levels[1]:g}"
         )
-    channels = layout.fixed.get("C", 3 if "C" in layout.axes else 1)
-    images = [_read(path, channels) for path in paths]
-    dims = dict(zip("HW", images[0].shape, strict=False)) | layout.fixed
-    height, width = dims["H"], dims["W"]
-    levels = levels or default_levels(info.dtype)
-    batch = stored(np.stack([_stretched(image, height, width) for image in images]), info.dtype, levels)
-    count = layout.fixed.get("N", len(paths) if "N" in layout.axes else 1)
-    if count == 0 or len(paths) % count:
-        raise InvalidInputError(f"input {info.name!r} takes {count} images at a time, not {len(paths)}.")
-    resized = any(image.shape[:2] != (height, width) for image in images)
-    words = (
-        f"{_WORDS[channels]}, {'stretched (antialiased bilinear) to' if resized else 'at its own'} "
-        f"height {height} and width {width}, {layout.axes}, {info.dtype} from {levels[0]:g} to {levels[1]:g}"
-    )
-    return [layout.arranged(part) for part in np.split(batch, len(paths) // count)], words
+
+    def _fitted(self, path: Path) -> np.ndarray:
+        image = _read(path, self._channels)
+        self._is_resized |= image.shape[:2] != (self._height, self._width)
+        return stored(_stretched(image, self._height, self._width), self._dtype, self._levels)
+
+
+def batched(paths: Sequence[Path], count: int) -> list[Sequence[Path]]:
+    return [paths[start : start + count] for start in range(0, len(paths), count)]
 
 
 @contextmanager
 def upright_image(path: Path) -> Iterator[Image.Image]:
     """An image file, turned by its EXIF tag. What Pillow raises within becomes a one-line error."""
+    with _opened(path) as file:
+        yield ImageOps.exif_transpose(file)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
     try:
         with Image.open(path) as file:
-            yield ImageOps.exif_transpose(file)
+            yield file
     except UnidentifiedImageError as error:
         raise InvalidInputError(f"{str(path)!r} is not an image, a .npy or a .npz file.") from error
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
@@ -99,11 +137,30 @@ def upright_image(path: Path) -> Iterator[Image.Image]:
 def _read(path: Path, channels: int) -> np.ndarray:
     """Upright, as HWC between 0 and 1."""
     with upright_image(path) as image:
-        if image.mode.startswith("I"):
-            # Pillow's own conversion would clip 16-bit gray at 255.
-            gray = np.asarray(image).clip(0, 65535) / 65535
+        if image.mode.startswith(("I", "F")):
+            # Pillow's own conversion would clip these at 255, and round floats down.
+            gray = np.asarray(image) / _white(path, image)
             return np.dstack([np.ones_like(gray) if band == "A" else gray for band in _MODES[channels]])
-        return np.atleast_3d(np.asarray(image.convert("RGBA").convert(_MODES[channels]), np.float32) / 255)
+        opaque = (
+            image
+            if image.mode == "RGB" and channels == 3
+            else image.convert("RGBA").convert(_MODES[channels])
+        )
+        return np.atleast_3d(np.asarray(opaque, np.float32) / 255)
+
+
+def _white(path: Path, image: Image.Image) -> float:
+    """A float or 32-bit file does not state its white. Its values may overshoot that, as a filter's do."""
+    # Pillow scales a deep PGM file to 16 bits, and holds it in 32.
+    if image.mode.startswith("I;16") or (image.mode == "I" and read_bytes(path, 1) == b"P"):
+        return 65535
+    largest = np.abs(np.asarray(image, np.float64)).max()
+    for white in _WHITES[image.mode != "F" :]:
+        if largest < 2 * white:
+            return white
+    raise InvalidInputError(
+        f"cannot tell white in {str(path)!r}, which holds the value {largest:g}. Give a .npy file."
+    )
 
 
 def _stretched(image: np.ndarray, height: int, width: int) -> np.ndarray:

@@ -13,15 +13,13 @@ from halfpixel._formats.source import Source
 from halfpixel._graph.builder import Builder
 from halfpixel._graph.finish import finish
 from halfpixel._runtime.flow import Lineage
-from halfpixel._runtime.runner import Arrays, Runner, SourceInfo
+from halfpixel._runtime.noise import noise_like
+from halfpixel._runtime.runner import REFERENCE, Arrays, Runner, SourceInfo
 from halfpixel._runtime.session import session
 from halfpixel._sampling.ops import LocatedOp
 from halfpixel._sampling.resize import ResizeSpec
 from halfpixel._sampling.spec import Role
-from halfpixel._verify.samples import noise_like
 from halfpixel.errors import HalfpixelError, UnsupportedError
-
-NAME = "halfpixel's own reference"
 
 
 class StandInRunner(Runner):
@@ -51,7 +49,13 @@ class StandInRunner(Runner):
         )
         names = tuple(output.name for output in outputs)
         return SourceInfo(
-            inputs, (None,) * len(inputs), names, tuple(lineages), (NAME,), (NAME,), is_live=False
+            inputs,
+            (None,) * len(inputs),
+            names,
+            tuple(lineages),
+            (REFERENCE,),
+            (REFERENCE,),
+            takes_recordings=True,
         )
 
     def run(self, feed: Arrays, variant: str) -> list[np.ndarray]:

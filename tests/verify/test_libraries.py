@@ -1,0 +1,67 @@
+"""A description is run in the library that it names."""
+
+import sys
+
+import numpy as np
+import pytest
+
+import halfpixel
+from halfpixel._formats.descriptions.pillow import resize
+from tests.support.calls import one_call
+from tests.support.resizing import noise
+
+NHWC, NCHW = (1, 23, 31, 3), (1, 3, 23, 31)
+_opencv, _torch = pytest.mark.opencv, pytest.mark.torch
+CALLS = [
+    ("Pillow", "resize", NHWC, {"size": [12, 10], "resample": "LANCZOS"}),
+    ("Pillow", "resize", (23, 31), {"size": [40, 9], "resample": "NEAREST"}),
+    pytest.param("OpenCV", "resize", NHWC, {"dsize": [12, 10], "interpolation": "AREA"}, marks=_opencv),
+    pytest.param("OpenCV", "resize", (23, 31, 1), {"fx": 1.5, "fy": 0.4}, marks=_opencv),
+    pytest.param("PyTorch", "interpolate", NCHW, {"size": [44, 10]}, marks=_torch),
+    pytest.param(
+        "PyTorch",
+        "interpolate",
+        NCHW,
+        {"scale_factor": 0.4, "mode": "bicubic", "antialias": True},
+        marks=_torch,
+    ),
+]
+
+
+def _lanczos(dtype="uint8"):
+    return one_call("pillow", "resize", {"image": (dtype, NHWC)}, size=[40, 10], resample="LANCZOS")
+
+
+@pytest.mark.parametrize("exact", [False, True])
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+@pytest.mark.parametrize(("library", "op", "shape", "keys"), CALLS)
+def test_the_library_is_the_judge(library, op, shape, keys, dtype, exact):
+    source = one_call(library, op, {"image": (dtype, shape)}, **keys)
+    result = halfpixel.verify(source, halfpixel.convert(source, exact=exact), exact=exact)
+    assert result.headline.startswith(f"Verified: the model matches {library} "), str(result)
+    assert result.to_dict()["real_framework"]
+
+
+def test_a_fault_that_our_reference_shares_is_found(monkeypatch):
+    run = resize.run
+    monkeypatch.setattr(resize, "run", lambda self, image: np.flip(run(self, image), 2))
+    assert halfpixel.verify(_lanczos(), halfpixel.convert(_lanczos())).verdict == "differ"
+
+
+def test_without_the_library_the_words_are_others(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cv2", None)
+    source = one_call("opencv", "resize", {"image": ("uint8", NHWC)}, dsize=[12, 10])
+    result = halfpixel.verify(source, halfpixel.convert(source))
+    assert result.passed and not result.to_dict()["real_framework"]
+    assert "Verified" not in str(result) and "Install OpenCV" in str(result)
+
+
+def test_a_version_that_is_not_installed_is_not_held_to_the_one_that_is():
+    image = noise((1, 400, 3, 3), "uint8")
+    results = []
+    for version in ("11", "13"):
+        source = one_call(
+            "pillow", "resize", {"image": image}, {"version": version}, size=[9, 20], resample="LANCZOS"
+        )
+        results.append(halfpixel.verify(source, halfpixel.convert(source), image))
+    assert all(results) and sorted(each.is_real for each in results) == [False, True]
