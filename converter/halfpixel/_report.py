@@ -107,6 +107,8 @@ class Report:
     # Reading a file's header needs the library too, though it is no image op.
     reads_files: bool = False
     load_line: str = LOAD_LINE
+    # The source's op types whose conversion has not been compared with the framework.
+    unchecked_ops: tuple[str, ...] = ()
 
     @property
     def needs_library(self) -> bool:
@@ -117,10 +119,14 @@ class Report:
             "ops": [op.to_dict() for op in self.ops],
             "needs_library": self.needs_library,
             "load_library_with": self.load_line if self.needs_library else None,
+            "unchecked_ops": list(self.unchecked_ops),
         }
 
     def __str__(self) -> str:
         parts = [str(op) for op in self.ops] or ["The model holds no resize, crop or decode op."]
+        if self.unchecked_ops:
+            listed = ", ".join(self.unchecked_ops)
+            parts.append(f"Unchecked ops, which may differ from the source's on some inputs: {listed}")
         if self.needs_library:
             parts.append(f"This model needs halfpixel's native library: {self.load_line}")
         return "\n".join(parts)

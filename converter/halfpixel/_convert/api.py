@@ -102,7 +102,8 @@ def convert(  # type: ignore[misc]
     builder = opened.build(Builder(exact=exact), options)
     model = finish(builder, inline=inline)
     ops = tuple(op.inlined() if inline else op for op in builder.reports)
-    report = Report(ops, LIBRARY_METADATA.items() <= model.metadata_props.items())
+    reads_files = LIBRARY_METADATA.items() <= model.metadata_props.items()
+    report = Report(ops, reads_files, unchecked_ops=tuple(sorted(builder.unchecked_ops)))
     _check_loads(model, report)
     return Conversion(ir.to_proto(model), report)
 

@@ -35,12 +35,14 @@ class Builder:
         self.inputs: list[ir.Value] = []
         self.outputs: list[tuple[str, ir.Value]] = []
         self.reports: list[OpReport] = []
+        # The source's op types that no test compares with the source's own runtime.
+        self.unchecked_ops: set[str] = set()
         self._source_node = ""
 
     def fork(self) -> "Builder":
         """A builder for a subgraph or a replacement: its own graph, this one's report."""
         branch = Builder(exact=self.exact, opset=self.opset)
-        branch.reports = self.reports
+        branch.reports, branch.unchecked_ops = self.reports, self.unchecked_ops
         branch._source_node = self._source_node
         return branch
 
@@ -71,7 +73,7 @@ class Builder:
     def ops(self, op_type: str, count: int, /, *operands: Operand, **attributes: Any) -> list[ir.Value]:
         """Add a standard op with `count` results, or return them as constants if they are small and known."""
         outputs = [ir.val(fresh_name(op_type)) for _ in range(count)]
-        node = self._node(op_type, self._promote(op_type, operands), attributes, outputs)
+        node = self._node(op_type, self.promote(op_type, operands), attributes, outputs)
         try:
             infer_outputs(node, self.opset)
         except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError) as error:
@@ -151,6 +153,19 @@ class Builder:
         self.nodes[-1].name = fresh_name(f"{self._source_node}: {fault}")
         return checked
 
+    def promote(self, op_type: str, operands: Sequence[Operand]) -> list[ir.Value | None]:
+        """The operands as values, each Python number in the type that the op expects there."""
+        formals = onnx.defs.get_schema(op_type, self.opset).inputs
+        type_names = [formals[min(index, len(formals) - 1)].type_str for index in range(len(operands))]
+        typed = [new_constant(x) if isinstance(x, np.ndarray | np.generic) else x for x in operands]
+        bound = {
+            name: dtype_of(x) for name, x in zip(type_names, typed, strict=True) if isinstance(x, ir.Value)
+        }
+        return [
+            x if x is None or isinstance(x, ir.Value) else new_constant(x, bound.get(name, plain_dtype(x)))
+            for name, x in zip(type_names, typed, strict=True)
+        ]
+
     def _node(
         self,
         op_type: str,
@@ -162,18 +177,6 @@ class Builder:
         stated = {key: value for key, value in attributes.items() if value is not None}
         name = fresh_name(f"{self._source_node}/{op_type}" if self._source_node else op_type)
         return ir.node(op_type, inputs, stated, domain=domain, outputs=outputs, name=name)
-
-    def _promote(self, op_type: str, operands: Sequence[Operand]) -> list[ir.Value | None]:
-        formals = onnx.defs.get_schema(op_type, self.opset).inputs
-        type_names = [formals[min(index, len(formals) - 1)].type_str for index in range(len(operands))]
-        typed = [new_constant(x) if isinstance(x, np.ndarray | np.generic) else x for x in operands]
-        bound = {
-            name: dtype_of(x) for name, x in zip(type_names, typed, strict=True) if isinstance(x, ir.Value)
-        }
-        return [
-            x if x is None or isinstance(x, ir.Value) else new_constant(x, bound.get(name, plain_dtype(x)))
-            for name, x in zip(type_names, typed, strict=True)
-        ]
 
 
 def plain_dtype(literal: float | Sequence[float]) -> npt.DTypeLike:

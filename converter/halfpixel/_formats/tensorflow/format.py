@@ -38,7 +38,9 @@ class _TensorFlowFormat(Format):
             from halfpixel._formats.tensorflow.to_onnx.rebuilding import rebuild
 
             frozen = self.load(source, options)
-            rebuild(translate(frozen), frozen, builder)
+            draft = translate(frozen)
+            rebuild(draft, frozen, builder)
+            builder.unchecked_ops |= draft.unchecked_ops
             refuse_used_substrings(builder.nodes, [value for _, value in builder.outputs])
 
     def to_tflite(self, source: Source, options: Options, exact: bool) -> tuple[bytes, Report]:

@@ -88,7 +88,7 @@ def _is_sign_mask(node: Any) -> bool:
 
 
 def plain_attributes(node: Any) -> dict[str, Any]:
-    """A NodeDef's scalar attributes as Python values, with types by name, and its tensors as arrays."""
+    """A NodeDef's attributes as Python values, with types by name, and its tensors as arrays."""
     plain: dict[str, Any] = {}
     for name, attribute in node.attr.items():
         match attribute.WhichOneof("value"):
@@ -98,6 +98,8 @@ def plain_attributes(node: Any) -> dict[str, Any]:
                 plain[name] = attribute.s.decode(errors="replace")
             case "type":
                 plain[name] = tf.as_dtype(attribute.type).name
+            case "list":
+                plain[name] = list(attribute.list.i)
             case "tensor":
                 plain[name] = tf.make_ndarray(attribute.tensor)
     return plain

@@ -1,20 +1,35 @@
 """Ops that TensorFlow and TFLite define alike, and ONNX otherwise."""
 
+import math
 from functools import partial
 
 import numpy as np
 import onnx_ir as ir
 
-from halfpixel._graph.builder import Builder
-from halfpixel._graph.nn.dtypes import widened_op
-from halfpixel._graph.values import dtype_of
+from halfpixel._graph.builder import Builder, Operand
+from halfpixel._graph.nn.dtypes import widened, widened_op
+from halfpixel._graph.values import constant_of, dtype_of
+
+
+def divide(builder: Builder, dividend: ir.Value, divisor: ir.Value) -> ir.Value:
+    """Div, which rounds integers toward zero."""
+    op, dtype, known = partial(widened_op, builder), dtype_of(dividend), constant_of(dividend)
+    if dtype == np.float16:
+        # Left to widen it, onnxruntime would not round the quotient.
+        return builder.cast(op("Div", widened(builder, dividend), widened(builder, divisor)), dtype)
+    if known is None or known.size != 1 or known != 1:
+        return op("Div", dividend, divisor)
+    # onnxruntime would turn 1 / x * y into y / x, which flips ties, and is another number for integers.
+    if dtype.kind in "iu":
+        return op("Mul", divisor, builder.cast(op("Equal", op("Abs", divisor), dividend), dtype))
+    return op("Mul", op("Reciprocal", divisor), dividend) if known.ndim else op("Reciprocal", divisor)
 
 
 def floor_div(builder: Builder, dividend: ir.Value, divisor: ir.Value) -> ir.Value:
     op = partial(widened_op, builder)
-    quotient = op("Div", dividend, divisor)
+    quotient = divide(builder, dividend, divisor)
     if dtype_of(dividend).kind not in "iu":
-        return op("Floor", quotient)
+        return builder.cast(op("Floor", widened(builder, quotient)), dtype_of(dividend))
     # Div rounds towards zero, which is one too high where the remainder's sign opposes the divisor's.
     remainder = op("Sub", dividend, op("Mul", quotient, divisor))
     return op("Sub", quotient, builder.cast(_opposes(builder, remainder, divisor), dtype_of(quotient)))
@@ -26,6 +41,34 @@ def floor_mod(builder: Builder, dividend: ir.Value, divisor: ir.Value) -> ir.Val
         return op("Mod", dividend, divisor)
     remainder = op("Mod", dividend, divisor, fmod=1)
     return op("Where", _opposes(builder, remainder, divisor), op("Add", remainder, divisor), remainder)
+
+
+def exact_sum(builder: Builder, integers: ir.Value, axes: Operand, keeps: int) -> ir.Value:
+    """The sum as int64, which wraps. onnxruntime adds integers as doubles, so wide ones go in halves."""
+    op, wide = builder.op, builder.cast(integers, np.int64)
+
+    def total(terms: ir.Value) -> ir.Value:
+        return op("ReduceSum", terms, axes, keepdims=keeps, noop_with_empty_axes=1)
+
+    if dtype_of(integers).itemsize < 8:
+        return total(wide)
+    high = op("Div", wide, 2**32)
+    return op("Add", op("Mul", total(high), 2**32), total(op("Sub", wide, op("Mul", high, 2**32))))
+
+
+def is_sign_set(builder: Builder, value: ir.Value) -> ir.Value:
+    """True for -0.0 too."""
+    return builder.op("Less", builder.op("Add", value, builder.op("Reciprocal", value)), 0)
+
+
+def atan2(builder: Builder, y: ir.Value, x: ir.Value) -> ir.Value:
+    op, dtype = builder.op, dtype_of(y)
+    y, x = widened(builder, y), widened(builder, x)
+    rise, run = op("Abs", y), op("Abs", x)
+    # Two zeros, or two infinities, have no quotient.
+    angle = op("Atan", op("Where", op("Equal", rise, run), op("Sign", rise), op("Div", rise, run)))
+    angle = op("Where", is_sign_set(builder, x), op("Sub", math.pi, angle), angle)
+    return builder.cast(op("Where", is_sign_set(builder, y), op("Neg", angle), angle), dtype)
 
 
 def one_hot(

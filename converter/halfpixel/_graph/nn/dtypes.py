@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import onnx_ir as ir
 
-from halfpixel._graph.builder import Builder
+from halfpixel._graph.builder import Builder, Operand
 from halfpixel._graph.values import constant_of, dtype_of
 
 
@@ -47,6 +47,13 @@ def widened(builder: Builder, value: ir.Value) -> ir.Value:
     return builder.cast(value, wider) if array is None else builder.constant(array, wider)
 
 
+def comparable(builder: Builder, value: ir.Value) -> ir.Value:
+    """Numbers in the same order, in a type that onnxruntime compares and sorts."""
+    if dtype_of(value) != np.uint64:
+        return widened(builder, value)
+    return builder.op("Add", builder.cast(value, np.int64), np.iinfo(np.int64).min)
+
+
 def widened_ops(
     builder: Builder,
     op_type: str,
@@ -67,5 +74,5 @@ def widened_ops(
     ]
 
 
-def widened_op(builder: Builder, op_type: str, *inputs: ir.Value | None, **attributes: Any) -> ir.Value:
-    return widened_ops(builder, op_type, 1, inputs, attributes)[0]
+def widened_op(builder: Builder, op_type: str, *inputs: Operand, **attributes: Any) -> ir.Value:
+    return widened_ops(builder, op_type, 1, builder.promote(op_type, inputs), attributes)[0]

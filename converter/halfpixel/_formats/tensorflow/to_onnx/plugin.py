@@ -18,7 +18,10 @@ from halfpixel._formats.tensorflow import preparing
 from halfpixel._formats.tensorflow.decoded_ranks import restore_ranks
 from halfpixel._formats.tensorflow.environment import cause_of, failing_as
 from halfpixel._formats.tensorflow.frozen import Frozen, all_nodes
-from halfpixel._formats.tensorflow.to_onnx.registry import HANDLERS, ONLY_TYPE, SourceNode
+from halfpixel._formats.tensorflow.to_onnx.checked import CHECKED_OPS
+from halfpixel._formats.tensorflow.to_onnx.loop_lists import mark_lists
+from halfpixel._formats.tensorflow.to_onnx.registry import CONDITIONS, HANDLERS, SourceNode
+from halfpixel._formats.tensorflow.to_onnx.rewriters import restrained_rewriters
 from halfpixel._graph.builder import DEFAULT_OPSET
 from halfpixel._graph.storage import stored_nodes
 from halfpixel._shapes import as_shape
@@ -31,6 +34,7 @@ TAKEN_OVER = "halfpixel.TakenOver"
 KEY = "_halfpixel_key"
 # tf2onnx has no form for these, and hides that by folding one draw into a constant.
 _RANDOM_YET_FOLDED = ("TruncatedNormal", "ParameterizedTruncatedNormal")
+_BODIES = ("then_branch", "else_branch", "cond", "body")
 _NO_FORM = "neither halfpixel nor tf2onnx has an ONNX form for that"
 
 
@@ -40,6 +44,7 @@ class Draft:
 
     graph: onnx.GraphProto
     taken: Mapping[int, SourceNode]
+    unchecked_ops: frozenset[str]
 
 
 def translate(frozen: Frozen) -> Draft:
@@ -59,7 +64,11 @@ def translate(frozen: Frozen) -> Draft:
         with (tf.Graph() if infers else tf.__internal__.FuncGraph("model")).as_default() as graph:
             tf.import_graph_def(graph_def, name="")
     try:
-        with _borrowed_tf2onnx(), tf.Graph().as_default():
+        with (
+            _borrowed_tf2onnx(),
+            restrained_rewriters(plugin.survey, plugin.mark_lists),
+            tf.Graph().as_default(),
+        ):
             # A body finds the bodies nested in it through the default graph.
             tf.import_graph_def(tf.compat.v1.GraphDef(library=graph_def.library))
             converted = tfonnx.process_tf_graph(
@@ -81,7 +90,7 @@ def translate(frozen: Frozen) -> Draft:
     }
     if left:
         raise _refusal(left)
-    return Draft(proto, plugin.taken)
+    return Draft(proto, plugin.taken, frozenset(plugin.held_ops() - CHECKED_OPS))
 
 
 class _Plugin:
@@ -91,44 +100,61 @@ class _Plugin:
         self.taken: dict[int, SourceNode] = {}
         self._originals: list[tuple[str, str, dict[str, Any]]] = []
         self._left_to_tf2onnx: list[tuple[Any, str]] = []
+        # For each function, and None for the main graph: its op types, and the functions that it calls.
+        self._surveys: dict[str | None, tuple[set[str], set[str]]] = {}
         for node in all_nodes(graph_def):
             if node.op in _RANDOM_YET_FOLDED:
                 raise _refusal({node.op: node.name})
-            if _has_handler(node) or _is_binary_string(node):
+            if node.op in HANDLERS or _is_binary_string(node):
                 self._originals.append((node.name, node.op, preparing.plain_attributes(node)))
                 node.attr[KEY].i = len(self._originals) - 1
                 if node.op == "Const":
                     _hide_constant(node)
 
+    def survey(self, graph: Any) -> None:
+        """Note the ops that a graph's results need, once constants are folded and before patterns are fused."""
+        nodes = graph.extract_sub_graph_nodes(graph.outputs)
+        called = {node.get_attr_str(name) for node in nodes for name in _BODIES if name in node.attr}
+        name = graph.graph_name if graph._is_subgraph else None
+        self._surveys[name] = {node.type for node in nodes}, called
+
+    def held_ops(self, function: str | None = None) -> set[str]:
+        op_types, called = self._surveys[function]
+        return op_types.union(*map(self.held_ops, called))
+
+    def mark_lists(self, graph: Any) -> None:
+        for node in mark_lists(graph):
+            node.set_attr(KEY, len(self._originals))
+            self._originals.append((node.name, node.type, {}))
+
     def rewrite(self, graph: Any, nodes: list[Any]) -> list[Any]:
         graph.delete_unused_nodes(graph.outputs)
         for node in graph.get_nodes():
-            if KEY not in node.attr:
+            if KEY not in node.attr or not self._take(graph, node):
+                node.attr.pop(KEY, None)
                 self._left_to_tf2onnx.append((node, node.type))
-                continue
-            key = node.get_attr_int(KEY)
-            input_shapes, output_shapes = (
-                [None if x is None else as_shape(x) for x in map(graph.get_shape, names)]
-                for names in (node.input, node.output)
-            )
-            name, op_type, attributes = self._originals[key]
-            self.taken[key] = SourceNode(name, op_type, attributes, input_shapes, output_shapes)
-            node.attr.clear()
-            node.set_attr(KEY, key)
-            node.type, node.skip_conversion = TAKEN_OVER, True
         return list(graph.get_nodes())
+
+    def _take(self, graph: Any, node: Any) -> bool:
+        key = node.get_attr_int(KEY)
+        input_shapes, output_shapes = (
+            [None if x is None else as_shape(x) for x in map(graph.get_shape, names)]
+            for names in (node.input, node.output)
+        )
+        source = SourceNode(*self._originals[key], input_shapes, output_shapes)
+        if source.op_type in CONDITIONS and not CONDITIONS[source.op_type](source):
+            return False
+        self.taken[key] = source
+        node.attr.clear()
+        node.set_attr(KEY, key)
+        node.type, node.skip_conversion = TAKEN_OVER, True
+        return True
 
     def unconverted(self) -> dict[str, str]:
         """The types of the ops that tf2onnx lacks or failed on, each with the name of one such node."""
         return {
             op_type: node.name for node, op_type in reversed(self._left_to_tf2onnx) if not node.need_skip()
         }
-
-
-def _has_handler(node: Any) -> bool:
-    if node.op in ONLY_TYPE:
-        return bool(tf.as_dtype(node.attr["T"].type).name == ONLY_TYPE[node.op])
-    return node.op in HANDLERS
 
 
 def _is_binary_string(node: Any) -> bool:

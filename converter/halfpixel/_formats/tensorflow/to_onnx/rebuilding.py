@@ -9,6 +9,7 @@ import onnx
 import onnx_ir as ir
 
 from halfpixel._formats.tensorflow.frozen import Frozen
+from halfpixel._formats.tensorflow.to_onnx.ops.lists import INDEX, INDICES
 from halfpixel._formats.tensorflow.to_onnx.plugin import KEY, TAKEN_OVER, Draft
 from halfpixel._formats.tensorflow.to_onnx.registry import HANDLERS, SourceNode, TfNode
 from halfpixel._formats.tensorflow.to_onnx.standard_ops import standard_op
@@ -79,7 +80,7 @@ class _Scope:
             declare_shape(value, shape) for value, shape in zip(values, source.output_shapes, strict=False)
         ]
 
-    def _body(self, graph: onnx.GraphProto, inputs: Sequence[tuple[np.dtype, Shape | None]] = ()) -> ir.Graph:
+    def _body(self, graph: onnx.GraphProto, inputs: Sequence[tuple[np.dtype, Shape | None]] = ()) -> Builder:
         builder = self.builder.fork()
         formals = {
             formal.name: builder.input(formal.name, dtype, shape)
@@ -89,7 +90,7 @@ class _Scope:
         scope.write(graph)
         for output in graph.output:
             builder.output(output.name, scope.values[output.name])
-        return builder.subgraph()
+        return builder
 
     def _branch(self, inputs: Sequence[ir.Value | None], attributes: Mapping[str, Any]) -> Sequence[ir.Value]:
         # The other branch may not be valid for the shapes that decide the condition.
@@ -98,7 +99,7 @@ class _Scope:
             scope = _Scope(self.builder, self.taken, self.values.new_child())
             scope.write(graph)
             return [scope.values[output.name] for output in graph.output]
-        branches = {name: self._body(attributes[name]) for name in ("then_branch", "else_branch")}
+        branches = {name: self._body(attributes[name]).subgraph() for name in ("then_branch", "else_branch")}
         results = [
             (dtype_of(one), common_shape(shape_of(one), shape_of(other)))
             for one, other in zip(*(branch.outputs for branch in branches.values()), strict=True)
@@ -112,12 +113,20 @@ class _Scope:
             for value, formal in zip(inputs[2:], graph.input[2:], strict=True)
             if value is not None
         ]
-        body = self._body(graph, [(np.dtype(np.int64), ()), (np.dtype(bool), ()), *carried])
+        inner = self._body(graph, [(np.dtype(np.int64), ()), (np.dtype(bool), ()), *carried])
+        # The body also gives the index of each item that it writes to a list.
+        items = {at: value for at, (_, value) in enumerate(inner.outputs[1:]) if INDEX in value.meta}
+        for item in items.values():
+            inner.output("index", item.meta[INDEX])
+        body = inner.subgraph()
         stacked = [
             (dtype_of(value), None if (shape := shape_of(value)) is None else (None, *shape))
             for value in body.outputs[1 + len(carried) :]
         ]
-        return self.builder.declared_op("Loop", inputs, {"body": body}, [*carried, *stacked])
+        results = self.builder.declared_op("Loop", inputs, {"body": body}, [*carried, *stacked])
+        for at, indices in zip(items, results[len(graph.output) - 1 :], strict=True):
+            results[at].meta[INDICES] = indices
+        return results
 
 
 def _constant(tensor: ir.TensorProtocol) -> ir.Value:

@@ -8,9 +8,11 @@ import numpy as np
 import onnx_ir as ir
 
 from halfpixel._formats.handlers import Handlers
-from halfpixel._graph.builder import Builder
-from halfpixel._graph.values import constant_of
+from halfpixel._graph.builder import Builder, Operand
+from halfpixel._graph.nn.dtypes import widened_op
+from halfpixel._graph.values import constant_of, shape_of
 from halfpixel._shapes import Shape
+from halfpixel.errors import UnsupportedError
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,11 @@ class SourceNode:
     attributes: Mapping[str, Any]
     input_shapes: Sequence[Shape | None]
     output_shapes: Sequence[Shape | None]
+
+    @property
+    def type_name(self) -> str:
+        """The type of its data, which most ops state as T."""
+        return str(self.attributes["T"])
 
 
 @dataclass(frozen=True)
@@ -37,16 +44,37 @@ class TfNode(SourceNode):
         """The value of each input that is known."""
         return [constant_of(value) for value in self.inputs]
 
+    def op(self, op_type: str, *operands: Operand, **attributes: Any) -> ir.Value:
+        """A standard op, in a wider type if onnxruntime lacks it for this one."""
+        return widened_op(self.builder, op_type, *operands, **attributes)
+
+    def int64(self, position: int) -> ir.Value:
+        return self.builder.cast(self.inputs[position], np.int64)
+
+    def integers(self, position: int, what: str) -> list[int]:
+        """The entries of an input that ONNX needs to know beforehand."""
+        if (array := self.constants[position]) is None:
+            raise UnsupportedError.at(
+                self.name, f"{self.op_type} computes {what} at run time", "Use a constant"
+            )
+        return [int(entry) for entry in array.ravel()]
+
+    def shape(self, position: int) -> Shape:
+        if (shape := shape_of(self.inputs[position])) is None:
+            cause = f"the rank of {self.op_type}'s input is not known"
+            raise UnsupportedError.at(self.name, cause, "Give the input's shape")
+        return shape
+
 
 Handler = Callable[[TfNode], ir.Value | Sequence[ir.Value]]
+Condition = Callable[[SourceNode], bool]
 
 HANDLERS = Handlers[Handler]()
-# Ops that are taken over only at this value of their type attribute, T.
-ONLY_TYPE: dict[str, str] = {}
+# Which nodes of each op are ours. The others are left to tf2onnx.
+CONDITIONS: dict[str, Condition] = {}
 
 
-def takes_over(*op_types: str, only_type: str | None = None) -> Callable[[Handler], Handler]:
+def takes_over(*op_types: str, when: Condition = lambda node: True) -> Callable[[Handler], Handler]:
     """Register a function that writes the node and returns its results, in tf2onnx's place."""
-    if only_type:
-        ONLY_TYPE.update(dict.fromkeys(op_types, only_type))
+    CONDITIONS.update(dict.fromkeys(op_types, when))
     return HANDLERS.register(*op_types)

@@ -46,27 +46,10 @@ def _shortcut(
             if _is_weight(data) and (dims := constant_of(shape)) is not None and dims.all():
                 return builder.constant(np.reshape(np.asarray(constant_of(data)), dims))
             return repeated_pixels(builder, data, shape)
-        case "ReduceMean", [ir.Value() as data, ir.Value() as axes] if _spans_image(data, axes):
-            # onnxruntime keeps its blocked layout through this op, and not through a mean.
-            pooled = builder.channels_first(data, lambda planes: builder.op("GlobalAveragePool", planes))
-            keeps = "keepdims" not in attributes or attributes["keepdims"].as_int()
-            return pooled if keeps else builder.op("Squeeze", pooled, [1, 2])
-        case "ReduceMean", [ir.Value() as data, *axes] if dtype_of(data).kind in "iu":
-            # TensorFlow sums in 64 bits, and rounds toward zero.
-            (sums,) = builder.ops("ReduceSum", 1, builder.cast(data, np.int64), *axes, **attributes)
-            count = builder.op(
-                "Div", builder.op("Size", data), builder.op("Max", builder.op("Size", sums), 1)
-            )
-            return builder.cast(builder.op("Div", sums, builder.op("Max", count, 1)), dtype_of(data))
-        case "Conv" | "ConvTranspose" | "MaxPool" | "AveragePool", _:
+        case "Conv" | "MaxPool", _:
             return repadded(builder, op_type, inputs, attributes)
     return None
 
 
 def _is_weight(value: ir.Value) -> bool:
     return value.const_value is not None and dtype_of(value).kind == "f" and bool(shape_of(value))
-
-
-def _spans_image(data: ir.Value, axes: ir.Value) -> bool:
-    is_image = data.dtype == ir.DataType.FLOAT and len(shape_of(data) or ()) == 4
-    return is_image and np.array_equal(np.asarray(constant_of(axes)), [1, 2])

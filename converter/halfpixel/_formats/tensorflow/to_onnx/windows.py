@@ -7,7 +7,7 @@ import onnx_ir as ir
 from halfpixel._graph.builder import Builder
 from halfpixel._graph.nn import layers
 from halfpixel._graph.nn.quantized import OutputStage, QTensor
-from halfpixel._graph.values import dtype_of, shape_of
+from halfpixel._graph.values import shape_of
 
 
 def repadded(
@@ -24,15 +24,6 @@ def repadded(
     groups = attributes["group"].as_int() if "group" in attributes else 1
     window = layers.SlidingWindow(kernel, strides, "same", dilations)
     is_dense, bias = window.spans == list(kernel), operands[1] if len(operands) > 1 else None
-    if op_type == "ConvTranspose":
-        pads = attributes["pads"].as_ints() if "pads" in attributes else [0]
-        if min(pads) >= 0 or groups != 1 or not is_dense:
-            return None
-        crops = list(zip(pads[: len(kernel)], pads[len(kernel) :], strict=True))
-        weights = QTensor(operands[0])
-        return layers.transposed_convolution(
-            builder, QTensor(image), weights, bias, strides, crops, OutputStage()
-        )
     is_same = "auto_pad" in attributes and attributes["auto_pad"].as_string() == "SAME_UPPER"
     if not is_same or (is_dense and all(dim >= step for dim, step in zip(kernel, strides, strict=True))):
         return None
@@ -40,12 +31,4 @@ def repadded(
         return layers.convolution(
             builder, QTensor(image), QTensor(operands[0]), bias, window, OutputStage(), groups
         )
-    if dtype_of(image).name != "float32" or not is_dense:
-        return None
-    if op_type == "MaxPool":
-        return layers.max_pool(builder, image, window, OutputStage())
-    return (
-        layers.average_pool(builder, QTensor(image), window, OutputStage())
-        if op_type == "AveragePool"
-        else None
-    )
+    return layers.max_pool(builder, image, window, OutputStage())

@@ -1,13 +1,8 @@
 """Elementwise arithmetic."""
 
-import math
-
-import onnx_ir as ir
-
 from halfpixel._formats.tflite.node import TfliteNode, converts
-from halfpixel._graph.nn.arithmetic import floor_div, floor_mod
+from halfpixel._graph.nn.arithmetic import atan2, divide, floor_div, floor_mod
 from halfpixel._graph.nn.dtypes import widened
-from halfpixel._graph.values import constant_of, dtype_of
 
 _EXTREMES = {"MAXIMUM": "Max", "MINIMUM": "Min"}
 
@@ -20,12 +15,8 @@ def unary(node: TfliteNode) -> None:
 @converts("ADD", "SUB", "MUL", "DIV", "POW")
 def binary(node: TfliteNode) -> None:
     kind, left, right = node.operator.kind, node.real(0), node.real(1)
-    dividend = constant_of(left) if kind == "DIV" and dtype_of(left).kind == "f" else None
-    # onnxruntime would fuse Div(1, s) with a following Mul, which flips ties in a table of taps.
-    inverts = dividend is not None and dividend.tolist() == 1
-    node.put_real(
-        node.op("Reciprocal", right) if inverts else node.op(kind.title(), left, right), node.fused_bounds()
-    )
+    result = divide(node.builder, left, right) if kind == "DIV" else node.op(kind.title(), left, right)
+    node.put_real(result, node.fused_bounds())
 
 
 @converts(*_EXTREMES)
@@ -62,18 +53,10 @@ def squared_difference(node: TfliteNode) -> None:
 
 @converts("FLOOR_DIV", "FLOOR_MOD")
 def floored(node: TfliteNode) -> None:
-    divide = floor_div if node.operator.kind == "FLOOR_DIV" else floor_mod
-    node.put_real(divide(node.builder, node.real(0), node.real(1)))
+    apply = floor_div if node.operator.kind == "FLOOR_DIV" else floor_mod
+    node.put_real(apply(node.builder, node.real(0), node.real(1)))
 
 
 @converts("ATAN2")
-def atan2(node: TfliteNode) -> None:
-    op, y, x = node.op, node.real(0), node.real(1)
-
-    def is_negative(value: ir.Value) -> ir.Value:
-        """True for -0.0 too."""
-        return op("Less", op("Add", value, op("Reciprocal", value)), 0)
-
-    angle = op("Where", op("Equal", y, 0), 0, op("Atan", op("Abs", op("Div", y, x))))
-    angle = op("Where", is_negative(x), op("Sub", math.pi, angle), angle)
-    node.put_real(op("Where", is_negative(y), op("Neg", angle), angle))
+def atan2_op(node: TfliteNode) -> None:
+    node.put_real(atan2(node.builder, node.real(0), node.real(1)))

@@ -6,8 +6,10 @@ import onnx_ir as ir
 from halfpixel._formats.tflite.node import TfliteNode, converts
 from halfpixel._formats.tflite.reader import TYPE_NAMES
 from halfpixel._graph.nn import layers
+from halfpixel._graph.nn.arithmetic import exact_sum
 from halfpixel._graph.nn.dims import declare_shape, vector
 from halfpixel._graph.nn.dtypes import widened, widened_op
+from halfpixel._graph.values import dtype_of
 
 _SUMS = {"SUM": "ReduceSum", "REDUCE_PROD": "ReduceProd"}
 _EXTREMES = {
@@ -49,11 +51,11 @@ def _axes(node: TfliteNode) -> list[int]:
 
 def _reduce(node: TfliteNode, op_type: str, value: ir.Value) -> ir.Value:
     axes, keeps = _axes(node), int(node.option("keep_dims"))
-    return (
-        widened_op(node.builder, op_type, value, vector(node.builder, axes), keepdims=keeps)
-        if axes
-        else value
-    )
+    if not axes:
+        return value
+    if op_type == "ReduceSum" and dtype_of(value).kind in "iu":
+        return exact_sum(node.builder, value, axes, keeps)
+    return widened_op(node.builder, op_type, value, axes, keepdims=keeps)
 
 
 @converts("ARG_MAX", "ARG_MIN")

@@ -48,7 +48,7 @@ def _substring(node: TfNode) -> ir.Value:
     return node.builder.declared_op(_SUBSTRING, node.inputs, {"source": node.name}, [(object, ())])[0]
 
 
-@takes_over("Equal", "NotEqual", only_type="string")
+@takes_over("Equal", "NotEqual", when=lambda node: node.type_name == "string")
 def _compare_prefix(node: TfNode) -> ir.Value:
     for value, other in (node.inputs, reversed(node.inputs)):
         cut, text = value.producer(), other.const_value

@@ -8,6 +8,7 @@ from halfpixel._graph.image.sizes import growth, trace_entries
 from halfpixel._graph.nn.arithmetic import one_hot
 from halfpixel._graph.nn.dims import entries
 from halfpixel._graph.nn.dtypes import widened_op
+from halfpixel._graph.nn.padding import mirror_pad
 from halfpixel._graph.nn.slicing import masked_index, strided_slice
 from halfpixel._graph.values import constant_of, shape_of
 from halfpixel.errors import UnsupportedError
@@ -69,6 +70,14 @@ def _pad(node: TfNode) -> ir.Value:
     return widened_op(builder, "Pad", data, pads, *fill)
 
 
+@takes_over("MirrorPad", when=lambda node: node.input_shapes[0] is not None)
+def _mirror_pad(node: TfNode) -> ir.Value:
+    """tf2onnx pads unsigned integers as floats."""
+    amounts = entries(node.builder, node.inputs[1], 2 * len(node.shape(0)))
+    pairs = list(zip(amounts[::2], amounts[1::2], strict=True))
+    return mirror_pad(node.builder, node.inputs[0], pairs, node.attributes["mode"] == "SYMMETRIC")
+
+
 @takes_over("Select", "SelectV2")
 def _select(node: TfNode) -> ir.Value:
     """tf2onnx multiplies by the mask, so that a NaN or an infinity on the other side gets through."""
@@ -102,6 +111,4 @@ def _rank(node: TfNode) -> ir.Value:
 @takes_over("OneHot")
 def _one_hot(node: TfNode) -> ir.Value:
     (labels, depth, on, off), axis = node.inputs, node.attributes.get("axis", -1)
-    if axis != -1 and labels.shape is None:
-        raise UnsupportedError.at(node.name, "the rank of its input is not known", "Give the input's shape")
-    return one_hot(node.builder, labels, depth, on, off, 0 if axis == -1 else len(labels.shape or ()) - axis)
+    return one_hot(node.builder, labels, depth, on, off, 0 if axis == -1 else len(node.shape(0)) - axis)

@@ -1,0 +1,1 @@
+CHECKED_OPS = frozenset("")

@@ -1,0 +1,174 @@
+"""Pools, transposed convolutions and the other layers of which tf2onnx misreads some attribute."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import numpy as np
+import onnx_ir as ir
+
+from halfpixel._formats.tensorflow.to_onnx.registry import SourceNode, TfNode, takes_over
+from halfpixel._formats.tensorflow.to_onnx.standard_ops import standard_op
+from halfpixel._graph.nn import layers
+from halfpixel._graph.nn.dims import choose, declare_shape, dim, dims, entries, reshape
+from halfpixel._graph.nn.padding import Pads, pad
+from halfpixel._graph.nn.quantized import OutputStage, QTensor
+from halfpixel._graph.values import dtype_of, shape_of
+from halfpixel.errors import UnsupportedError
+
+_Entry = TypeVar("_Entry")
+
+
+def _is_channels_first(node: SourceNode) -> bool:
+    return str(node.attributes.get("data_format", "NHWC")).startswith("NC")
+
+
+def _spatial(node: SourceNode, per_axis: Sequence[_Entry]) -> list[_Entry]:
+    return list(per_axis[2:] if _is_channels_first(node) else per_axis[1:-1])
+
+
+def _on_planes(node: TfNode, image: ir.Value, rank: int, layer: Callable[[QTensor], ir.Value]) -> ir.Value:
+    tensor = QTensor(declare_shape(image, [None] * rank))
+    return layer(tensor) if _is_channels_first(node) else layers.channels_first(node.builder, tensor, layer)
+
+
+def _stated_pads(node: TfNode, rank: int) -> Pads:
+    amounts = node.attributes.get("explicit_paddings") or [0] * 2 * rank
+    return _spatial(node, list(zip(amounts[::2], amounts[1::2], strict=True)))
+
+
+@takes_over("MaxPool", "MaxPoolV2", "MaxPool3D", "AvgPool", "AvgPool3D")
+def _pool(node: TfNode) -> ir.Value:
+    builder, image = node.builder, node.inputs[0]
+    if node.op_type == "MaxPoolV2":
+        kernel, strides = node.integers(1, "its window"), node.integers(2, "its strides")
+    else:
+        kernel, strides = node.attributes["ksize"], node.attributes["strides"]
+    if any(math.prod(each) != math.prod(_spatial(node, each)) for each in (kernel, strides)):
+        return _pool_channels(node, kernel, strides)
+    pads = _stated_pads(node, len(kernel))
+    window = layers.SlidingWindow(
+        _spatial(node, kernel),
+        _spatial(node, strides),
+        "same" if node.attributes["padding"] == "SAME" else pads,
+    )
+    dtype, wide = dtype_of(image), _as_poolable(node, image)
+    if node.op_type.startswith("Max"):
+        pooled = _on_planes(
+            node, wide, len(kernel), lambda x: layers.max_pool(builder, x.value, window, OutputStage())
+        )
+    else:
+        pooled = _on_planes(
+            node, wide, len(kernel), lambda x: layers.average_pool(builder, x, window, OutputStage())
+        )
+    return builder.cast(pooled, dtype)
+
+
+def _as_poolable(node: TfNode, image: ir.Value) -> ir.Value:
+    """The same numbers as floats."""
+    dtype = dtype_of(image)
+    real = node.builder.cast(image, np.float32 if dtype.itemsize < 4 or dtype == np.float32 else np.float64)
+    if dtype.kind not in "iu" or dtype.itemsize < 8:
+        return real
+    exact = node.op("Less", node.op("Abs", real), 2.0**53)
+    return node.builder.require(exact, real, "pooled integers must stay below 2**53")
+
+
+def _pool_channels(node: TfNode, kernel: list[int], strides: list[int]) -> ir.Value:
+    """TensorFlow's one way to pool other axes: the maximum of each run of channels."""
+    if node.op_type not in ("MaxPool", "MaxPoolV2") or kernel != strides or kernel[:3] != [1, 1, 1]:
+        cause = f"{node.op_type} slides along the batch or the channels"
+        raise UnsupportedError.at(node.name, cause, "Transpose those axes into the rows or columns")
+    *outer, channels = dims(node.builder, declare_shape(node.inputs[0], [None] * 4))
+    runs = reshape(node.builder, node.inputs[0], [*outer, channels // kernel[3], kernel[3]])
+    return node.op("ReduceMax", runs, [4], keepdims=0)
+
+
+@takes_over("Conv2DBackpropInput", "Conv3DBackpropInputV2")
+def _transposed_convolution(node: TfNode) -> ir.Value:
+    """The whole result, less the padding of the convolution that it undoes."""
+    builder, (sizes, kernel, image, *fused) = node.builder, node.inputs
+    rank, bias = len(node.attributes["strides"]), fused[0] if fused else None
+    strides, dilations = (_spatial(node, node.attributes[name]) for name in ("strides", "dilations"))
+    *taps, outputs, _ = dims(builder, declare_shape(kernel, [None] * rank))
+    is_spatial = shape_of(sizes) == (rank - 2,)
+    lengths = entries(builder, sizes, rank - 2 if is_spatial else rank)
+    wanted = lengths if is_spatial else _spatial(node, lengths)
+    channels = outputs if is_spatial else lengths[1 if _is_channels_first(node) else -1]
+    groups = channels // outputs if isinstance(channels, int) and isinstance(outputs, int) else 1
+    order = {"perm": ir.AttrInt64s("perm", [rank - 1, rank - 2, *range(rank - 2)])}
+    (weights,) = standard_op(builder, "Transpose", [kernel], order, 1)
+
+    def convolve(planes: QTensor) -> ir.Value:
+        crops = []
+        for axis, (before, _) in enumerate(_stated_pads(node, rank)):
+            span = (taps[axis] - 1) * dilations[axis] + 1
+            excess = (dim(builder, planes.value, axis + 2) - 1) * strides[axis] + span - wanted[axis]
+            if node.attributes["padding"] == "SAME":
+                before = choose(excess > 0, excess, 0) // 2
+            crops.append((before, excess - before))
+        if groups == 1 and set(dilations) == {1}:
+            return layers.transposed_convolution(
+                builder, planes, QTensor(weights), bias, strides, crops, OutputStage()
+            )
+        whole = node.op(
+            "ConvTranspose", planes.value, weights, strides=strides, dilations=dilations, group=groups
+        )
+        result = pad(builder, whole, [(0, 0), (0, 0), *((-before, -after) for before, after in crops)])
+        return (
+            result
+            if bias is None
+            else node.op("Add", result, node.op("Reshape", bias, [-1, *[1] * (rank - 2)]))
+        )
+
+    return _on_planes(node, image, rank, convolve)
+
+
+@takes_over("BiasAdd", when=_is_channels_first)
+def _bias_channels_first(node: TfNode) -> ir.Value:
+    """tf2onnx lines a bias up with the channels only if it is a constant."""
+    return node.op("Add", node.inputs[0], _along_channels(node, node.inputs[1]))
+
+
+def _along_channels(node: TfNode, per_channel: ir.Value) -> ir.Value:
+    if not _is_channels_first(node):
+        return per_channel
+    ones = node.op("Expand", 1, node.op("Shape", node.op("Shape", node.inputs[0], start=2)))
+    return node.op("Reshape", per_channel, node.op("Concat", [-1], ones, axis=0))
+
+
+@takes_over(
+    "FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3", when=lambda node: node.attributes["is_training"]
+)
+def _normalize_by_batch(node: TfNode) -> ir.Value:
+    """In training mode the stored statistics play no part in the first result."""
+    op, (image, scale, offset, *_) = node.op, node.inputs
+    rank = len(node.attributes["data_format"])
+    axes, wide = [0, *_spatial(node, range(rank))], node.builder.cast(image, dtype_of(scale))
+    centered = op("Sub", wide, op("ReduceMean", wide, axes))
+    variance = op("ReduceMean", op("Mul", centered, centered), axes)
+    gain = op(
+        "Div", _along_channels(node, scale), op("Sqrt", op("Add", variance, node.attributes["epsilon"]))
+    )
+    return node.builder.cast(
+        op("Add", op("Mul", centered, gain), _along_channels(node, offset)), dtype_of(image)
+    )
+
+
+@takes_over("ExtractImagePatches", when=lambda node: None not in (node.input_shapes[0] or [None] * 4)[1:3])
+def _patches(node: TfNode) -> ir.Value:
+    """tf2onnx convolves with ones and zeros, which spreads a NaN and rounds integers."""
+    builder, image = node.builder, node.inputs[0]
+    kernel, strides, rates = (node.attributes[name][1:3] for name in ("ksizes", "strides", "rates"))
+    spans = layers.SlidingWindow(kernel, strides, "same", rates).spans
+    if node.attributes["padding"] == "SAME":
+        axes = zip(dims(builder, image)[1:3], spans, strides, strict=True)
+        image = pad(builder, image, [(0, 0), *(layers.same_pads(*axis) for axis in axes), (0, 0)])
+    for axis in (1, 0):
+        starts = np.arange(0, ((shape_of(image) or ())[axis + 1] or 0) - spans[axis] + 1, strides[axis])
+        image = node.op(
+            "Gather", image, starts[:, None] + np.arange(kernel[axis]) * rates[axis], axis=axis + 1
+        )
+    batch, rows, _, columns, _, channels = dims(builder, image)
+    ordered = builder.transpose(image, [0, 1, 3, 2, 4, 5])
+    return reshape(builder, ordered, [batch, rows, columns, channels * math.prod(kernel)])
