@@ -37,6 +37,8 @@ class Builder:
         self.reports: list[OpReport] = []
         # The source's op types that no test compares with the source's own runtime.
         self.unchecked_ops: set[str] = set()
+        # Entries for the model's metadata_props.
+        self.metadata: dict[str, str] = {}
         self._source_node = ""
 
     def fork(self) -> "Builder":

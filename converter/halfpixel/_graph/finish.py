@@ -12,6 +12,7 @@ from halfpixel._graph.input_channels import declare_input_channels
 from halfpixel._graph.layout import minimize_transposes
 from halfpixel._graph.layout.transposes import append
 from halfpixel._graph.naming import assign_names
+from halfpixel._graph.output_ranks import declare_output_ranks
 from halfpixel._limits import MAX_NODES, check_limit
 from halfpixel._report import LOAD_LINE
 from halfpixel.errors import InvalidModelError
@@ -36,7 +37,7 @@ def finish(builder: Builder, *, inline: bool = False) -> ir.Model:
         # The lowest that the opset allows, and so within what onnxruntime 1.18 loads.
         ir_version=onnx.helper.find_min_ir_version_for([onnx.helper.make_opsetid("", builder.opset)]),
         producer_name="halfpixel",
-        metadata_props=write_record(builder.reports),
+        metadata_props=write_record(builder.reports) | builder.metadata,
     )
     passes.RemoveUnusedNodesPass()(model)
     for part in (graph, *graph.subgraphs()):
@@ -49,6 +50,9 @@ def finish(builder: Builder, *, inline: bool = False) -> ir.Model:
         passes.InlinePass()(model)
     names = [name for name, _ in builder.outputs]
     _separate_outputs(graph, names)
+    # The checker wants the rank of each input too, and there a stated one would shut other ranks out.
+    if all(value.shape is not None for value in graph.inputs):
+        declare_output_ranks(graph, builder.opset)
     _adopt_constants(graph)
     passes.DeduplicateHashedInitializersPass()(model)
     passes.RemoveUnusedOpsetsPass()(model)
@@ -97,8 +101,7 @@ def _adopt_constants(graph: ir.Graph) -> None:
 
 
 def _check(model: ir.Model) -> None:
-    # onnx's checker insists on a rank for graph inputs and outputs, which runtimes do not.
-    if any(value.shape is None for value in (*model.graph.inputs, *model.graph.outputs)):
+    if any(value.shape is None for value in model.graph.inputs):
         return
     try:
         passes.CheckerPass(full_check=True)(model)

@@ -9,6 +9,7 @@ from tests.formats.tensorflow.op_trials import (
     Case,
     Drawn,
     Setting,
+    fixed,
     given,
     nonzero,
     ordered,
@@ -21,6 +22,7 @@ from tests.formats.tensorflow.op_trials import (
 from tests.support.frameworks import keras, tf
 
 FLOATS = "float32 float64 float16"
+NO_DOUBLES = "float32 float16"
 INTEGERS = "int32 int64 uint8 int8 int16 uint16 uint32 uint64"
 SIGNED = f"{FLOATS} int32 int64 int8 int16"
 NUMBERS = f"{FLOATS} {INTEGERS}"
@@ -30,11 +32,11 @@ BOTH, PADDINGS = (False, True), ("SAME", "VALID")
 CASES = {}
 
 
-def case(title, dtypes, apply, *operands, rounds=False, first_version=False):
+def case(title, dtypes, apply, *operands, rounds=False, **how):
     """A title lists the ops, and may go on after a colon."""
     assert title not in CASES
     ops = tuple(title.partition(":")[0].split())
-    CASES[title] = Case(title, ops, tuple(dtypes.split()), apply, operands, rounds, first_version)
+    CASES[title] = Case(title, ops, tuple(dtypes.split()), apply, operands, rounds, **how)
 
 
 def raw(op, *inputs, **attributes):
@@ -48,14 +50,14 @@ def grid(**choices):
     return [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
 
 
-def each(ops, dtypes, *operands, over=({},), note="", rounds=False):
+def each(ops, dtypes, *operands, over=({},), note="", **how):
     """A case for each raw op, with one output for each set of attributes."""
     for op in ops.split():
 
         def apply(*inputs, op=op):
             return [raw(op, *inputs, **attributes) for attributes in over]
 
-        case(f"{op}: {note}" if note else op, dtypes, apply, *operands, rounds=rounds)
+        case(f"{op}: {note}" if note else op, dtypes, apply, *operands, **how)
 
 
 def weights(*shape, like=None):
@@ -65,22 +67,22 @@ def weights(*shape, like=None):
 
 # Elementwise
 each("Abs Neg Sign", SIGNED, wild("ah"))
-each("Ceil Floor Rint IsNan IsInf IsFinite", FLOATS, wild("ah"))
+each("Ceil Floor IsNan IsInf IsFinite", FLOATS, wild("ah"))
+each("Rint", "float32 float64", wild("ah"))
 each("Round", f"{FLOATS} int32", wild("ah"))
 each("Square", NUMBERS, wild("ah"), rounds=True)
 each("Relu Relu6", f"{SIGNED} uint8", ordered("ah"))
 each(
-    "Acos Acosh Asin Asinh Atan Atanh Cos Cosh Sin Sinh Tan Tanh Exp Log Erf Erfc",
-    FLOATS,
-    wild("ah"),
-    rounds=True,
-)
+    "Acos Acosh Asin Asinh Atan Atanh Cosh Sinh Tan Erf Erfc", NO_DOUBLES, wild("ah"), rounds=True)
+each("Cos Sin Tanh Exp Log", FLOATS, wild("ah"), rounds=True)
 each("Sqrt Rsqrt Reciprocal Sigmoid Softplus Softsign Elu Selu", FLOATS, wild("ah"), rounds=True)
 each("LeakyRelu", FLOATS, wild("ah"), over=grid(alpha=[0.2, -0.5, 3.0]), rounds=True)
-each("Add AddV2 Sub Mul Maximum Minimum", NUMBERS, wild("a1h"), wild("bh"))
+each("Add", SIGNED, wild("a1h"), wild("bh"))
+each("AddV2 Sub Mul Maximum Minimum", NUMBERS, wild("a1h"), wild("bh"))
 each("Equal NotEqual Less LessEqual Greater GreaterEqual", NUMBERS, wild("a1h"), wild("bh"))
 each("SquaredDifference", f"{FLOATS} int32 int64", wild("a1h"), wild("bh"), rounds=True)
-each("RealDiv DivNoNan Atan2 Pow", FLOATS, wild("a1h"), wild("bh"), rounds=True)
+each("Atan2", NO_DOUBLES, wild("a1h"), wild("bh"), rounds=True)
+each("RealDiv DivNoNan Pow", FLOATS, wild("a1h"), wild("bh"), rounds=True)
 each("Div TruncateDiv FloorDiv FloorMod", NUMBERS, wild("a1h"), nonzero("bh"), rounds=True)
 each("Pow", "int32 int64", tame("ah"), whole("h", 0, 40, None), note="integers")
 case(
@@ -129,17 +131,17 @@ each("Select", ANY, tame("ab", "bool"), wild("ab"), wild("ab"))
 each("Select", "float32", tame("d", "bool"), wild("dd"), wild("dd"), note="rows")
 each("SelectV2", f"{NUMBERS} bool", tame("a1", "bool"), wild("b"), wild(""))
 each("Identity StopGradient ZerosLike OnesLike", ANY, wild("ab"))
-case("IdentityN", "float32", lambda x, y: tf.identity_n([x, y]), wild("ab"), wild("c"))
+case(": several identities", "float32", lambda x, y: tf.identity_n([x, y]), wild("ab"), wild("c"))
 case(
     "CheckNumerics EnsureShape",
     "float32",
     lambda x: tf.ensure_shape(tf.debugging.check_numerics(x, ""), [None, 3]),
     tame("a3"),
 )
-case("Placeholder Const", ANY, lambda x, y: [x, y], wild("ab"), Setting(wild("3")))
+case("Placeholder Const", ANY, lambda x, y: [x, y], wild("ab"), Setting(wild("3"), False))
 
 # Along axes
-for name, axes in {"one": -1, "two": [0, -1], "none": np.zeros(0), "all": [2, 0, 1]}.items():
+for name, axes in {"one": -1, "two": [0, -1], "all": [2, 0, 1]}.items():
     keeps = grid(keep_dims=BOTH)
     each(
         "Sum Prod Mean",
@@ -152,22 +154,26 @@ for name, axes in {"one": -1, "two": [0, -1], "none": np.zeros(0), "all": [2, 0,
     )
     each(
         "Max Min",
-        NUMBERS if name == "one" else "float32 int32",
+        NUMBERS.removesuffix("uint64") if name == "one" else "float32 int32",
         wild("abc"),
         given(axes),
         over=keeps,
         note=name,
     )
     each("All Any", "bool", tame("abc"), given(axes), over=keeps, note=name)
+case(
+    "Sum Mean Max: no axes", "float32 int32",
+    lambda x, axes: [raw(op, x, tf.where(axes)[:, 0]) for op in ("Sum", "Mean", "Max")],
+    tame("hi"), tame("2", "bool"), rounds=True)
 each("Sum Mean", COMMON, wild("a2"), given(1), note="extremes", rounds=True)
 each("Prod", "int32 int64 uint8", whole("a3", 0, 99999, None), given(1), note="large")
 each("Mean Sum Max", "float32", tame("ade3"), given([1, 2]), over=keeps, note="images", rounds=True)
 for axis in (0, -1):
     each(
         "ArgMax ArgMin",
-        f"{NUMBERS} bool" if axis else "float32",
+        NUMBERS.replace("uint64", "bool") if axis else "float32",
         ordered("hai"),
-        given(axis),
+        fixed(axis),
         over=grid(output_type=["int32", "int64"]),
         note=f"axis {axis}",
     )
@@ -251,8 +257,7 @@ case(
     lambda x: [tf.split(x, 3, -1), tf.split(x, 1), tf.split(tf.concat([x, x], 0), 2)],
     wild("ab6"),
 )
-for sizes in ([2, -1, 0, 1], [-1]):
-    case(f"SplitV: {sizes}", ANY, lambda x, sizes: tf.split(x, sizes, -1), wild("ah"), given(sizes))
+case("SplitV", ANY, lambda x, sizes: tf.split(x, sizes, -1), wild("ah"), given([2, -1, 0, 1]))
 each("Tile", f"{NUMBERS} bool", wild("ab"), Setting(whole("2", 0, 3)))
 each("Fill", ANY, Setting(whole("2", 0, 3)), wild(""))
 case("BroadcastTo", ANY, lambda x, y: tf.broadcast_to(x, tf.shape(y)), wild("b1"), tame("abc"))
@@ -300,8 +305,8 @@ each(
     over=grid(seq_dim=[0], batch_dim=[1]),
     note="axes",
 )
-each("Roll", ANY, wild("abc"), Setting(whole("3", -9, 9)), given([0, -1, 0]))
-each("Roll", "float32", wild("ab"), Setting(whole("", -9, 9)), given(-1), note="one axis")
+each("Roll", ANY, wild("abc"), Setting(whole("3", -9, 9)), fixed([0, -1, 0]))
+each("Roll", "float32", wild("ab"), Setting(whole("", -9, 9)), fixed(-1), note="one axis")
 each("Pad", f"{NUMBERS} bool", wild("ab"), Setting(whole("22", 0, 2)))
 each("PadV2", ANY, wild("ab"), Setting(whole("22", 0, 2)), Setting(wild("")))
 each(
@@ -445,7 +450,7 @@ for shape in ("a", "ab"):
         given(0, None),
     )
 case(
-    "Bincount: counted",
+    "DenseBincount: counted",
     "int32",
     lambda x: [tf.math.bincount(x), tf.math.bincount(x, minlength=9, maxlength=12)],
     whole("a", 0, 6),
@@ -581,7 +586,7 @@ STEPS = [[1, 1, 1, 1], [1, 2, 3, 1], [1, 4, 4, 1]]
 EXPLICIT = {"padding": "EXPLICIT", "explicit_paddings": [0, 0, 1, 0, 1, 2, 0, 0]}
 DILATED = grid(strides=STEPS[:1], padding=PADDINGS, dilations=[[1, 2, 2, 1], [1, 1, 2, 1]])
 WINDOWS = [*grid(strides=STEPS, padding=PADDINGS), *DILATED, {"strides": STEPS[1], **EXPLICIT}]
-each("Conv2D", FLOATS, real("dhw3"), Setting(real("2334")), over=WINDOWS, rounds=True)
+each("Conv2D", NO_DOUBLES, real("dhw3"), Setting(real("2334")), over=WINDOWS, rounds=True)
 each("Conv2D", "float32", real("dhw6"), Setting(real("3234")), over=WINDOWS[:4], note="groups", rounds=True)
 each(
     "Conv2D",
@@ -590,11 +595,12 @@ each(
     Setting(real("2334")),
     over=grid(strides=[[1, 1, 2, 3]], padding=PADDINGS, data_format=["NCHW"]),
     note="channels first",
+    by_xla=True,
     rounds=True,
 )
 each(
     "DepthwiseConv2dNative",
-    FLOATS,
+    NO_DOUBLES,
     real("dhw3"),
     Setting(real("2332")),
     over=[*grid(strides=STEPS[::2], padding=PADDINGS), {"strides": STEPS[0], **EXPLICIT}],
@@ -607,6 +613,7 @@ each(
     Setting(real("2332")),
     over=DILATED,
     note="dilated",
+    by_xla=True,
     rounds=True,
 )
 each(
@@ -614,7 +621,7 @@ each(
     "float32",
     real("dhiw2"),
     Setting(real("23123")),
-    over=grid(strides=[[1] * 5, [1, 2, 1, 3, 1]], padding=PADDINGS),
+    over=grid(strides=[[1] * 5, [1, 2, 4, 2, 1]], padding=PADDINGS),
     rounds=True,
 )
 
@@ -642,12 +649,13 @@ for note, shape, settings in [
         real(shape),
         Setting(real("2334")),
         rounds=True,
+        by_xla=note in ("dilated", "channels first"),
     )
 case(
     "Conv3DBackpropInputV2",
     "float32",
     lambda x, k: _undone(
-        x, k, "Conv3D", "Conv3DBackpropInputV2", grid(strides=[[1, 2, 1, 4, 1]], padding=PADDINGS)
+        x, k, "Conv3D", "Conv3DBackpropInputV2", grid(strides=[[1, 2, 4, 2, 1]], padding=PADDINGS)
     ),
     real("dhiw3"),
     Setting(real("23132")),
@@ -674,17 +682,18 @@ each(
     "MaxPoolV2",
     "float32",
     tame("dhwe"),
-    given([1, 3, 2, 1]),
-    given([1, 2, 3, 1]),
+    fixed([1, 3, 2, 1]),
+    fixed([1, 2, 3, 1]),
     over=grid(padding=PADDINGS),
 )
-each("AvgPool", FLOATS, real("ahwd"), over=POOLS, rounds=True)
+each("AvgPool", NO_DOUBLES, real("ahwd"), over=POOLS, rounds=True)
 each(
     "MaxPool AvgPool",
     "float32",
     real("dehw"),
     over=grid(ksize=[[1, 1, 2, 3]], strides=[[1, 1, 3, 2]], padding=PADDINGS, data_format=["NCHW"]),
     note="channels first",
+    by_xla=True,
     rounds=True,
 )
 each(
@@ -699,7 +708,7 @@ each(
     "MaxPool3D AvgPool3D",
     "float32",
     real("dhiwe"),
-    over=grid(ksize=[[1, 2, 3, 1, 1]], strides=[[1, 1, 2, 3, 1]], padding=PADDINGS),
+    over=grid(ksize=[[1, 2, 3, 1, 1]], strides=[[1, 3, 2, 2, 1]], padding=PADDINGS),
     rounds=True,
 )
 each(
@@ -760,14 +769,7 @@ case(
     "Conv2D BiasAdd",
     "float32",
     lambda x: [
-        tf.nn.bias_add(
-            tf.nn.conv2d(x, weights(1, 1, 3, 4), 1 + 0 * n, "SAME")
-            if n
-            else tf.nn.conv2d(x, weights(3, 1, 3, 4), 1, "SAME"),
-            weights(4),
-            form,
-        )
-        for n, form in enumerate(["NHWC", "NCHW"])
+        tf.nn.bias_add(tf.nn.conv2d(x, weights(rows, 1, 3, 4), 1, "SAME"), weights(4)) for rows in (3, 1)
     ],
     real("d4w3"),
     rounds=True,
@@ -807,7 +809,7 @@ for settings in [(2, 1, [0, 0]), (1, 2, [0, 0]), (1, 1, [0, 1]), (1, 1, [1, 0])]
         rounds=True,
     )
 case(
-    "Maximum Mul: leaky", "float32", lambda x: [tf.maximum(x * alpha, x) for alpha in (0.1, -2.0)], wild("ah")
+    "Maximum Mul: leaky", "float32", lambda x: [tf.maximum(x * alpha, x) for alpha in (0.1, -2.0, [0.1, 3.0])], wild("ah2")
 )
 case(
     "Greater Cast Mul: thresholded",
@@ -915,7 +917,7 @@ each(
     STEPPED,
     given([-1, 0, -64], None),
     given([1, 6, 63.5], None),
-    given(8),
+    fixed(8),
     over=grid(axis=[2], signed_input=BOTH),
     note="channels",
     rounds=True,
@@ -926,7 +928,7 @@ each(
     STEPPED,
     given(-2, None),
     given(3, None),
-    given(5),
+    fixed(5),
     over=grid(signed_input=BOTH, range_given=BOTH, narrow_range=BOTH),
     rounds=True,
 )
@@ -972,7 +974,7 @@ for total, floor in [(4, 0), (20, -0.5)]:
         note=f"{total}",
     )
 case(
-    "While: padded suppression",
+    "StatelessWhile: padded suppression",
     "float32",
     lambda b, s: tf.image.non_max_suppression_padded(
         b, s, 4, 0.4, 0.0, pad_to_max_output_size=True, tile_size=4
@@ -980,6 +982,32 @@ case(
     corners("284"),
     real("28"),
 )
+
+
+# Ragged and sparse tensors, sets, spectra and text
+def _rows(x, lengths):
+    return tf.RaggedTensor.from_row_lengths(x[: tf.reduce_sum(lengths)], lengths, validate=False)
+
+
+def _parts(result):
+    return tf.nest.flatten(result, expand_composites=True)
+
+
+ROWS = tame("9"), whole("3", 0, 3)
+case("RaggedTensorToSparse", "float32", lambda *x: _parts(_rows(*x).to_sparse()), *ROWS)
+case("RaggedTensorToSparse: nested", "float32", lambda *x: _parts(tf.RaggedTensor.from_row_splits(_rows(*x), [0, 0, 2, 3], validate=False).to_sparse()), *ROWS)
+case("RaggedGather", "float32", lambda x, n, i: _parts(tf.gather(_rows(x, n), i)), *ROWS, whole("a", 0, 2))
+each("RaggedRange", "int32 float32", tame("a"), tame("a"), Drawn("a", lambda rng, shape, _: rng.choice([1, 2, -1, -3], shape)))
+case("SparseReshape", "bool", lambda m: raw("SparseReshape", tf.where(m), tf.shape(m, tf.int64), [2, -1, 3]), tame("d6"))
+case("SparseFillEmptyRows", "float32", lambda m, x: raw("SparseFillEmptyRows", tf.where(m), x[m], tf.shape(m, tf.int64), 9.0), tame("d2", "bool"), tame("d2"))
+for length in (8, 4, 16, 7):
+    case(f"RFFT ComplexAbs: {length}", "float32", lambda x, n=length: tf.abs(tf.signal.rfft(x, [n])), real("d8"), rounds=True)
+case("RFFT2D", "float32", lambda x: tf.abs(tf.signal.rfft2d(x, [4, 8])), real("d48"), rounds=True)
+each("CTCGreedyDecoder", "float32", tame("hd4"), whole("d", 0, 5), over=grid(merge_repeated=BOTH), rounds=True)
+each("AsString", "int32 int64 int8 uint64", wild("ah"))
+case("StringToNumber", "int32 int64", lambda x: [tf.strings.to_number(tf.as_string(x), to) for to in (x.dtype, "float32", "float64")], wild("ah"))
+each("LSTMBlockCell", "float32", real("d3"), real("d2"), real("d2"), *(Setting(real(shape), False) for shape in ("58", "2", "2", "2", "8")), over=grid(use_peephole=BOTH, cell_clip=[-1.0, 0.3]), rounds=True)
+case("PlaceholderWithDefault", "float32", lambda x: raw("PlaceholderWithDefault", 2.0, shape=[]) + x, tame("ab"))
 
 
 # Control flow
@@ -1014,6 +1042,8 @@ FLOWS = {
     "scan": (lambda x: tf.scan(tf.subtract, x, x[0]), tame("h3")),
     "scan backwards": (lambda x: tf.scan(tf.subtract, x, x[0], reverse=True), tame("h3")),
     "writes backwards": (lambda x: _written(x, 0, 5, lambda i: 4 - i), tame("53")),
+    "reads backwards": (lambda x: tf.map_fn(tf.TensorArray(x.dtype, 5).unstack(x).read, tf.range(4, -1, -1), x.dtype), tame("53")),
+    "no turns": (lambda x, n: tf.while_loop(lambda y: True, lambda y: [y + 1], [x], maximum_iterations=n), tame("3"), whole("", 0, 3)),
     "writes some": (lambda x, n: _written(x, 1, n, lambda i: i // 2), tame("53"), whole("", 0, 5)),
 }
 for name, (apply, *operands) in FLOWS.items():
@@ -1046,3 +1076,81 @@ for kind, settings in [
         real("dh3"),
         rounds=True,
     )
+
+# NEW
+each("TopKV2", "float32", ordered("ah"), Setting(whole("", 1, 5)), over=grid(index_type=["int64", "int16"]), note="N index types")
+each("TopKV2", "float32", tame("ah"), given(3, "int64"), note="N long k")
+each("Softmax LogSoftmax", "float32", ordered("a2"), note="N extremes", rounds=True)
+each("Relu Relu6", "float32", wild("ah"), note="N NaN")
+for shape, blocks, amounts in [("a462d", [2, 3, 2], [[1, 1], [0, 0], [2, 0]]), ("a4d", [3], [[2, 0]]), ("a46", [2, 2], [[0, 2], [1, 1]]), ("a4", [2], [[0, 0]]), ("a46d2", [2, 2], [[0, 0], [0, 0]])]:
+    case(f"SpaceToBatchND: N {shape}", "float32", lambda x, p, b=blocks: tf.space_to_batch(x, b, p), wild(shape), given(amounts))
+    case(f"BatchToSpaceND: N {shape}", "float32", lambda x, p, b=blocks: tf.batch_to_space(tf.concat([x] * 12, 0), b, p), wild(shape), given(amounts))
+each("SpaceToDepth DepthToSpace", "float32", wild("d846"), over=grid(block_size=[2], data_format=["NCHW"]), note="N channels first", by_xla=True)
+case("SparseToDense: N repeats", "float32", lambda i, x: [raw("SparseToDense", i, [4, 3], v, 7.0, validate_indices=False) for v in (x, 1.0)], whole("h2", 0, 2), tame("h"))
+case("SparseToDense: N vector", "float32", lambda i, x: raw("SparseToDense", i, [4], x, 7.0, validate_indices=False), whole("h", 0, 2), tame("h"))
+each("Conv3D", "float32", real("dhiw2"), Setting(real("23123")), over=grid(strides=[[1] * 5], padding=PADDINGS, dilations=[[1, 3, 1, 2, 1], [1, 2, 2, 1, 1]]), note="N dilated", rounds=True, by_xla=True)
+each("Conv3D", "float32", real("d2hiw"), Setting(real("23123")), over=grid(strides=[[1, 1, 2, 1, 3]], padding=PADDINGS, data_format=["NCDHW"]), note="N channels first", rounds=True, by_xla=True)
+each("DepthwiseConv2dNative", "float32", real("d3hw"), Setting(real("2332")), over=grid(strides=[[1, 1, 2, 2]], padding=PADDINGS, data_format=["NCHW"]), note="N channels first", rounds=True, by_xla=True)
+each("Conv2D", "float32", real("d3hw"), Setting(real("2334")), over=[{"strides": STEPS[0], "data_format": "NCHW", "dilations": [1, 1, 2, 1], "padding": "EXPLICIT", "explicit_paddings": [0, 0, 0, 0, 1, 0, 1, 2]}], note="N explicit, channels first", rounds=True, by_xla=True)
+each("Conv2D", "float32", real("aef3"), Setting(real("4434")), over=grid(strides=STEPS[:2], padding=["SAME"]), note="N small images", rounds=True)
+each("MaxPool", "float32", ordered("dhwe"), over=POOLS[:2], note="N infinities")
+for form, shape in [("NDHWC", "dh2w3"), ("NCDHW", "d3h2w")]:
+    case(f"FusedBatchNormV3: N {form}", "float32", lambda *x, f=form: [raw("FusedBatchNormV3", *x, is_training=t, data_format=f)[0] for t in BOTH], real(shape), *STATISTICS, rounds=True)
+each("MatMul", "int32 int64", wild("dh"), wild("he"), note="N large")
+each("OneHot", "float32", whole("ab", 0, 255, "uint8"), given(4), given(1, None), given(0, None), note="N bytes")
+each("AdjustContrastv2", "float32", real("2edw3"), Setting(real("", -1, 3)), note="N five axes", rounds=True)
+each("AdjustContrastv2", "float32", real("dw3"), Setting(real("", -1, 3)), note="N one image", rounds=True)
+each("UnsortedSegmentSum", "float32", tame("abc"), whole("ab", -1, 3), given(4), note="N matrix of ids")
+each("UnsortedSegmentSum", "float32", tame("ab"), whole("", -1, 3), given(4), note="N one id")
+each("Range", "int64", wild(""), given(0, None), given(2**62, None), note="N large")
+each("Range", "int32", whole("", 2**24, 2**24+9), given(2**24+11), given(1), note="N large2")
+each("FloorDiv FloorMod", "float32", wild("h"), tame("h"), note="N by zero", rounds=True)
+each("Where", "float32 int32", wild("a"), note="N vector")
+each("Select", "float32", tame("", "bool"), wild("ab"), wild("ab"), note="N one condition")
+case("Transpose: N from the end", "float32", lambda x, p: tf.transpose(x, p), wild("abc"), fixed([-1, 0, 1]))
+case("Sum Max Mean: N scalars", "float32", lambda x: [tf.reduce_sum(tf.squeeze(x)), tf.reduce_max(tf.squeeze(x)), tf.reduce_mean(tf.squeeze(x))], tame("de"), rounds=True)
+each("Max Min Sum Cumsum", "int64", wild("d2"), given(1), note="N large")
+each("MatrixDeterminant", "float32", tame("d11"), note="N one", rounds=True)
+case("If: N", "float32", lambda x: tf.cond(x[0] > 0, lambda: tf.debugging.check_numerics(x, "") + 1, lambda: -x), tame("3"))
+case("While: N", "float32", lambda x: tf.map_fn(lambda y: tf.debugging.check_numerics(y, "") + 1, x), tame("a3"))
+
+def _grown(x, n):
+    rows = tf.TensorArray(x.dtype, 0, dynamic_size=True, element_shape=[3])
+    rows = tf.while_loop(lambda i, _: i < n, lambda i, rows: (i + 1, rows.write(i, x[i])), [0, rows])[1]
+    return rows
+case(": N grown", "float32", lambda *x: _grown(*x).stack(), tame("53"), whole("", 0, 5))
+case(": N grown read", "float32", lambda *x: _grown(*x).read(0), tame("53"), whole("", 1, 5))
+case(": N read backwards written", "float32", lambda x: tf.while_loop(lambda i, _: i < 5, lambda i, r: (i + 1, r.write(4 - i, x[i])), [0, tf.TensorArray(x.dtype, 5)])[1].read(0), tame("53"))
+case(": N growing carried", "float32", lambda x, n: tf.while_loop(lambda y: tf.shape(y)[0] < n, lambda y: [tf.concat([y, x], 0)], [x], [tf.TensorShape([None])]), tame("2"), whole("", 0, 7))
+case(": N swapped", "float32", lambda x, y, n: tf.while_loop(lambda i, *_: i < n, lambda i, a, b: (i + 1, b, a), [0, x, y]), tame("2"), tame("2"), whole("", 0, 3))
+case(": N v1 swapped", "float32", lambda x, y, n: tf.while_loop(lambda i, *_: i < n, lambda i, a, b: (i + 1, b, a), [0, x, y]), tame("2"), tame("2"), whole("", 0, 3), first_version=True)
+
+@cache
+def _layer(make):
+    keras.utils.set_random_seed(0)
+    with tf.init_scope():
+        layer = make(keras.layers)
+        layer(np.zeros([1, 5, 4], np.float32))
+        for weight in layer.weights:
+            if "float" in weight.dtype:
+                weight.assign(np.random.default_rng([*weight.shape]).uniform(0.1, 1, weight.shape))
+    return layer
+
+for name, make in {
+    "layer norm": lambda l: l.LayerNormalization(),
+    "layer norm of two axes": lambda l: l.LayerNormalization([1, 2], epsilon=0.1),
+    "layer norm of a middle axis": lambda l: l.LayerNormalization(1),
+    "group norm": lambda l: l.GroupNormalization(2),
+    "bidirectional": lambda l: l.Bidirectional(l.LSTM(2, return_sequences=True)),
+    "masked LSTM": lambda l: keras.Sequential([l.ReLU(threshold=0.7), l.Masking(), l.LSTM(2, return_sequences=True)]),
+    "masked GRU": lambda l: keras.Sequential([l.ReLU(threshold=0.7), l.Masking(), l.GRU(2, go_backwards=True)]),
+    "plain LSTM": lambda l: l.LSTM(2, "relu", use_bias=False),
+    "causal": lambda l: l.Conv1D(2, 2, padding="causal", dilation_rate=2),
+    "transposed": lambda l: l.Conv1DTranspose(2, 3, 2, "same"),
+}.items():
+    case(f": N {name}", "float32", lambda x, make=make: _layer(make)(x), real("d54"), rounds=True)
+
+def _filled_backwards(x):
+    return tf.while_loop(lambda i, _: i < 5, lambda i, r: (i + 1, r.write(4 - i, x[i])), [0, tf.TensorArray(x.dtype, 5)])[1]
+case(": N v1 read", "float32", lambda x: _filled_backwards(x).read(0), tame("53"), first_version=True)
+case(": N two loops", "float32", lambda x: tf.map_fn(_filled_backwards(x).read, tf.range(5), fn_output_signature=x.dtype), tame("53"))

@@ -85,11 +85,17 @@ class Setting:
     """An operand that is a constant, or an input in the mode "fed"."""
 
     drawn: Drawn
+    # ONNX needs some settings beforehand.
+    may_be_fed: bool = True
 
 
 def given(value, dtype="int32"):
     """With no dtype, it has the trial's."""
     return Setting(Drawn("".join(map(str, np.shape(value))), lambda *_: value, dtype))
+
+
+def fixed(value):
+    return Setting(given(value).drawn, may_be_fed=False)
 
 
 @dataclass(frozen=True)
@@ -103,10 +109,12 @@ class Case:
     rounds: bool
     # Whether it is built of the first version's Switch and Merge.
     first_version: bool = False
+    # Whether it needs XLA, since TensorFlow's own kernels for the CPU refuse its attributes.
+    by_xla: bool = False
 
     @property
     def modes(self):
-        return MODES if any(isinstance(each, Setting) for each in self.operands) else MODES[:2]
+        return MODES if any(getattr(each, 'may_be_fed', False) for each in self.operands) else MODES[:2]
 
 
 class Trial:
@@ -115,10 +123,10 @@ class Trial:
     def __init__(self, case, dtype, mode, seed=0):
         self.case, self.dtype, self.mode = case, dtype, mode
         rng = np.random.default_rng([seed, zlib.crc32(f"{case.name} {dtype} {mode}".encode())])
-        is_input = [isinstance(each, Drawn) or mode == "fed" for each in case.operands]
+        is_input = [isinstance(each, Drawn) or (mode == "fed" and each.may_be_fed) for each in case.operands]
         operands = [each if isinstance(each, Drawn) else each.drawn for each in case.operands]
         draws, sizes = [], _sizes(rng, smallest=2)
-        for turn in range(ROUNDS):
+        for turn in range(2 if case.by_xla else ROUNDS):
             if turn and mode != "static":
                 sizes = _sizes(rng, smallest=1) | ({"abc"[turn - 1]: 0} if turn < 4 else {})
             draws.append([each.draw(rng, sizes, dtype) for each in operands])
@@ -136,7 +144,7 @@ class Trial:
         for draw in draws:
             inputs = [x for x, fed in zip(draw, is_input, strict=True) if fed]
             try:
-                self.runs.append((inputs, [np.asarray(result) for result in run(*inputs)]))
+                self.runs.append((inputs, [_as_array(result) for result in run(*inputs)]))
             except tf.errors.OpError as error:
                 self.rejection = error
 
@@ -147,7 +155,8 @@ class Trial:
     def _traced(self, apply, specs):
         if not self.case.first_version:
             function = tf.function(apply, input_signature=specs, autograph=False)
-            return function.get_concrete_function(), function
+            run = tf.function(apply, autograph=False, jit_compile=True) if self.case.by_xla else function
+            return function.get_concrete_function(), run
         tf.compat.v1.disable_control_flow_v2()
         try:
             with tf.Graph().as_default() as graph:
@@ -160,7 +169,7 @@ class Trial:
 
     def convert(self, folder):
         """The conversion, whose report names every op as unchecked."""
-        with patch("halfpixel._formats.tensorflow.to_onnx.plugin.CHECKED_OPS", frozenset(), create=True):
+        with patch("halfpixel._formats.tensorflow.to_onnx.plugin.CHECKED_OPS", frozenset()):
             if not self.case.first_version:
                 return halfpixel.convert(self.source)
             (folder / "graph.pb").write_bytes(self.source.SerializeToString())
@@ -178,6 +187,12 @@ class Trial:
                 np.testing.assert_allclose(actual, due, tolerance, tolerance, err_msg=where, strict=True)
             else:
                 np.testing.assert_array_equal(actual, due, err_msg=where, strict=True)
+
+
+def _as_array(result):
+    """With strings as text, as onnxruntime gives them."""
+    array = np.asarray(result)
+    return array.astype(str).astype(object) if array.dtype.kind in "OS" else array
 
 
 def _sizes(rng, smallest):

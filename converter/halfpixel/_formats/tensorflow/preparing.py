@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import tensorflow as tf
+from tensorflow.python.framework import op_def_registry
 from tensorflow.python.grappler import tf_optimizer
 
 from halfpixel._formats.tensorflow.frozen import all_nodes
@@ -90,7 +91,10 @@ def _is_sign_mask(node: Any) -> bool:
 def plain_attributes(node: Any) -> dict[str, Any]:
     """A NodeDef's attributes as Python values, with types by name, and its tensors as arrays."""
     plain: dict[str, Any] = {}
-    for name, attribute in node.attr.items():
+    # A file may leave out those that have their default.
+    declared = getattr(op_def_registry.get(node.op), "attr", ())
+    defaults = {each.name: each.default_value for each in declared if each.HasField("default_value")}
+    for name, attribute in (defaults | dict(node.attr)).items():
         match attribute.WhichOneof("value"):
             case "b" | "i" | "f" as kind:
                 plain[name] = getattr(attribute, kind)

@@ -12,7 +12,8 @@ from halfpixel._formats.tflite.dilation import restore_dilation
 from halfpixel._formats.tflite.model import ELEMENT_TYPES, Operator, Subgraph, Tensor
 from halfpixel._formats.tflite.node import BUILTINS, CUSTOM_OPS, Refusal, TfliteNode
 from halfpixel._formats.tflite.own_options import CODE_PREFIX
-from halfpixel._formats.tflite.reader import read
+from halfpixel._formats.tflite.reader import read, read_about
+from halfpixel._formats.tflite.metadata import metadata_entries
 from halfpixel._formats.tflite.scope import Scope
 from halfpixel._formats.tflite.signature import input_shapes, signature_names
 from halfpixel._graph.builder import Builder
@@ -41,6 +42,7 @@ def build(data: bytes, builder: Builder, options: Options) -> None:
     if any(tensor.type == "INT16" and len(tensor.scales) for each in graph.walk() for tensor in each.tensors):
         builder.opset = max(builder.opset, INT16_OPSET)
     _Translation(graph, Scope(builder, graph.tensors, len(data)), options).run()
+    builder.metadata |= metadata_entries(data, read_about(data, options.signature), graph)
 
 
 class _Translation:

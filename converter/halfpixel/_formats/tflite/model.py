@@ -1,7 +1,7 @@
 """A .tflite file's contents, as the reader checked them."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -49,6 +49,17 @@ class Operator:
     custom_options: bytes
     bodies: tuple["Subgraph", ...] = ()
     """Then and else of an IF; condition and body of a WHILE."""
+
+
+@dataclass(frozen=True, eq=False)
+class About:
+    """What the file holds beside the graph."""
+
+    description: str = ""
+    signature: str | None = None
+    """The key of the signature that runs the graph."""
+    output_aliases: Mapping[str, int] = field(default_factory=dict)
+    buffers: Mapping[str, NDArray[np.uint8]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,10 +13,10 @@ from ai_edge_litert import schema_py_generated as schema
 from numpy.typing import NDArray
 
 from halfpixel import _limits as limits
-from halfpixel._formats.tflite.model import ELEMENT_TYPES, Operator, Subgraph, Tensor
+from halfpixel._formats.tflite.model import ELEMENT_TYPES, About, Operator, Subgraph, Tensor
 from halfpixel._formats.tflite.sparse import SparseLevel, Sparsity
 from halfpixel._shapes import as_shape
-from halfpixel.errors import InvalidInputError, InvalidModelError
+from halfpixel.errors import InvalidInputError, InvalidModelError, LimitError
 
 
 def _names(enum: type) -> dict[int, str]:
@@ -37,6 +37,8 @@ _SHARED_TABLES = {
 _BODY_FIELDS = ("then_subgraph_index", "else_subgraph_index", "cond_subgraph_index", "body_subgraph_index")
 # Entries may share one name or vector, so a file's size alone does not bound the work of reading it.
 _MAX_REREADS = 8
+# How flatbuffers and NumPy report an offset or a length that leaves the file.
+_OUTSIDE_THE_FILE = (struct.error, IndexError, OverflowError, TypeError, ValueError)
 
 
 def read(data: bytes, signature: str | None = None) -> Subgraph:
@@ -46,9 +48,16 @@ def read(data: bytes, signature: str | None = None) -> Subgraph:
         raise InvalidModelError("this is not a TFLite model: it lacks the TFL3 identifier.")
     try:
         return _Reader(data).subgraph(signature)
-    except (struct.error, IndexError, OverflowError, TypeError, ValueError) as error:
-        # These are how flatbuffers and NumPy report an offset or a length that leaves the file.
+    except _OUTSIDE_THE_FILE as error:
         raise _damaged("it refers to data outside the file") from error
+
+
+def read_about(data: bytes, signature: str | None = None) -> About:
+    """Nothing, if that part is damaged: the graph does not need it."""
+    try:
+        return _Reader(data).about(signature)
+    except (*_OUTSIDE_THE_FILE, InvalidModelError, LimitError):
+        return About()
 
 
 def _damaged(cause: str) -> InvalidModelError:
@@ -74,6 +83,18 @@ class _Reader:
         aliases = [] if signature is None else self._tables(signature.Inputs, signature.InputsLength())
         graph = self._subgraph(0 if signature is None else signature.SubgraphIndex(), depth=0)
         return replace(graph, input_aliases={self._text(each.Name()): each.TensorIndex() for each in aliases})
+
+    def about(self, key: str | None) -> About:
+        model, signature = self._model, self._signature(key)
+        aliases = [] if signature is None else self._tables(signature.Outputs, signature.OutputsLength())
+        entries = self._tables(model.Metadata, model.MetadataLength())
+        buffers = {self._text(each.Name()): self._buffer(each.Buffer()) for each in entries}
+        return About(
+            description=self._text(model.Description()),
+            signature=None if signature is None else self._text(signature.SignatureKey()),
+            output_aliases={self._text(each.Name()): each.TensorIndex() for each in aliases},
+            buffers={name: data for name, data in buffers.items() if data is not None},
+        )
 
     def _subgraph(self, index: int, depth: int) -> Subgraph:
         limits.check_limit("the depth of control flow", depth, limits.MAX_NESTING)

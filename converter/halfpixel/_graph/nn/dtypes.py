@@ -20,7 +20,7 @@ _FROM_INT8 = _FROM_16_BITS | {"int8": "int32"}
 _INTEGERS = _FROM_INT8 | {"uint8": "int32"}
 _ARITHMETIC = "Abs Add Clip Div Equal Greater GreaterOrEqual Less LessOrEqual Max Min Mul Neg Relu Sub"
 _WIDER = {
-    **dict.fromkeys([*_ARITHMETIC.split(), "ReduceProd", "ReduceSum"], _INTEGERS),
+    **dict.fromkeys([*_ARITHMETIC.split(), "CumSum", "ReduceProd", "ReduceSum"], _INTEGERS),
     **dict.fromkeys(["ArgMax", "ReduceMax", "ReduceMin"], _FROM_INT8 | {"bool": "uint8"}),
     **dict.fromkeys(["MaxPool", "Resize"], _widening("uint16 int16 float16", "float32")),
     "ArgMin": _INTEGERS | {"bool": "int32"},

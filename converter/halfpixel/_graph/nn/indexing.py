@@ -112,6 +112,10 @@ def reduce_segments(
     return scatter(builder, target, op("Unsqueeze", ids, [-1]), rows, reduction, op("GreaterOrEqual", ids, 0))
 
 
+def segment_sizes(builder: Builder, ids: ir.Value, count: ir.Value) -> ir.Value:
+    return reduce_segments(builder, builder.op("Expand", 1, builder.op("Shape", ids)), ids, count, "add")
+
+
 def length_to_hold(builder: Builder, indices: ir.Value) -> ir.Value:
     """One more than the largest of a vector of indices, or 0 if it has none."""
     lengths = builder.op("Add", builder.cast(indices, np.int64), 1)

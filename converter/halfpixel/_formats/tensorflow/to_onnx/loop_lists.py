@@ -21,15 +21,13 @@ def mark_lists(graph: Any) -> Iterator[Any]:
             yield _mark_item(graph, node)
         elif node.type == "TensorListStack" and (length := _reserved_length(graph, node.input[0])):
             yield _mark_stack(graph, node, [length])
+        elif node.type == "TensorListGetItem" or node.is_while():
+            yield from _mark_reads(graph, node)
         elif node.type == "TensorArrayGatherV3" and (write := _write_in_loop(node)):
-            _, indices, _ = node.inputs
-            whole = (
-                _counts_up(indices)
-                and not indices.is_const()
-                and indices.inputs[1].type == "TensorArraySizeV3"
-            )
+            array, indices, _ = node.inputs
+            picks = [] if _is_every_index(indices) else [node.input[1]]
             yield _mark_item(graph, write)
-            yield _mark_stack(graph, node, [node.inputs[0].input[0], *([] if whole else [node.input[1]])])
+            yield _mark_stack(graph, node, [array.input[0], *picks])
         elif node.type == "TensorArrayScatterV3" and not _counts_up(node.inputs[1]):
             raise ValueError(f"TensorArrayScatterV3 (node {node.name!r}) does not fill its array in order")
 
@@ -67,15 +65,25 @@ def _mark_stack(graph: Any, stack: Any, operands: list[str]) -> Any:
     return mark
 
 
+def _mark_reads(graph: Any, reader: Any) -> Iterator[Any]:
+    """For the lists that a loop wrote, and that this node reads without stacking them."""
+    for position, items in enumerate(reader.input):
+        if length := _reserved_length(graph, items):
+            mark = _mark(graph, STACK, [items, length])
+            graph.set_shape(mark.output[0], None)
+            graph.replace_input(reader, items, mark.output[0], position)
+            yield mark
+
+
 def _past_identities(graph: Any, tensor: str) -> tuple[Any, str]:
-    while (node := graph.get_node_by_output(tensor)).type == "Identity":
+    while (node := graph.get_node_by_output(tensor)) and node.type == "Identity":
         tensor = node.input[0]
     return node, tensor
 
 
 def _reserved_length(graph: Any, items: str) -> str | None:
     loop, items = _past_identities(graph, items)
-    made = loop.inputs[loop.output.index(items)] if loop.is_while() else None
+    made = loop.inputs[loop.output.index(items)] if loop and loop.is_while() else None
     return (
         None
         if made is None or made.type not in ("TensorListReserve", "TensorListResize")
@@ -103,7 +111,8 @@ def _counts_up(indices: Any) -> bool:
         return np.array_equal(array, np.arange(array.size))
     if indices.type != "Range":
         return False
-    return [each.is_const() and each.get_tensor_value() for each in indices.inputs[::2]] == [
-        0,
-        1,
-    ] and indices.inputs[0].is_const()
+    return [each.get_tensor_value() if each.is_const() else None for each in indices.inputs[::2]] == [0, 1]
+
+
+def _is_every_index(indices: Any) -> bool:
+    return bool(indices.type == "Range" and _counts_up(indices) and indices.inputs[1].type == "TensorArraySizeV3")

@@ -112,11 +112,12 @@ class _Plugin:
                     _hide_constant(node)
 
     def survey(self, graph: Any) -> None:
-        """Note the ops that a graph's results need, once constants are folded and before patterns are fused."""
+        """Note the ops that a graph's results need, before any patterns are fused."""
         nodes = graph.extract_sub_graph_nodes(graph.outputs)
         called = {node.get_attr_str(name) for node in nodes for name in _BODIES if name in node.attr}
         name = graph.graph_name if graph._is_subgraph else None
-        self._surveys[name] = {node.type for node in nodes}, called
+        # The bodies that tf2onnx cuts out of the main graph come by again.
+        self._surveys.setdefault(name, ({node.type for node in nodes}, called))
 
     def held_ops(self, function: str | None = None) -> set[str]:
         op_types, called = self._surveys[function]

@@ -8,6 +8,8 @@ import onnx_ir as ir
 from halfpixel._formats.tensorflow.to_onnx.repeats import repeated_pixels
 from halfpixel._formats.tensorflow.to_onnx.windows import repadded
 from halfpixel._graph.builder import Builder
+from halfpixel._graph.nn.blocks import depth_to_space, space_to_depth
+from halfpixel._graph.nn.dims import declare_shape
 from halfpixel._graph.nn.dtypes import widened_ops
 from halfpixel._graph.nn.layers import keep_padding_apart
 from halfpixel._graph.values import constant_of, dtype_of, shape_of
@@ -20,6 +22,10 @@ def standard_op(
     attributes: Mapping[str, ir.Attr],
     count: int,
 ) -> Sequence[ir.Value]:
+    if op_type == "Transpose" and "perm" in attributes:
+        # TensorFlow's axes may count from the end.
+        perm = attributes["perm"].as_ints()
+        attributes = {"perm": ir.AttrInt64s("perm", [axis % len(perm) for axis in perm])}
     if (result := _shortcut(builder, op_type, inputs, attributes)) is not None:
         return [result]
     if op_type == "MaxPool" and inputs[0] is not None:
@@ -46,6 +52,9 @@ def _shortcut(
             if _is_weight(data) and (dims := constant_of(shape)) is not None and dims.all():
                 return builder.constant(np.reshape(np.asarray(constant_of(data)), dims))
             return repeated_pixels(builder, data, shape)
+        case "DepthToSpace" | "SpaceToDepth", [ir.Value() as data] if dtype_of(data).kind != "f":
+            move = depth_to_space if op_type == "DepthToSpace" else space_to_depth
+            return move(builder, declare_shape(data, [None] * 4), attributes["blocksize"].as_int(), "NCHW")
         case "Conv" | "MaxPool", _:
             return repadded(builder, op_type, inputs, attributes)
     return None

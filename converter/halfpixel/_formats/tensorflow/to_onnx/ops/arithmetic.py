@@ -1,5 +1,7 @@
 """Elementwise ops that tf2onnx lacks, or that it gets wrong for some signs, sizes or types."""
 
+from functools import partial, reduce
+
 import numpy as np
 import onnx_ir as ir
 
@@ -36,8 +38,25 @@ def _divide(node: TfNode) -> ir.Value:
 
 @takes_over("Less", "Greater", when=_on_integers)
 def _compare(node: TfNode) -> ir.Value:
-    """tf2onnx compares integers as floats."""
-    return node.op(node.op_type, *(comparable(node.builder, value) for value in node.inputs))
+    """tf2onnx compares integers as floats. It also makes a loop's counter, or its limit, int64."""
+    operands = node.inputs if len(set(map(dtype_of, node.inputs))) == 1 else map(node.int64, (0, 1))
+    return node.op(node.op_type, *(comparable(node.builder, value) for value in operands))
+
+
+@takes_over("AddN", when=_on_integers)
+def _add_all(node: TfNode) -> ir.Value:
+    return reduce(partial(node.op, "Add"), node.inputs)
+
+
+@takes_over("Round", when=_on_integers)
+def _round(node: TfNode) -> ir.Value:
+    return node.inputs[0]
+
+
+@takes_over("IsInf", "IsFinite", when=lambda node: node.type_name == "float16")
+def _test_magnitude(node: TfNode) -> ir.Value:
+    magnitude = node.op("Abs", widened(node.builder, node.inputs[0]))
+    return node.op("Equal" if node.op_type == "IsInf" else "Less", magnitude, np.inf)
 
 
 @takes_over("ClipByValue")
@@ -81,9 +100,9 @@ def _atan2(node: TfNode) -> ir.Value:
     return atan2(node.builder, *node.inputs)
 
 
-@takes_over("Log", when=lambda node: node.type_name == "float64")
+@takes_over("Log", when=lambda node: node.type_name != "float32")
 def _log(node: TfNode) -> ir.Value:
-    """tf2onnx takes it in single precision."""
+    """tf2onnx takes it in single precision, or not at all."""
     return node.op("Log", *node.inputs)
 
 

@@ -1,6 +1,6 @@
 """Ops that round floats to a few levels, in TensorFlow's own order of operations, which settles the ties.
 
-QuantizeLinear will not do: it has 256 levels, divides where TensorFlow multiplies, and rounds halves to even.
+QuantizeLinear will not do: it has 256 levels, and rounds halves to even.
 """
 
 import numpy as np
@@ -24,7 +24,10 @@ def _fake_quantize(node: TfNode) -> ir.Value:
     low, high = (op("Mul", op("Sub", level, zero), step) for level in (first, last))
     shifted = op("Sub", _clamp(node, data, low, op("Where", is_unset, 0, high)), low)
     zero_level = op("Floor", op("Add", op("Mul", op("Neg", low), inverse), 0.5))
-    return op("Mul", op("Floor", op("Add", op("Sub", op("Mul", shifted, inverse), zero_level), 0.5)), step)
+    # Of the three kernels, one divides.
+    divides = node.op_type == "FakeQuantWithMinMaxVars"
+    level = op("Div", shifted, step) if divides else op("Mul", shifted, inverse)
+    return op("Mul", op("Floor", op("Add", op("Sub", level, zero_level), 0.5)), step)
 
 
 @takes_over("QuantizeAndDequantizeV2", "QuantizeAndDequantizeV3", "QuantizeAndDequantizeV4")

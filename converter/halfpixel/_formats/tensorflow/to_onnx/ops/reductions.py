@@ -52,7 +52,9 @@ def _product(node: TfNode) -> ir.Value:
     product = _reduce(node, "ReduceProd", builder.cast(data, np.float64))
     exact = op("Less", op("Abs", product), _EXACT_INTEGERS)
     product = builder.require(exact, product, "a product of integers must stay below 2**53")
-    return builder.cast(builder.cast(product, np.int64), dtype_of(data))
+    whole = builder.cast(product, np.int64)
+    # onnxruntime would join two casts into one, which does not wrap.
+    return builder.cast(whole if dtype_of(data).itemsize == 8 else op("Mod", whole, 2**32), dtype_of(data))
 
 
 @takes_over("Mean")

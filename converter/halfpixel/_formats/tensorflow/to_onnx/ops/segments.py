@@ -4,7 +4,7 @@ import numpy as np
 import onnx_ir as ir
 
 from halfpixel._formats.tensorflow.to_onnx.registry import TfNode, takes_over
-from halfpixel._graph.nn.indexing import length_to_hold, not_negative, reduce_segments
+from halfpixel._graph.nn.indexing import length_to_hold, not_negative, reduce_segments, segment_sizes
 from halfpixel._graph.values import dtype_of
 
 _REDUCTIONS = {"Sum": "add", "Prod": "mul", "Max": "max", "Min": "min"}
@@ -39,12 +39,10 @@ def _bincount(node: TfNode) -> ir.Value:
     """Without weights. tf2onnx counts each row of a matrix apart."""
     ids = not_negative(node.builder, node.op("Reshape", node.inputs[0], [-1]))
     size = node.int64(1)
-    counts = _sizes(node, node.op("Where", node.op("Less", ids, size), ids, -1), size)
+    counts = segment_sizes(node.builder, node.op("Where", node.op("Less", ids, size), ids, -1), size)
     return node.builder.cast(counts, node.type_name)
 
 
-def _sizes(node: TfNode, ids: ir.Value, count: ir.Value) -> ir.Value:
-    return reduce_segments(node.builder, node.op("Expand", 1, node.op("Shape", ids)), ids, count, "add")
 
 
 def _reduced(node: TfNode, kind: str, rows: ir.Value, ids: ir.Value, count: ir.Value) -> ir.Value:
@@ -55,7 +53,7 @@ def _reduced(node: TfNode, kind: str, rows: ir.Value, ids: ir.Value, count: ir.V
     if kind in ("Sum", "Prod"):
         return result
     column = op("Concat", [-1], op("Expand", 1, op("Shape", op("Shape", rows, start=1))), axis=0)
-    sizes = op("Reshape", _sizes(node, ids, count), column)
+    sizes = op("Reshape", segment_sizes(node.builder, ids, count), column)
     if kind in ("Max", "Min"):
         return op("Where", op("Equal", sizes, 0), 0, result)
     divisor = builder.cast(op("Max", sizes, 1), dtype)
