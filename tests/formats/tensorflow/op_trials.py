@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from unittest.mock import patch
 
@@ -114,7 +115,7 @@ class Case:
 
     @property
     def modes(self):
-        return MODES if any(getattr(each, 'may_be_fed', False) for each in self.operands) else MODES[:2]
+        return MODES if any(getattr(each, "may_be_fed", False) for each in self.operands) else MODES[:2]
 
 
 class Trial:
@@ -143,10 +144,8 @@ class Trial:
         self.runs = []
         for draw in draws:
             inputs = [x for x, fed in zip(draw, is_input, strict=True) if fed]
-            try:
+            with suppress(tf.errors.OpError):
                 self.runs.append((inputs, [_as_array(result) for result in run(*inputs)]))
-            except tf.errors.OpError as error:
-                self.rejection = error
 
     def _spec(self, operand, example):
         shape = [None if axis.isalpha() else int(axis) for axis in operand.shape]
@@ -177,16 +176,19 @@ class Trial:
 
     def assert_followed_by(self, run):
         for inputs, expected in self.runs:
-            self.assert_gives(run(inputs), inputs, expected)
+            try:
+                for actual, due in zip(run(inputs), expected, strict=True):
+                    self._assert_gives(actual, due)
+            except AssertionError as error:
+                error.add_note(f"The inputs were {inputs}")
+                raise
 
-    def assert_gives(self, results, inputs, expected):
-        for index, (actual, due) in enumerate(zip(results, expected, strict=True)):
-            where = f"output {index} for {inputs}"
-            if self.case.rounds and due.dtype.kind == "f":
-                tolerance = TOLERANCES[due.dtype.name]
-                np.testing.assert_allclose(actual, due, tolerance, tolerance, err_msg=where, strict=True)
-            else:
-                np.testing.assert_array_equal(actual, due, err_msg=where, strict=True)
+    def _assert_gives(self, actual, due):
+        if self.case.rounds and due.dtype.kind == "f":
+            tolerance = TOLERANCES[due.dtype.name]
+            np.testing.assert_allclose(actual, due, tolerance, tolerance, strict=True)
+        else:
+            np.testing.assert_array_equal(actual, due, strict=True)
 
 
 def _as_array(result):

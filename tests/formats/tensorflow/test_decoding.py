@@ -4,6 +4,7 @@ import io
 import runpy
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 from PIL import Image
@@ -213,3 +214,19 @@ def test_the_batch_classifier_in_plain_onnxruntime(tmp_path):
     session = onnxruntime.InferenceSession(halfpixel.convert(tmp_path).model.SerializeToString(), options)
     (scores,) = session.run(None, {"image_bytes": np.array(batch, f"V{max(map(len, batch))}")})
     np.testing.assert_allclose(scores, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("after", "rank"),
+    [
+        (lambda image: image, 3),
+        (lambda image: image[None] // 2, 4),
+        (lambda image: (image, tf.shape(image)), 3),
+        (lambda image: tf.reduce_max(image, -1), 2),
+    ],
+)
+def test_an_output_whose_rank_depends_on_the_file_passes_the_checker(after, rank):
+    function, result = converted(lambda file: after(tf.io.decode_image(file)))
+    onnx.checker.check_model(result.model, full_check=True)
+    assert len(halfpixel.session(result).outputs[0].shape) == rank
+    assert_follows_tensorflow(function, result, [PNG, ANIMATION])

@@ -1,6 +1,7 @@
 """Ops around the image ops, in the forms that tf2onnx alone refuses or gets wrong."""
 
 import numpy as np
+import onnx
 import pytest
 
 import halfpixel
@@ -97,3 +98,8 @@ def test_soft_suppression_is_refused_and_hard_suppression_is_not():
 def test_one_hot_sets_nothing_for_a_label_out_of_range(dtype):
     labels = np.array([[-1, 0, 2, 3, -3]], dtype)
     assert_follows(lambda x: [tf.one_hot(x, 3), tf.one_hot(x, 3, 5, 1, axis=1)], [None, None], labels)
+
+
+def test_a_squeeze_of_open_dimensions_passes_the_checker():
+    onnx.checker.check_model(halfpixel.convert(traced(tf.squeeze, OPEN)).model, full_check=True)
+    assert_follows(lambda x: [tf.squeeze(x)], OPEN, IMAGE, IMAGE[:1])

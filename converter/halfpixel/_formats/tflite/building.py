@@ -9,11 +9,11 @@ from halfpixel import _limits as limits
 from halfpixel._formats.handlers import load_handlers
 from halfpixel._formats.options import Options
 from halfpixel._formats.tflite.dilation import restore_dilation
+from halfpixel._formats.tflite.metadata import metadata_entries
 from halfpixel._formats.tflite.model import ELEMENT_TYPES, Operator, Subgraph, Tensor
 from halfpixel._formats.tflite.node import BUILTINS, CUSTOM_OPS, Refusal, TfliteNode
 from halfpixel._formats.tflite.own_options import CODE_PREFIX
 from halfpixel._formats.tflite.reader import read, read_about
-from halfpixel._formats.tflite.metadata import metadata_entries
 from halfpixel._formats.tflite.scope import Scope
 from halfpixel._formats.tflite.signature import input_shapes, signature_names
 from halfpixel._graph.builder import Builder

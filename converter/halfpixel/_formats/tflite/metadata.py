@@ -44,7 +44,10 @@ def _packed_files(data: bytes) -> Iterator[tuple[str, str, bytes]]:
     with suppress(Exception), zipfile.ZipFile(io.BytesIO(data)) as archive:
         for member in archive.infolist():
             # Only these methods stop at the size that is asked for.
-            if member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) and member.file_size <= room:
+            if (
+                member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+                and member.file_size <= room
+            ):
                 room -= member.file_size
                 with archive.open(member) as file:
                     yield "file", member.filename, file.read(member.file_size)

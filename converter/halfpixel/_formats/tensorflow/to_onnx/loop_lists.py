@@ -115,4 +115,6 @@ def _counts_up(indices: Any) -> bool:
 
 
 def _is_every_index(indices: Any) -> bool:
-    return bool(indices.type == "Range" and _counts_up(indices) and indices.inputs[1].type == "TensorArraySizeV3")
+    return bool(
+        indices.type == "Range" and _counts_up(indices) and indices.inputs[1].type == "TensorArraySizeV3"
+    )

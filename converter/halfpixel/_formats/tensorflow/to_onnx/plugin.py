@@ -142,7 +142,8 @@ class _Plugin:
             [None if x is None else as_shape(x) for x in map(graph.get_shape, names)]
             for names in (node.input, node.output)
         )
-        source = SourceNode(*self._originals[key], input_shapes, output_shapes)
+        name, op_type, attributes = self._originals[key]
+        source = SourceNode(name, op_type, attributes, input_shapes, output_shapes)
         if source.op_type in CONDITIONS and not CONDITIONS[source.op_type](source):
             return False
         self.taken[key] = source

@@ -1,6 +1,6 @@
 """Keeps tf2onnx from fusing the patterns of ops whose fused form gives other values."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any
 from unittest.mock import patch
@@ -23,8 +23,6 @@ def restrained_rewriters(
     for name, visit in (("rewrite_constant_fold", at_start), ("rewrite_generic_loop", before_loops)):
         rewriters[name] = _preceded(getattr(tfonnx, name), visit)
     return patch.dict(vars(tfonnx), rewriters)
-
-
 
 
 def _narrowed(rewriter: Any, root: str, fits: Callable[[Any], bool]) -> Any:
@@ -91,7 +89,9 @@ def _ends_a_dilation(node: Any) -> bool:
 def _leaks_by_one_factor(node: Any) -> bool:
     if node.graph.get_dtype(node.output[0]) != TensorProto.FLOAT:
         return False
-    factors = [each for product in node.inputs if product and product.type == "Mul" for each in product.inputs]
+    factors = [
+        each for product in node.inputs if product and product.type == "Mul" for each in product.inputs
+    ]
     return all(each.is_scalar() for each in factors if each and each.is_const())
 
 

@@ -62,7 +62,9 @@ def _scatter_into(node: TfNode) -> ir.Value:
     return scatter(node.builder, target, tuples, terms, _SCATTERS[kind], _within_bounds(node, target, tuples))
 
 
-@takes_over("SparseToDense", when=lambda node: node.type_name != "string" and node.input_shapes[0] is not None)
+@takes_over(
+    "SparseToDense", when=lambda node: node.type_name != "string" and node.input_shapes[0] is not None
+)
 def _to_dense(node: TfNode) -> ir.Value:
     """The last value at an index wins. One number may stand for an index tuple, and one value for all."""
     op, (indices, _, values, fill) = node.op, node.inputs

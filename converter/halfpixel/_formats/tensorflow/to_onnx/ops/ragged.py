@@ -31,7 +31,9 @@ def _to_sparse(node: TfNode) -> list[ir.Value]:
         rows, columns = _places(node, splits)
         indices.append(op("Gather", columns, at))
         at = op("Gather", rows, at)
-    lengths = [op("Sub", op("Slice", splits, [1], [END]), op("Slice", splits, [0], [-1])) for splits in levels]
+    lengths = [
+        op("Sub", op("Slice", splits, [1], [END]), op("Slice", splits, [0], [-1])) for splits in levels
+    ]
     longest = [length_to_hold(node.builder, op("Sub", each, 1)) for each in lengths]
     return [
         op("Concat", *(op("Unsqueeze", each, [1]) for each in (at, *reversed(indices))), axis=1),
@@ -44,7 +46,9 @@ def _to_sparse(node: TfNode) -> list[ir.Value]:
 def _fill_empty_rows(node: TfNode) -> list[ir.Value]:
     """The entries come out by row, and in their own order within one."""
     op, builder, (indices, values, shape, fill) = node.op, node.builder, node.inputs
-    is_empty = op("Equal", segment_sizes(node.builder, op("Gather", indices, 0, axis=1), op("Gather", shape, 0)), 0)
+    is_empty = op(
+        "Equal", segment_sizes(node.builder, op("Gather", indices, 0, axis=1), op("Gather", shape, 0)), 0
+    )
     rows = builder.transpose(op("NonZero", is_empty), [1, 0])
     added = op("Pad", rows, op("Concat", [0, 0, 0], op("Sub", op("Shape", shape), 1), axis=0))
     indices = op("Concat", indices, added, axis=0)

@@ -43,8 +43,6 @@ def _bincount(node: TfNode) -> ir.Value:
     return node.builder.cast(counts, node.type_name)
 
 
-
-
 def _reduced(node: TfNode, kind: str, rows: ir.Value, ids: ir.Value, count: ir.Value) -> ir.Value:
     """A segment with no rows is 0, or 1 in a product."""
     op, builder, dtype = node.op, node.builder, dtype_of(rows)

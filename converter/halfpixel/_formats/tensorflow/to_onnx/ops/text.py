@@ -1,6 +1,5 @@
 """Ops that give text or its labels, where tf2onnx ignores the attributes."""
 
-import numpy as np
 import onnx_ir as ir
 
 from halfpixel._formats.tensorflow.to_onnx.registry import SourceNode, TfNode, takes_over

@@ -1,0 +1,70 @@
+"""A file's signature names, metadata and packed files, as entries of the converted model."""
+
+import base64
+import io
+import json
+import zipfile
+
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+
+import halfpixel
+from halfpixel._limits import MAX_METADATA_BYTES
+from tests.support.tflite_models import ModelWriter, pack
+
+
+def _negation(**buffers):
+    writer = ModelWriter()
+    writer.output(writer.op("NEG", [writer.input([2], name="serving_x:0")], name="Call:0"))
+    model = writer.to_object()
+    model.metadata = []
+    for name, content in buffers.items():
+        model.metadata.append(schema.MetadataT(name, len(model.buffers)))
+        model.buffers.append(schema.BufferT(np.frombuffer(content, np.uint8)))
+    return model
+
+
+def _with_files(data, **files):
+    packed = io.BytesIO(data)
+    with zipfile.ZipFile(packed, "a", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return packed.getvalue()
+
+
+def _entries(data, **options):
+    model = halfpixel.convert(data, **options).model
+    assert (model.graph.input[0].name, model.graph.output[0].name) == ("serving_x:0", "Call:0")
+    return {entry.key: entry.value for entry in model.metadata_props if entry.key.startswith("tflite.")}
+
+
+def test_a_signature_s_names_lead_to_the_tensors():
+    model = _negation()
+    model.signatureDefs = [
+        schema.SignatureDefT([schema.TensorMapT("x", 0)], [schema.TensorMapT(result, 1)], key)
+        for key, result in [("first", "y"), ("second", "z")]
+    ]
+    for signature, key, result in [(None, "first", "y"), ("second", "second", "z")]:
+        entry = json.loads(_entries(pack(model), signature=signature)["tflite.signature"])
+        assert entry == {"key": key, "inputs": {"x": "serving_x:0"}, "outputs": {result: "Call:0"}}
+
+
+def test_text_stays_text_and_the_rest_is_base64():
+    binary = b"\x1c\0\0\0M001\xff\0"
+    model = _negation(min_runtime_version=b"1.5.0\0\0\0", TFLITE_METADATA=binary)
+    model.description = "Negates."
+    assert _entries(_with_files(pack(model), labels="cat\nétoile\n")) == {
+        "tflite.description": "Negates.",
+        "tflite.metadata.min_runtime_version": "1.5.0",
+        "tflite.metadata_base64.TFLITE_METADATA": base64.b64encode(binary).decode(),
+        "tflite.file.labels": "cat\nétoile\n",
+    }
+
+
+def test_what_is_damaged_or_too_large_is_left_out():
+    model = _negation(note=b"text")
+    model.metadata[0].buffer = 99
+    assert _entries(pack(model)) == {}
+    data = _with_files(pack(_negation()), huge=bytes(MAX_METADATA_BYTES + 1), small="text")
+    assert _entries(data) == {"tflite.file.small": "text"}
+    assert _entries(data[:-30] + data[-22:]) == {}
