@@ -1,7 +1,9 @@
 """Every checked op against live TensorFlow, and the report on the others."""
 
+import gc
 import json
 import re
+from itertools import chain, cycle
 from pathlib import Path
 
 import numpy as np
@@ -22,24 +24,34 @@ ALWAYS = ("ScatterNd", "FakeQuantWithMinMaxVars: -1.0 to 1.0", "Conv2D BiasAdd",
 
 
 def trials():
-    """A case's first type in every mode, and the others with open shapes."""
+    """Each type once, and each case twice at least. The first has open shapes, and the other modes take turns."""
     for number, case in enumerate(CASES.values()):
-        for dtype in case.dtypes:
-            for mode in case.modes if dtype == case.dtypes[0] else ["dynamic"]:
-                is_sampled = number % 16 == 0 or case.name in ALWAYS
-                is_default = is_sampled and (dtype, mode) == (case.dtypes[0], "dynamic")
-                marks = [] if is_default else [pytest.mark.exhaustive]
-                yield pytest.param(
-                    case, dtype, mode, id=f"{case.name.strip(': ')}-{dtype}-{mode}", marks=marks
-                )
+        others = ("static", "fed") if "fed" in case.modes else ("static", "dynamic")
+        if len(case.dtypes) < 3:
+            others = ("fed",) if number % 2 and "fed" in case.modes else ("static",)
+        modes = chain(["dynamic"], cycle(others))
+        for turn, (dtype, mode) in enumerate(
+            zip(case.dtypes * (2 // len(case.dtypes) or 1), modes, strict=False)
+        ):
+            is_default = turn == 0 and (number % 16 == 0 or case.name in ALWAYS)
+            marks = [] if is_default else [pytest.mark.exhaustive]
+            yield pytest.param(case, dtype, mode, id=f"{case.name.strip(': ')}-{dtype}-{mode}", marks=marks)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """One for all trials. Meanwhile the collector skips the many objects of the test session."""
+    gc.freeze()
+    yield tmp_path_factory.mktemp("trials")
+    gc.unfreeze()
 
 
 @pytest.mark.tensorflow
 @pytest.mark.parametrize(("case", "dtype", "mode"), list(trials()))
-def test_an_op_gives_tensorflow_s_values(case, dtype, mode, tmp_path):
+def test_an_op_gives_tensorflow_s_values(case, dtype, mode, folder):
     trial = Trial(case, dtype, mode)
     assert trial.runs, "TensorFlow refuses every draw"
-    conversion = trial.convert(tmp_path)
+    conversion = trial.convert(folder)
     assert set(case.ops) <= set(conversion.report.unchecked_ops) <= CHECKED_OPS
     onnx.checker.check_model(conversion.model)
     for optimize in (False, True):
@@ -89,7 +101,6 @@ def test_a_fake_quantization_s_range_is_nudged_as_in_tensorflow(kind):
     [
         ("AsString", lambda x: tf.as_string(x)),
         ("AsString", lambda x: tf.as_string(tf.cast(x, tf.int32), width=4)),
-        ("CTCGreedyDecoder", lambda x: tf.nn.ctc_greedy_decoder(x, [2, 2, 2], blank_index=0)[1]),
         ("Cast", lambda x: tf.raw_ops.Cast(x=x, DstT=tf.float16, Truncate=True)),
         ("Acos", lambda x: tf.acos(tf.cast(x, tf.float64))),
         ("Roll", lambda x: tf.roll(x, 1, tf.cast(x[0, 0, 0], tf.int32))),

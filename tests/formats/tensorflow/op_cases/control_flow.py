@@ -48,7 +48,7 @@ FLOWS = {
     "writes some": (lambda x, n: _written(x, 1, n, lambda i: i // 2), tame("53"), whole("", 0, 5)),
 }
 LISTS = "TensorListFromTensor TensorListGetItem TensorListReserve TensorListSetItem TensorListStack"
-ARRAYS = " ".join(f"TensorArray{kind}V3" for kind in ("", "Gather", "Read", "Scatter", "Size", "Write"))
+ARRAYS = " ".join(f"TensorArray{kind}V3" for kind in ("", "Gather", "Read", "Scatter", "Write"))
 OPS = {"map": f"StatelessWhile {LISTS}", "branch": "StatelessIf"}
 FIRST_OPS = {"map": f"Enter Exit LoopCond Merge NextIteration Switch {ARRAYS}"}
 for name, (apply, *operands) in FLOWS.items():
@@ -122,4 +122,12 @@ case(
     "float32",
     lambda x: tf.map_fn(_filled_backwards(x).read, tf.range(5), fn_output_signature=x.dtype),
     tame("53"),
+)
+case(
+    "TensorArraySizeV3",
+    "float32",
+    lambda *x: _grown(*x).stack(),
+    tame("53"),
+    whole("", 1, 5),
+    first_version=True,
 )

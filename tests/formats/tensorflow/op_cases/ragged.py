@@ -52,7 +52,12 @@ for length in (8, 4, 16, 7):
     )
 case("RFFT2D", "float32", lambda x: tf.abs(tf.signal.rfft2d(x, [4, 8])), real("d48"), rounds=True)
 each(
-    "CTCGreedyDecoder", "float32", tame("hd4"), whole("d", 0, 5), over=grid(merge_repeated=BOTH), rounds=True
+    "CTCGreedyDecoder",
+    "float32",
+    tame("hd4"),
+    whole("d", 0, 5),
+    over=grid(merge_repeated=BOTH, blank_index=[-1, 0]),
+    rounds=True,
 )
 each("AsString", "int32 int64 int8 uint64", wild("ah"))
 case(

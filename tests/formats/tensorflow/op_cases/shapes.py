@@ -139,6 +139,6 @@ each(
     note="channels first",
     by_xla=True,
 )
-each("Range", "int64", wild(""), given(0, None), given(2**62, None), note="large")
+each("Range", "int64", whole("", 0, 9, None), given(2**62, None), given(2**60 + 1, None), note="large")
 each("Range", "int32", whole("", 2**24, 2**24 + 9), given(2**24 + 11), given(1), note="past floats")
 case("Transpose: from the end", "float32", lambda x, p: tf.transpose(x, p), wild("abc"), fixed([-1, 0, 1]))

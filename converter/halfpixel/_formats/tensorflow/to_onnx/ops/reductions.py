@@ -49,12 +49,11 @@ def _product(node: TfNode) -> ir.Value:
     op, builder, data = node.op, node.builder, node.inputs[0]
     if dtype_of(data).kind not in "iu":
         return _reduce(node, "ReduceProd", data)
-    product = _reduce(node, "ReduceProd", builder.cast(data, np.float64))
-    exact = op("Less", op("Abs", product), _EXACT_INTEGERS)
+    product = _reduce(node, "ReduceProd", builder.cast(data, np.int64))
+    # onnxruntime multiplies integers as doubles.
+    exact = op("Less", op("Abs", builder.cast(product, np.float64)), _EXACT_INTEGERS)
     product = builder.require(exact, product, "a product of integers must stay below 2**53")
-    whole = builder.cast(product, np.int64)
-    # onnxruntime would join two casts into one, which does not wrap.
-    return builder.cast(whole if dtype_of(data).itemsize == 8 else op("Mod", whole, 2**32), dtype_of(data))
+    return builder.cast(product, dtype_of(data))
 
 
 @takes_over("Mean")
