@@ -58,4 +58,7 @@ def _usual_rank(node: ir.Node, position: int, bodies: list[ir.Graph]) -> int:
         return len(bodies[0].outputs[position + 1].shape or ()) + 1
     source = node.inputs[position + 2 if node.op_type == "Loop" else 0] if node.inputs else None
     dims = (None if source is None else shape_of(source)) or ()
+    if node.op_type.startswith("Reduce") and node.attributes.get_int("keepdims") == 0:
+        axes = node.inputs[1] if len(node.inputs) > 1 else None
+        return 0 if axes is None else len(dims) - ((shape_of(axes) or [1])[0] or 1)
     return len(dims) - (dims.count(1) if node.op_type == "Squeeze" else 0)

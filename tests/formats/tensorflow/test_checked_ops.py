@@ -24,7 +24,7 @@ ALWAYS = ("ScatterNd", "FakeQuantWithMinMaxVars: -1.0 to 1.0", "Conv2D BiasAdd",
 
 
 def trials():
-    """Each type once, and each case twice at least. The first has open shapes, and the other modes take turns."""
+    """Each type once, and each case twice at least: first with open shapes, then in the modes by turns."""
     for number, case in enumerate(CASES.values()):
         others = ("static", "fed") if "fed" in case.modes else ("static", "dynamic")
         if len(case.dtypes) < 3:

@@ -20,7 +20,7 @@ def _refuse_formatting(node: TfNode) -> ir.Value:
 
 @takes_over("CTCGreedyDecoder")
 def _decode_greedily(node: TfNode) -> list[ir.Value]:
-    """The best class of each step, less blanks and repeats, as a sparse matrix with a row for each sequence."""
+    """The best class of each step, less blanks and repeats, as the rows of a sparse matrix."""
     op, builder, blank = node.op, node.builder, node.attributes["blank_index"]
     scores = builder.transpose(node.inputs[0], [1, 0, 2])
     best = op("ArgMax", scores, axis=2, keepdims=0)
