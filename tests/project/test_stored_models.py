@@ -1,9 +1,6 @@
 """What users have stored keeps working: a model of each op, as it was first released, and its description."""
 
-import os
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +8,7 @@ import onnx
 import pytest
 
 import halfpixel
-import halfpixel_ops
+from tests.support.deployments import RELEASES, run_every_way
 from tests.support.litert import run_tflite
 from tests.support.resizing import assert_equivalent, assert_same_bits
 
@@ -37,16 +34,10 @@ def test_each_op_has_a_stored_model_that_holds_it():
         assert path.stem in {node.op_type for node in onnx.load(path).graph.node}
 
 
-@pytest.mark.parametrize("release", ["installed", "oldest"])
+@pytest.mark.parametrize("release", RELEASES)
 def test_onnx_models_run_with_the_library_and_without(release, tmp_path):
-    python = sys.executable if release == "installed" else os.environ.get("HALFPIXEL_OLDEST_PYTHON")
-    if not python:
-        pytest.skip("HALFPIXEL_OLDEST_PYTHON does not name a Python with onnxruntime 1.18")
-    script, saved = Path(__file__).with_name("run_stored.py"), tmp_path / "results.npz"
-    subprocess.run([python, script, halfpixel_ops.get_library_path(), saved, *MODELS], check=True)
-    results = np.load(saved)
-    assert {key.split()[0] for key in results} == {path.stem for path in MODELS}
-    for key, actual in results.items():
+    for key, actual in run_every_way(release, MODELS, tmp_path).items():
+        assert actual.dtype.kind != "U", f"{key}: {actual}"
         op, runner, _ = key.split()
         inputs, expected = stored(op)
         if runner == "native":

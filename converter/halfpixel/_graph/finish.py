@@ -13,6 +13,8 @@ from halfpixel._graph.layout import minimize_transposes
 from halfpixel._graph.layout.transposes import append
 from halfpixel._graph.naming import assign_names
 from halfpixel._graph.output_ranks import declare_output_ranks
+from halfpixel._graph.pool_padding import keep_padding_apart
+from halfpixel._graph.resize_layout import keep_resizes_in_layout
 from halfpixel._limits import MAX_NODES, check_limit
 from halfpixel._report import LOAD_LINE
 from halfpixel.errors import InvalidModelError
@@ -42,6 +44,8 @@ def finish(builder: Builder, *, inline: bool = False) -> ir.Model:
     passes.RemoveUnusedNodesPass()(model)
     for part in (graph, *graph.subgraphs()):
         minimize_transposes(part)
+    keep_padding_apart(graph)
+    keep_resizes_in_layout(graph)
     take_files_as_bytes(graph)
     declare_input_channels(graph)
     passes.RemoveUnusedNodesPass()(model)

@@ -99,9 +99,8 @@ def _gather(node: ir.Node) -> Rule | None:
     return rule if index_rank == 1 else None
 
 
-def _axes_input(node: ir.Node, count: int | None) -> Rule | None:
-    """Slice and Pad may name their axes in a fourth input."""
-    stated = len(node.inputs) > 3 and node.inputs[3] is not None
+def _slice(node: ir.Node) -> Rule | None:
+    stated, count = _has_axes(node), _size(node.inputs[1])
     axes = _constant_input(node, 3) if stated else None if count is None else np.arange(count)
     if axes is None or node.inputs[1] is None or node.inputs[1].dtype is None:
         return None
@@ -114,15 +113,19 @@ def _axes_input(node: ir.Node, count: int | None) -> Rule | None:
     return Rule((0,), rewrite)
 
 
-def _per_axis_input(node: ir.Node) -> Rule | None:
-    """Pad's pads and Tile's repeats."""
-    amounts = _constant_input(node, 1)
-    if amounts is None or (len(node.inputs) > 3 and node.inputs[3] is not None):
-        return _axes_input(node, RANK) if node.op_type == "Pad" else None
-    return Rule(
-        (0,),
-        lambda perm: node.replace_input_with(1, new_constant(amounts.reshape(-1, RANK)[:, perm].ravel())),
-    )
+def _per_axis_input(node: ir.Node, count: int) -> Rule | None:
+    """Pad's pads and Tile's repeats. Not by way of a Pad's `axes`, which onnxruntime's optimiser misreads."""
+
+    def rewrite(perm: Perm) -> None:
+        assert node.graph is not None and node.inputs[1] is not None
+        order = np.arange(count).reshape(-1, RANK)[:, perm].ravel()
+        if (amounts := constant_of(node.inputs[1])) is not None:
+            moved = new_constant(amounts[order])
+        else:
+            moved = append(node.graph, "Gather", [node.inputs[1], new_constant(order)], node.inputs[1])
+        node.replace_input_with(1, moved)
+
+    return None if _has_axes(node) else Rule((0,), rewrite)
 
 
 def _shape(node: ir.Node) -> Rule:
@@ -158,11 +161,11 @@ _RULES: dict[str, Callable[[ir.Node], Rule | None]] = {
     "ArgMax": _arg_reduction,
     "ArgMin": _arg_reduction,
     "Gather": _gather,
-    "Pad": _per_axis_input,
+    "Pad": lambda node: _per_axis_input(node, 2 * RANK),
     "Shape": _shape,
-    "Slice": lambda node: _axes_input(node, _size(node.inputs[1])),
+    "Slice": _slice,
     "Squeeze": _reduction,
-    "Tile": _per_axis_input,
+    "Tile": lambda node: _per_axis_input(node, RANK),
 }
 
 
@@ -173,6 +176,11 @@ def _rank(value: ir.Value | None) -> int | None:
 def _size(value: ir.Value | None) -> int | None:
     shape = None if value is None else shape_of(value)
     return None if shape is None or None in shape else int(np.prod(np.array(shape, int)))
+
+
+def _has_axes(node: ir.Node) -> bool:
+    """Slice and Pad may name their axes in a fourth input."""
+    return len(node.inputs) > 3 and node.inputs[3] is not None
 
 
 def _constant_input(node: ir.Node, index: int) -> np.ndarray | None:

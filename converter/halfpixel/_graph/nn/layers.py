@@ -37,6 +37,12 @@ class SlidingWindow:
     dilations: Sequence[int] | None = None
 
     @property
+    def suits_auto_pad(self) -> bool:
+        """onnxruntime refuses any dilation with it, and pads negatively where a stride outruns the kernel."""
+        overlaps = all(dim >= stride for dim, stride in zip(self.kernel, self.strides, strict=True))
+        return self.pads == "same" and overlaps and set(self.dilations or [1]) == {1}
+
+    @property
     def spans(self) -> list[int]:
         dilations = self.dilations or [1] * len(self.kernel)
         return [(dim - 1) * dilation + 1 for dim, dilation in zip(self.kernel, dilations, strict=True)]
@@ -125,7 +131,6 @@ def fully_connected(
 def max_pool(builder: Builder, raw: ir.Value, window: SlidingWindow, stage: OutputStage) -> ir.Value:
     """Works on raw values, so the stage must have their quantization."""
     dtype = dtype_of(raw)
-    keep_padding_apart(builder, raw)
     attributes, late_pads = _sliding(builder, raw, window)
     # Repeating the edge changes no maximum.
     image = pad(builder, builder.cast(raw, kernel_dtype("MaxPool", dtype)), late_pads, mode="edge")
@@ -160,19 +165,6 @@ def average_pool(
     return quantize(builder, result, stage)
 
 
-def keep_padding_apart(builder: Builder, image: ir.Value) -> None:
-    """onnxruntime 1.18 folds a Pad into the MaxPool after it, which then ignores the zeros.
-
-    It leaves alone a Pad that names its axes.
-    """
-    node = image.producer()
-    while node is not None and node.op_type == "Transpose" and node.inputs[0] is not None:
-        node = node.inputs[0].producer()
-    if node is not None and node.op_type == "Pad" and len(node.inputs) < 4:
-        node.resize_inputs(4)
-        node.replace_input_with(3, builder.constant(range(len(shape_of(image) or ())), np.int64))
-
-
 def _covers(window: SlidingWindow, image: ir.Value) -> bool:
     unpadded = window.pads != "same" and all(pair == (0, 0) for pair in window.pads)
     return unpadded and tuple(window.kernel) == (shape_of(image) or ())[2:]
@@ -192,8 +184,6 @@ def _sliding(builder: Builder, image: ir.Value, window: SlidingWindow) -> tuple[
     flat = [pair[end] for end in (0, 1) for pair in pads]
     if all(isinstance(amount, int) for amount in flat):
         return attributes | {"pads": flat}, []
-    # onnxruntime refuses auto_pad with dilation, and pads negatively where the stride outruns the kernel.
-    overlaps = all(dim >= stride for dim, stride in zip(window.kernel, window.strides, strict=True))
-    if window.pads == "same" and overlaps and window.spans == list(window.kernel):
+    if window.suits_auto_pad:
         return attributes | {"auto_pad": "SAME_UPPER"}, []
     return attributes, [(0, 0), (0, 0), *pads]

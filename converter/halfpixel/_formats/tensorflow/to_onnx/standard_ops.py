@@ -11,7 +11,6 @@ from halfpixel._graph.builder import Builder
 from halfpixel._graph.nn.blocks import depth_to_space, space_to_depth
 from halfpixel._graph.nn.dims import declare_shape
 from halfpixel._graph.nn.dtypes import widened_ops
-from halfpixel._graph.nn.layers import keep_padding_apart
 from halfpixel._graph.values import constant_of, dtype_of, shape_of
 
 
@@ -28,8 +27,6 @@ def standard_op(
         attributes = {"perm": ir.AttrInt64s("perm", [axis % len(perm) for axis in perm])}
     if (result := _shortcut(builder, op_type, inputs, attributes)) is not None:
         return [result]
-    if op_type == "MaxPool" and inputs[0] is not None:
-        keep_padding_apart(builder, inputs[0])
     # onnxruntime widens float16 by itself, and then does not round between ops.
     if inputs and inputs[0] is not None and inputs[0].dtype == ir.DataType.FLOAT16:
         return builder.ops(op_type, count, *inputs, **attributes)

@@ -25,7 +25,7 @@ def repadded(
     window = layers.SlidingWindow(kernel, strides, "same", dilations)
     is_dense, bias = window.spans == list(kernel), operands[1] if len(operands) > 1 else None
     is_same = "auto_pad" in attributes and attributes["auto_pad"].as_string() == "SAME_UPPER"
-    if not is_same or (is_dense and all(dim >= step for dim, step in zip(kernel, strides, strict=True))):
+    if not is_same or window.suits_auto_pad:
         return None
     if op_type == "Conv":
         return layers.convolution(

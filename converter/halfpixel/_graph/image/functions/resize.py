@@ -33,8 +33,10 @@ def bilinear(body: Body, image: ir.Value, *tables: ir.Value) -> ir.Value:
 
 def bordered(body: Body, image: ir.Value, *tables: ir.Value) -> ir.Value:
     # One line at the end serves both sides, since Gather counts -1 from the end.
-    axes = body.op("Concat", *(_axis(body, name) for name in AXIS_ATTRIBUTES), axis=0)
-    padded = body.op("Pad", body.cast(image, np.float32), [0, 0, 1, 1], body.attribute("border_value"), axes)
+    ends = (body.op("Equal", list(range(-_RANK, _RANK)), body.attribute(name)) for name in AXIS_ATTRIBUTES)
+    # Not by `axes`, which onnxruntime's optimiser misreads.
+    pads = body.cast(body.op("Or", *ends), np.int64)
+    padded = body.op("Pad", body.cast(image, np.float32), pads, body.attribute("border_value"))
     return bilinear(body, padded, *tables)
 
 
