@@ -1,16 +1,12 @@
 // JPEG, through libjpeg-turbo.
 #include <algorithm>
 #include <csetjmp>
-#include <cstdio>
 #include <cstring>
 #include <new>
 
-// jerror.h depends on the configuration that jpeglib.h brings in.
-#include <jpeglib.h>
-//
-#include <jerror.h>
-
 #include "codecs/formats.h"
+#include "codecs/jpeg_library.h"
+#include "codecs/jpeg_smoothing.h"
 
 namespace halfpixel::codecs {
 namespace {
@@ -23,22 +19,26 @@ constexpr JOCTET kEndMarker[] = {0xff, JPEG_EOI};
 
 [[noreturn]] void Damaged(const std::string& cause) { throw DamagedFile("invalid JPEG: " + cause); }
 
+bool IsLossless(int frame_marker) { return frame_marker == 0xc3 || frame_marker == 0xcb; }
+
 class Decompressor {
  public:
   Decompressor(Bytes file, bool recover_truncated) : recover_(recover_truncated) {
     info.err = jpeg_std_error(&errors_);
     info.client_data = this;
     errors_.error_exit = [](j_common_ptr state) { Of(state).Fail(nullptr); };
-    errors_.output_message = [](j_common_ptr) {};
-    progress_.progress_monitor = [](j_common_ptr state) {
-      if (Of(state).info.input_scan_number > kMaxScans) Of(state).Fail("it has more than 500 scans");
-    };
+    errors_.emit_message = [](j_common_ptr state, int) { Of(state).OnMessage(); };
+    progress_.progress_monitor = [](j_common_ptr state) { Of(state).LimitScans(); };
     source_.next_input_byte = file.data;
     source_.bytes_in_buffer = file.size;
     source_.init_source = source_.term_source = [](j_decompress_ptr) {};
     source_.fill_input_buffer = [](j_decompress_ptr state) { return Of(state).PastTheEnd(); };
     source_.skip_input_data = [](j_decompress_ptr state, long count) { Of(state).Skip(count); };
-    source_.resync_to_restart = jpeg_resync_to_restart;
+    source_.resync_to_restart = [](j_decompress_ptr state, int wanted) {
+      const boolean found = jpeg_resync_to_restart(state, wanted);
+      if (state->unread_marker == 0) Of(state).smoother.OnRestart();
+      return found;
+    };
   }
   Decompressor(const Decompressor&) = delete;
   ~Decompressor() { jpeg_destroy_decompress(&info); }
@@ -58,12 +58,32 @@ class Decompressor {
       return jpeg_read_header(&info, TRUE);
     });
     if (status == JPEG_SUSPENDED) Damaged(kTruncated);
+    if (info.data_precision != 8) Damaged(kNot8Bits);
+  }
+
+  // Returns the coefficients if the file is progressive, which is then read to its end.
+  jvirt_barray_ptr* Start() {
+    info.buffered_image = info.progressive_mode;
+    info.do_block_smoothing = FALSE;
+    return Guarded([&]() -> jvirt_barray_ptr* {
+      if (!jpeg_start_decompress(&info)) Fail(kTruncated);
+      if (!info.buffered_image) return nullptr;
+      ReadScans();
+      jvirt_barray_ptr* planes = jpeg_read_coefficients(&info);
+      jpeg_start_output(&info, info.input_scan_number);
+      return planes;
+    });
   }
 
   static constexpr const char* kTruncated = "the file is truncated";
   jpeg_decompress_struct info{};
+  BlockSmoother smoother{info};
 
  private:
+  // Only libjpeg-turbo 3 reads these, and TensorFlow does not.
+  static constexpr const char* kLossless = "lossless files are not supported";
+  static constexpr const char* kNot8Bits = "only files of 8 bits a sample are supported";
+
   template <typename State>
   static Decompressor& Of(State* state) {
     return *static_cast<Decompressor*>(state->client_data);
@@ -77,9 +97,31 @@ class Decompressor {
   [[noreturn]] void ThrowFailure() {
     if (cause_) Damaged(cause_);
     if (errors_.msg_code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
+    if (errors_.msg_code == JERR_BAD_PRECISION) Damaged(kNot8Bits);
+    if (errors_.msg_code == JERR_SOF_UNSUPPORTED && IsLossless(errors_.msg_parm.i[0])) Damaged(kLossless);
     char message[JMSG_LENGTH_MAX];
     errors_.format_message(reinterpret_cast<j_common_ptr>(&info), message);
     Damaged(message);
+  }
+
+  // Its warnings and traces are all that libjpeg tells of these events.
+  void OnMessage() {
+    if (errors_.msg_code == JTRC_SOF && IsLossless(errors_.msg_parm.i[0])) Fail(kLossless);
+    if (errors_.msg_code == JWRN_HIT_MARKER) smoother.OnOutOfData();
+    if (errors_.msg_code == JTRC_RST) smoother.OnRestart();
+  }
+
+  void LimitScans() {
+    if (info.input_scan_number > kMaxScans) Fail("it has more than 500 scans");
+  }
+
+  void ReadScans() {
+    for (int status = JPEG_REACHED_SOS; status != JPEG_REACHED_EOI; status = jpeg_consume_input(&info)) {
+      if (status == JPEG_SUSPENDED) Fail(kTruncated);
+      LimitScans();
+      if (status == JPEG_REACHED_SOS) smoother.OnScan();
+      smoother.OnRow();
+    }
   }
 
   // libjpeg commits its position only after a whole marker or block, so bytes may still seem to be left.
@@ -143,6 +185,26 @@ Window CheckedWindow(const JpegOptions& options, int64_t height, int64_t width) 
   return w;
 }
 
+// Shrinking doubles the blocks of such a component, and TensorFlow then interpolates only half of a window's
+// width. The rest of its result is whatever its memory held.
+void RefuseUndefinedWindow(const jpeg_decompress_struct& info, const JpegOptions& options,
+                           const Window& window) {
+  if (window.width == info.output_width || !options.fancy_upsampling) return;
+  for (int index = 0; index < info.num_components; ++index) {
+    const jpeg_component_info& component = info.comp_info[index];
+    if (index > 0 && info.jpeg_color_space == JCS_YCbCr && info.out_color_space == JCS_GRAYSCALE) return;
+    const int across = info.max_h_samp_factor / component.h_samp_factor;
+    const int down = info.max_v_samp_factor / component.v_samp_factor;
+    if ((options.shrink == 2 && across * down >= 8 && across != 3 && down != 3) ||
+        (options.shrink == 4 && across * down == 8)) {
+      throw DecodeError("a JPEG whose colour is subsampled " + std::to_string(across) + " x " +
+                        std::to_string(down) + " cannot be both cropped and shrunk by " +
+                        std::to_string(options.shrink) +
+                        ": TensorFlow's pixels are undefined. Decode it whole, or without fancy upscaling");
+    }
+  }
+}
+
 // Spares the allocation of a large image that is sure to be refused.
 void RefuseLargeIfTruncated(Decompressor& jpeg, const JpegOptions& options) {
   const jpeg_decompress_struct& info = jpeg.info;
@@ -158,6 +220,13 @@ void CmykToRgb(const uint8_t* in, int64_t width, bool stored_inverted, uint8_t* 
   for (int64_t x = 0; x < width; ++x, in += 4, out += 3) {
     for (int c = 0; c < 3; ++c) out[c] = (in[c] ^ flip) * (in[3] ^ flip) / 255;
   }
+}
+
+// Returns the first column of MCUs that is decoded.
+JDIMENSION CropColumns(jpeg_decompress_struct& info, const Window& window) {
+  JDIMENSION left = window.left, width = window.width;
+  jpeg_crop_scanline(&info, &left, &width);
+  return left * info.scale_denom / (DCTSIZE * (info.num_components == 1 ? 1 : info.max_h_samp_factor));
 }
 
 // Returns how many of the window's rows were there.
@@ -201,23 +270,23 @@ void DecodeJpeg(Bytes file, const DecodeOptions& options, Output& output) {
   output.CheckPixels(info.image_height, info.image_width);
   const int channels = Configure(jpeg, options);
   const Window window = CheckedWindow(options.jpeg, info.output_height, info.output_width);
+  RefuseUndefinedWindow(info, options.jpeg, window);
   RefuseLargeIfTruncated(jpeg, options.jpeg);
   uint8_t* out = output.Image(window.height, window.width, channels);
 
-  if (!jpeg.Guarded([&] { return jpeg_start_decompress(&info); })) Damaged(jpeg.kTruncated);
-  if (options.jpeg.window) {
-    jpeg.Guarded([&] {
-      JDIMENSION left = window.left, width = window.width;
-      jpeg_crop_scanline(&info, &left, &width);
-      jpeg_skip_scanlines(&info, window.top);
-    });
-  }
+  jvirt_barray_ptr* planes = jpeg.Start();
+  const bool smooths = planes && jpeg.smoother.Prepare();
+  jpeg.Guarded([&] {
+    const JDIMENSION first_unit = options.jpeg.window ? CropColumns(info, window) : 0;
+    if (smooths) jpeg.smoother.Smooth(planes, first_unit);
+    if (options.jpeg.window) jpeg_skip_scanlines(&info, window.top);
+  });
   const int64_t rows = ReadRows(jpeg, window, channels, out);
   jpeg.Guarded([&] {
     if (options.jpeg.window && info.output_scanline < info.output_height) {
       jpeg_skip_scanlines(&info, info.output_height - window.top - window.height);
     }
-    if (rows == window.height) jpeg_finish_decompress(&info);
+    if (rows == window.height && !planes) jpeg_finish_decompress(&info);
   });
   if (static_cast<float>(rows) / window.height < std::min(1.0f, options.jpeg.min_fraction)) {
     Damaged(jpeg.kTruncated);

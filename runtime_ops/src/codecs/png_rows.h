@@ -1,13 +1,13 @@
 // A faster way through the commonest PNGs: 8 bits a sample, no palette and no interlacing.
 #pragma once
 
-#include "codecs/decode.h"
+#include "codecs/png_gray.h"
 
 namespace halfpixel::codecs {
 
-// `chunks` runs from the first IDAT chunk to the file's end. `channels` is 3 or equals `stored_channels`.
-// Returns false on anything unusual, valid or not, so that libpng alone decides what is refused.
-bool TryReadPlainRows(Bytes chunks, size_t height, size_t width, int stored_channels, int channels,
-                      uint8_t* out);
+// `channels` is 3, or equals `stored_channels`, or is 1 and comes with a `mixer`.
+// Returns false on anything unusual, valid or not, so that libpng alone decides which streams are refused.
+bool TryReadPlainRows(Bytes image_chunks, size_t height, size_t width, int stored_channels, int channels,
+                      const std::optional<GrayMixer>& mixer, uint8_t* out);
 
 }  // namespace halfpixel::codecs

@@ -1,0 +1,45 @@
+// Estimates the low frequencies that the scans of a progressive JPEG left out, from the means of the blocks
+// around. Releases of libjpeg-turbo do that differently, so this is the way of the one in TensorFlow, 2.1.4.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "codecs/jpeg_library.h"
+
+namespace halfpixel::codecs {
+
+class BlockSmoother {
+ public:
+  // The mean and the nine lowest frequencies, in zigzag order.
+  static constexpr int kCoefficients = 10;
+  // How many low bits of each are unknown, or -1 for all.
+  using MissingBits = std::array<int, kCoefficients>;
+
+  explicit BlockSmoother(jpeg_decompress_struct& info) : info_(info) {}
+
+  // The reader of the scans calls these as things happen.
+  void OnScan();
+  void OnRow();
+  void OnOutOfData();
+  void OnRestart() { out_of_data_ = false; }
+
+  // Once the scans are read. It allocates, so it must not be called where libjpeg's errors jump.
+  bool Prepare();
+  // Changes the blocks in place. `first_unit` is the first column of MCUs that will be shown.
+  void Smooth(jvirt_barray_ptr* planes, JDIMENSION first_unit);
+
+ private:
+  void SmoothPlane(const jpeg_component_info& component, jvirt_barray_ptr plane, int64_t first_column);
+
+  jpeg_decompress_struct& info_;
+  // For each component: now, and before its latest scan.
+  std::array<MissingBits, MAX_COMPONENTS> missing_{}, missing_before_{};
+  bool out_of_data_ = false;
+  // The last row of MCUs that the latest scan had data for.
+  JDIMENSION last_reached_row_ = 0;
+  std::vector<JCOEF> means_;
+};
+
+}  // namespace halfpixel::codecs
