@@ -6,12 +6,18 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.support import image_files
+from tests.support import image_files, odd_image_files
 
 folder = Path(sys.argv[1])
 rng = np.random.default_rng(0)
-for name, file in image_files.every_file().items():
+files = image_files.every_file()
+files |= {f"png-odd-{index}": odd_image_files.odd_png(rng) for index in range(60)}
+files |= {f"jpeg-unfinished-{index}": odd_image_files.unfinished_jpeg(rng)[0] for index in range(30)}
+for name, file in files.items():
     (folder / name).write_bytes(file + bytes([8, 0, 3, 4, 5, 6, 0, 0]))
+    if name.startswith("png-odd"):
+        # Only gray reads the colour space.
+        (folder / f"{name}-gray").write_bytes(file + bytes([rng.choice([9, 25]), 0, 0, 0, 0, 0, 0, 0]))
     (folder / f"{name}-options").write_bytes(file + rng.bytes(2) + bytes([3, 4, 5, 6, 0, 0]))
 
 # Skewed bytes give long codes, and repeating them gives enough output to slide the window.

@@ -38,3 +38,8 @@ def with_one_value_wrong(tree, values):
             yield changed
         del changed[key]
         yield changed
+
+
+def pick(rng, *options):
+    """One of the options as it is, where `rng.choice` would make an array of them."""
+    return options[rng.integers(len(options))]

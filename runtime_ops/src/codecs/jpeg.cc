@@ -229,13 +229,26 @@ JDIMENSION CropColumns(jpeg_decompress_struct& info, const Window& window) {
   return left * info.scale_denom / (DCTSIZE * (info.num_components == 1 ? 1 : info.max_h_samp_factor));
 }
 
+void SkipTopRows(jpeg_decompress_struct& info, JDIMENSION count) {
+  if (LIBJPEG_TURBO_VERSION_NUMBER >= 2000006 || info.do_fancy_upsampling) {
+    jpeg_skip_scanlines(&info, count);
+    return;
+  }
+  // Earlier releases crash in that call.
+  const JSAMPARRAY row = info.mem->alloc_sarray(reinterpret_cast<j_common_ptr>(&info), JPOOL_IMAGE,
+                                                info.image_width * info.output_components, 1);
+  while (count > 0 && jpeg_read_scanlines(&info, row, 1)) --count;
+}
+
 // Returns how many of the window's rows were there.
-int64_t ReadRows(Decompressor& jpeg, const Window& window, int channels, uint8_t* out) {
+int64_t ReadRows(Decompressor& jpeg, const Window& window, int64_t whole_width, int channels, uint8_t* out) {
   jpeg_decompress_struct& info = jpeg.info;
   // libjpeg moves a window's left edge back to a block boundary.
   const int64_t margin = (info.output_width - window.width) * info.output_components;
   const bool is_cmyk = info.out_color_space == JCS_CMYK;
-  std::vector<uint8_t> scratch(margin || is_cmyk ? info.output_width * info.output_components : 0);
+  // Without fancy upsampling, releases before 2.1.3 write a whole row's length for a window's.
+  const bool may_overrun = !info.do_fancy_upsampling && window.width < whole_width;
+  std::vector<uint8_t> scratch(margin || is_cmyk || may_overrun ? whole_width * info.output_components : 0);
   const int64_t stride = window.width * channels;
   return jpeg.Guarded([&] {
     for (int64_t y = 0; y < window.height; ++y) {
@@ -244,7 +257,7 @@ int64_t ReadRows(Decompressor& jpeg, const Window& window, int channels, uint8_t
       if (jpeg_read_scanlines(&info, &target, 1) == 0) return y;
       if (is_cmyk) {
         CmykToRgb(target + margin, window.width, info.saw_Adobe_marker, row);
-      } else if (margin) {
+      } else if (target != row) {
         std::memcpy(row, target + margin, stride);
       }
     }
@@ -269,7 +282,8 @@ void DecodeJpeg(Bytes file, const DecodeOptions& options, Output& output) {
   jpeg.ReadHeader();
   output.CheckPixels(info.image_height, info.image_width);
   const int channels = Configure(jpeg, options);
-  const Window window = CheckedWindow(options.jpeg, info.output_height, info.output_width);
+  const int64_t whole_width = info.output_width;
+  const Window window = CheckedWindow(options.jpeg, info.output_height, whole_width);
   RefuseUndefinedWindow(info, options.jpeg, window);
   RefuseLargeIfTruncated(jpeg, options.jpeg);
   uint8_t* out = output.Image(window.height, window.width, channels);
@@ -279,9 +293,9 @@ void DecodeJpeg(Bytes file, const DecodeOptions& options, Output& output) {
   jpeg.Guarded([&] {
     const JDIMENSION first_unit = options.jpeg.window ? CropColumns(info, window) : 0;
     if (smooths) jpeg.smoother.Smooth(planes, first_unit);
-    if (options.jpeg.window) jpeg_skip_scanlines(&info, window.top);
+    if (options.jpeg.window) SkipTopRows(info, window.top);
   });
-  const int64_t rows = ReadRows(jpeg, window, channels, out);
+  const int64_t rows = ReadRows(jpeg, window, whole_width, channels, out);
   jpeg.Guarded([&] {
     if (options.jpeg.window && info.output_scanline < info.output_height) {
       jpeg_skip_scanlines(&info, info.output_height - window.top - window.height);

@@ -8,13 +8,10 @@ import numpy as np
 
 from tests.formats.tensorflow.models import traced
 from tests.support.frameworks import tf
+from tests.support.fuzzing import pick
 
 METHODS = ("nearest", "bilinear", "bicubic", "area", "lanczos3", "gaussian", "mitchellcubic")
 MAX_ELEMENTS = 40_000
-
-
-def pick(rng, *options):
-    return options[rng.integers(len(options))]
 
 
 def sides(rng, low, high):

@@ -6,7 +6,8 @@ options. None of them enlarges an error.
 
 import numpy as np
 
-from tests.graph.optimiser.tensorflow_chains import pick, sides, weights
+from tests.graph.optimiser.tensorflow_chains import sides, weights
+from tests.support.fuzzing import pick
 from tests.support.resizing import noise
 from tests.support.tflite_models import ModelWriter, run_litert
 
