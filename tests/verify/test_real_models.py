@@ -1,5 +1,7 @@
 """Public models: a false alarm would keep a user from the model, and a false pass would ship a wrong one."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from onnx import numpy_helper
@@ -66,9 +68,15 @@ def test_exact_falls_back_where_the_reference_kernels_lack_an_op(test_data):
 
 
 @pytest.mark.exhaustive
-@pytest.mark.parametrize("fault", ["mirrored", "channels swapped"])
-@pytest.mark.parametrize("name", WITH_RESIZES[:2])
-def test_a_disturbed_input_does_not_hide_in_a_quantized_network_s_noise(test_data, name, fault):
+@pytest.mark.parametrize(
+    ("name", "fault"),
+    [
+        *product(WITH_RESIZES[:2], ["mirrored", "channels swapped"]),
+        (WITH_RESIZES[0], "last input row"),
+        (WITH_RESIZES[1], "one output value"),
+    ],
+)
+def test_a_fault_does_not_hide_in_a_quantized_network_s_noise(test_data, name, fault):
     source = test_data / "models" / f"{name}.tflite"
     model = halfpixel.convert(source).model
     assert halfpixel.verify(source, FAULTS[fault](model, example_input(model))).verdict == "differ"

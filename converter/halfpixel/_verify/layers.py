@@ -28,6 +28,8 @@ _LOST_LAYERS = 8
 _FAULTY_LAYERS = 2
 # A tensor whose values all lie within a few tolerances would agree with anything.
 _TELLING_RANGE = 4
+# Another rounding would touch more of a tensor than this.
+_LOCAL_SHARE = 0.05
 _CONTROL_LAYERS = 3
 _PROBES = 64
 _PASSING = (Effect.MOVES, Effect.MEASURES)
@@ -76,6 +78,7 @@ class LayerCheck:
     def __init__(self, inner: InnerTensors, stepper: Stepper, feed: Mapping[str, Any]) -> None:
         self._inner, self._stepper, self._feed = inner, stepper, feed
         self._layers = list(_layers(inner))
+        self._tolerances = {layer.tensor: layer.tolerance for layer in self._layers}
         self._by_kind: dict[Hashable, list[SourceLayer]] = defaultdict(list)
         for layer in self._layers:
             self._by_kind[_kind(layer.array)].append(layer)
@@ -84,26 +87,31 @@ class LayerCheck:
 
     def output_tolerances(self) -> list[float | None]:
         """For each output whose last step read nothing but the source's own values."""
-        inner = self._inner
+        bounds = self._unagreed()
+        return [
+            bounds.get(tensor, self._tolerances.get(tensor, max(self._carried(tensor), default=0)))
+            for tensor in self._inner.outputs
+        ]
+
+    def _unagreed(self) -> dict[Hashable, float | None]:
+        """Tensors that may carry the model's own rounding, each with its bound where that is one step's."""
         agreed = {layer.tensor for layer in self._layers if layer.counterpart}
-        # Tensors that may carry the model's own rounding, each with its bound where that is one step's.
         bounds: dict[Hashable, float | None] = {}
-        tolerances = {layer.tensor: layer.tolerance for layer in self._layers}
-        for step in inner.steps:
+        tolerances = self._tolerances
+        for step in self._inner.steps:
             before = [bounds[tensor] for tensor in step.inputs if tensor in bounds]
             for tensor in set(step.outputs) - agreed:
                 if step.effect is Effect.MOVES and before:
                     bounds[tensor] = None if None in before else max(filter(None, before), default=0)
                 elif step.effect not in _PASSING and (before or tensor in tolerances):
                     bounds[tensor] = None if before else tolerances[tensor]
-        return [
-            bounds.get(tensor, tolerances.get(tensor, max(self._carried(tensor, tolerances), default=0)))
-            for tensor in inner.outputs
-        ]
+        return bounds
 
     def first_fault(self, other_runs: Iterable[InnerTensors]) -> str | None:
         """Where the model leaves the source for good, by more than the source's other runs do."""
         lost = self._lost()
+        if lost and (fault := self._local_fault(lost[0])):
+            return fault
         runs = [[layer.array] for layer in lost]
         measures: list[tuple[SourceLayer, judging.Measure]] = []
         for other in other_runs if lost else ():
@@ -127,6 +135,20 @@ class LayerCheck:
         return (
             f"nothing in the model agrees with the source's inner tensor {layer.step.name!r} or those after "
             f"it, and the nearest is {measure.finding}"
+        )
+
+    def _local_fault(self, layer: SourceLayer) -> str | None:
+        """An integer layer that reads the source's own values, and is right but for a few, such as a row."""
+        assert layer.nearest is not None
+        if layer.array.dtype.kind == "f" or self._unagreed().get(layer.tensor) is None:
+            return None
+        errors = judging.differences(with_sign_of(layer.nearest[1], layer.array.dtype), layer.array)
+        share = float(np.mean(errors > layer.tolerance))
+        if share > _LOCAL_SHARE or errors.max() <= _TELLING_RANGE * layer.tolerance:
+            return None
+        return (
+            f"{share:.2%} of the source's inner tensor {layer.step.name!r} is off, by up to "
+            f"{errors.max():.3g}, though all before it agrees"
         )
 
     def catches(self, feed: Mapping[str, Any]) -> bool:
@@ -161,13 +183,13 @@ class LayerCheck:
             if ours.dtype.kind in "fiub"
         )
 
-    def _carried(self, tensor: Hashable, tolerances: Mapping[Hashable, float]) -> Iterator[float]:
+    def _carried(self, tensor: Hashable) -> Iterator[float]:
         """The tolerances of the layers that were only moved to make `tensor`."""
         wanted = {tensor}
         for step in reversed(self._inner.steps):
             if step.effect is Effect.MOVES and not wanted.isdisjoint(step.outputs):
                 wanted.update(step.inputs)
-        return (tolerances[each] for each in wanted if each in tolerances)
+        return (self._tolerances[each] for each in wanted if each in self._tolerances)
 
     def _snapped(self, name: str, value: np.ndarray) -> np.ndarray:
         found = [

@@ -188,19 +188,20 @@ class Verifier:
         return False
 
     def _check_layers(self, trial: Trial) -> None:
-        """A finding counts only if it stands against each of the source's kernel sets."""
+        """A finding is dropped if the model follows another of the source's kernel sets as far, without it."""
         if not isinstance(self._candidate, OnnxCandidate):
             return
-        findings = []
+        findings, furthest = [], 0
         for variant in dict.fromkeys((self._variant, *self._source.promised)):
             with suppress(RunError):
                 if not (inner := self._runner.tap(trial.feed, variant)):
                     return
                 check = LayerCheck(inner, self._candidate.stepper, self._pairs.feed(trial.feed))
-                failure, outputs = (
-                    check.first_fault(self._other_taps(trial, variant)),
-                    self._tightened(check, inner),
-                )
+                if len(check.agreeing) < furthest:
+                    continue
+                furthest = len(check.agreeing)
+                failure = check.first_fault(self._other_taps(trial, variant))
+                outputs = self._tightened(check, inner)
                 if not failure and not _differ(outputs):
                     self._outputs = outputs
                     if any(self._caught.values()) or check.reaches_outputs():
