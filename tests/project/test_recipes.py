@@ -28,7 +28,9 @@ def toy(tmp_path, monkeypatch):
 @pytest.mark.parametrize("options", [{}, {"exact": True}, {"inline": True}], ids=str)
 def test_it_converts_and_verifies(toy, shapes, options):
     conversion = halfpixel.convert(toy, shapes=shapes, **options)
-    assert conversion.report.ops[0].emitted == "ai.halfpixel.ToyRoll"
+    assert conversion.report.ops[0].emitted == (
+        "standard ops" if "inline" in options else "ai.halfpixel.ToyRoll"
+    )
     result = halfpixel.verify(toy, conversion, shapes=shapes, exact="exact" in options)
     assert result.headline.startswith("Verified: the model matches Pillow")
     assert "inline" in options or [op.verdict for op in result.ops] == ["match", "match"]

@@ -1,5 +1,6 @@
 """Reads an ONNX file, and saves one, with its weights beside it where one protobuf cannot hold them."""
 
+import gc
 import glob
 import os
 import secrets
@@ -16,6 +17,7 @@ from halfpixel.errors import InvalidInputError, InvalidModelError
 # Protobuf stops at 2 GiB, which must also hold the nodes.
 MAX_EMBEDDED_BYTES = 2_000_000_000
 _SMALLEST_WEIGHT_BYTES = 1024
+_LARGE_BYTES = 1 << 25
 _ALIGNMENT = 4096
 
 
@@ -62,7 +64,11 @@ def save_model(proto: onnx.ModelProto, path: Path) -> None:
     data_path = path.with_name(f"{path.name}.{secrets.token_hex(4)}.data")
     earlier = list(path.parent.glob(f"{glob.escape(path.name)}.{'[0-9a-f]' * 8}.data"))
     model = ir.from_proto(proto)
-    is_split = sum(tensor.nbytes for _, tensor in _weights(model)) > MAX_EMBEDDED_BYTES
+    size = sum(tensor.nbytes for _, tensor in _weights(model))
+    is_split = size > MAX_EMBEDDED_BYTES
+    if size > _LARGE_BYTES:
+        # The graph that it was built as still holds the source's weights, in reference cycles.
+        gc.collect()
     try:
         if is_split:
             _move_weights(model, data_path)
