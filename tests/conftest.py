@@ -7,6 +7,8 @@ import pytest
 from tests.support import frameworks
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+# The judge is TensorFlow's own kernels. It takes oneDNN's on some processors, whose corner cases differ.
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 
 def _markers(item):

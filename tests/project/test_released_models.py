@@ -17,7 +17,7 @@ import pytest
 import halfpixel
 from tests.project import released_facts as facts
 from tests.project.released_cases import CASES
-from tests.support.frameworks import tf
+from tests.support.frameworks import marks_for, tf
 
 FOLDER = Path(__file__).parent / "released"
 PINS = {
@@ -153,7 +153,14 @@ def test_it_translates_as_it_did(stored, target):
         assert found == pin
 
 
-@pytest.mark.parametrize("key", sample(WITH_SOURCE, 7))
+def with_library(case):
+    """`verify` runs a description in the library that it names."""
+    framework = case.values[0].partition("/")[2].partition("-")[0]
+    marks = marks_for(framework) if framework in ("pytorch", "opencv") else []
+    return pytest.param(*case.values, marks=[*case.marks, *marks])
+
+
+@pytest.mark.parametrize("key", list(map(with_library, sample(WITH_SOURCE, 7))))
 def test_it_verifies_against_its_source_as_it_did(stored):
     assert_verifies(stored.source, stored)
 

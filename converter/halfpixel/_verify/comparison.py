@@ -109,6 +109,14 @@ class Comparison:
             for index in range(len(self.source.lineages))
         )
 
+    def tells_trials_apart(self, actual: Run) -> bool:
+        """Whether the first trial's outputs would fail for another, by their values and not their shapes."""
+        shapes = [array.shape for array in actual[0]]
+        alike = [[array.shape for array in outputs] == shapes for outputs in actual]
+        return not self.passes(
+            [actual[0] if is_alike else own for is_alike, own in zip(alike, actual, strict=True)]
+        )
+
     def _ordered(self, run: Run) -> Run:
         return [
             in_order_of(self.source.lineages, outputs, trial.expected)

@@ -178,6 +178,8 @@ class Verifier:
     def _outputs_catch(self, control: Control, comparison: Comparison, actual: Run) -> bool:
         """The fault goes into one trial after another, until it shows."""
         disturbed = list(actual)
+        if control is CONTROLS[0] and comparison.tells_trials_apart(actual):
+            return True
         for index, trial in enumerate(comparison.trials):
             try:
                 disturbed[index] = self._model_outputs(control.applied(self._pairs.inputs, trial.feed), trial)
@@ -188,7 +190,7 @@ class Verifier:
         return False
 
     def _check_layers(self, trial: Trial) -> None:
-        """A finding is dropped if the model follows another of the source's kernel sets as far, without it."""
+        """A finding is dropped if the model follows another kernel set as far, without it."""
         if not isinstance(self._candidate, OnnxCandidate):
             return
         findings, furthest = [], 0

@@ -23,7 +23,7 @@ def repadded(
     dilations = attributes["dilations"].as_ints() if "dilations" in attributes else None
     groups = attributes["group"].as_int() if "group" in attributes else 1
     window = layers.SlidingWindow(kernel, strides, "same", dilations)
-    is_dense, bias = window.spans == list(kernel), operands[1] if len(operands) > 1 else None
+    bias = operands[1] if len(operands) > 1 else None
     is_same = "auto_pad" in attributes and attributes["auto_pad"].as_string() == "SAME_UPPER"
     if not is_same or window.suits_auto_pad:
         return None
