@@ -31,6 +31,8 @@ class Builder:
         self.exact = exact
         # A format may raise this before its first node.
         self.opset = opset
+        # The opset that the nodes will be lowered to, for a model that has an older one.
+        self.final_opset: int | None = None
         self.nodes: list[ir.Node] = []
         self.inputs: list[ir.Value] = []
         self.outputs: list[tuple[str, ir.Value]] = []
@@ -45,7 +47,7 @@ class Builder:
         """A builder for a subgraph or a replacement: its own graph, this one's report."""
         branch = Builder(exact=self.exact, opset=self.opset)
         branch.reports, branch.unchecked_ops = self.reports, self.unchecked_ops
-        branch._source_node = self._source_node
+        branch._source_node, branch.final_opset = self._source_node, self.final_opset
         return branch
 
     @contextmanager

@@ -63,6 +63,8 @@ class Call(ABC):
     operands: ClassVar[tuple[str, ...]] = ("image",)
     # Further names of the op.
     aliases: ClassVar[tuple[str, ...]] = ()
+    # Whether `run` takes a Pillow image as the call before gave it. Any other call gets an array.
+    takes_pillow_image: ClassVar[bool] = False
     # The framework's parameters that can only be null here, each with what to do in its place.
     null_keys: ClassVar[Mapping[str, str]] = MappingProxyType({})
 
@@ -87,7 +89,7 @@ class Call(ABC):
     def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
         """Write the call into `site.builder`. There is one input for each of `operands`."""
 
-    def run(self, image: np.ndarray) -> np.ndarray:
+    def run(self, image: Any) -> Any:
         """In the framework itself, for one that has a `library`."""
         raise NotImplementedError
 

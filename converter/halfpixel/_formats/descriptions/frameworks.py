@@ -5,6 +5,7 @@ from importlib import import_module
 
 from halfpixel._formats.descriptions.call import Framework
 from halfpixel._formats.descriptions.glue import GLUE
+from halfpixel._formats.descriptions.loaders import LOADERS
 
 # Name, and its further spellings.
 FRAMEWORKS: dict[str, tuple[str, ...]] = {
@@ -22,4 +23,4 @@ FRAMEWORKS: dict[str, tuple[str, ...]] = {
 
 def load(name: str) -> Framework:
     framework: Framework = import_module(f"{__package__}.{name}").FRAMEWORK
-    return replace(framework, calls=(*framework.calls, *GLUE))
+    return replace(framework, calls=(*framework.calls, *LOADERS.get(name, ()), *GLUE))

@@ -98,6 +98,7 @@ OWN_OPS = {
         OwnOp("DecodeUint16", ("file",), output_dtype="uint16", family=Family.DECODE),
         OwnOp("DecodeFloat32", ("file",), output_dtype="float32", family=Family.DECODE),
         OwnOp("DecodeWindow", ("file", "window"), output_dtype="uint8", family=Family.DECODE),
+        OwnOp("LoadImage", ("file",), output_dtype="uint8", family=Family.DECODE),
         OwnOp("JpegShape", ("file",), output_dtype="int32"),
         OwnOp("FileHead", ("file",), output_dtype="int32"),
     )
