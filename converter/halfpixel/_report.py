@@ -1,7 +1,7 @@
 """What a conversion did with each image op."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields, replace
 from enum import StrEnum
 from typing import Any
 
@@ -95,6 +95,17 @@ class OpReport(LocatedOp):
         return "\n  ".join(lines)
 
 
+@dataclass(frozen=True)
+class StepReport:
+    """One step of a preprocessing pipeline."""
+
+    name: str
+    action: str
+
+    def __str__(self) -> str:
+        return f"step {self.name!r}: {self.action}"
+
+
 LOAD_LINE = "options.register_custom_ops_library(halfpixel_ops.get_library_path())"
 DELEGATE_LINE = "Interpreter(path, experimental_delegates=[load_delegate(halfpixel_ops.get_delegate_path())])"
 
@@ -109,10 +120,22 @@ class Report:
     load_line: str = LOAD_LINE
     # The source's op types whose conversion has not been compared with the framework.
     unchecked_ops: tuple[str, ...] = ()
+    steps: tuple[StepReport, ...] = ()
+    notes: tuple[str, ...] = ()
 
     @property
     def needs_library(self) -> bool:
         return self.reads_files or any(op.needs_library for op in self.ops)
+
+    def followed_by(self, other: "Report") -> "Report":
+        """For one model made of two."""
+        return replace(
+            other,
+            ops=(*self.ops, *other.ops),
+            reads_files=self.reads_files or other.reads_files,
+            steps=(*self.steps, *other.steps),
+            notes=(*self.notes, *other.notes),
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -120,10 +143,13 @@ class Report:
             "needs_library": self.needs_library,
             "load_library_with": self.load_line if self.needs_library else None,
             "unchecked_ops": list(self.unchecked_ops),
+            "steps": [asdict(step) for step in self.steps],
+            "notes": list(self.notes),
         }
 
     def __str__(self) -> str:
         parts = [str(op) for op in self.ops] or ["The model holds no resize, crop or decode op."]
+        parts = [*map(str, self.steps), *parts, *(f"note: {note}" for note in self.notes)]
         if self.unchecked_ops:
             listed = ", ".join(self.unchecked_ops)
             parts.append(f"Unchecked ops, which may differ from the source's on some inputs: {listed}")

@@ -151,9 +151,9 @@ def test_a_node_is_replaced_and_the_rest_stays(place, shape):
     assert ours == theirs
 
 
-@pytest.mark.parametrize("opset", [19, 21, 23])
-def test_a_newer_opset(opset):
-    assert_gives(repaired(foreign(opset=opset, ir_version=11)), IMAGE, pillow(IMAGE))
+@pytest.mark.parametrize("opset", [13, 14, 17, 19, 21, 23])
+def test_our_ops_go_into_another_opset(opset):
+    assert_gives(repaired(foreign(opset=opset, ir_version=7 if opset < 18 else 11)), IMAGE, pillow(IMAGE))
 
 
 @pytest.mark.parametrize(("opset", "ir_version"), [(13, 7), (17, 8), (15, 3)])
@@ -222,7 +222,7 @@ def test_a_subgraph_goes_before_an_input():
     original = foreign()
     original.graph.input.append(helper.make_tensor_value_info("last", onnx.TensorProto.FLOAT, []))
     model = opened(original)
-    reports = prepend(model, model.graph.inputs[0], from_file)
+    reports = prepend(model, model.graph.inputs[:1], from_file).ops
     edited, photo, png = ir.to_proto(model), noise((1, 20, 13, 3), np.uint8), io.BytesIO()
     Image.fromarray(photo[0]).save(png, "PNG")
     (expected,) = halfpixel.session(original).run([pillow(photo.astype(np.float32), (7, 9)), 0])
@@ -250,21 +250,19 @@ def with_import(model, domain, version):
 @pytest.mark.parametrize(
     ("original", "write", "error", "message"),
     [
-        (foreign(opset=17), resizing(TRIANGLE), UnsupportedError, "needs opset 18, not 17. Convert"),
         (
-            foreign("[up] output = Neg(image)", 11, shape="?,?,?,?"),
+            foreign("[up] output = Neg(image)", 10, shape="?,?,?,?"),
             None,
             UnsupportedError,
-            "opset 11. Convert",
+            "opset 10. Convert",
         ),
-        (foreign(ir_version=7), resizing(TRIANGLE), UnsupportedError, "IR version 7 lacks. Raise"),
         (foreign(CALL, 19, 9, function_opset=18), resizing(TRIANGLE), UnsupportedError, "imports ai.onnx"),
         (with_import(foreign(), "ai.halfpixel", 2), resizing(TRIANGLE), UnsupportedError, "imports ai.half"),
         (
             foreign(opset=17),
             lambda builder, x, _, __, sizes: builder.op("Resize", x, None, None, sizes, antialias=1),
             UnsupportedError,
-            "opset 17 lacks this Resize. Convert",
+            "opset 17 cannot hold it .*antialias.* Convert",
         ),
         (foreign(), lambda builder, x, *_: builder.op("Neg", x), InvalidInputError, r"not FLOAT \[1,7,9,3\]"),
         (
@@ -290,7 +288,7 @@ def test_a_refused_edit_leaves_the_model_untouched(original, write, error, messa
 def test_an_input_with_a_default_is_refused():
     model = opened(foreign(ir_version=3))
     with pytest.raises(UnsupportedError, match="'sizes': it has a default value"):
-        prepend(model, model.graph.inputs[1], file)
+        prepend(model, model.graph.inputs[1:2], file)
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore:Converting a tensor")

@@ -15,6 +15,7 @@ from tests.support.armnn_live import SYSTEM_PYTHON
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 # The Python packages behind each marker.
 PACKAGES = {"tensorflow": ("tensorflow", "keras", "tf2onnx"), "torch": ("torch",), "opencv": ("cv2",)}
+PACKAGES["vision"] = ("torchvision", "transformers", "timm")
 MARKERS = (*PACKAGES, "armnn", "browser")
 
 # The markers of the test that is running. Outside pytest, everything may be used.
@@ -61,6 +62,7 @@ class _Deferred:
 
 
 tf, keras, tf2onnx = (_Deferred(package, "tensorflow") for package in PACKAGES["tensorflow"])
+torchvision, transformers, timm = (_Deferred(package, "vision") for package in PACKAGES["vision"])
 torch, cv2 = _Deferred("torch", "torch"), _Deferred("cv2", "opencv")
 
 

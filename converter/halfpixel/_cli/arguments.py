@@ -17,6 +17,21 @@ AsArmnnOption = Annotated[
     bool,
     typer.Option("--as-armnn", help="Read a .tflite as Arm NN's parser does, which drops some resize flags."),
 ]
+PreprocessOption = Annotated[
+    str | None,
+    typer.Option(
+        "--preprocess",
+        metavar="PIPELINE",
+        help="Put this in front of the model: a Hugging Face or timm config, or a call description.",
+    ),
+]
+DecodeOption = Annotated[bool, typer.Option("--decode", help="The pipeline takes an image file's bytes.")]
+BackendOption = Annotated[
+    str | None,
+    typer.Option(
+        "--backend", metavar="pillow|torchvision", help="Which processor a Hugging Face config means."
+    ),
+]
 ShapeOption = Annotated[
     list[str] | None,
     typer.Option(

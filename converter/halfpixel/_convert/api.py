@@ -12,8 +12,6 @@ import onnx_ir as ir
 from halfpixel._files import replacing
 from halfpixel._formats.options import Options
 from halfpixel._formats.table import open_source
-from halfpixel._graph.builder import Builder
-from halfpixel._graph.finish import LIBRARY_METADATA, finish
 from halfpixel._graph.storage import save_model, without_weights
 from halfpixel._report import Report
 from halfpixel._runtime.session import session
@@ -74,19 +72,26 @@ def convert(  # type: ignore[misc]
     inputs: Sequence[str] = (),
     outputs: Sequence[str] = (),
     as_armnn: bool = False,
+    preprocess: object = None,
+    decode: bool = False,
+    backend: str | None = None,
 ) -> Conversion | TfliteConversion:
     """Convert a model, or raise a HalfpixelError. The result is not run: `verify` does that.
 
     Args:
-        source: A path, a call description (dict), a tf.function, a concrete function or a Keras model.
+        source: A path, a call description (dict), a pipeline, a tf.function or a Keras model.
         exact: Give the source's very bits in every image op, when run with the native library.
-        to: "onnx", or for a TensorFlow or Keras source "tflite".
+        to: "onnx", or "tflite" for a TensorFlow or Keras source, and for a TFLite one with `preprocess`.
         inline: Expand our ops into standard ones, for runtimes that do not read model-local functions.
         shapes: Input shapes by name, to fix dynamic dimensions. None leaves one dynamic.
         signature: Which signature of a SavedModel or TFLite model to convert.
         inputs: The input tensors of a frozen GraphDef, where they cannot be inferred.
         outputs: Its output tensors, likewise.
         as_armnn: Convert a TFLite model as Arm NN runs it, whose parser drops most resize flags.
+        preprocess: A pipeline to put in front of the model, which may then be an ONNX one: a Hugging Face or
+            timm config, its dict or folder, a live processor or transform, or a call description.
+        decode: The pipeline takes an image file's bytes, and not pixels.
+        backend: Which of its two processors a Hugging Face config means: "pillow" or "torchvision".
     """
     if to not in ("onnx", "tflite"):
         raise InvalidInputError(f'halfpixel converts to "onnx" or "tflite", not to {to!r}.')
@@ -96,14 +101,11 @@ def convert(  # type: ignore[misc]
         raise InvalidInputError(
             "an inlined model cannot be exact, since no native kernel runs in it. Drop one option."
         )
-    opened, options = open_source(source), Options.checked(shapes, signature, inputs, outputs, as_armnn)
+    opened = open_source(source, preprocess)
+    options = Options.checked(shapes, signature, inputs, outputs, as_armnn, decode, backend)
     if to == "tflite":
         return TfliteConversion(*opened.format.to_tflite(opened, options, exact))
-    builder = opened.build(Builder(exact=exact), options)
-    model = finish(builder, inline=inline)
-    ops = tuple(op.inlined() if inline else op for op in builder.reports)
-    reads_files = LIBRARY_METADATA.items() <= model.metadata_props.items()
-    report = Report(ops, reads_files, unchecked_ops=tuple(sorted(builder.unchecked_ops)))
+    model, report = opened.format.to_onnx(opened, options, exact, inline)
     _check_loads(model, report)
     return Conversion(ir.to_proto(model), report)
 

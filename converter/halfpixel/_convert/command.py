@@ -48,6 +48,9 @@ def convert(
         bool, typer.Option("--exact", help="Give the source's very bits in every image op.")
     ] = False,
     inline: Annotated[bool, typer.Option("--inline", help="Expand our ops into standard ones.")] = False,
+    preprocess: arguments.PreprocessOption = None,
+    decode: arguments.DecodeOption = False,
+    backend: arguments.BackendOption = None,
     shape: arguments.ShapeOption = None,
     signature: arguments.SignatureOption = None,
     inputs: arguments.InputsOption = None,
@@ -60,8 +63,9 @@ def convert(
 ) -> None:
     """Convert a model, and check it against its source."""
     options = {**arguments.source_options(shape, signature, inputs, outputs), "as_armnn": as_armnn}
+    options |= {"preprocess": preprocess, "decode": decode, "backend": backend}
     target = "tflite" if output.suffix.lower() == ".tflite" else "onnx"
-    console.check_output(output, source)
+    console.check_output(output, source, *filter(None, [preprocess]))
     with console.progress("Converting", "Converted"):
         from halfpixel._convert import api
 

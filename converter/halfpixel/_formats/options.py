@@ -10,6 +10,7 @@ from halfpixel.errors import InvalidInputError
 
 # In place of a name in `shapes`, for a model with one input.
 ONLY_INPUT = ""
+BACKENDS = ("pillow", "torchvision")
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,10 @@ class Options:
     outputs: tuple[str, ...] = ()
     # Read a TFLite model's resizes as Arm NN's parser does.
     as_armnn: bool = False
+    # A pipeline takes a file's bytes.
+    decode: bool = False
+    # Which of its two processors a Hugging Face config means.
+    backend: str | None = None
 
     @classmethod
     def checked(
@@ -30,14 +35,18 @@ class Options:
         inputs: Sequence[str] = (),
         outputs: Sequence[str] = (),
         as_armnn: bool = False,
+        decode: bool = False,
+        backend: str | None = None,
     ) -> "Options":
         """From the arguments of a public function."""
         if not isinstance(shapes or {}, Mapping):
             raise InvalidInputError(
                 "shapes must map input names to shapes, as in {'image': [1, 224, 224, 3]}."
             )
+        if backend not in (None, *BACKENDS):
+            raise InvalidInputError(f"the backend must be {' or '.join(BACKENDS)}, not {backend!r}.")
         fixed = {name: _checked_shape(name, shape) for name, shape in (shapes or {}).items()}
-        return cls(fixed, signature, _names(inputs), _names(outputs), bool(as_armnn))
+        return cls(fixed, signature, _names(inputs), _names(outputs), bool(as_armnn), bool(decode), backend)
 
     def given(self) -> list[str]:
         """The options that are set, `shapes` aside."""

@@ -1,14 +1,19 @@
 """A source, and what its format must say of itself so that every command can use it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import repeat
 from pathlib import Path
 from typing import ClassVar
+
+import onnx_ir as ir
 
 from halfpixel._files import read_bytes
 from halfpixel._formats.options import Options
 from halfpixel._graph.builder import Builder
+from halfpixel._graph.finish import finish, report_on
 from halfpixel._limits import MAX_FILE_BYTES
-from halfpixel._report import Report
+from halfpixel._report import Report, StepReport
 from halfpixel._runtime.runner import Runner
 from halfpixel._sampling.ops import LocatedOp
 from halfpixel.errors import InvalidInputError, MissingDependencyError, UnsupportedError
@@ -18,6 +23,8 @@ _OPTION_USES = {
     "inputs": "only a frozen GraphDef does not name its own inputs and outputs",
     "outputs": "only a frozen GraphDef does not name its own inputs and outputs",
     "as_armnn": "only a TFLite model can be converted as Arm NN parses it",
+    "decode": "it is for a pipeline, which `preprocess` puts in front of a model",
+    "backend": "it is for a Hugging Face config, which `preprocess` puts in front of a model",
 }
 
 
@@ -26,6 +33,17 @@ class Listing:
     ops: tuple[LocatedOp, ...]
     # Why ops may be missing.
     notes: tuple[str, ...] = ()
+    steps: tuple[StepReport, ...] = ()
+
+
+@dataclass(frozen=True)
+class InputTraits:
+    """What a model says of an input beyond its type and shape."""
+
+    # Its scale and zero point.
+    quantization: tuple[float, int] | None = None
+    # Where the shape alone does not show it.
+    channels_first: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -80,6 +98,19 @@ class Format:
         """Write the source's graph into `builder`."""
         raise NotImplementedError
 
+    def to_onnx(self, source: Source, options: Options, exact: bool, inline: bool) -> tuple[ir.Model, Report]:
+        builder = source.build(Builder(exact=exact), options)
+        model = finish(builder, inline=inline)
+        return model, report_on(model, builder, inline)
+
+    def behind_pipeline(self) -> "Format":
+        """The format as which a source is read when a pipeline is put in front of it."""
+        return self
+
+    def input_traits(self, source: Source, options: Options) -> Iterable[InputTraits]:
+        """In the inputs' order."""
+        return repeat(InputTraits(channels_first=False))
+
     def to_tflite(self, source: Source, options: Options, exact: bool) -> tuple[bytes, Report]:
         raise UnsupportedError(
             f"only TensorFlow and Keras models convert to TFLite, and this is another kind ({self.name}). "
@@ -96,7 +127,11 @@ class Format:
             if not builder.reports and (self.only_image_ops or not (self.identifier or source.path)):
                 raise
             notes.append(f"A part of the model was not read: {error}")
-        return Listing(tuple(report.located for report in builder.reports), tuple(notes))
+        return Listing(
+            tuple(report.located for report in builder.reports),
+            (*builder.notes, *notes),
+            tuple(builder.steps),
+        )
 
     def runner(self, source: Source, options: Options, exact: bool) -> Runner | None:
         """The source in its own framework. With None, halfpixel's own reference stands in for that."""

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from halfpixel._files import read_bytes
 from halfpixel._formats.armnn.format import ArmnnFormat
-from halfpixel._formats.descriptions.format import DescriptionFormat
 from halfpixel._formats.onnx.format import OnnxFormat
+from halfpixel._formats.pipelines.format import DescriptionFormat, joined
 from halfpixel._formats.source import Format, Source
 from halfpixel._formats.tensorflow.format import GraphDef, KerasFile, SavedModel, TensorFlowObject
 from halfpixel._formats.tflite.format import TfliteFormat
@@ -17,8 +17,8 @@ from halfpixel.errors import InvalidInputError, InvalidModelError, UnsupportedEr
 FORMATS: list[Format] = [
     TfliteFormat(),
     ArmnnFormat(),
-    DescriptionFormat(),
     SavedModel(),
+    DescriptionFormat(),
     GraphDef(),
     KerasFile(),
     TensorFlowObject(),
@@ -27,7 +27,9 @@ FORMATS: list[Format] = [
 _FILES = "a .tflite, .armnn, .pb, .keras or .h5 file, a SavedModel folder, or a .json call description"
 
 
-def open_source(given: object) -> Source:
+def open_source(given: object, preprocess: object = None) -> Source:
+    if preprocess is not None:
+        return joined(open_source(given), preprocess)
     if isinstance(getattr(given, "report", None), Report):  # the result of a conversion
         given = getattr(given, "model", None)
     head = given[:8] if isinstance(given, bytes) else b""
@@ -45,7 +47,7 @@ def open_source(given: object) -> Source:
     fault = (
         "is not a model that halfpixel reads, or is damaged"
         if head
-        else "is a folder without a saved_model.pb"
+        else "is a folder without a saved_model.pb or a preprocessor_config.json"
     )
     raise InvalidModelError(f"{str(given)!r} {fault}. Give {_FILES}.")
 

@@ -11,7 +11,7 @@ import onnx_ir as ir
 
 from halfpixel._graph.inference import folded_outputs, infer_outputs, slices_nothing_off
 from halfpixel._graph.values import dtype_of, fresh_name, new_constant, new_value, shape_of
-from halfpixel._report import OpReport
+from halfpixel._report import OpReport, StepReport
 from halfpixel.errors import InvalidModelError
 
 DEFAULT_OPSET = 18
@@ -37,6 +37,9 @@ class Builder:
         self.inputs: list[ir.Value] = []
         self.outputs: list[tuple[str, ir.Value]] = []
         self.reports: list[OpReport] = []
+        # A pipeline's steps, and what a user should know about it.
+        self.steps: list[StepReport] = []
+        self.notes: list[str] = []
         # The source's op types that no test compares with the source's own runtime.
         self.unchecked_ops: set[str] = set()
         # Entries for the model's metadata_props.

@@ -11,17 +11,15 @@ import onnx
 import onnx_ir as ir
 
 from halfpixel._graph.builder import DEFAULT_OPSET, Builder
-from halfpixel._graph.finish import finish
-from halfpixel._graph.image.record import read_record, write_record
-from halfpixel._graph.inference import infer_outputs
-from halfpixel._graph.naming import assign_names
+from halfpixel._graph.finish import finish, report_on
+from halfpixel._graph.image.record import read_record, read_steps, write_record, write_steps
+from halfpixel._graph.naming import Namer, assign_names
+from halfpixel._graph.opsets import OLDEST_OPSET, lower
 from halfpixel._graph.values import constant_tensor, fresh_name, shape_of
-from halfpixel._report import OpReport
+from halfpixel._report import OpReport, Report
 from halfpixel._shapes import shapes_agree
 from halfpixel.errors import InvalidInputError, UnsupportedError
 
-# Before it, some ops take the same operands as today's and mean something else.
-_OLDEST_OPSET = 13
 _FIRST_IR_WITH_CONSTANT_INITIALIZERS, _FIRST_IR_WITH_FUNCTIONS = 4, 8
 _UPGRADE = f"Convert the model to opset {DEFAULT_OPSET} first, with onnx.version_converter"
 
@@ -43,30 +41,58 @@ def replace_node(model: ir.Model, node: ir.Node, write: Write, *, exact: bool = 
     return edit.builder.reports
 
 
-def prepend(model: ir.Model, value: ir.Value, write: Write, *, exact: bool = False) -> list[OpReport]:
-    """Compute a graph input by `write(builder)`, whose own inputs take its place, renamed if they clash."""
-    position = model.graph.inputs.index(value)
-    edit = _Edit(model, None, str(value.name), exact)
-    if value.is_initializer():
+def prepend(
+    model: ir.Model,
+    values: Sequence[ir.Value],
+    write: Write,
+    *,
+    exact: bool = False,
+    inline: bool = False,
+    further_outputs: Sequence[str] = (),
+) -> Report:
+    """Compute graph inputs by `write(builder)`, whose own inputs take the first one's place.
+
+    Those are renamed if they clash. Results beyond `values` become the `further_outputs` of the model.
+    """
+    edit = _Edit(model, None, str(values[0].name), exact)
+    if any(value.is_initializer() for value in values):
         raise edit.refusal("it has a default value", "Remove its initializer first")
-    edit.write(write, [], [value])
+    taken = {value.name for value in ir.convenience.create_value_mapping(model.graph).values()}
+    if clash := taken.intersection(further_outputs):
+        raise edit.refusal(f"it has a tensor {clash.pop()!r} already", "Give that output another name")
+    further = [ir.val(name) for name in further_outputs]
+    edit.write(write, [], [*values, *further], inline)
+    # A caller knows the input by this name, so what it becomes takes another.
+    for value in values:
+        if value.name in {each.name for each in edit.builder.inputs}:
+            value.name = Namer(taken).unique(f"{value.name}/preprocessed")
+    inputs = list(model.graph.inputs)
+    model.graph.outputs.extend(further)
     edit.move_into(model.graph, next(iter(model.graph), None))
-    model.graph.inputs[position : position + 1] = edit.builder.inputs
-    return edit.builder.reports
+    inputs[inputs.index(values[0]) : inputs.index(values[0])] = edit.builder.inputs
+    model.graph.inputs[:] = [value for value in inputs if value not in values]
+    return edit.report
+
+
+class OldOpsetError(UnsupportedError):
+    """The piece would go into the same model at a newer opset."""
 
 
 class _Edit:
     def __init__(self, model: ir.Model, function: ir.Function | None, place: str, exact: bool) -> None:
         self.model, self.function, self.place = model, function, place
         self.opset = model.opset_imports.get("", model.opset_imports.get("ai.onnx", 0))
-        if not _OLDEST_OPSET <= self.opset <= onnx.defs.onnx_opset_version():
-            raise self.refusal(f"halfpixel cannot write opset {self.opset}", _UPGRADE)
+        if not OLDEST_OPSET <= self.opset <= onnx.defs.onnx_opset_version():
+            raise self.refusal(f"halfpixel cannot write opset {self.opset}", _UPGRADE, OldOpsetError)
         self.builder = Builder(exact=exact, opset=max(self.opset, DEFAULT_OPSET))
+        self.builder.final_opset = self.opset
         self.originals: dict[ir.Value, ir.Value] = {}
         self.importers = [model.opset_imports, *([] if function is None else [function.opset_imports])]
 
-    def refusal(self, cause: str, remedy: str) -> UnsupportedError:
-        return UnsupportedError(f"cannot edit the model at {self.place!r}: {cause}. {remedy}.")
+    def refusal(
+        self, cause: str, remedy: str, kind: type[UnsupportedError] = UnsupportedError
+    ) -> UnsupportedError:
+        return kind(f"cannot edit the model at {self.place!r}: {cause}. {remedy}.")
 
     def stand_in(self, value: ir.Value) -> ir.Value:
         tensor = constant_tensor(value)
@@ -77,7 +103,13 @@ class _Edit:
         self.originals[twin] = value
         return twin
 
-    def write(self, write: Write, inputs: Sequence[ir.Value | None], replaced: Sequence[ir.Value]) -> None:
+    def write(
+        self,
+        write: Write,
+        inputs: Sequence[ir.Value | None],
+        replaced: Sequence[ir.Value],
+        inline: bool = False,
+    ) -> None:
         with self.builder.converting(self.place):
             written = write(self.builder, *inputs)
         results = [written] if isinstance(written, ir.Value) else written
@@ -90,31 +122,23 @@ class _Edit:
         for twin in self.originals:
             twin.const_value = None
         self.builder.inputs += [twin for twin in self.originals if twin.uses() or twin in results]
-        self.piece, self.replaced = finish(self.builder), replaced
-        self.piece.opset_imports[""] = self.opset
+        self.piece, self.replaced = finish(self.builder, inline=inline), replaced
+        self.report = report_on(self.piece, self.builder, inline)
         self._check_versions()
         # The record grows, and every other entry stays.
         self.metadata = self.piece.metadata_props | self.model.metadata_props
         if self.builder.reports:
-            self.metadata |= write_record([*read_record(self.model.metadata_props), *self.builder.reports])
+            earlier, new = read_record(self.model.metadata_props), self.builder.reports
+            self.metadata |= write_record([*earlier, *new] if inputs else [*new, *earlier])
+        self.metadata |= write_steps([*self.builder.steps, *read_steps(self.model.metadata_props)])
 
     def _check_versions(self) -> None:
-        for domain, version in self.piece.opset_imports.items():
+        for domain, version in {**self.piece.opset_imports, "": self.opset}.items():
             if any(imports.get(domain, version) != version for imports in self.importers):
                 cause = f"it imports {domain or 'ai.onnx'} at another version than {version}"
                 raise self.refusal(cause, "Give the model and its functions that version")
-        for _, name, _ in self.piece.functions:
-            if self.opset < DEFAULT_OPSET:
-                raise self.refusal(f"{name} needs opset {DEFAULT_OPSET}, not {self.opset}", _UPGRADE)
-            if self.model.ir_version < _FIRST_IR_WITH_FUNCTIONS:
-                cause = f"{name} is a function, which IR version {self.model.ir_version} lacks"
-                raise self.refusal(cause, f"Raise the model's ir_version to {_FIRST_IR_WITH_FUNCTIONS}")
-        for node in self.piece.graph.all_nodes() if self.opset < DEFAULT_OPSET else ():
-            try:
-                if not node.domain and node.op_type not in ("If", "Loop"):
-                    infer_outputs(node, self.opset)
-            except Exception as error:  # onnx's errors share no narrower base
-                raise self.refusal(f"opset {self.opset} lacks this {node.op_type}", _UPGRADE) from error
+        if self.opset < self.builder.opset and (lack := lower(self.piece, self.opset)):
+            raise self.refusal(f"opset {self.opset} cannot hold it ({lack})", _UPGRADE, OldOpsetError)
 
     def move_into(self, graph: ir.Graph, before: ir.Node | None) -> None:
         model, piece = self.model, self.piece.graph
@@ -135,7 +159,9 @@ class _Edit:
         else:
             graph.insert_before(before, nodes)
         for old, new in zip(self.replaced, results, strict=True):
-            new.name, new.type, new.shape, new.doc_string = old.name, old.type, old.shape, old.doc_string
+            new.name, new.doc_string = old.name, old.doc_string
+            if old.type is not None:
+                new.type, new.shape = old.type, old.shape
             new.metadata_props.update(old.metadata_props)
             new.meta.update(old.meta)
         for old, new in (*zip(self.replaced, results, strict=True), *self.originals.items()):
@@ -144,6 +170,8 @@ class _Edit:
             imports.update(self.piece.opset_imports)
         for key, function in self.piece.functions.items():
             model.functions.setdefault(key, function)
+        if self.piece.functions:
+            model.ir_version = max(model.ir_version, _FIRST_IR_WITH_FUNCTIONS)
         model.metadata_props.update(self.metadata)
 
 

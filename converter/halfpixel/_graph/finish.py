@@ -7,7 +7,7 @@ from onnx_ir.passes import common as passes
 from halfpixel._graph.builder import DOMAIN, DOMAIN_VERSION, Builder
 from halfpixel._graph.image.catalog import own_op
 from halfpixel._graph.image.decoding import take_files_as_bytes
-from halfpixel._graph.image.record import write_record
+from halfpixel._graph.image.record import write_record, write_steps
 from halfpixel._graph.input_channels import declare_input_channels
 from halfpixel._graph.layout import minimize_transposes
 from halfpixel._graph.layout.transposes import append
@@ -16,7 +16,7 @@ from halfpixel._graph.output_ranks import declare_output_ranks
 from halfpixel._graph.pool_padding import keep_padding_apart
 from halfpixel._graph.resize_layout import keep_resizes_in_layout
 from halfpixel._limits import MAX_NODES, check_limit
-from halfpixel._report import LOAD_LINE
+from halfpixel._report import LOAD_LINE, Report
 from halfpixel.errors import InvalidModelError
 
 LIBRARY_METADATA = {"halfpixel.needs_library": "true", "halfpixel.load_library_with": LOAD_LINE}
@@ -39,7 +39,7 @@ def finish(builder: Builder, *, inline: bool = False) -> ir.Model:
         # The lowest that the opset allows, and so within what onnxruntime 1.18 loads.
         ir_version=onnx.helper.find_min_ir_version_for([onnx.helper.make_opsetid("", builder.opset)]),
         producer_name="halfpixel",
-        metadata_props=write_record(builder.reports) | builder.metadata,
+        metadata_props=write_record(builder.reports) | write_steps(builder.steps) | builder.metadata,
     )
     passes.RemoveUnusedNodesPass()(model)
     for part in (graph, *graph.subgraphs()):
@@ -63,6 +63,16 @@ def finish(builder: Builder, *, inline: bool = False) -> ir.Model:
     assign_names(graph, names)
     _check(model)
     return model
+
+
+def report_on(model: ir.Model, builder: Builder, inline: bool = False) -> Report:
+    return Report(
+        tuple(op.inlined() if inline else op for op in builder.reports),
+        reads_files=LIBRARY_METADATA.items() <= model.metadata_props.items(),
+        unchecked_ops=tuple(sorted(builder.unchecked_ops)),
+        steps=tuple(builder.steps),
+        notes=tuple(builder.notes),
+    )
 
 
 def _attach_functions(model: ir.Model, opset: int) -> None:

@@ -6,6 +6,8 @@ from halfpixel._graph.layout.rules import ELEMENTWISE, RANK
 from halfpixel._graph.layout.transposes import perm_of
 from halfpixel._graph.values import shape_of
 
+_CONVOLUTIONS = ("Conv", "ConvInteger", "QLinearConv")
+
 
 def declare_input_channels(graph: ir.Graph) -> None:
     """So that `run` and `verify` feed a gray network gray images, and others get a clear error."""
@@ -20,6 +22,13 @@ def declare_input_channels(graph: ir.Graph) -> None:
             dims = list(source.shape)
             dims[axis] = filters[1] * (node.attributes.get_int("group") or 1)
             source.shape = ir.Shape(dims)
+
+
+def channel_axis(graph: ir.Graph, image: ir.Value) -> int | None:
+    """Which axis of an input the first convolution that it reaches takes for its channels."""
+    convolved = (node.inputs[0] for node in graph if node.op_type in _CONVOLUTIONS and node.inputs)
+    sources = (_channel_source(value) for value in convolved if value is not None)
+    return next((axis for source, axis in sources if source is image), None)
 
 
 def _channel_source(image: ir.Value) -> tuple[ir.Value, int]:

@@ -5,6 +5,7 @@ import glob
 import os
 import secrets
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from pathlib import Path
 
 import onnx
@@ -33,6 +34,18 @@ def read_model(model: object) -> onnx.ModelProto:
         raise InvalidInputError(f"expected an ONNX model or a path to one, not {type(model).__name__}")
     if not proto.HasField("graph"):
         raise InvalidModelError(f"{label} is not an ONNX model: it holds no graph.")
+    return proto
+
+
+def read_whole_model(model: object) -> onnx.ModelProto:
+    """As `read_model`, with the weights that a file keeps beside it. The result is a copy."""
+    proto = read_model(model)
+    if not isinstance(model, str | os.PathLike):
+        return deepcopy(proto)
+    try:
+        onnx.load_external_data_for_model(proto, str(Path(model).parent))
+    except (OSError, ValueError, onnx.checker.ValidationError) as error:
+        raise InvalidModelError(f"cannot read the model's external weights: {error}") from error
     return proto
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from halfpixel._formats.options import Options
 from halfpixel._formats.table import open_source
 from halfpixel._inspect.hazards import Hazard, hazards_of
-from halfpixel._report import heading, located_dict, one_line
+from halfpixel._report import StepReport, heading, located_dict, one_line
 from halfpixel._sampling.ops import LocatedOp
 
 
@@ -47,15 +47,22 @@ class Inspection:
     format: str
     ops: tuple[OpInspection, ...]
     notes: tuple[str, ...] = ()
+    steps: tuple[StepReport, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
-        return {"format": self.format, "ops": [op.to_dict() for op in self.ops], "notes": list(self.notes)}
+        return {
+            "format": self.format,
+            "ops": [op.to_dict() for op in self.ops],
+            "notes": list(self.notes),
+            "steps": [asdict(step) for step in self.steps],
+        }
 
     def __str__(self) -> str:
         counts = ((len(self.ops), "image op"), (sum(len(op.warnings) for op in self.ops), "warning"))
         summary = ", ".join(f"{count} {noun}{'s' * (count != 1)}" for count, noun in counts)
         return "\n".join(
             [
+                *(one_line(str(step)) for step in self.steps),
                 *map(str, self.ops),
                 *(one_line(f"note: {note}") for note in self.notes),
                 f"{self.format}: {summary}.",
@@ -70,19 +77,21 @@ def inspect(
     signature: str | None = None,
     inputs: Sequence[str] = (),
     outputs: Sequence[str] = (),
+    decode: bool = False,
+    backend: str | None = None,
 ) -> Inspection:
     """Each image op's sizes and sampling rule, with warnings for known hazards. A file needs no runtime.
 
     Args:
         model: What `convert` takes, or an ONNX model.
         shapes: Input shapes by name. Most hazards show only at known sizes.
-        signature, inputs, outputs: As for `convert`.
+        signature, inputs, outputs, decode, backend: As for `convert`.
     """
     source = open_source(model)
-    options = Options.checked(shapes, signature, inputs, outputs)
+    options = Options.checked(shapes, signature, inputs, outputs, decode=decode, backend=backend)
     listing = source.format.list_ops(source, options, use_framework=False)
     ops = (
         OpInspection(at, at.op.spec.describe() if at.op.spec else None, tuple(hazards_of(at)), at.emitted)
         for at in listing.ops
     )
-    return Inspection(source.format.name, tuple(ops), listing.notes)
+    return Inspection(source.format.name, tuple(ops), listing.notes, listing.steps)

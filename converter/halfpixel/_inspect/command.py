@@ -15,6 +15,8 @@ def inspect(
     signature: arguments.SignatureOption = None,
     inputs: arguments.InputsOption = None,
     outputs: arguments.OutputsOption = None,
+    decode: arguments.DecodeOption = False,
+    backend: arguments.BackendOption = None,
     as_json: console.JsonOption = False,
 ) -> None:
     """List a model's image ops and their hazards, without running it."""
@@ -22,5 +24,5 @@ def inspect(
     with console.progress("Reading"):
         from halfpixel._inspect import api
 
-        result = api.inspect(model, **options)
+        result = api.inspect(model, decode=decode, backend=backend, **options)
     console.show(result, as_json)

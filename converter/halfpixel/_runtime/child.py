@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from halfpixel._limits import OUT_OF_MEMORY
-from halfpixel._runtime.runner import Arrays, InnerTensors, Runner, SourceInfo
+from halfpixel._runtime.runner import Arrays, InnerTensors, Runner, SourceInfo, Stage
 from halfpixel._sampling.ops import LocatedOp
 from halfpixel.errors import HalfpixelError, InvalidInputError, RunError
 
@@ -47,6 +47,9 @@ class ChildRunner:
 
     def tap(self, feed: Arrays, variant: str) -> InnerTensors | None:
         return self._call("tap", feed, variant)  # type: ignore[no-any-return]
+
+    def stages(self, feed: Arrays) -> list[Stage]:
+        return []
 
     def close(self) -> None:
         process, self._process = self._process, None

@@ -44,6 +44,16 @@ class InnerTensors:
     arrays: Mapping[Hashable, np.ndarray]
 
 
+@dataclass(frozen=True)
+class Stage:
+    """What one step of a pipeline gave."""
+
+    name: str
+    action: str
+    array: np.ndarray
+    lineage: Lineage
+
+
 class Runner(Protocol):
     """Each method raises RunError if the framework fails."""
 
@@ -60,6 +70,10 @@ class Runner(Protocol):
     def tap(self, feed: Arrays, variant: str) -> InnerTensors | None:
         """None if the framework does not show them."""
         return None
+
+    def stages(self, feed: Arrays) -> list[Stage]:
+        """For a source that starts with a pipeline: its steps that lead to the image, in order."""
+        return []
 
     def close(self) -> None:
         """End whatever process it has started."""

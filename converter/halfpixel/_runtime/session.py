@@ -4,7 +4,7 @@ import ctypes
 import os
 import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -18,6 +18,7 @@ from halfpixel._graph.builder import DOMAIN, DOMAIN_VERSION, Builder
 from halfpixel._graph.editing import prepend
 from halfpixel._graph.storage import read_model
 from halfpixel._runtime import encoded_inputs, tensors
+from halfpixel._runtime.batches import run_batch
 from halfpixel._runtime.tensors import ValueInfo
 from halfpixel.errors import InvalidInputError, MissingDependencyError, RunError
 
@@ -91,6 +92,14 @@ class Session:
         except Exception as error:
             raise RunError(f"onnxruntime failed: {_cause(error)}") from error
 
+    def run_batch(self, items: Iterable[Any], *, workers: int | None = None) -> list[Any]:
+        """Run each item by itself, on all cores, and return the outputs in the model's order.
+
+        An item is what `run` takes, or the path of an image file for a model that decodes. Each output is
+        one array with the items along its first axis, or a list where their shapes differ.
+        """
+        return run_batch(self.run, self.inputs, self.outputs, items, workers)
+
     def get_inputs(self) -> Sequence[ValueInfo]:
         """`inputs`, under onnxruntime's name."""
         return self.inputs
@@ -136,7 +145,7 @@ def _adapted(proto: onnx.ModelProto, strings: Sequence[str]) -> tuple[onnx.Model
                     importer.opset_imports.setdefault(DOMAIN, DOMAIN_VERSION)
     for value in [value for value in model.graph.inputs if value.name in strings]:
         position = model.graph.inputs.index(value)
-        prepend(model, value, _join_strings)
+        prepend(model, [value], _join_strings)
         split[str(value.name)] = [str(each.name) for each in model.graph.inputs[position : position + 2]]
     adapted = ir.to_proto(model)
     adapted.graph.sparse_initializer.extend(proto.graph.sparse_initializer)  # which onnx-ir drops

@@ -33,6 +33,9 @@ def verify(
     inputs: Sequence[str] = (),
     outputs: Sequence[str] = (),
     as_armnn: bool = False,
+    preprocess: object = None,
+    decode: bool = False,
+    backend: str | None = None,
 ) -> Verification:
     """Compare a model with its source: end to end, and each image op alone. The result is true if they match.
 
@@ -44,14 +47,14 @@ def verify(
         report: Where to write the findings as an HTML page.
         seed: For the inputs that are made up.
         value_range: The values of black and white in an image input.
-        shapes, signature, inputs, outputs, as_armnn: As they were given to `convert`.
+        shapes, signature, inputs, outputs, as_armnn, preprocess, decode, backend: As given to `convert`.
     """
     if not isinstance(seed, int) or seed < 0:
         raise InvalidInputError(f"the seed must be a whole number from 0 up, not {seed!r}.")
     if report is not None:
         check_output_path(Path(report))
-    opened = open_source(source)
-    options = Options.checked(shapes, signature, inputs, outputs, as_armnn)
+    opened = open_source(source, preprocess)
+    options = Options.checked(shapes, signature, inputs, outputs, as_armnn, decode, backend)
     request = Request(data, exact, seed, value_range, illustrate=report is not None)
     with (
         open_candidate(model) as candidate,

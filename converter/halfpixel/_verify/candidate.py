@@ -6,7 +6,6 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,13 +13,13 @@ import onnx
 
 from halfpixel._formats.tflite.session import LiteRtSession, tflite_bytes
 from halfpixel._graph.builder import DOMAIN
-from halfpixel._graph.storage import read_model, stored_nodes
+from halfpixel._graph.storage import read_model, read_whole_model, stored_nodes
 from halfpixel._runtime.encoded_inputs import decoders
 from halfpixel._runtime.session import Session, session
 from halfpixel._runtime.tensors import ValueInfo, model_inputs
 from halfpixel._verify.sites import TappedNode, find_sites
 from halfpixel._verify.stepping import Stepper
-from halfpixel.errors import InvalidModelError, RunError
+from halfpixel.errors import RunError
 
 _LONGEST_CAUSE = 300
 _NATIVE, _STOCK = "onnxruntime with our library", "stock onnxruntime"
@@ -63,12 +62,7 @@ class OnnxCandidate:
 
     @cached_property
     def _with_weights(self) -> onnx.ModelProto:
-        if isinstance(self._model, str | os.PathLike):
-            try:
-                onnx.load_external_data_for_model(self._proto, str(Path(self._model).parent))
-            except (OSError, ValueError, onnx.checker.ValidationError) as error:
-                raise InvalidModelError(f"cannot read the model's external weights: {error}") from error
-        return self._proto
+        return read_whole_model(self._model) if isinstance(self._model, str | os.PathLike) else self._proto
 
 
 class LiteRtCandidate(LiteRtSession):

@@ -23,6 +23,9 @@ def verify(
     ] = None,
     seed: Annotated[int, typer.Option("--seed", metavar="N", help="For the inputs that are made up.")] = 0,
     value_range: arguments.RangeOption = None,
+    preprocess: arguments.PreprocessOption = None,
+    decode: arguments.DecodeOption = False,
+    backend: arguments.BackendOption = None,
     shape: arguments.ShapeOption = None,
     signature: arguments.SignatureOption = None,
     inputs: arguments.InputsOption = None,
@@ -32,9 +35,12 @@ def verify(
 ) -> None:
     """Compare a model with its source, and say where and why they differ."""
     options = arguments.source_options(shape, signature, inputs, outputs)
+    options |= {"preprocess": preprocess, "decode": decode, "backend": backend}
     levels = arguments.parse_range(value_range)
     if report:
-        console.check_output(report, source, model, *arguments.named_paths(files))
+        console.check_output(
+            report, source, model, *filter(None, [preprocess]), *arguments.named_paths(files)
+        )
     with console.progress("Verifying"):
         from halfpixel._verify import api
 

@@ -16,6 +16,7 @@ from halfpixel._verify.isolation import OpChecker, repeatable_size
 from halfpixel._verify.layers import LayerCheck
 from halfpixel._verify.pairing import Pairing, PairingError
 from halfpixel._verify.results import OpCheck, OutputCheck, Verdict, Verification
+from halfpixel._verify.stages import StageCheck
 from halfpixel._verify.trials import Request, Trials
 from halfpixel.errors import RunError
 
@@ -44,7 +45,7 @@ class Verifier:
             self._pairs = Pairing(source.inputs, self._candidate.inputs)
         except PairingError as error:
             return Verification(
-                source.variants[0], exact, source.variants[0] != REFERENCE, failure=str(error)
+                source.variants[0], exact, REFERENCE not in source.variants[0], failure=str(error)
             )
         trials = self._trials = Trials(self._runner, source, self._pairs.inputs, self._request)
         self._variant = trials.variant
@@ -52,6 +53,8 @@ class Verifier:
         self._check_whole(may_stop=_differ(ops))
         if self._blindness() and not (_differ(ops) or self._is_faulty) and trials.add_more():
             self._check_whole()
+        if not _differ(ops):
+            self._failure = self._step_fault() or self._failure
         against = "the recorded outputs" if trials.are_recorded else self._variant
         if ops and source.promised == (REFERENCE,) and against != REFERENCE:
             self._notes.append(f"Single ops are compared with {REFERENCE}, and outputs with {against}.")
@@ -59,7 +62,7 @@ class Verifier:
         return Verification(
             against,
             exact,
-            against != REFERENCE,
+            REFERENCE not in against,
             str(trials),
             tuple(ops),
             tuple(self._outputs),
@@ -82,6 +85,24 @@ class Verifier:
         missed = [each.fault for each, caught in self._caught.items() if each.is_required and not caught]
         if missed and self._is_lenient:
             return f"the check would also pass {missed[0]}, on every input tried. Give it real photographs"
+        return None
+
+    def _step_fault(self) -> str | None:
+        if not isinstance(self._candidate, OnnxCandidate) or self._trials.are_recorded:
+            return None
+        # Where all is a pipeline, outputs that agree leave nothing to find.
+        if not self._is_faulty and all(each.only_image_ops for each in self._source.lineages):
+            return None
+        exact = self._request.exact and self._source.can_be_exact
+        for trial in self._trials.all[:_MOST_TRACED_SHAPES]:
+            with suppress(RunError):
+                if not (stages := self._runner.stages(trial.feed)):
+                    return None
+                check = StageCheck(stages, trial.feed, exact)
+                if fault := check.first_fault(
+                    self._candidate.stepper, self._pairs.feed(trial.feed), self._is_faulty
+                ):
+                    return fault
         return None
 
     def _check_whole(self, may_stop: bool = False) -> None:

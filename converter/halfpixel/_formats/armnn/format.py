@@ -1,10 +1,11 @@
 """Arm NN's files as a source."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from halfpixel._formats.options import Options
-from halfpixel._formats.source import Format, Source
+from halfpixel._formats.source import Format, InputTraits, Source
 from halfpixel._graph.builder import Builder
 from halfpixel.errors import HalfpixelError
 
@@ -27,3 +28,11 @@ class ArmnnFormat(Format):
         from halfpixel._formats.armnn.building import build
 
         build(source.read(), builder, options)
+
+    def input_traits(self, source: Source, options: Options) -> Iterator[InputTraits]:
+        from halfpixel._formats.armnn.reader import read
+
+        for (info,) in (layer.outputs for layer in read(source.read()).inputs):
+            yield InputTraits(
+                (float(info.scales[0]), info.offset) if info.data_type.startswith("Q") else None
+            )

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
+from itertools import pairwise
 from types import MappingProxyType
 from typing import Annotated, Any, ClassVar, TypeVar
 
@@ -13,6 +14,7 @@ import onnx_ir as ir
 from halfpixel._graph.builder import Builder
 from halfpixel._graph.values import dtype_of, shape_of
 from halfpixel._parameters import Also, parameters_of, plain, read_value
+from halfpixel._report import keywords_text
 from halfpixel._shapes import Shape
 from halfpixel._spelling import nearest_hint, shown
 from halfpixel.errors import InvalidModelError, UnsupportedError
@@ -55,18 +57,67 @@ class CallSite:
         return UnsupportedError(f"cannot convert {self.where}: {cause}. {remedy}.")
 
 
+class Step(ABC):
+    """What can be written into a graph, and run on arrays. `str` says what it does."""
+
+    # Whether `run` takes a Pillow image as the step before gave it. Any other step gets an array.
+    takes_pillow_image: ClassVar[bool] = False
+    reads_file: ClassVar[bool] = False
+
+    @abstractmethod
+    def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value: ...
+
+    def run(self, image: Any) -> Any:
+        """In the library that it follows, or in NumPy where there is nothing to round."""
+        raise NotImplementedError
+
+    def layout_after(self, layout: str) -> str:
+        """What the result's axes are, such as HWC, from what the image's were taken for."""
+        return getattr(self, "layout", None) or layout
+
+    @property
+    def gain(self) -> float:
+        """By how much it multiplies a difference in its input."""
+        return 1
+
+    @property
+    def rounds(self) -> bool:
+        """Whether it makes integers of floats."""
+        return False
+
+
 @dataclass(frozen=True)
-class Call(ABC):
+class Link:
+    """A step, with the names of the tensors that it reads and writes."""
+
+    step: Step
+    inputs: tuple[str, ...]
+    output: str
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a call's steps may depend on."""
+
+    layout: str
+    settings: Any
+    earlier: Sequence["Call"]
+
+
+@dataclass(frozen=True)
+class Call(Step):
     """A subclass is named as the op, and its fields are the op's parameters: see _parameters.py."""
 
     # What `inputs` lists, in order.
     operands: ClassVar[tuple[str, ...]] = ("image",)
     # Further names of the op.
     aliases: ClassVar[tuple[str, ...]] = ()
-    # Whether `run` takes a Pillow image as the call before gave it. Any other call gets an array.
-    takes_pillow_image: ClassVar[bool] = False
     # The framework's parameters that can only be null here, each with what to do in its place.
     null_keys: ClassVar[Mapping[str, str]] = MappingProxyType({})
+
+    # For a call that no description can name: what runs it, or that it is halfpixel's own.
+    library: ClassVar["Library | None"] = None
+    is_ours: ClassVar[bool] = False
 
     inputs: Annotated[str | Sequence[str], Also("input")]
     output: str
@@ -85,13 +136,50 @@ class Call(ABC):
         """A dialect's dataclass, from the parameters of the same names and from `others`."""
         return kind(**{name: getattr(self, name) for name in parameters_of(kind)} | others)  # type: ignore[arg-type]
 
-    @abstractmethod
-    def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
-        """Write the call into `site.builder`. There is one input for each of `operands`."""
+    def links(self, context: Context) -> list[Link]:
+        """Its steps. The first reads one input for each of `operands`."""
+        return [Link(self, tuple(self.inputs), self.output)]
 
-    def run(self, image: Any) -> Any:
-        """In the framework itself, for one that has a `library`."""
+    @property
+    def label(self) -> str | None:
+        """How messages name it, if not by its number."""
+        return None
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return (self.output,)
+
+    def __str__(self) -> str:
+        given = {key: value for key, value in plain(self).items() if key not in ("inputs", "output")}
+        return f"{type(self).__name__}({keywords_text(given)})"
+
+
+@dataclass(frozen=True)
+class Composite(Call):
+    """A call that is made of steps."""
+
+    @abstractmethod
+    def steps(self, context: Context) -> Mapping[str, Step]:
+        """One after another, each under a name for its result."""
+
+    def live(self, image: np.ndarray, context: Context) -> Sequence[np.ndarray] | None:
+        """Its `outputs`, from the library itself. None if the steps are all that it means."""
+        return None
+
+    def links(self, context: Context) -> list[Link]:
+        return chained(self.steps(context), self.inputs[0], self.output)
+
+    def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
         raise NotImplementedError
+
+
+def chained(steps: Mapping[str, Step], image: str, output: str) -> list[Link]:
+    names = [image, *(f"{output}/{name}" for name in list(steps)[:-1]), output]
+    return [Link(step, (a,), b) for step, (a, b) in zip(steps.values(), pairwise(names), strict=True)]
+
+
+class CallError(Exception):
+    """What is wrong with a call's parameters, found while its steps are chosen."""
 
 
 @dataclass(frozen=True)
@@ -106,11 +194,14 @@ class Library:
     name: str
     module: str
     # The description's top-level keys for a version, such as "12.1.0".
-    settings: Callable[[str], object] = lambda version: NoSettings()
+    settings: Callable[[str], Any] | None = None
 
-    def version(self) -> str:
-        """Raises ImportError if it is not installed."""
-        return str(import_module(self.module).__version__)
+    def version(self) -> str | None:
+        """None if it is not installed, or does not load."""
+        try:
+            return str(import_module(self.module).__version__)
+        except (ImportError, RuntimeError):
+            return None
 
 
 @dataclass(frozen=True)
@@ -119,6 +210,15 @@ class Framework:
     # A dataclass of the framework's further top-level keys.
     settings: type = NoSettings
     library: Library | None = None
+    # The layout of its calls that do not state one, if they take only batches.
+    layout: str | None = None
+
+
+def listed(values: T | Sequence[T]) -> tuple[T, ...]:
+    """A parameter that takes one value or a list."""
+    if values == ():
+        raise CallError("a list of values is empty")
+    return tuple(values) if isinstance(values, Sequence) else (values,)
 
 
 def find_tensor(tensors: Mapping[str, ir.Value], name: str, where: str) -> ir.Value:

@@ -1,26 +1,20 @@
-"""Reads a whole call description, and writes its calls into a graph."""
+"""Reads a whole call description."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
-import numpy as np
-import onnx_ir as ir
-
 from halfpixel import _limits as limits
-from halfpixel._formats.descriptions import frameworks, json_text
-from halfpixel._formats.descriptions.call import Call, CallSite, Framework, find_tensor
-from halfpixel._formats.options import Options
-from halfpixel._formats.source import Source
-from halfpixel._graph.builder import Builder
-from halfpixel._parameters import Between, ElementType, Spelled, plain, read_object, read_value
-from halfpixel._shapes import as_shape
+from halfpixel._formats.descriptions import frameworks
+from halfpixel._formats.descriptions.call import Call
+from halfpixel._parameters import Between, ElementType, Spelled, parameters_of, plain, read_object, read_value
 from halfpixel._spelling import choose, folded, nearest_hint, shown
 from halfpixel.errors import InvalidModelError, UnsupportedError
 
 _WHOLE = "the description"
 _TOP_KEYS = ("framework", "inputs", "calls", "outputs")
 _LONE_CALL_KEYS = ("framework", "version", "dtype", "shape", "inputs", "input", "output")
+_WIRING_KEYS = ("inputs", "input", "output")
 DType = Annotated[
     ElementType,
     Spelled(
@@ -45,31 +39,54 @@ class Input:
     shape: Sequence[Annotated[int, Between(-1, limits.MAX_DIM)] | None]
 
 
+# What a description takes that declares no inputs.
+IMAGE = Input("image", "uint8", (None, None, 3))
+FILE = Input("image", "uint8", (None,))
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A call, with its framework and that framework's top-level keys."""
+
+    call: Call
+    framework: str
+    settings: Any
+
+    def to_dict(self, whole: "Description") -> dict[str, Any]:
+        if (self.framework, self.settings) == (whole.framework, whole.settings):
+            return self.call.to_dict()
+        return {"framework": self.framework, **plain(self.settings), **self.call.to_dict()}
+
+
 @dataclass(frozen=True)
 class Description:
     framework: str
     settings: Any
     inputs: tuple[Input, ...]
-    calls: tuple[Call, ...]
+    entries: tuple[Entry, ...]
     outputs: tuple[str, ...]
+    # It takes one image, and so gives each call the axes that the call needs.
+    is_pipeline: bool = False
+    # For the report.
+    notes: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "framework": self.framework,
             **plain(self.settings),
-            "inputs": plain(self.inputs),
-            "calls": [call.to_dict() for call in self.calls],
+            **(
+                {}
+                if self.is_pipeline and self.inputs in ((IMAGE,), (FILE,))
+                else {"inputs": plain(self.inputs)}
+            ),
+            "calls": [entry.to_dict(self) for entry in self.entries],
             "outputs": list(self.outputs),
         }
 
 
-def read(source: Source) -> Description:
-    if isinstance(source.content, Call):
-        framework = type(source.content).__module__.rpartition(".")[2].partition("_")[0]
-        return read_mapping({"framework": framework, **source.content.to_dict()})
-    if source.path is None:
-        return read_mapping(source.content)
-    return read_mapping(json_text.parse(source.read(limits.MAX_DESCRIPTION_BYTES), str(source)))
+def read_call(call: Call) -> Description:
+    framework = type(call).__module__.rpartition(".")[2].partition("_")[0]
+    return read_mapping({"framework": framework, **call.to_dict()})
 
 
 def read_mapping(data: object) -> Description:
@@ -79,41 +96,33 @@ def read_mapping(data: object) -> Description:
         )
     if _entry(data, "op") is not None and _entry(data, "calls") is None:
         data = _around_one_call(data)
-    aliases = {alias: name for name, spellings in frameworks.FRAMEWORKS.items() for alias in spellings}
-    name = _chosen(data, "framework", {name: name for name in frameworks.FRAMEWORKS}, aliases, _WHOLE)
-    framework = frameworks.load(name)
-    settings: object = read_object(framework.settings, data, _WHOLE, beside=_TOP_KEYS)
-    inputs = tuple(_input(entry, number) for number, entry in enumerate(_entries(data, "inputs"), 1))
-    calls = tuple(_call(framework, entry, number) for number, entry in enumerate(_entries(data, "calls"), 1))
-    outputs = [calls[-1].output] if _entry(data, "outputs") is None else _entries(data, "outputs")
-    return Description(name, settings, inputs, calls, read_value(Sequence[str], outputs, "'outputs'"))
-
-
-def build(source: Source, builder: Builder, options: Options) -> None:
-    description = read(source)
-    shapes = options.input_shapes(
-        {each.name: as_shape(each.shape) for each in description.inputs}, resizable=True
+    name = _framework(data, _WHOLE)
+    settings: object = read_object(frameworks.load(name).settings, data, _WHOLE, beside=_TOP_KEYS)
+    declared = () if _entry(data, "inputs") is None else _entries(data, "inputs")
+    inputs = tuple(_input(entry, number) for number, entry in enumerate(declared, 1))
+    entries: list[Entry] = []
+    taken = {each.name for each in inputs or [IMAGE]}
+    for number, given in enumerate(_entries(data, "calls"), 1):
+        before = entries[-1].call.output if entries else (inputs or [IMAGE])[0].name
+        entries.append(_call(given, number, name, settings, before, taken))
+        taken.update(entries[-1].call.outputs)
+    first, last = entries[0].call, entries[-1].call
+    further = [name for entry in entries for name in entry.call.outputs[1:]]
+    outputs = [last.output, *further] if _entry(data, "outputs") is None else _entries(data, "outputs")
+    return Description(
+        name,
+        settings,
+        inputs
+        or (replace(FILE if first.reads_file else IMAGE, name=first.inputs[0] if first.inputs else ""),),
+        tuple(entries),
+        read_value(Sequence[str], outputs, "'outputs'"),
+        is_pipeline=not inputs or first.reads_file,
     )
-    tensors: dict[str, ir.Value] = {}
-    for each in description.inputs:
-        if each.name in tensors:
-            raise InvalidModelError(f"two inputs are named {each.name!r}. Rename one.")
-        limits.check_tensor_size(each.name, shapes[each.name] or (), np.dtype(each.dtype).itemsize)
-        tensors[each.name] = builder.input(each.name, each.dtype, shapes[each.name])
-    for number, call in enumerate(description.calls, 1):
-        site = CallSite(builder, call.output, _where(number, type(call)), description.settings, tensors)
-        if call.output in tensors:
-            raise site.invalid(f"its output {call.output!r} is the name of an earlier tensor. Rename one")
-        if len(call.inputs) != len(call.operands):
-            raise site.invalid(
-                f"'inputs' must name {', '.join(call.operands)}, not {shown(list(call.inputs))}"
-            )
-        with builder.converting(call.output):
-            tensors[call.output] = call.emit(site, [site.tensor("inputs", name) for name in call.inputs])
-    if len(set(description.outputs)) != len(description.outputs):
-        raise InvalidModelError(f"'outputs' names a tensor twice: {shown(list(description.outputs))}.")
-    for name in description.outputs:
-        builder.output(name, find_tensor(tensors, name, "'outputs'"))
+
+
+def _framework(data: Mapping[Any, object], where: str) -> str:
+    aliases = {alias: name for name, spellings in frameworks.FRAMEWORKS.items() for alias in spellings}
+    return str(_chosen(data, "framework", {name: name for name in frameworks.FRAMEWORKS}, aliases, where))
 
 
 def _around_one_call(data: Mapping[Any, object]) -> dict[str, object]:
@@ -177,24 +186,48 @@ def _input(entry: object, number: int) -> Input:
     return declared
 
 
-def _call(framework: Framework, entry: object, number: int) -> Call:
-    if isinstance(entry, Call):
-        if type(entry) not in framework.calls:
-            raise InvalidModelError(f"{_where(number, type(entry))} belongs to another framework.")
-        return entry
-    if not isinstance(entry, Mapping):
-        raise InvalidModelError(f"call {number} must be an object with the key 'op', not {shown(entry)}.")
+def _call(given: object, number: int, name: str, settings: object, before: str, taken: set[str]) -> Entry:
+    """`name` and `settings` are the description's. `before` is what a call reads by default."""
+    if isinstance(given, Call):
+        if type(given) not in frameworks.load(name).calls:
+            raise InvalidModelError(f"{call_label(number, given)} belongs to another framework.")
+        return Entry(given, name, settings)
+    if not isinstance(given, Mapping):
+        raise InvalidModelError(f"call {number} must be an object with the key 'op', not {shown(given)}.")
+    own = name if _entry(given, "framework") is None else _framework(given, f"call {number}")
+    framework = frameworks.load(own)
     aliases = {alias: call.__name__ for call in framework.calls for alias in call.aliases}
     declaration = _chosen(
-        entry, "op", {call.__name__: call for call in framework.calls}, aliases, f"call {number}"
+        given, "op", {call.__name__: call for call in framework.calls}, aliases, f"call {number}"
     )
-    where = _where(number, declaration)
+    op = declaration.__name__
+    where = f"call {number} ({op})"
     for key, remedy in declaration.null_keys.items():
-        if _entry(entry, folded(key)) is not None:
+        if _entry(given, folded(key)) is not None:
             raise UnsupportedError(f"cannot convert {where} with {key!r}. {remedy}.")
-    call: Call = read_object(declaration, entry, where, beside=["op", *declaration.null_keys])
-    return call
+    wiring = {"inputs": before, "output": f"{op}_{number}" if op in taken else op}
+    stated = {
+        folded(str(key)).replace("inputs", "input") for key, value in given.items() if value is not None
+    }
+    keys = {
+        key: value
+        for key, value in given.items()
+        if value is not None or folded(str(key)) not in _WIRING_KEYS
+    }
+    keys |= {key: value for key, value in wiring.items() if key.replace("inputs", "input") not in stated}
+    # Beside its own framework, a call may state that framework's top-level keys.
+    shared = list(parameters_of(framework.settings)) if "framework" in stated else []
+    restated = {key: value for key in shared if (value := _entry(given, folded(key))) is not None}
+    if own != name or restated:
+        settings = read_object(framework.settings, restated, where)
+    beside = [
+        "op",
+        "framework",
+        *declaration.null_keys,
+        *(key for key in shared if key not in parameters_of(declaration)),
+    ]
+    return Entry(read_object(declaration, keys, where, beside), own, settings)
 
 
-def _where(number: int, declaration: type) -> str:
-    return f"call {number} ({declaration.__name__})"
+def call_label(number: int, call: Call) -> str:
+    return f"call {number} ({type(call).__name__})"

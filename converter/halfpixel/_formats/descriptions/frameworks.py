@@ -1,6 +1,7 @@
 """The frameworks that a description may name. Each has a module here, with a `FRAMEWORK`."""
 
 from dataclasses import replace
+from functools import cache
 from importlib import import_module
 
 from halfpixel._formats.descriptions.call import Framework
@@ -16,11 +17,16 @@ FRAMEWORKS: dict[str, tuple[str, ...]] = {
     "pytorch": ("torch",),
     "opencv": ("cv2", "cv"),
     "pillow": ("pil",),
+    "torchvision": ("torchvision.transforms",),
     "armnn": ("Arm NN",),
     "acl": ("arm_compute", "Arm Compute Library", "ComputeLibrary"),
 }
+# Calls that are made of steps, which in turn use these frameworks' resizes.
+_COMPOSITES = {"opencv": "opencv_steps", "pillow": "pillow_steps"}
 
 
+@cache
 def load(name: str) -> Framework:
     framework: Framework = import_module(f"{__package__}.{name}").FRAMEWORK
-    return replace(framework, calls=(*framework.calls, *LOADERS.get(name, ()), *GLUE))
+    composites = import_module(f"{__package__}.{_COMPOSITES[name]}").CALLS if name in _COMPOSITES else ()
+    return replace(framework, calls=(*framework.calls, *composites, *LOADERS.get(name, ()), *GLUE))

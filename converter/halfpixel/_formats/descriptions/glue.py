@@ -1,41 +1,29 @@
 """The calls that every framework has under some name, and that a resize may need around it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import onnx_ir as ir
 
-from halfpixel._formats.descriptions.call import Call, CallSite
-from halfpixel._graph.tracing import OnnxTracer
+from halfpixel._formats.descriptions.call import Call, CallSite, Composite, Context, Step, listed
+from halfpixel._formats.descriptions.layouts import Layout
+from halfpixel._formats.descriptions.steps.values import Pointwise
 from halfpixel._parameters import ElementType, Int32
-from halfpixel._sampling.arithmetic import Requantization
-from halfpixel._sampling.arrays import Array, known
-from halfpixel._sampling.rounding import Rounding
 
 
 @dataclass(frozen=True, kw_only=True)
-class Cast(Call):
+class Cast(Composite):
     """`image * scale + offset` in float32, as `dtype`. An integer is rounded to even, and saturates."""
 
     dtype: ElementType
-    scale: float = 1
-    offset: float = 0
+    scale: float | Sequence[float] = 1
+    offset: float | Sequence[float] = 0
+    layout: Layout | None = None
 
-    def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
-        tracer = OnnxTracer(site.builder)
-        return tracer.value(self._cast(tracer.array(inputs[0])))
-
-    def run(self, image: np.ndarray) -> np.ndarray:
-        return self._cast(known(image)).numpy()
-
-    def _cast(self, image: Array) -> Array:
-        real, dtype = image.astype(np.float32) * self.scale + self.offset, np.dtype(self.dtype)
-        return (
-            Requantization().quantize(real, Rounding.HALF_EVEN, dtype)
-            if dtype.kind in "iu"
-            else real.astype(dtype)
-        )
+    def steps(self, context: Context) -> Mapping[str, Step]:
+        operations = [("multiply by", listed(self.scale)), ("add", listed(self.offset))]
+        return {"cast": Pointwise(operations, self.layout or context.layout, self.dtype)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +40,9 @@ class Transpose(Call):
 
     def run(self, image: np.ndarray) -> np.ndarray:
         return image.transpose(self.perm)
+
+    def layout_after(self, layout: str) -> str:
+        return "".join(layout[axis] for axis in self.perm) if len(layout) == len(self.perm) else ""
 
 
 @dataclass(frozen=True, kw_only=True)

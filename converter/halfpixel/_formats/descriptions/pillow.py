@@ -79,9 +79,9 @@ class resize(Call):
             )
 
 
-def _settings(version: str) -> Settings:
+def settings_of(version: str) -> Settings:
     release = tuple(map(int, version.split(".")[:2]))
     return Settings("13" if release >= (13, 0) else "12" if release >= (12, 2) else "11")
 
 
-FRAMEWORK = Framework((resize,), Settings, Library("Pillow", "PIL", _settings))
+FRAMEWORK = Framework((resize,), Settings, Library("Pillow", "PIL", settings_of))

@@ -103,5 +103,6 @@ class CropAndResize(Call):
 
 
 FRAMEWORK = Framework(
-    (ResizeBilinear, ResizeNearestNeighbor, ResizeBicubic, ResizeArea, ScaleAndTranslate, CropAndResize)
+    (ResizeBilinear, ResizeNearestNeighbor, ResizeBicubic, ResizeArea, ScaleAndTranslate, CropAndResize),
+    layout="NHWC",
 )

@@ -42,4 +42,4 @@ class RESIZE_NEAREST_NEIGHBOR(_Builtin):
     """Resizes NHWC images to `size` (height, width)."""
 
 
-FRAMEWORK = Framework((RESIZE_BILINEAR, RESIZE_NEAREST_NEIGHBOR))
+FRAMEWORK = Framework((RESIZE_BILINEAR, RESIZE_NEAREST_NEIGHBOR), layout="NHWC")

@@ -16,7 +16,15 @@ class OnnxFormat(Format):
         return self.source(given) if isinstance(given, onnx.ModelProto) else super().sniff(given, head)
 
     def build(self, source: Source, builder: Builder, options: Options) -> None:
-        raise UnsupportedError(f"{source} is an ONNX model already. Give the model that it was made from.")
+        raise UnsupportedError(
+            f"{source} is an ONNX model already. Give the model that it was made from, "
+            "or a pipeline to put in front of it with --preprocess."
+        )
+
+    def behind_pipeline(self) -> Format:
+        from halfpixel._formats.onnx.network import OnnxNetwork
+
+        return OnnxNetwork()
 
     def list_ops(self, source: Source, options: Options, use_framework: bool = True) -> Listing:
         from halfpixel._formats.onnx.listing import list_ops

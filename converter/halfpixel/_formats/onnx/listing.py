@@ -12,7 +12,7 @@ from halfpixel._formats.source import Listing
 from halfpixel._graph.builder import DOMAIN
 from halfpixel._graph.image.catalog import OWN_OPS, own_op
 from halfpixel._graph.image.reconciling import expected_call, follows, is_same, reconciled, stored_constant
-from halfpixel._graph.image.record import damaged, read_record
+from halfpixel._graph.image.record import damaged, read_record, read_steps
 from halfpixel._report import INLINED
 from halfpixel._sampling.distance import distance, error_budget
 from halfpixel._sampling.ops import ImageOp, LocatedOp
@@ -63,7 +63,7 @@ class _Lister:
         if any(own_op(x) for name, nodes in self._free.items() if name not in settled for x in nodes):
             notes.append(_UNRECORDED)
         placed = [self._listed[node] for node in self._model.graph.all_nodes() if node in self._listed]
-        return Listing((*placed, *inlined), tuple(notes))
+        return Listing((*placed, *inlined), tuple(notes), read_steps(self._model.metadata_props))
 
     def _claim(self, at: LocatedOp, rules: Sequence[ImageOp[Spec]]) -> bool:
         named = self._free[at.name]

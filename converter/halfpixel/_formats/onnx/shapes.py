@@ -23,10 +23,14 @@ def load(source: Source, options: Options) -> ir.Model:
         raise InvalidModelError(f"{source} is not an ONNX model, or is damaged.") from error
     if source.path is not None:
         ir.external_data.set_base_dir(model.graph, source.path.absolute().parent)
+    fix_input_shapes(model, options)
+    return model
+
+
+def fix_input_shapes(model: ir.Model, options: Options) -> None:
     inputs = {str(value.name): value for value in model.graph.inputs if not value.is_initializer()}
     for name, shape in options.input_shapes({name: shape_of(x) for name, x in inputs.items()}).items():
         inputs[name].shape = completed(None if shape is None else ir.Shape(shape), inputs[name].shape)
-    return model
 
 
 def learn_results(node: ir.Node, opset: int) -> None:

@@ -1,7 +1,9 @@
 """TFLite as a source."""
 
+from collections.abc import Iterator
+
 from halfpixel._formats.options import Options
-from halfpixel._formats.source import Format, Listing, Source
+from halfpixel._formats.source import Format, InputTraits, Listing, Source
 from halfpixel._formats.tflite.session import litert_runner
 from halfpixel._graph.builder import Builder
 from halfpixel._runtime.runner import Runner
@@ -38,6 +40,14 @@ class TfliteFormat(Format):
                     )
                 )
         return Listing(tuple(ops), listing.notes)
+
+    def input_traits(self, source: Source, options: Options) -> Iterator[InputTraits]:
+        from halfpixel._formats.tflite.reader import read
+
+        graph = read(source.read(), options.signature)
+        for tensor in (graph.tensors[index] for index in graph.inputs):
+            pairs = list(zip(tensor.scales.tolist(), tensor.zero_points.tolist() or [0], strict=False))
+            yield InputTraits(pairs[0] if pairs else None, channels_first=False)
 
     def runner(self, source: Source, options: Options, exact: bool) -> Runner | None:
         return None if options.as_armnn else litert_runner(source.read(), options, exact)

@@ -2,18 +2,19 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
 
 from halfpixel._limits import MAX_NODES, MAX_TENSOR_BYTES, check_limit
 from halfpixel._parameters import AnyFloat, Between, ElementType, Factor, Text, read_object
-from halfpixel._report import located_dict
+from halfpixel._report import StepReport, located_dict
 from halfpixel._sampling.ops import ImageOp, LocatedOp
 from halfpixel.errors import HalfpixelError, InvalidModelError, UnsupportedError
 
 KEY = "halfpixel.image_ops"
+STEPS_KEY = "halfpixel.steps"
 VERSION = 1
 
 
@@ -81,8 +82,21 @@ def read_record(metadata: Mapping[str, str]) -> list[LocatedOp]:
     )
 
 
-def damaged(cause: str) -> InvalidModelError:
-    return InvalidModelError(f"the model's metadata {KEY!r} is damaged: {cause} Convert its source again.")
+def write_steps(steps: Sequence[StepReport]) -> dict[str, str]:
+    return {STEPS_KEY: json.dumps({"version": VERSION, "steps": list(map(asdict, steps))})} if steps else {}
+
+
+def read_steps(metadata: Mapping[str, str]) -> tuple[StepReport, ...]:
+    """They are only words, so a later version's are listed too."""
+    try:
+        entries = json.loads(metadata[STEPS_KEY])["steps"] if STEPS_KEY in metadata else []
+        return tuple(StepReport(str(entry["name"]), str(entry["action"])) for entry in entries)
+    except (LookupError, RecursionError, TypeError, ValueError) as error:
+        raise damaged("it is not JSON with a list of steps.", STEPS_KEY) from error
+
+
+def damaged(cause: str, key: str = KEY) -> InvalidModelError:
+    return InvalidModelError(f"the model's metadata {key!r} is damaged: {cause} Convert its source again.")
 
 
 def _located(entry: _Entry) -> LocatedOp:

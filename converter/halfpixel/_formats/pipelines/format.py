@@ -1,0 +1,66 @@
+"""Call descriptions and pipelines as a source, alone or in front of a model."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import onnx_ir as ir
+
+from halfpixel._formats.descriptions.building import build
+from halfpixel._formats.descriptions.call import Call
+from halfpixel._formats.descriptions.description import Description
+from halfpixel._formats.descriptions.runner import DescriptionRunner
+from halfpixel._formats.options import Options
+from halfpixel._formats.pipelines.joining import JoinedRunner, Joint
+from halfpixel._formats.pipelines.reading import CONFIG_FILES, is_processor, read_pipeline
+from halfpixel._formats.pipelines.transforms import is_transform
+from halfpixel._formats.source import Format, Source
+from halfpixel._graph.builder import Builder
+from halfpixel._report import Report
+from halfpixel._runtime.runner import Runner
+
+
+class DescriptionFormat(Format):
+    name, suffixes, only_image_ops = "call description", (".json",), True
+    accepted_options = ("decode", "backend")
+
+    def sniff(self, given: object, head: bytes) -> Source | None:
+        is_folder = isinstance(given, Path) and not head and any((given / x).is_file() for x in CONFIG_FILES)
+        is_object = (
+            isinstance(given, Mapping | Call | Description) or is_processor(given) or is_transform(given)
+        )
+        return self.source(given) if is_folder or is_object else super().sniff(given, head)
+
+    def build(self, source: Source, builder: Builder, options: Options) -> None:
+        build(read_pipeline(source.path or source.content, options), builder, options)
+
+    def runner(self, source: Source, options: Options, exact: bool) -> Runner:
+        return DescriptionRunner(self.source(read_pipeline(source.path or source.content, options)), options)
+
+
+class JoinedFormat(Format):
+    """Its source's content is the model's source, and the pipeline as it was given."""
+
+    name = "model with its pipeline"
+
+    def to_onnx(self, source: Source, options: Options, exact: bool, inline: bool) -> tuple[ir.Model, Report]:
+        return _joint(source, options).to_onnx(exact, inline)
+
+    def to_tflite(self, source: Source, options: Options, exact: bool) -> tuple[bytes, Report]:
+        return _joint(source, options).to_tflite(exact)
+
+    def runner(self, source: Source, options: Options, exact: bool) -> Runner:
+        return JoinedRunner(_joint(source, options), DescriptionFormat(), exact)
+
+
+def joined(model: Source, pipeline: object) -> Source:
+    model = replace(model, format=model.format.behind_pipeline())
+    pipeline = Path(pipeline) if isinstance(pipeline, str | os.PathLike) else pipeline
+    return Source(JoinedFormat(), model.path, (model, pipeline))
+
+
+def _joint(source: Source, options: Options) -> Joint:
+    assert isinstance(source.content, tuple)
+    model, pipeline = source.content
+    return Joint.of(model, read_pipeline(pipeline, options), options)
