@@ -112,3 +112,9 @@ def test_an_untrained_network_is_judged_by_its_inner_tensors():
     assert result and result.inner_tensors
     for fault in ("constant output", "mirrored"):
         assert not halfpixel.verify(source, FAULTS[fault](model, example_input(model)))
+
+
+@pytest.mark.tensorflow
+def test_an_output_that_follows_only_the_input_s_size_depends_on_it():
+    function = tf.function(lambda x: tf.shape(x), input_signature=[tf.TensorSpec([1, None, None, 3])])
+    assert halfpixel.verify(function, halfpixel.convert(function)).verdict == "match"

@@ -30,8 +30,9 @@ class Control:
 
     def applies(self, inputs: Sequence[ValueInfo], feed: Arrays) -> bool:
         """Whether the feed has anything for it to act on, such as colours to swap."""
-        return not self.axis or any(
-            info.encoded_image or self._position(array) is not None
+        return any(
+            info.encoded_image
+            or (self._position(array) is not None if self.axis else array.dtype.kind not in "OSUc")
             for info, array in zip(inputs, feed, strict=True)
         )
 

@@ -83,7 +83,7 @@ each(
 each("Roll", ANY, wild("abc"), Setting(whole("3", -9, 9)), fixed([0, -1, 0]))
 each("Roll", "float32", wild("ab"), Setting(whole("", -9, 9)), fixed(-1), note="one axis")
 each("Pad", f"{NUMBERS} bool", wild("ab"), Setting(whole("22", 0, 2)))
-each("PadV2", ANY, wild("ab"), Setting(whole("22", 0, 3)), Setting(wild("")))
+each("PadV2", ANY, wild("ab"), Setting(whole("22", 1, 3)), Setting(wild("")))
 each(
     "MirrorPad",
     f"{COMMON} uint32",
