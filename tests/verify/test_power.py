@@ -7,7 +7,7 @@ from onnx import helper, numpy_helper
 import halfpixel
 from tests.support import commands
 from tests.support.faults import FAULTS, example_input
-from tests.support.frameworks import keras
+from tests.support.frameworks import keras, tf
 from tests.support.tflite_models import ModelWriter
 from tests.support.verifying import SEGMENTER, resizer
 
