@@ -114,9 +114,7 @@ class _Respelling:
             # A reference stays, for the checker to refuse.
             literal = node.attributes[key]
             if not literal.is_ref():
-                self._become(
-                    "Constant", value=ir.tensor(np.array(literal.value, _LITERALS[key]))
-                )
+                self._become("Constant", value=ir.tensor(np.array(literal.value, _LITERALS[key])))
 
     def _bound(self, attribute: ir.Attr | None, default: int) -> ir.Value:
         if attribute is None or not attribute.is_ref():

@@ -78,7 +78,11 @@ def transformed(transform: Any, image: np.ndarray, layout: str) -> np.ndarray:
     result = transform(
         Image.fromarray(image[..., 0] if is_gray else image) if image.dtype == np.uint8 else image
     )
-    return np.atleast_3d(np.array(result)) if isinstance(result, Image.Image) and "C" in layout else np.asarray(result)
+    return (
+        np.atleast_3d(np.array(result))
+        if isinstance(result, Image.Image) and "C" in layout
+        else np.asarray(result)
+    )
 
 
 def _is_tensor(layout: str) -> bool:

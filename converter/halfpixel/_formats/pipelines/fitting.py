@@ -119,7 +119,9 @@ def _image_input(
     ):
         if len(choice) == 1:
             return choice[0]
-    listed = ", ".join(f"{x.name!r} ({x.dtype} {shape_text(None if x.shape is None else as_shape(x.shape))})" for x in inputs)
+    listed = ", ".join(
+        f"{x.name!r} ({x.dtype} {shape_text(None if x.shape is None else as_shape(x.shape))})" for x in inputs
+    )
     if not images:
         raise InvalidInputError(
             f"the model takes no image for the pipeline to give. Its inputs are {listed}."

@@ -136,7 +136,8 @@ class Processor(ForeignCall):
         if self.backend == "torchvision" and config.do_rescale and config.do_normalize and not has_offset:
             # It scales the mean and the deviation instead of the image.
             mean, std = (
-                tuple((np.array(x, np.float32) * np.float32(1 / config.rescale_factor)).tolist()) for x in (mean, std)
+                tuple((np.array(x, np.float32) * np.float32(1 / config.rescale_factor)).tolist())
+                for x in (mean, std)
             )
         elif config.do_rescale and self.backend == "pillow":
             steps["rescale"] = float64_product(config.rescale_factor, "NCHW")

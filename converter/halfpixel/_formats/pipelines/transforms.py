@@ -100,7 +100,12 @@ def _steps(transform: Any, context: Context) -> Iterator[tuple[str, Step]]:
         resampler = torchvision.pillow_resampler(
             _plain(transform.interpolation), context.settings.pillow_version
         )
-        yield "resize", Resizing(TimmSides(transform.size[0], transform.size[1], transform.longest), resampler, context.layout)
+        yield (
+            "resize",
+            Resizing(
+                TimmSides(transform.size[0], transform.size[1], transform.longest), resampler, context.layout
+            ),
+        )
     elif is_known and name == "CenterCropOrPad":
         fill, beyond = listed(transform.fill), Beyond(transform.padding_mode)
         yield (
