@@ -33,6 +33,8 @@ class ArbitraryCall final : public Attributes, public Context {
         boxes_(choices.Between(1, 4)),
         channels_(choices.Among({1, 2, 3, 3, 4, 5, 7, 8, 9, 16, 21, 70})) {
     for (Axis& axis : axes_) axis = {ChooseSide(), ChooseSide(), choices.Among({1, 2, 4, 9, 40})};
+    truncates_ = HasInput("row_ties") && choices.Between(0, 1);
+    if (truncates_) axes_[0].taps = axes_[1].taps = 2;
     if (axes_[0].input_size * axes_[1].input_size * channels_ * images_ > kMostElements) channels_ = 1;
   }
 
@@ -50,6 +52,7 @@ class ArbitraryCall final : public Attributes, public Context {
     if (choices_.Rarely()) return choices_.WildInt();
     if (name == "height_axis") return 1 + channels_first_;
     if (name == "width_axis") return 2 + channels_first_;
+    if (name == "truncates") return truncates_;
     if (name == "output_min") return type_ == Type::kUint8 ? 0 : type_ == Type::kInt8 ? INT8_MIN : INT16_MIN;
     if (name == "output_max")
       return type_ == Type::kUint8 ? UINT8_MAX : type_ == Type::kInt8 ? INT8_MAX : INT16_MAX;
@@ -109,7 +112,7 @@ class ArbitraryCall final : public Attributes, public Context {
     if (name == "corners") return {images_, 2};
     if (EndsWith(name, "size")) return {2};
     if (EndsWith(name, "windows")) return {axis.output_size, 2};
-    if (EndsWith(name, "fractions")) return {axis.output_size};
+    if (EndsWith(name, "fractions") || EndsWith(name, "ties")) return {axis.output_size};
     if (EndsWith(name, "indices") || EndsWith(name, "weights")) {
       if (HasInput("row_weights")) return {axis.output_size, axis.taps};
       return HasInput("row_fractions") ? Shape{axis.output_size, 2} : Shape{axis.output_size};
@@ -179,6 +182,12 @@ class ArbitraryCall final : public Attributes, public Context {
         const int64_t index =
             scrambled ? static_cast<int64_t>(choices_.Noise() % (axis.input_size + 2)) - 1 : regular;
         values[i] = std::clamp(index, -margin, axis.input_size - 1 + margin);
+      } else if (EndsWith(name, "weights")) {
+        values[i] = scrambled && !truncates_ ? choices_.Noise() : IntegerWeight(taps);
+      } else if (EndsWith(name, "ties") || name == "vertical_first") {
+        values[i] = scrambled || count == 1 ? choices_.Noise() % 2 : 0;
+      } else if (name == "tail" || name == "area") {
+        values[i] = choices_.Between(0, 9);
       } else {
         values[i] = choices_.Between(-8, 8);
       }
@@ -187,6 +196,14 @@ class ArbitraryCall final : public Attributes, public Context {
       const int64_t place = choices_.Noise() % count;
       values[place] = choices_.Between(0, 1) ? choices_.WildInt() : values[place] + 1;
     }
+  }
+
+  // Of a size that seldom saturates the result.
+  int32_t IntegerWeight(int64_t taps) {
+    if (std::string(definition_.name).find("Mean") != std::string::npos) return choices_.Noise() % 4 != 0;
+    const int64_t share = (HasInput("row_ties") ? 1 << 11 : 1 << 22) / taps;
+    if (choices_.Noise() % 4 == 0) return choices_.Noise() % 2 * share;
+    return truncates_ ? choices_.Noise() % (share + 1) : choices_.Noise() % (3 * share) - share / 2;
   }
 
   void* Allocate(const Shape& shape) override {
@@ -215,6 +232,7 @@ class ArbitraryCall final : public Attributes, public Context {
   const int64_t images_;
   const int64_t boxes_;
   int64_t channels_;
+  bool truncates_;
   Axis axes_[2];
   std::vector<std::vector<uint8_t>> buffers_;
   Type output_type_ = Type::kAny;

@@ -13,16 +13,27 @@ def pytorch_resize(image, **parameters):
 
 def opencv_resize(image, interpolation, dsize=None, **factors):
     flag = getattr(cv2, f"INTER_{interpolation}")
-    return np.stack([np.atleast_3d(cv2.resize(each, dsize, interpolation=flag, **factors)) for each in image])
+    used_ipp = cv2.ipp.useIPP()
+    cv2.ipp.setUseIPP(used_ipp and interpolation != "CUBIC")
+    try:
+        return np.stack([np.atleast_3d(cv2.resize(x, dsize, interpolation=flag, **factors)) for x in image])
+    finally:
+        cv2.ipp.setUseIPP(used_ipp)
 
 
-def pillow_resize(image, resample, size):
-    def resized(array):
-        return np.asarray(Image.fromarray(array).resize(size, Image.Resampling[resample]))
+def pillow_resize(image, resample, size, mode=None, **others):
+    return each_picture(image, lambda x: x.resize(size, Image.Resampling[resample], **others), mode)
 
-    if image.dtype == np.uint8 and image.shape[3] == 3:
-        return np.stack([resized(each) for each in image])
-    return np.stack([np.dstack([resized(plane) for plane in each.transpose(2, 0, 1)]) for each in image])
+
+def each_picture(image, apply, mode=None):
+    """With the mode CMYK, no channel is alpha."""
+
+    def applied(array):
+        return np.asarray(apply(Image.fromarray(array)))
+
+    if image.dtype == np.uint8 and image.shape[3] in ((3,) if mode == "CMYK" else (2, 3, 4)):
+        return np.stack([applied(each) for each in image])
+    return np.stack([np.dstack([applied(plane) for plane in each.transpose(2, 0, 1)]) for each in image])
 
 
 def installed_version(framework):

@@ -1,15 +1,17 @@
 """cv2.resize."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
 import numpy as np
 
+from halfpixel._dialects import opencv_bytes
 from halfpixel._parameters import Factor
 from halfpixel._sampling import kernels
 from halfpixel._sampling.arithmetic import Arithmetic, Bilinear, Separable
 from halfpixel._sampling.arrays import Array, where
+from halfpixel._sampling.byte_passes import ByteRule, predates_byte_ops
 from halfpixel._sampling.grids import (
     AdjustedGrid,
     Alignment,
@@ -43,6 +45,10 @@ _KERNELS = {"CUBIC": kernels.Cubic(-0.75), "LANCZOS4": kernels.Lanczos(4)}
 _AREA_SLIVER = 1e-3
 _EXACT_PLACES = 256
 _EXACT_BITS = 16
+_IPP_NOTE = (
+    "It follows OpenCV's own cubic. IPP's, which the x86-64 wheels run unless cv2.ipp.setUseIPP(False) is "
+    "called, differs by one step on a few values in a hundred."
+)
 
 
 OPS = ("resize",)
@@ -57,11 +63,11 @@ class InterAreaSampler(Sampler):
 
     def taps(self, axis: Axis) -> Taps:
         step = self.grid.step(axis)
-        start = axis.outputs(str(step.dtype)).column() * step
-        end = (start + step).at_most(axis.source.astype(step.dtype))
+        start, length = axis.outputs(str(step.dtype)).column() * step, axis.source.astype(step.dtype)
+        end = (start + step).at_most(length)
         pixels = windows(start.floor(), end.ceil() - 1, axis)
         covered = (pixels + 1).at_most(end) - pixels.at_least(start)
-        weights = where(covered > self.sliver, covered / (end - start), 0)
+        weights = where(covered > self.sliver, covered / step.at_most(length - start), 0)
         return Taps(clamped(pixels, axis), weights.astype(np.float32))
 
     def method(self) -> Method:
@@ -117,6 +123,15 @@ def resize_ops(
     interpolation: str, dtype: np.dtype, factors: tuple[float, float] | None = None, version: str = "5"
 ) -> list[ImageOp[ResizeSpec]]:
     """One op, or one for each range of sizes. `factors` is (fy, fx), given in place of a size."""
+    ops = _float_ops(interpolation, dtype, factors, version)
+    if dtype != np.uint8 or interpolation.startswith("NEAREST"):
+        return ops
+    return [each for op in ops for each in _on_bytes(interpolation, op)]
+
+
+def _float_ops(
+    interpolation: str, dtype: np.dtype, factors: tuple[float, float] | None, version: str
+) -> list[ImageOp[ResizeSpec]]:
     settings: dict[str, object] = {"interpolation": interpolation}
     if factors:
         settings |= {"fx": factors[1], "fy": factors[0]}
@@ -158,9 +173,29 @@ def resizes(dtype: np.dtype, factor: float | None = None) -> Iterator[ImageOp[Re
 
 def restore(at: LocatedOp, settings: Mapping[str, Any]) -> list[ImageOp[ResizeSpec]]:
     factors = (settings["fy"], settings["fx"]) if "fx" in settings else None
-    return resize_ops(
-        settings["interpolation"], np.dtype(at.input_dtype), factors, settings.get("version", "5")
-    )
+    ops = _float_ops if predates_byte_ops(at.emitted) else resize_ops
+    return ops(settings["interpolation"], np.dtype(at.input_dtype), factors, settings.get("version", "5"))
+
+
+def _on_bytes(interpolation: str, op: ImageOp[ResizeSpec]) -> list[ImageOp[ResizeSpec]]:
+    rows, columns = op.spec.rows, op.spec.columns
+
+    def following(rule: ByteRule, *notes: str) -> ImageOp[ResizeSpec]:
+        return replace(op, spec=replace(op.spec, on_bytes=rule), notes=notes, inexact_because=None)
+
+    if isinstance(rows, InterAreaSampler):
+        whole = opencv_bytes.WholeAreaBytes(rows.grid, columns.grid)
+        return following(whole).split(
+            following(opencv_bytes.FractionalAreaBytes(rows, columns)), whole.applies
+        )
+    match interpolation:
+        case "CUBIC":
+            return [following(opencv_bytes.CubicBytes(rows.grid, columns.grid), _IPP_NOTE)]
+        case "LANCZOS4":
+            return [following(opencv_bytes.Lanczos4Bytes(rows.grid, columns.grid))]
+        case "LINEAR_EXACT":
+            return [following(opencv_bytes.LinearExactBytes(rows.grid, columns.grid))]
+    return [following(opencv_bytes.LinearBytes(rows.grid, columns.grid, is_area=interpolation == "AREA"))]
 
 
 def _sampler(interpolation: str, dtype: np.dtype, factor: float | None, shrinks: bool) -> Sampler:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -10,7 +10,15 @@ import numpy as np
 from halfpixel._parameters import Factor
 from halfpixel._sampling import kernels
 from halfpixel._sampling.arithmetic import Arithmetic, Bilinear, Separable
-from halfpixel._sampling.arrays import Array, arange, where
+from halfpixel._sampling.arrays import Array, arange, known, stack, where
+from halfpixel._sampling.byte_passes import (
+    WEIGHT_BITS,
+    BytePasses,
+    ByteRule,
+    StoredPasses,
+    in_fixed_point,
+    predates_byte_ops,
+)
 from halfpixel._sampling.grids import (
     AdjustedGrid,
     Alignment,
@@ -31,6 +39,8 @@ from halfpixel._sampling.samplers import (
     Nearest,
     Sampler,
     Taps,
+    antialiased_taps,
+    clamped,
     mean_taps,
     windows,
 )
@@ -45,6 +55,9 @@ _ANTIALIAS_KERNELS = {
 }
 # Up to this sum of the output's dimensions, nearest runs in another kernel, which rounds in its own way.
 _SMALL_OUTPUT = 128
+_AVX2_NOTE = (
+    "It follows PyTorch on x86-64 with AVX2. Elsewhere PyTorch blends in floats, within one step of this."
+)
 
 
 OPS = ("interpolate",)
@@ -97,6 +110,61 @@ class NearestExactGrid(AdjustedGrid):
 
 
 @dataclass(frozen=True)
+class InterpolateBytes(ByteRule):
+    """Float64 weights, rounded to as many bits as let an axis's largest one fit an int16."""
+
+    mode: str
+    align_corners: bool
+    antialias: bool
+    row_factor: float | None
+    column_factor: float | None
+
+    def passes(self, rows: Axis, columns: Axis, channels: Array) -> BytePasses:
+        down, across = self._taps(rows, self.row_factor), self._taps(columns, self.column_factor)
+        return StoredPasses(down, across, self.goes_vertical_first(rows, columns))
+
+    def _taps(self, axis: Axis, factor: float | None) -> Taps:
+        source, target = (length.astype(np.float64) for length in (axis.source, axis.target))
+        if self.align_corners:
+            step = where(target > 1, (source - 1) / (target - 1).at_least(1), 0)
+        else:
+            step = source / target if factor is None else known(1 / factor, np.float64)
+        copies, outputs = source.equals(target), axis.outputs("float64")
+        step = where(copies, 1, step)
+        if self.antialias:
+            kernel = (
+                kernels.Lanczos(3, flat_within=0) if self.mode == "lanczos" else _ANTIALIAS_KERNELS[self.mode]
+            )
+            taps = antialiased_taps(kernel, step * (outputs + 0.5), step, axis, copies)
+            largest = taps.weights.largest()
+        else:
+            positions = step * outputs if self.align_corners else step * (outputs + 0.5) - 0.5
+            taps, largest = self._clamped_taps(positions, axis)
+        powers = known(2.0 ** np.arange(1, WEIGHT_BITS + 1))
+        return in_fixed_point(taps, where(largest * powers + 0.5 < 1 << 15, powers, 1).largest())
+
+    def _clamped_taps(self, positions: Array, axis: Axis) -> tuple[Taps, Array]:
+        """Taps past an edge add their weights to its pixel. Sums on the way count towards the largest too."""
+        kernel = kernels.Triangle() if self.mode == "bilinear" else kernels.Cubic(-0.75)
+        positions = positions.at_least(0) if self.mode == "bilinear" else positions
+        last = (axis.source - 1).astype(np.float64)
+        # PyTorch rounds down a float32.
+        below = positions.astype(np.float32).floor().astype(np.float64).at_most(last)
+        fractions, offsets = (
+            (positions - below).clip(0, 1),
+            range(1 - int(kernel.radius), int(kernel.radius) + 1),
+        )
+        pixels = [clamped(below + offset, axis) for offset in offsets]
+        sums = [kernel.weights(fractions - offset) for offset in offsets]
+        kept = list(sums)
+        for tap in range(1, len(sums)):
+            repeats = pixels[tap].equals(pixels[tap - 1])
+            kept[tap - 1] = where(repeats, 0, sums[tap - 1])
+            kept[tap] = sums[tap] = where(repeats, sums[tap - 1] + sums[tap], sums[tap])
+        return Taps(stack(pixels), stack(kept)), stack(sums).largest()
+
+
+@dataclass(frozen=True)
 class Interpolate:
     mode: str
     dtype: np.dtype
@@ -131,7 +199,13 @@ class Interpolate:
             arithmetic: Arithmetic = Bilinear.BLEND if blends else Separable(stores_first_pass=not is_float)
             spec = ResizeSpec(rows, columns, arithmetic, channels_first=True, rounding=Rounding.ADD_HALF)
             reason = "PyTorch's roundings depend on the processor and on the tensor's memory format"
-            return [ImageOp(FRAMEWORK, "interpolate", settings, spec, inexact_because=reason)]
+            if is_float:
+                return [ImageOp(FRAMEWORK, "interpolate", settings, spec, inexact_because=reason)]
+            spec = replace(
+                spec, on_bytes=InterpolateBytes(self.mode, self.align_corners, self.antialias, *factors)
+            )
+            notes = (_AVX2_NOTE,) if isinstance(rows, Linear) else ()
+            return [ImageOp(FRAMEWORK, "interpolate", settings, spec, notes=notes)]
         small, large = (
             ImageOp(FRAMEWORK, "interpolate", settings, ResizeSpec(rows, columns, channels_first=True))
             for rows, columns in (
@@ -178,7 +252,10 @@ def restore(at: LocatedOp, settings: Mapping[str, Any]) -> list[ImageOp[ResizeSp
         (settings.get(key, False) for key in ("align_corners", "antialias")),
         settings.get("scale_factor"),
     )
-    return Interpolate(settings["mode"], np.dtype(at.input_dtype), next(flags), next(flags), factors).ops()
+    ops = Interpolate(settings["mode"], np.dtype(at.input_dtype), next(flags), next(flags), factors).ops()
+    if predates_byte_ops(at.emitted):
+        return [replace(op, spec=replace(op.spec, on_bytes=None), notes=()) for op in ops]
+    return ops
 
 
 def _grid(alignment: Alignment, factor: float | None, overriding: tuple[int, ...] = ()) -> Grid:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import onnx_ir as ir
@@ -81,19 +80,14 @@ class StandInRunner(Runner):
 
 
 def _calls(key: int, at: LocatedOp) -> Iterator[LocatedOp]:
-    """The op with its channels last: once for each node that it is written as."""
+    """The op with its channels last, if its operands follow from the shapes."""
     spec, dtype = at.op.spec, at.input_dtype
     lengths = [length for length in (*(at.input_shape or ()), *(at.output_shape or ())) if length]
     if spec is None or spec.family is None or len(lengths) != 8 or not set(spec.roles) <= {Role.SIZE}:
         return
     shape, size = np.array(lengths[:4]), np.array(at.output_sides)
-    steps: list[tuple[Any, np.ndarray]] = [(spec, size)]
     if isinstance(spec, ResizeSpec):
         shape = shape[[0, 2, 3, 1]] if spec.channels_first else shape
         spec = replace(spec, channels_first=False)
-        halfway = np.where(np.arange(2) == spec.separable.order[0], size, shape[1:3])
-        steps = list(zip(spec.passes.values(), (halfway, size), strict=False)) or [(spec, size)]
-    for step, target in steps:
-        operands = (noise_like(np.zeros(shape, dtype)), *[target] * len(step.roles))
-        yield LocatedOp.traced(at.name, replace(at.op, spec=step), operands, key)
-        shape[1:3], dtype = target, step.output_dtype(dtype)
+    operands = (noise_like(np.zeros(shape, dtype)), *[size] * len(spec.roles))
+    yield LocatedOp.traced(at.name, replace(at.op, spec=spec), operands, key)

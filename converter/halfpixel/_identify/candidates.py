@@ -52,7 +52,7 @@ def candidates(
             if (labels is None or label in labels) and op.applies(rows, columns):
                 passes = Passes(table(op.spec.rows, 0), table(op.spec.columns, 1))
                 if op.spec.stores_first_pass:
-                    columns_first = not op.spec.separable.vertical_first
+                    columns_first = not op.spec.in_order(rows, columns).separable.vertical_first
                     passes = replace(passes, columns_first=columns_first, between=given)
                 found.append(CandidateResize(op, given, label, passes))
     return found

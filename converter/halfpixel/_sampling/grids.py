@@ -21,6 +21,8 @@ class Axis:
     target: Array
     scale: Array | None = None
     offset: Array | None = None
+    # The float32 start and end of the stretch that is resized, for an op that takes them as an input.
+    region: tuple[Array, Array] | None = None
 
     @classmethod
     def of(cls, source: int, target: int) -> "Axis":
@@ -28,9 +30,12 @@ class Axis:
 
     @property
     def is_known(self) -> bool:
-        return all(
-            part is None or part.is_known for part in (self.source, self.target, self.scale, self.offset)
-        )
+        parts = (self.source, self.target, self.scale, self.offset, *(self.region or ()))
+        return all(part is None or part.is_known for part in parts)
+
+    @property
+    def region_ends(self) -> tuple[Array, Array]:
+        return self.region or (known(0, np.float32), self.source.astype(np.float32))
 
     def outputs(self, dtype: str = "float32") -> Array:
         return arange(self.target).astype(dtype)
@@ -95,6 +100,10 @@ class Grid(ABC):
     @property
     def takes_operands(self) -> bool:
         """Whether its scale or offset comes at run time, with the axis."""
+        return False
+
+    @property
+    def takes_region(self) -> bool:
         return False
 
 

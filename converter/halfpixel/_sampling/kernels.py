@@ -4,6 +4,8 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
+import numpy as np
+
 from halfpixel._sampling.arrays import Array, known, where
 
 
@@ -37,6 +39,16 @@ class Box(Kernel):
     def weights(self, distance: Array) -> Array:
         x = abs(distance)
         return ((x < 0.5).astype(x.dtype) + (x <= 0.5).astype(x.dtype)) * 0.5
+
+
+@dataclass(frozen=True)
+class HalfOpenBox(Kernel):
+    """1 within half a pixel. Of the two pixels on its boundaries, only the later counts."""
+
+    name, radius = "box", 0.5
+
+    def weights(self, distance: Array) -> Array:
+        return ((distance > -0.5) & (distance <= 0.5)).astype(distance.dtype)
 
 
 @dataclass(frozen=True)
@@ -81,6 +93,8 @@ class Mitchell(Kernel):
 @dataclass(frozen=True)
 class Lanczos(Kernel):
     lobes: int
+    # Closer than this, the weight is 1.
+    flat_within: float = 1e-3
     is_transcendental = True
 
     @property
@@ -91,7 +105,9 @@ class Lanczos(Kernel):
         x, pi = abs(distance), known(math.pi, distance.dtype)
         angle = pi * x
         windowed = angle.sin() * self.lobes * (angle / self.lobes).sin() / (pi * pi * x * x)
-        return where(x < 1e-3, 1, where(x > self.lobes, 0, windowed))
+        return where(
+            (x < self.flat_within) if self.flat_within else x.equals(0), 1, where(x > self.lobes, 0, windowed)
+        )
 
     @property
     def name(self) -> str:
@@ -100,15 +116,42 @@ class Lanczos(Kernel):
 
 @dataclass(frozen=True)
 class Hamming(Kernel):
-    """One lobe of a sinc, under a Hamming window."""
+    """One lobe of a sinc, under a Hamming window whose two constants are float32."""
 
     name, radius = "hamming", 1.0
 
     def weights(self, distance: Array) -> Array:
         x = abs(distance)
         angle = x * math.pi
-        windowed = angle.sin() / angle * ((angle + math.pi / 2).sin() * 0.46 + 0.54)
-        return where(x < 1e-6, 1, where(x < 1, windowed, 0))
+        window = (angle + math.pi / 2).sin() * float(np.float32(0.46)) + float(np.float32(0.54))
+        return where(x.equals(0), 1, where(x < 1, angle.sin() / angle * window, 0))
+
+
+@dataclass(frozen=True)
+class MagicSharp(Kernel):
+    """Costella's Magic Kernel Sharp: the quadratic B-spline, convolved with a few sharpening taps."""
+
+    year: int
+    # From the middle outwards, in any scale.
+    taps: tuple[int, ...]
+
+    def weights(self, distance: Array) -> Array:
+        x = abs(distance).at_most(self.radius)
+        nearest = x.round_even()
+        t, taps = (
+            x - nearest,
+            np.array([self.taps[1], *self.taps, 0, 0, 0]) / (2 * sum(self.taps) - self.taps[0]),
+        )
+        before, at, after = (known(taps[i:], x.dtype).take(nearest.astype(np.int32)) for i in range(3))
+        return at * (0.75 - t * t) + (before * (0.5 - t) * (0.5 - t) + after * (t + 0.5) * (t + 0.5)) * 0.5
+
+    @property
+    def radius(self) -> float:
+        return len(self.taps) + 0.5
+
+    @property
+    def name(self) -> str:
+        return f"magic kernel sharp {self.year}"
 
 
 @dataclass(frozen=True)

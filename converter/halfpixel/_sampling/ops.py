@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -46,12 +47,16 @@ class ImageOp(Generic[SpecT]):
     kernels: str | None = None
 
     def split(self, other: "ImageOp[Any]", holds: Callable[[Axis, Axis], Array]) -> "list[ImageOp[SpecT]]":
-        """This op where `holds`, and the other elsewhere."""
+        """This op where `holds`, and the other elsewhere: each only where its own condition holds too."""
         if other == self:
             return [self]
+
+        def chosen(op: ImageOp[Any], outcome: int, rows: Axis, columns: Axis) -> Array:
+            is_due = holds(rows, columns).astype(np.int32).equals(outcome)
+            return is_due if op.condition is None else is_due & op.condition(rows, columns)
+
         return [
-            replace(self, condition=holds),
-            replace(other, condition=lambda rows, columns: holds(rows, columns).astype(np.int32) < 1),
+            replace(op, condition=partial(chosen, op, outcome)) for op, outcome in ((self, 1), (other, 0))
         ]
 
     def applies(self, rows: Axis, columns: Axis) -> bool:
@@ -99,6 +104,14 @@ class LocatedOp:
     @property
     def spatial_axes(self) -> tuple[int | None, int]:
         return self.axes or (self.op.spec.spatial_axes if self.op.spec else (1, 2))
+
+    @property
+    def channel_axis(self) -> int:
+        return 1 if self.spatial_axes == (2, 3) else 3
+
+    @property
+    def channels(self) -> int | None:
+        return dict(enumerate(self.input_shape or ())).get(self.channel_axis)
 
     @property
     def input_sides(self) -> Size:

@@ -1,7 +1,7 @@
 """A whole resize: a sampler for each axis, and what happens to the values."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, ClassVar
 
@@ -10,6 +10,7 @@ import numpy.typing as npt
 
 from halfpixel._sampling.arithmetic import Arithmetic, Bilinear, FixedPoint, Requantization, Separable
 from halfpixel._sampling.arrays import Array, known
+from halfpixel._sampling.byte_passes import ByteRule
 from halfpixel._sampling.grids import Alignment, Axis, RatioGrid
 from halfpixel._sampling.rounding import Rounding
 from halfpixel._sampling.samplers import Edge, Filtered, Linear, Nearest, Sampler
@@ -53,6 +54,8 @@ class ResizeSpec(ResizeLike):
     requantization: Requantization = field(default_factory=Requantization)
     # In the input's own type, before any dequantization.
     border_value: float = 0.0
+    # What is computed on uint8. The samplers are then its close likeness, by which resizes are compared.
+    on_bytes: ByteRule | None = None
 
     @classmethod
     def of(cls, sampler: Sampler, **rest: Any) -> "ResizeSpec":
@@ -60,6 +63,8 @@ class ResizeSpec(ResizeLike):
 
     @property
     def roles(self) -> tuple[Role, ...]:
+        if self.rows.grid.takes_region:
+            return (Role.SIZE, Role.REGION)
         is_placed = self.rows.grid.takes_operands or self.columns.grid.takes_operands
         return (Role.SIZE, Role.SCALE, Role.TRANSLATION) if is_placed else (Role.SIZE,)
 
@@ -77,7 +82,7 @@ class ResizeSpec(ResizeLike):
 
     @property
     def is_transcendental(self) -> bool:
-        return self.rows.is_transcendental
+        return self.rows.is_transcendental and self.on_bytes is None
 
     @property
     def separable(self) -> Separable:
@@ -89,18 +94,27 @@ class ResizeSpec(ResizeLike):
         return self.separable.stores_first_pass
 
     @property
-    def passes(self) -> dict[int, "ResizeSpec"]:
-        """By axis and in order, the float32 passes of a resize that clips between them. Else none.
+    def clips_first_pass(self) -> bool:
+        """Whether what overshoots is cut off between the passes. That shows beside sharp edges."""
+        return self.stores_first_pass and isinstance(self.rows, Filtered) and self.rows.kernel.radius > 1
 
-        Rounding the first pass moves a result by under one step, so a model need not follow it. Clipping
-        what overshoots shows beside sharp edges, and no single Resize does that.
-        """
-        if not (self.stores_first_pass and isinstance(self.rows, Filtered) and self.rows.kernel.radius > 1):
+    @property
+    def passes(self) -> dict[int, "ResizeSpec"]:
+        """By axis and in order, the float32 resizes as which the first release wrote one that clips."""
+        if not self.clips_first_pass:
             return {}
         kept = replace(self.rows, grid=RatioGrid(Alignment.CENTERS))
-        single = replace(self, arithmetic=Separable(self.separable.vertical_first), to_float32=True)
+        single = replace(
+            self, arithmetic=Separable(self.separable.vertical_first), to_float32=True, on_bytes=None
+        )
         by_axis = replace(single, columns=kept), replace(single, rows=kept)
         return {axis: by_axis[axis] for axis in self.separable.order}
+
+    def in_order(self, rows: Axis, columns: Axis) -> "ResizeSpec":
+        """With the order of the passes that it has at these known lengths."""
+        if self.on_bytes is None or not self.on_bytes.goes_vertical_first(rows, columns).numpy():
+            return self
+        return replace(self, arithmetic=replace(self.separable, vertical_first=True))
 
     def output_dtype(self, input_dtype: npt.DTypeLike) -> np.dtype:
         return np.dtype(np.float32 if self.to_float32 else input_dtype)
@@ -133,6 +147,9 @@ class ResizeSpec(ResizeLike):
         def then(result: Array) -> Array:
             return self.from_real(self.requantization.dequantize(result), dtype)
 
+        if self.on_bytes is not None:
+            passes = self.on_bytes.passes(rows, columns, inputs.channels)
+            return KernelCall(passes.op_type, passes.operands, attributes | passes.attributes)
         if isinstance(self.rows, Nearest) and isinstance(self.columns, Nearest):
             indices = (self.rows.indices(rows), self.columns.indices(columns))
             return KernelCall("ResizeNearest", indices, attributes, lambda x: self.from_picked(x, dtype))
@@ -157,15 +174,19 @@ class ResizeSpec(ResizeLike):
 
     def reference(self, image: np.ndarray, *operands: npt.ArrayLike) -> np.ndarray:
         pixels = image.transpose(0, 2, 3, 1) if self.channels_first else image
-        size, *placement = (np.asarray(operand) for operand in operands)
+        given = {role: known(x, np.float32) for role, x in zip(self.roles[1:], operands[1:], strict=True)}
         rows, columns = (
-            Axis(known(n, np.int32), known(m, np.int32), *(known(x, np.float32) for x in others))
-            for n, m, *others in zip(pixels.shape[1:3], size, *placement, strict=True)
+            placed(Axis.of(pixels.shape[1 + index], length), index, given)
+            for index, length in enumerate(np.asarray(operands[0]))
         )
         result = self._resized(pixels, rows, columns).numpy()
         return np.ascontiguousarray(result.transpose(0, 3, 1, 2) if self.channels_first else result)
 
     def _resized(self, pixels: np.ndarray, rows: Axis, columns: Axis) -> Array:
+        if self.on_bytes is not None:
+            return known(
+                self.on_bytes.passes(rows, columns, known(pixels.shape[3], np.int32)).resized(pixels)
+            )
         if isinstance(self.rows, Nearest) and isinstance(self.columns, Nearest):
             picked = pixels[:, self.rows.indices(rows).numpy()][:, :, self.columns.indices(columns).numpy()]
             return self.from_picked(known(picked), pixels.dtype)
@@ -185,3 +206,16 @@ class ResizeSpec(ResizeLike):
             real = self.from_real(real, pixels.dtype).astype(np.float32)
         real = known(taps[second].summed(real.numpy(), second + 1))
         return self.from_real(real * taps[0].gain_with(taps[1]), pixels.dtype)
+
+
+def placed(axis: Axis, index: int, operands: Mapping[Role, Array]) -> Axis:
+    """The rows (0) or the columns (1), with their share of an op's inputs after its size."""
+
+    def entry(role: Role, at: int = index) -> Array:
+        return operands[role].take(known(at, np.int32))
+
+    if Role.SCALE in operands:
+        return replace(axis, scale=entry(Role.SCALE), offset=entry(Role.TRANSLATION))
+    if Role.REGION in operands:
+        return replace(axis, region=(entry(Role.REGION), entry(Role.REGION, index + 2)))
+    return axis

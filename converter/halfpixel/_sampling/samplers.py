@@ -23,7 +23,7 @@ class Taps:
     """
 
     indices: Array  # int32 [m, taps]
-    weights: Array  # float32 [m, taps]
+    weights: Array  # [m, taps]: float32, from a sampler
     divisor: Array | None = None
 
     def summed(self, real: np.ndarray, axis: int) -> np.ndarray:
@@ -34,6 +34,9 @@ class Taps:
             for indices, weights in zip(self.indices.numpy().T, self.weights.numpy().T, strict=True):
                 total += np.where(weights != 0, lines[..., indices] * weights, np.float32(0))
         return np.moveaxis(total, -1, axis)
+
+    def in_float32(self) -> "Taps":
+        return replace(self, weights=self.weights.astype(np.float32))
 
     def divided_weights(self) -> np.ndarray:
         weights = self.weights.numpy().astype(np.float64)
@@ -186,6 +189,26 @@ class Filtered(Sampler):
 
 
 @dataclass(frozen=True)
+class Blocks(Sampler):
+    """The mean of each block of one whole step's pixels. The image may cut the last block short."""
+
+    def members(self, axis: Axis) -> Taps:
+        """With an int32 weight of 1 for each pixel of a block."""
+        step = self.grid.step(axis).round_even()
+        first = axis.outputs(str(step.dtype)).column() * step
+        last = (first + step).at_most(axis.source.astype(step.dtype)) - 1
+        pixels = windows(first, last, axis)
+        return Taps(clamped(pixels, axis), (pixels <= last).astype(np.int32))
+
+    def taps(self, axis: Axis) -> Taps:
+        members = self.members(axis)
+        return mean_taps(members.indices, members.weights, axis)
+
+    def method(self) -> Method:
+        return Method("block average")
+
+
+@dataclass(frozen=True)
 class Extrapolated(Sampler):
     """Another sampler, except that a position beyond the first or last pixel gives the border value."""
 
@@ -245,6 +268,21 @@ def normalized(weights: Array) -> Array:
     totals = weights.row_sums()
     usable = abs(totals) >= 1000 * float(np.finfo(np.float32).tiny)
     return weights * where(usable, 1 / totals, 0)
+
+
+def antialiased_taps(kernel: Kernel, centers: Array, step: Array, axis: Axis, copies: Array) -> Taps:
+    """Filtered's taps in float64, in the one order of operations that fixed-point resizes share.
+
+    Where the axis is one that the library `copies`, each output is the pixel under its centre.
+    """
+    centers, widening = centers.column(), step.at_least(1)
+    reach = where(copies, 0.5, widening * kernel.radius)
+    first = (centers - reach + 0.5).floor().at_least(0)
+    last = (centers + reach + 0.5).floor().at_most(axis.source.astype(np.float64)) - 1
+    pixels = windows(first, last, axis)
+    weights = where(pixels <= last, kernel.weights((pixels - centers + 0.5) * (1 / widening)), 0)
+    totals = weights.row_sums()
+    return Taps(clamped(pixels.at_most(last), axis), weights / where(totals.equals(0), 1, totals))
 
 
 def mean_taps(pixels: Array, counted: Array, axis: Axis) -> Taps:

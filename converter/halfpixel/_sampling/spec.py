@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 import numpy.typing as npt
 
-from halfpixel._sampling.arrays import Array
+from halfpixel._sampling.arrays import Array, unknown
 from halfpixel._sampling.grids import Axis
 from halfpixel._shapes import Shape, Size
 
@@ -29,6 +29,7 @@ class Role(Enum):
     SIZE = auto()  # int32 (height, width) of the output
     SCALE = auto()  # float32 (rows, columns)
     TRANSLATION = auto()  # float32 (rows, columns)
+    REGION = auto()  # float32 (top, left, bottom, right), in pixels
     BOXES = auto()  # float32 [K, 4]: top, left, bottom, right
     BOX_INDICES = auto()  # int32 [K]
     OFFSETS = auto()  # float32 [N, 2]
@@ -44,6 +45,8 @@ class OpInputs:
     # The image's int32 (height, width).
     size: Array
     axes: tuple[Axis, ...]
+    # Their int32 number, for the resizes that ask.
+    channels: Array = field(default_factory=lambda: unknown(np.int32))
 
 
 @dataclass(frozen=True)

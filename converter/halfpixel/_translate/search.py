@@ -93,7 +93,7 @@ def _match(task: SourceResize, target: CallWriter, candidate: _CallSetting) -> C
     spec, mismatch = candidate.spec_at(task.samples[0]), task.mismatch
     worst = _worst(_distances(task, candidate, task.samples))
     op = next(op for op in candidate.ops if op.spec is spec)
-    if task.spec.passes and not spec.passes:
+    if task.spec.clips_first_pass and not spec.clips_first_pass:
         lobes = max(map(gain, (spec.rows, spec.columns), task.samples[0]))
         if (overshoot := (lobes - 1) / 2 * lobes) > error_budget(task.spec, task.dtype):
             worst, mismatch = replace(worst, largest=worst.largest + overshoot, pixels=1.0), _CLIPS
@@ -151,7 +151,7 @@ def _keeps_values(task: SourceResize, target: CallWriter, spec: ResizeSpec, dtyp
         and result == task.output_dtype
         and spec.requantization == task.spec.requantization
         and (task.spec.stores_first_pass or not spec.stores_first_pass)
-        and (bool(task.spec.passes) or not spec.passes)
+        and (task.spec.clips_first_pass or not spec.clips_first_pass)
     )
 
 

@@ -165,7 +165,8 @@ _PER_WINDOW = (
     "The source takes each window's place at run time, and this call crops every image at its corner."
 )
 _FILLS = "The source's scale and offset come at run time. They are taken as output / input length, and 0."
-_CONDITIONS = {Role.BOXES: _PER_BOX, Role.OFFSETS: _PER_WINDOW, Role.SCALE: _FILLS}
+_WHOLE = "The source works out at run time which region it resizes. That is taken as the whole image."
+_CONDITIONS = {Role.BOXES: _PER_BOX, Role.OFFSETS: _PER_WINDOW, Role.SCALE: _FILLS, Role.REGION: _WHOLE}
 
 
 def as_source_resize(located: LocatedOp, source: ResizeLike) -> SourceResize:

@@ -39,7 +39,7 @@ class OpChecker:
 
     def check_all(self, calls: Sequence[LocatedOp], sites: Sequence[TappedNode]) -> list[OpCheck]:
         """Ops that agree with a node claim it first, so that order does not matter where shapes are alike."""
-        free, checks = list(sites), {}
+        calls, free, checks = [part for call in calls for part in _as_written(call, sites)], list(sites), {}
         tried: dict[tuple[int, TappedNode], OpCheck] = {}
         for must_match in (True, False):
             for index, call in enumerate(calls):
@@ -122,6 +122,18 @@ def repeatable_size(call: LocatedOp, shape: Sequence[int]) -> tuple[int, int]:
 def _result(call: LocatedOp, verdict: Verdict, finding: str, **fields: Any) -> OpCheck:
     given = {"source": call.op, "input_shape": call.input_shape, "input_dtype": call.input_dtype}
     return OpCheck(call.name, verdict, finding, **given, **fields)  # type: ignore[arg-type]
+
+
+def _as_written(call: LocatedOp, sites: Sequence[TappedNode]) -> list[LocatedOp]:
+    """The op, or each of its passes where the model has a float node for each, as the first release wrote."""
+    spec, named = call.op.spec, [site for site in sites if _is_named_after(site, call)]
+    if not (isinstance(spec, ResizeSpec) and spec.clips_first_pass) or len(named) < 2:
+        return [call]
+    image, size = call.operands
+    (axis, first), (_, second) = spec.in_order(*map(Axis.of, image.shape[1:3], size)).passes.items()
+    halfway = np.where(np.arange(2) == axis, size, image.shape[1:3])
+    steps = ((first, (image, halfway)), (second, (first.reference(image, halfway), size)))
+    return [LocatedOp.traced(call.name, replace(call.op, spec=x), given, call.handle) for x, given in steps]
 
 
 def _candidates(call: LocatedOp, sites: Sequence[TappedNode]) -> list[TappedNode]:

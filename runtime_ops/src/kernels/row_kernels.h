@@ -98,6 +98,45 @@ struct Tap {
   float weight;
 };
 
+// How the passes over a uint8 image sum and round. docs/ops.md has the formulas.
+enum class ByteArithmetic {
+  kStored,          // ResizeFixedPoint
+  kWide,            // ResizeFixedPointWide
+  kTruncated,       // The same, with `truncates`.
+  kFloat,           // ResizeSeparableRounded
+  kMeanFixedPoint,  // ResizeMeanFixedPoint
+  kMeanFloat,       // ResizeMeanRounded
+};
+constexpr int kByteArithmeticCount = 6;
+// The fractional bits of a fixed-point sum.
+constexpr int kByteWeightBits = 22;
+constexpr int kInterleavedByteRows = 16;
+
+struct ByteTap {
+  int32_t index;
+  uint32_t weight;  // The bits of an int32, or for kFloat of a float32.
+};
+
+// What turns one output row's sums into bytes.
+struct ByteEnding {
+  // For each element, and for the row. A mean has their total weights. Else 1 sends ties to even, and null is
+  // all 0.
+  const uint32_t* columns;
+  uint32_t row;
+  uint32_t area;
+  float gain;
+};
+
+struct ByteKernels {
+  // Sums each output pixel x of interleaved rows, over taps[bounds[x]] up to taps[bounds[x + 1]]. kStored
+  // gives interleaved bytes. The others give 32-bit sums, as one block for `deinterleave` after another.
+  void (*sum_columns)(const uint8_t* input, const ByteTap* taps, const int64_t* bounds, int64_t pixels,
+                      int64_t channels, void* output);
+  // Sums rows of what `sum_columns` gives, each with its tap's weight, into bytes.
+  void (*sum_rows)(const void* const* rows, const ByteTap* taps, int64_t tap_count, ByteEnding ending,
+                   int64_t length, uint8_t* output);
+};
+
 struct RowKernels {
   void (*to_float)(const void* input, ElementType type, Quantization quantization, int64_t length,
                    float* output);
@@ -122,6 +161,11 @@ struct RowKernels {
   // interleaved[i * kInterleavedRows + r] = rows[r][i], and back.
   void (*interleave)(const float* const* rows, int64_t length, float* interleaved);
   void (*deinterleave)(const float* interleaved, int64_t length, float* const* rows);
+
+  ByteKernels bytes[kByteArithmeticCount];
+  // interleaved[i * kInterleavedByteRows + r] = rows[r][i], and back.
+  void (*interleave_bytes)(const uint8_t* const* rows, int64_t length, uint8_t* interleaved);
+  void (*deinterleave_bytes)(const uint8_t* interleaved, int64_t length, uint8_t* const* rows);
 };
 
 // Those of ActiveVectorPath().

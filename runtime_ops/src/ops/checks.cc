@@ -57,4 +57,11 @@ void CheckIndices(const Tensor& indices, int64_t lowest, int64_t highest) {
   }
 }
 
+void CheckTaps(const Tensor& indices, const Tensor& weights, int64_t input_size) {
+  CheckShape(indices, {kAnySize, kAnySize});
+  CheckShape(weights, {indices.shape[0], indices.shape[1]});
+  CheckIndices(indices, 0, input_size - 1);
+  if (indices.shape[0] != 0 && indices.shape[1] == 0) Fail(indices.name, " must have at least one tap");
+}
+
 }  // namespace halfpixel

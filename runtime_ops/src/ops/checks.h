@@ -26,6 +26,9 @@ void CheckCastsToFloat(const Tensor& tensor);
 // Every value of an int32 tensor lies in lowest..highest, both included.
 void CheckIndices(const Tensor& indices, int64_t lowest, int64_t highest);
 
+// One axis's tables are both [outputs, taps], and name only pixels of the input.
+void CheckTaps(const Tensor& indices, const Tensor& weights, int64_t input_size);
+
 // The value that a string attribute names.
 template <typename Value>
 Value ReadChoice(const Attributes& attributes, const char* name,

@@ -11,8 +11,13 @@
   OP(ResizeBilinearBordered) \
   OP(ResizeBilinearInteger) \
   OP(ResizeBilinearIntegerBordered) \
+  OP(ResizeFixedPoint) \
+  OP(ResizeFixedPointWide) \
+  OP(ResizeMeanFixedPoint) \
+  OP(ResizeMeanRounded) \
   OP(ResizeNearest) \
   OP(ResizeSeparable) \
+  OP(ResizeSeparableRounded) \
   OP(ResizeWindowMean) \
   OP(SnappedCrop) \
   OP(SnappedCropBilinear) \

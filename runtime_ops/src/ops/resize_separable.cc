@@ -6,10 +6,7 @@ namespace halfpixel {
 namespace {
 
 FilterAxis ReadAxis(const Tensor& indices, const Tensor& weights, int64_t input_size) {
-  CheckShape(indices, {kAnySize, kAnySize});
-  CheckShape(weights, {indices.shape[0], indices.shape[1]});
-  CheckIndices(indices, 0, input_size - 1);
-  if (indices.shape[0] != 0 && indices.shape[1] == 0) Fail(indices.name, " must have at least one tap");
+  CheckTaps(indices, weights, input_size);
   return {indices.As<int32_t>(), weights.As<float>(), indices.shape[0], indices.shape[1]};
 }
 

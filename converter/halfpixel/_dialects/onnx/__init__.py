@@ -8,6 +8,7 @@ import numpy as np
 
 from halfpixel._dialects.onnx import grids
 from halfpixel._sampling.arithmetic import Bilinear, Separable
+from halfpixel._sampling.byte_passes import RoundedWeights
 from halfpixel._sampling.grids import Alignment, Evaluation, Grid, RatioGrid
 from halfpixel._sampling.kernels import Cubic, Triangle
 from halfpixel._sampling.ops import ImageOp
@@ -108,13 +109,16 @@ class ResizeAttributes:
         passes = Separable(
             stores_first_pass=reading.is_onnxruntime and bool(self.antialias) and dtype == np.uint8
         )
-        return ResizeSpec(
+        spec = ResizeSpec(
             self.sampler(0, reading),
             self.sampler(1, reading),
             Bilinear.CORNERS if is_bilinear and self.region is None else passes,
             channels_first,
             rounding=rounding,
             border_value=self.extrapolation_value or 0.0,
+        )
+        return (
+            replace(spec, on_bytes=RoundedWeights(spec.rows, spec.columns)) if spec.clips_first_pass else spec
         )
 
     def _grid(self, spatial_axis: int, scale: float | None, reading: Reading) -> Grid:

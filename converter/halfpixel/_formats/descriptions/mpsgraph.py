@@ -111,7 +111,8 @@ class _Resize(GraphCall):
             pair = {axis: requests[axis] for axis in pending[start : start + 2]}
             for axis in [axis for axis in reversed(requests) if axis not in pair][: 2 - len(pair)]:
                 (length,) = axis_lengths(site, image, [axis])
-                pair[axis] = Axis(length, length, *([] if requests[axis].scale is None else [_ONE, _ZERO]))
+                is_placed = requests[axis].scale is not None
+                pair[axis] = Axis(length, length, _ONE, _ZERO) if is_placed else Axis(length, length)
             image = self._resize_pair(site, image, dict(sorted(pair.items())))
         rounds = dtype.kind in "iu" and dtype_of(image).kind == "f"
         return site.builder.cast(site.builder.op("Round", image) if rounds else image, dtype)

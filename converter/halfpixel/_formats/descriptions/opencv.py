@@ -66,7 +66,13 @@ class resize(Call):
             "fy": self.fy or 0,
             "interpolation": getattr(cv2, f"INTER_{self.interpolation}"),
         }
-        return each_image(image, self.layout, lambda pixels: cv2.resize(pixels, size, **given))
+        used_ipp = cv2.ipp.useIPP()
+        # IPP has arithmetic of its own for these, which is not published.
+        cv2.ipp.setUseIPP(used_ipp and self.interpolation not in ("CUBIC", "LANCZOS4"))
+        try:
+            return each_image(image, self.layout, lambda pixels: cv2.resize(pixels, size, **given))
+        finally:
+            cv2.ipp.setUseIPP(used_ipp)
 
 
 def _settings(version: str) -> Settings:

@@ -1,7 +1,7 @@
 """Lists an ONNX model's image ops. A Resize is read as it stands, and our ops as those of the source."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import onnx_ir as ir
@@ -11,10 +11,9 @@ from halfpixel._formats.onnx.resizes import find_resizes
 from halfpixel._formats.source import Listing
 from halfpixel._graph.builder import DOMAIN
 from halfpixel._graph.image.catalog import OWN_OPS, own_op
-from halfpixel._graph.image.reconciling import expected_call, follows, is_same, reconciled, stored_constant
+from halfpixel._graph.image.reconciling import expected_call, is_same, reconciled, stored_constant
 from halfpixel._graph.image.record import damaged, read_record, read_steps
 from halfpixel._report import INLINED
-from halfpixel._sampling.distance import distance, error_budget
 from halfpixel._sampling.ops import ImageOp, LocatedOp
 from halfpixel._sampling.resize import ResizeSpec
 from halfpixel._sampling.spec import Spec
@@ -50,11 +49,11 @@ class _Lister:
     def listing(self) -> Listing:
         inlined, notes, settled = [], [], set()
         for at, rules in _restored(self._entries):
-            if at.emitted == "Resize" and not any(_passes(rule) for rule in rules[:1]):
+            if at.emitted == "Resize":
                 continue
             if self._claim(at, rules):
                 settled.add(at.name)
-            elif at.emitted == "Resize" or any(own_op(node) for node in self._free[at.name]):
+            elif any(own_op(node) for node in self._free[at.name]):
                 continue
             elif (rule := self._inlined(at, rules)) is not None:
                 inlined.append(replace(at, op=rule, emitted=INLINED))
@@ -67,13 +66,6 @@ class _Lister:
 
     def _claim(self, at: LocatedOp, rules: Sequence[ImageOp[Spec]]) -> bool:
         named = self._free[at.name]
-        if any(_passes(rule) for rule in rules[:1]):
-            rule = next((rule for rule in rules if self._are_passes(named[:2], at, rule)), None)
-            if rule is not None:
-                self._listed.pop(named[1], None)
-                self._listed[named[0]] = replace(at, op=rule)
-                del named[:2]
-            return rule is not None
         # Another tool may have renamed the node, or changed its type.
         strays = (self._free[name] for name in list(self._free) if name not in self._names)
         same = ((nodes, x) for nodes in (named, *strays) for x in nodes if _emitted(x) == at.emitted)
@@ -82,24 +74,6 @@ class _Lister:
             nodes.remove(node)
             self._listed[node] = reconciled(at, rules, node) if rules else at
         return node is not None
-
-    def _are_passes(self, nodes: Sequence[ir.Node], at: LocatedOp, rule: ImageOp[Spec]) -> bool:
-        passes = _passes(rule)
-        if len(nodes) != len(passes):
-            return False
-        shape, dtype = at.input_shape, at.input_dtype
-        for node, (index, spec) in zip(nodes, passes.items(), strict=True):
-            axis = spec.spatial_axes[index]
-            result = tuple(
-                at.output_sides[index] if each == axis else n for each, n in enumerate(shape or ())
-            )
-            single = LocatedOp(at.name, replace(rule, spec=spec), shape, dtype, result, "float32")
-            if not (
-                _is_resize(self._resizes[node], single) if node in self._resizes else follows(node, single)
-            ):
-                return False
-            shape, dtype = result, "float32"
-        return True
 
     def _inlined(self, at: LocatedOp, rules: Sequence[ImageOp[Spec]]) -> ImageOp[Spec | None] | None:
         """The rule whose tables a model holds, if our ops' bodies stand in it in their nodes' places."""
@@ -116,10 +90,9 @@ class _Lister:
                 is_fixed and isinstance(rule.spec, ResizeSpec) and len(tables) < len(call.operands)
             ):
                 continue
-            # A two-pass resize has other tables for the axis that each pass keeps.
             if all(
                 any(value.shape == table.shape and is_same(stored_constant(value), table) for value in values)
-                for table in ([] if _passes(rule) else tables)
+                for table in tables
             ):
                 return rule
         return None if rules else at.op
@@ -142,16 +115,3 @@ def _restored(entries: Sequence[LocatedOp]) -> Iterator[tuple[LocatedOp, list[Im
 
 def _emitted(node: ir.Node) -> str:
     return f"{node.domain}.{node.op_type}"
-
-
-def _passes(rule: ImageOp[Spec]) -> Mapping[int, ResizeSpec]:
-    return rule.spec.passes if isinstance(rule.spec, ResizeSpec) else {}
-
-
-def _is_resize(found: LocatedOp, at: LocatedOp) -> bool:
-    """Whether a standard Resize is equivalent to `at`, at the sizes that both have."""
-    one, other, axes = at.op.spec, found.op.spec, at.known_axes
-    if not axes or (at.input_sides, at.output_sides) != (found.input_sides, found.output_sides):
-        return False
-    assert isinstance(one, ResizeSpec) and isinstance(other, ResizeSpec)
-    return not distance(one, other, axes, error_budget(one, "float32")).pixels

@@ -8,7 +8,7 @@ from functools import partial
 import onnx_ir as ir
 
 from halfpixel._graph.builder import DOMAIN
-from halfpixel._graph.image.functions import crop, resize, snapped_crops
+from halfpixel._graph.image.functions import byte_passes, crop, resize, snapped_crops
 from halfpixel._graph.image.functions.body import Body
 from halfpixel._sampling.crops import BoxCropSpec
 from halfpixel._sampling.resize import AXIS_ATTRIBUTES
@@ -58,11 +58,13 @@ class OwnOp:
 _AXES = dict.fromkeys(AXIS_ATTRIBUTES, INT)
 _FILL, _BORDER = {"extrapolation_value": FLOAT}, {"border_value": FLOAT}
 _PASSES = {**_AXES, "first_pass": STRING}
+_TRUNCATES = {**_AXES, "truncates": INT}
 _FLOAT = {**_AXES, "arithmetic": STRING}
 _INTEGER = {**_FLOAT, "input_scale": FLOAT, "input_zero_point": INT, "output_scale": FLOAT}
 _INTEGER |= {"output_zero_point": INT, "output_min": INT, "output_max": INT, "rounding": STRING}
 _PAIRS = ("image", "row_indices", "row_fractions", "column_indices", "column_fractions")
 _TAPS = ("image", "row_indices", "row_weights", "column_indices", "column_weights", "gain")
+_TIES = (*_TAPS[:3], "row_ties", *_TAPS[3:5], "column_ties")
 _WINDOWS = ("image", "row_windows", "column_windows")
 _BOXES = ("image", "boxes", "box_indices", "crop_size")
 
@@ -70,6 +72,11 @@ _BOXES = ("image", "boxes", "box_indices", "crop_size")
 def _resize(op: OwnOp, interpolates: bool = True) -> OwnOp:
     layout = LayoutRule.SPATIAL_AXES
     return replace(op, family=Family.RESIZE, layout=layout, reads_any_type=True, interpolates=interpolates)
+
+
+def _bytes(name: str, body: Callable[..., ir.Value], *scalars: str) -> OwnOp:
+    op = _resize(OwnOp(name, (*_TAPS[:5], *scalars), body, _AXES))
+    return replace(op, reads_any_type=False)
 
 
 def _box_crop(name: str, nearest: bool) -> OwnOp:
@@ -86,6 +93,11 @@ OWN_OPS = {
         _resize(OwnOp("ResizeBilinearInteger", _PAIRS, resize.integer, _INTEGER)),
         _resize(OwnOp("ResizeBilinearIntegerBordered", _PAIRS, resize.integer_bordered, _INTEGER | _BORDER)),
         _resize(OwnOp("ResizeSeparable", _TAPS, resize.separable, _PASSES, "float32", filters=True)),
+        _bytes("ResizeFixedPoint", byte_passes.stored, "vertical_first"),
+        replace(_bytes("ResizeFixedPointWide", byte_passes.wide), inputs=_TIES, attributes=_TRUNCATES),
+        _bytes("ResizeSeparableRounded", byte_passes.rounded, "tail"),
+        _bytes("ResizeMeanFixedPoint", byte_passes.fixed_point_mean),
+        _bytes("ResizeMeanRounded", byte_passes.rounded_mean, "area", "gain"),
         OwnOp("ResizeWindowMean", _WINDOWS, resize.window_means, _AXES, layout=LayoutRule.SPATIAL_AXES),
         OwnOp("CastHalfAway", ("values",), resize.cast_half, {}, "float16", layout=LayoutRule.ELEMENTWISE),
         _box_crop("CropAndResizeBilinear", nearest=False),

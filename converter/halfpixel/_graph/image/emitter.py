@@ -11,10 +11,10 @@ from halfpixel._graph.builder import DOMAIN
 from halfpixel._graph.image.catalog import OWN_OPS, OwnOp
 from halfpixel._limits import MAX_DIM
 from halfpixel._report import OpReport
-from halfpixel._sampling.arrays import Array, Tracer, known, stack, unknown
+from halfpixel._sampling.arrays import Array, Tracer, known, unknown
 from halfpixel._sampling.grids import Axis
 from halfpixel._sampling.ops import ImageOp, LocatedOp, locate
-from halfpixel._sampling.resize import ResizeSpec
+from halfpixel._sampling.resize import ResizeSpec, placed
 from halfpixel._sampling.spec import Family, KernelCall, OpInputs, Role, Spec
 from halfpixel._shapes import Shape
 
@@ -22,6 +22,7 @@ from halfpixel._shapes import Shape
 _KERNEL_TYPES = {"float16", "bfloat16", "float32", "float64", "uint8", "uint16", "uint32"}
 _KERNEL_TYPES |= {"int8", "int16", "int32", "int64"}
 _OPERAND_SHAPES = {Role.SIZE: (2,), Role.SCALE: (2,), Role.TRANSLATION: (2,), Role.OFFSETS: (None, 2)}
+_OPERAND_SHAPES |= {Role.REGION: (4,)}
 
 
 class ModelTracer(Tracer, Protocol):
@@ -52,14 +53,9 @@ class Emitter(ABC):
     def emit(self, op: ImageOp[Spec], image: Array, operands: Sequence[Array]) -> tuple[Array, OpReport]:
         """`operands` are in the order of the spec's roles."""
         located, inputs = self.prepare(op, image, operands)
-        spec, notes = op.spec, list[str]()
-        if isinstance(spec, ResizeSpec) and spec.passes:
-            written = self._two_passes(op, spec, image, inputs, operands)
-            notes.append(f"It runs as two passes, and the first one's result is clipped to {image.dtype}.")
-        else:
-            written = self._write(located, spec, image, inputs)
+        written = self._write(located, op.spec, image, inputs)
         facts = written.emitted, written.attributes, written.why_not_resize, written.needs_library
-        return written.result, OpReport.of(located, self.exact, *facts, notes)
+        return written.result, OpReport.of(located, self.exact, *facts)
 
     def prepare(
         self, op: ImageOp[Spec], image: Array, operands: Sequence[Array]
@@ -82,7 +78,10 @@ class Emitter(ABC):
         # Read before any Cast, so that folding the Cast into our op leaves it unused.
         size = self.dimensions(self._before_cast(image), op.spec.spatial_axes)
         axes = tuple(self._axis(located, index, size, given) for index in range(2))
-        return located, OpInputs(image.dtype, given, size, axes)
+        inputs = OpInputs(image.dtype, given, size, axes)
+        if isinstance(op.spec, ResizeSpec) and op.spec.on_bytes is not None:
+            inputs = replace(inputs, channels=self._channels(located, image))
+        return located, inputs
 
     @abstractmethod
     def shape(self, tensor: Array) -> Shape | None: ...
@@ -121,10 +120,12 @@ class Emitter(ABC):
         return None, (None, None)
 
     def _write(self, at: LocatedOp, spec: Spec, image: Array, inputs: OpInputs) -> Written:
-        if isinstance(spec, ResizeSpec):
-            standard: Written | str | None = self.standard_resize(at, spec, image, inputs)
-        else:
+        if not isinstance(spec, ResizeSpec):
             standard = self.standard_crop(at, spec, image, inputs)
+        elif spec.on_bytes is not None:
+            standard = "no Resize rounds 8-bit values as the source does"
+        else:
+            standard = self.standard_resize(at, spec, image, inputs)
         if isinstance(standard, Written):
             return standard
         if isinstance(spec, ResizeSpec) and at.is_huge:
@@ -136,21 +137,6 @@ class Emitter(ABC):
             image = self._before_cast(image) if is_read else image.astype(op.output_dtype or image.dtype)
         result, needs_library = self.own_node(at, op, call, image)
         return Written(call.then(result), f"{DOMAIN}.{op.name}", call.attributes, standard, needs_library)
-
-    def _two_passes(
-        self, op: ImageOp[Spec], spec: ResizeSpec, image: Array, inputs: OpInputs, operands: Sequence[Array]
-    ) -> Written:
-        def write(single: ResizeSpec, pixels: Array, size: Array) -> Written:
-            located, given = self.prepare(replace(op, spec=single), pixels, [size])
-            return self._write(located, single, pixels, given)
-
-        (axis, first_pass), (_, second_pass) = spec.passes.items()
-        halfway = [each.target if index == axis else each.source for index, each in enumerate(inputs.axes)]
-        first, limits = write(first_pass, image, stack(halfway)), np.iinfo(image.dtype)
-        second = write(second_pass, first.result.clip(limits.min, limits.max), operands[0])
-        # The report names our op, if either pass needs it.
-        shown = first if first.why_not_resize else second
-        return replace(shown, result=spec.from_real(second.result, image.dtype))
 
     def _checked(self, at: LocatedOp, role: Role, operand: Array) -> Array:
         require = self.tracer.require
@@ -181,8 +167,12 @@ class Emitter(ABC):
 
         source = entry(size, at.input_sides[index])
         target = entry(operands[Role.SIZE], at.output_sides[index]) if Role.SIZE in operands else source
-        placement = (entry(operands[role]) for role in (Role.SCALE, Role.TRANSLATION) if role in operands)
-        return Axis(source, self.at_run_time(target) if at.is_huge else target, *placement)
+        return placed(Axis(source, self.at_run_time(target) if at.is_huge else target), index, operands)
+
+    def _channels(self, at: LocatedOp, image: Array) -> Array:
+        if at.channels is not None:
+            return known(at.channels, np.int32)
+        return self.dimensions(image, (at.channel_axis - 1, at.channel_axis)).take(known(1, np.int32))
 
     def at_run_time(self, array: Array) -> Array:
         return Array(self.tracer.value(array), array.dtype, self.tracer)

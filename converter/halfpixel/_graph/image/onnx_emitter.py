@@ -26,7 +26,7 @@ from halfpixel._shapes import Shape
 
 # From here on a tensor is a feature map, which onnxruntime keeps in a blocked layout around its own Resize.
 _FEATURE_MAP_CHANNELS = 16
-_CHOSEN_NOTE = "The library picks one of two rules by the sizes, so the model holds both, under an If."
+_CHOSEN_NOTE = "The library picks its rule by the sizes, so the model holds each, under an If."
 
 Operand = ir.Value | Sequence[int]
 
@@ -50,7 +50,7 @@ def emit_resize(
     axes: tuple[int, int],
     *operands: Operand,
 ) -> ir.Value:
-    """Resize two axes, in rising order, of a tensor of any rank. `ops` is one, or an `ImageOp.split`."""
+    """Resize two axes, in rising order, of a tensor of any rank. `ops` is one, or each with its condition."""
     shape = shape_of(image) or ()
     others = [axis for axis in range(len(shape)) if axis not in axes]
     channels_last = len(shape) <= 4 and axes == (len(shape) - 3, len(shape) - 2)
@@ -77,17 +77,18 @@ def emit_resize(
 def _by_size(
     builder: Builder, name: str, ops: Sequence[ImageOp[Spec]], image: ir.Value, operands: Sequence[Operand]
 ) -> ir.Value:
-    if ops[0].condition is None:
+    if len(ops) == 1 or ops[0].condition is None:
         return emit_op(builder, name, ops[0], image, *operands)
     emitter = OnnxEmitter.of(builder, name)
     _, inputs = emitter.prepare(ops[0], emitter.traced(image), emitter.arrays(operands))
     holds = emitter.tracer.value(ops[0].condition(*inputs.axes))
     if holds.const_value is not None:
-        return emit_op(builder, name, ops[0 if holds.const_value.numpy() else 1], image, *operands)
+        return _by_size(builder, name, ops[:1] if holds.const_value.numpy() else ops[1:], image, operands)
+    ops = [op if _CHOSEN_NOTE in op.notes else replace(op, notes=(*op.notes, _CHOSEN_NOTE)) for op in ops]
     branches = {}
-    for key, op in zip(("then_branch", "else_branch"), ops, strict=True):
+    for key, chosen in (("then_branch", ops[:1]), ("else_branch", ops[1:])):
         branch = builder.fork()
-        result = emit_op(branch, name, replace(op, notes=(*op.notes, _CHOSEN_NOTE)), image, *operands)
+        result = _by_size(branch, name, chosen, image, operands)
         branch.output(name, result)
         branches[key] = branch.subgraph()
     return builder.declared_op("If", [holds], branches, [(dtype_of(result), shape_of(result))])[0]

@@ -10,6 +10,7 @@ from halfpixel._dialects import catalog
 from halfpixel._graph.builder import DOMAIN
 from halfpixel._graph.image.catalog import LayoutRule, own_op
 from halfpixel._graph.values import constant_of, shape_of
+from halfpixel._limits import MAX_DIM
 from halfpixel._sampling.arrays import Array, known, stack, unknown
 from halfpixel._sampling.grids import Axis
 from halfpixel._sampling.ops import ImageOp, LocatedOp
@@ -79,8 +80,9 @@ def expected_call(at: LocatedOp, table_lengths: Container[int]) -> KernelCall | 
         return known(stated, np.int32) if stated and is_held and not at.is_huge else unknown(np.int32)
 
     sources, scale = [length(n) for n in at.input_sides], unknown(np.float32)
+    region = (scale, scale) if Role.REGION in at.op.spec.roles else None
     axes = (
-        Axis(n, length(m, m in table_lengths), scale, scale)
+        Axis(n, length(m, m in table_lengths), scale, scale, region)
         for n, m in zip(sources, at.output_sides, strict=True)
     )
     operands = {role: unknown(np.float32) for role in at.op.spec.roles}
@@ -89,7 +91,8 @@ def expected_call(at: LocatedOp, table_lengths: Container[int]) -> KernelCall | 
         operands[Role.BOXES] = operands[Role.OFFSETS] = known([at.placement], np.float32)
     dtype = np.dtype(object if at.family == Family.DECODE else at.input_dtype)
     try:
-        return at.op.spec.kernel_call(OpInputs(dtype, operands, stack(sources), tuple(axes)))
+        channels = known(min(at.channels, MAX_DIM), np.int32) if at.channels else unknown(np.int32)
+        return at.op.spec.kernel_call(OpInputs(dtype, operands, stack(sources), tuple(axes), channels))
     except LimitError:
         return None
 

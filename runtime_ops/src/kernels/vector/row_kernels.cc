@@ -1,5 +1,6 @@
 // One vector path's table of loops. The build sets its name, its lanes and its instruction set.
 #include "kernels/vector/bilinear_rows.h"
+#include "kernels/vector/byte_rows.h"
 #include "kernels/vector/nearest_rows.h"
 #include "kernels/vector/separable_rows.h"
 
@@ -19,6 +20,12 @@ const RowKernels HALFPIXEL_ROW_KERNELS = {
     SumColumns,
     Interleave,
     Deinterleave,
+    // In the order of ByteArithmetic.
+    {kBytes<ByteArithmetic::kStored, ByteArithmetic::kStored>, kBytes<ByteArithmetic::kWide>,
+     kBytes<ByteArithmetic::kTruncated>, kBytes<ByteArithmetic::kFloat, ByteArithmetic::kFloat>,
+     kBytes<ByteArithmetic::kMeanFixedPoint>, kBytes<ByteArithmetic::kMeanFloat>},
+    InterleaveBytes,
+    DeinterleaveBytes,
 };
 
 }  // namespace halfpixel

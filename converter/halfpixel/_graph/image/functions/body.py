@@ -32,6 +32,9 @@ class Body(Builder):
         self.nodes.append(self._node(op_type, inputs, attributes | references, outputs))
         return outputs
 
+    def fork(self) -> "Body":
+        return Body(self._attribute_types, self.opset)
+
     def attribute(self, name: str) -> ir.Value:
         """The calling node's int or float attribute, as a scalar. To hand one on to an op, write "@name"."""
         key = "value_int" if self._attribute_types[name] == ir.AttributeType.INT else "value_float"

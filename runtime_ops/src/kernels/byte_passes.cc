@@ -1,0 +1,280 @@
+#include "kernels/byte_passes.h"
+
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "kernels/scratch.h"
+
+namespace halfpixel {
+namespace {
+
+constexpr int kBatch = kInterleavedByteRows;
+// Elements of each row that are summed before they are deinterleaved, so that they stay in the nearest cache.
+constexpr int64_t kStripLength = 192;
+
+// An axis's taps, without the padding. Their indices count from the first pixel that has a weight.
+struct ByteFilter {
+  explicit ByteFilter(const ByteAxis& axis) : taps(axis.size * axis.taps), bounds(axis.size + 1) {
+    int64_t count = 0;
+    int32_t least = INT32_MAX, greatest = -1;
+    for (int64_t k = 0; k < axis.size; ++k) {
+      for (int64_t i = k * axis.taps; i < (k + 1) * axis.taps; ++i) {
+        ByteTap tap{axis.indices[i], 0};
+        std::memcpy(&tap.weight, static_cast<const std::byte*>(axis.weights) + 4 * i, 4);
+        if (tap.weight == 0) continue;
+        least = std::min(least, tap.index);
+        greatest = std::max(greatest, tap.index);
+        taps[count++] = tap;
+      }
+      bounds[k + 1] = count;
+    }
+    taps.resize(count);
+    if (count != 0) first = least, span = greatest - first + 1;
+    for (ByteTap& tap : taps) tap.index -= least;
+  }
+
+  int64_t size() const { return bounds.size() - 1; }
+  const ByteTap* Taps(int64_t k) const { return taps.data() + bounds[k]; }
+  int64_t TapCount(int64_t k) const { return bounds[k + 1] - bounds[k]; }
+
+  uint32_t TotalWeight(int64_t k) const {
+    uint32_t total = 0;
+    for (int64_t i = bounds[k]; i < bounds[k + 1]; ++i) total += taps[i].weight;
+    return total;
+  }
+
+  std::vector<ByteTap> taps;
+  std::vector<int64_t> bounds;
+  int64_t first = 0;
+  int64_t span = 0;
+};
+
+struct Job {
+  const Images& input;
+  const BytePasses& passes;
+  ByteFilter rows;
+  ByteFilter columns;
+  uint8_t* output;
+  const RowKernels& kernels = ActiveRowKernels();
+
+  const ByteKernels& Loops() const { return kernels.bytes[static_cast<int>(passes.arithmetic)]; }
+  // Of a value between the passes.
+  int64_t ValueBytes() const { return passes.arithmetic == ByteArithmetic::kStored ? 1 : 4; }
+  int64_t SpanLength() const { return columns.span * input.channels; }
+  int64_t OutputRows() const { return input.count * rows.size(); }
+  int64_t OutputLength() const { return columns.size() * input.channels; }
+
+  const uint8_t* Span(int64_t image, int64_t row) const {
+    return reinterpret_cast<const uint8_t*>(input.Row(image, rows.first + row)) +
+           columns.first * input.channels;
+  }
+};
+
+// Filters a batch of rows along their length, each in its own lane.
+class HorizontalPass {
+ public:
+  explicit HorizontalPass(const Job& job)
+      : job_(job), strip_pixels_(std::max<int64_t>(kStripLength / job.input.channels, 1)) {
+    interleaved_.Reserve(job.SpanLength() * kBatch + 1);
+    sums_.Reserve(strip_pixels_ * job.input.channels * kBatch);
+  }
+
+  // source(r) is the span of row r, and target(r) is where its result goes.
+  template <typename Source, typename Target>
+  void Run(int64_t count, Source source, Target target) {
+    const uint8_t* sources[kBatch];
+    uint8_t* targets[kBatch];
+    // A short batch repeats its last row.
+    for (int64_t row = 0; row < kBatch; ++row) {
+      sources[row] = source(std::min(row, count - 1));
+      targets[row] = target(std::min(row, count - 1));
+    }
+    job_.kernels.interleave_bytes(sources, job_.SpanLength(), interleaved_.data());
+    const ByteFilter& columns = job_.columns;
+    for (int64_t x = 0; x < columns.size(); x += strip_pixels_) {
+      const int64_t pixels = std::min(strip_pixels_, columns.size() - x),
+                    length = pixels * job_.input.channels;
+      job_.Loops().sum_columns(interleaved_.data(), columns.taps.data(), columns.bounds.data() + x, pixels,
+                               job_.input.channels, sums_.data());
+      Deinterleave(length, targets);
+      for (uint8_t*& each : targets) each += length * job_.ValueBytes();
+    }
+  }
+
+ private:
+  void Deinterleave(int64_t length, uint8_t* const* targets) const {
+    if (job_.ValueBytes() == 1)
+      return job_.kernels.deinterleave_bytes(reinterpret_cast<uint8_t*>(sums_.data()), length, targets);
+    for (int first = 0; first < kBatch; first += kInterleavedRows) {
+      float* rows[kInterleavedRows];
+      for (int row = 0; row < kInterleavedRows; ++row)
+        rows[row] = reinterpret_cast<float*>(targets[first + row]);
+      job_.kernels.deinterleave(sums_.data() + first * length, length, rows);
+    }
+  }
+
+  const Job& job_;
+  const int64_t strip_pixels_;
+  Scratch<uint8_t> interleaved_;
+  Scratch<float> sums_;
+};
+
+// The queue holds batches of output rows.
+void RunVerticalFirst(const Job& job, RowQueue& queue) {
+  HorizontalPass horizontal(job);
+  const int64_t pitch = PaddedLength(job.SpanLength());
+  Scratch<uint8_t> summed;
+  summed.Reserve(kBatch * pitch);
+  std::vector<const void*> sources;
+  queue.ForEachBand([&](int64_t first_batch, int64_t end_batch) {
+    for (int64_t first = first_batch * kBatch; first < end_batch * kBatch; first += kBatch) {
+      const int64_t count = std::min<int64_t>(kBatch, job.OutputRows() - first);
+      uint8_t* target = summed.data();
+      ForEachRowIn(first, first + count, job.rows.size(), [&](int64_t image, int64_t y) {
+        const ByteTap* taps = job.rows.Taps(y);
+        sources.resize(job.rows.TapCount(y));
+        for (size_t i = 0; i < sources.size(); ++i) sources[i] = job.Span(image, taps[i].index);
+        job.Loops().sum_rows(sources.data(), taps, sources.size(), {}, job.SpanLength(), target);
+        target += pitch;
+      });
+      horizontal.Run(
+          count, [&](int64_t row) { return summed.data() + row * pitch; },
+          [&](int64_t row) { return job.output + (first + row) * job.OutputLength(); });
+    }
+  });
+}
+
+// The source rows that have a weight, which are filtered in batches.
+struct UsedRows {
+  explicit UsedRows(const ByteFilter& filter) : places(filter.span) {
+    for (const ByteTap& tap : filter.taps) places[tap.index] = 1;
+    for (int64_t row = 0; row < filter.span; ++row) {
+      if (places[row] == 0) continue;
+      places[row] = rows.size();
+      rows.push_back(row);
+    }
+    const auto before = [](const ByteTap& a, const ByteTap& b) { return a.index < b.index; };
+    for (int64_t y = 0; y < filter.size(); ++y) {
+      if (filter.TapCount(y) == 0) continue;
+      const auto [top, bottom] = std::minmax_element(filter.Taps(y), filter.Taps(y + 1), before);
+      slots = std::max<int64_t>(slots, places[bottom->index] / kBatch - places[top->index] / kBatch + 1);
+    }
+  }
+
+  std::vector<int32_t> rows;
+  std::vector<int32_t> places;  // Of each row in `rows`.
+  int64_t slots = 1;            // The most batches that an output row spans.
+};
+
+// What each output row's ByteEnding is made from.
+class Endings {
+ public:
+  Endings(const Job& job, const ByteAxis& rows, const ByteAxis& columns)
+      : job_(job), row_ties_(rows.even_ties) {
+    const auto has_ties = [](const ByteAxis& axis) {
+      return axis.even_ties &&
+             std::any_of(axis.even_ties, axis.even_ties + axis.size, [](int32_t x) { return x; });
+    };
+    const ByteArithmetic order = job.passes.arithmetic;
+    const bool is_mean = order == ByteArithmetic::kMeanFixedPoint || order == ByteArithmetic::kMeanFloat;
+    if (!is_mean && !has_ties(rows) && !has_ties(columns)) return;
+    columns_.resize(job.OutputLength());
+    for (int64_t x = 0; x < columns.size; ++x) {
+      const uint32_t value = is_mean ? job.columns.TotalWeight(x) : columns.even_ties[x] != 0;
+      std::fill_n(columns_.begin() + x * job.input.channels, job.input.channels, value);
+    }
+  }
+
+  ByteEnding Of(int64_t y) const {
+    if (columns_.empty()) return {};
+    const uint32_t row = row_ties_ ? row_ties_[y] != 0 : job_.rows.TotalWeight(y);
+    return {columns_.data(), row, job_.passes.area, job_.passes.gain};
+  }
+
+ private:
+  const Job& job_;
+  const int32_t* row_ties_;
+  std::vector<uint32_t> columns_;
+};
+
+// Keeps as many batches of filtered source rows as one output row needs, and sums them into output rows.
+class HorizontalFirst {
+ public:
+  HorizontalFirst(const Job& job, const UsedRows& used)
+      : job_(job),
+        used_(used),
+        horizontal_(job),
+        pitch_(PaddedLength(job.OutputLength()) * job.ValueBytes()),
+        held_(used.slots, -1) {
+    rows_.Reserve(used.slots * kBatch * pitch_ / sizeof(float));
+  }
+
+  void MakeRow(int64_t image, int64_t y, const ByteEnding& ending) {
+    const ByteTap* taps = job_.rows.Taps(y);
+    sources_.resize(job_.rows.TapCount(y));
+    for (size_t i = 0; i < sources_.size(); ++i) sources_[i] = Filtered(image, used_.places[taps[i].index]);
+    uint8_t* output = job_.output + (image * job_.rows.size() + y) * job_.OutputLength();
+    job_.Loops().sum_rows(sources_.data(), taps, sources_.size(), ending, job_.OutputLength(), output);
+    if (job_.passes.tail != 0) SumTail(image, taps, output);
+  }
+
+ private:
+  const uint8_t* Filtered(int64_t image, int64_t place) {
+    const int64_t first = place / kBatch * kBatch, count = used_.rows.size();
+    const int64_t slot = static_cast<uint32_t>(place / kBatch) % static_cast<uint32_t>(used_.slots);
+    uint8_t* const batch = reinterpret_cast<uint8_t*>(rows_.data()) + slot * kBatch * pitch_;
+    if (held_[slot] != image * count + first) {
+      horizontal_.Run(
+          std::min<int64_t>(kBatch, count - first),
+          [&](int64_t row) { return job_.Span(image, used_.rows[first + row]); },
+          [&](int64_t row) { return batch + row * pitch_; });
+      held_[slot] = image * count + first;
+    }
+    return batch + (place - first) * pitch_;
+  }
+
+  void SumTail(int64_t image, const ByteTap* taps, uint8_t* output) const {
+    const int64_t planes = job_.passes.planes, later_planes = planes - 1 - image % planes;
+    const int64_t length = job_.OutputLength();
+    const int64_t count = std::min(length, (job_.passes.tail - later_planes + planes - 1) / planes);
+    for (int64_t at = length - count; at < length; ++at) {
+      double sum = 0;
+      for (size_t i = 0; i < sources_.size(); ++i) {
+        float weight;
+        std::memcpy(&weight, &taps[i].weight, sizeof weight);
+        sum += double{static_cast<const float*>(sources_[i])[at]} * weight;
+      }
+      output[at] = sum > 0 ? static_cast<uint8_t>(std::min(sum + 0.5, 255.0)) : 0;
+    }
+  }
+
+  const Job& job_;
+  const UsedRows& used_;
+  HorizontalPass horizontal_;
+  const int64_t pitch_;  // In bytes.
+  Scratch<float> rows_;
+  std::vector<int64_t> held_;
+  std::vector<const void*> sources_;
+};
+
+}  // namespace
+
+void ResizeBytes(const Images& input, ByteAxis rows, ByteAxis columns, const BytePasses& passes,
+                 uint8_t* output, ThreadPool& pool) {
+  const Job job{input, passes, ByteFilter(rows), ByteFilter(columns), output};
+  const int64_t row_cost = job.SpanLength() * std::min<int64_t>(rows.taps, 16) + 4 * job.OutputLength();
+  if (passes.vertical_first) {
+    ShareRows(pool, (job.OutputRows() + kBatch - 1) / kBatch, row_cost * kBatch,
+              [&](RowQueue& queue) { RunVerticalFirst(job, queue); });
+    return;
+  }
+  const UsedRows used(job.rows);
+  const Endings endings(job, rows, columns);
+  ShareRows(pool, job.OutputRows(), row_cost, [&](RowQueue& queue) {
+    HorizontalFirst resizer(job, used);
+    queue.ForEachRow(rows.size, [&](int64_t image, int64_t y) { resizer.MakeRow(image, y, endings.Of(y)); });
+  });
+}
+
+}  // namespace halfpixel
