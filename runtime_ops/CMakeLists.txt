@@ -17,6 +17,7 @@ option(HALFPIXEL_WERROR "Treat compiler warnings as errors" OFF)
 option(HALFPIXEL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(HALFPIXEL_FUZZ "Add the target `fuzzers`, with the sanitizers (needs Clang)" OFF)
 option(HALFPIXEL_CODECS "Build the image decoders" ON)
+option(HALFPIXEL_WEBP "Decode WebP too, if libwebp is found" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)

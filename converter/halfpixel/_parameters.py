@@ -1,7 +1,7 @@
 """Reads parameters by their declaration: the typed fields of a dataclass.
 
 A field is a bool, int, float or str, a Literal of strings, a tuple or Sequence of these, or another such
-dataclass. `X | None` is optional, and `X | Sequence[X]` takes either. `Annotated` adds the marks below.
+dataclass. `X | None` is optional, and `X | Sequence[X]` or `str | int` takes either. `Annotated` adds the marks below.
 """
 
 import dataclasses
@@ -136,6 +136,7 @@ def read_value(annotation: Any, value: Any, where: str) -> Any:
             return None
         options = [option for option in arguments if option is not types.NoneType]
         fitting = [option for option in options if _is_list_type(option) == _is_list(value)] or options
+        fitting.sort(key=lambda option: _split(option)[0] is not type(value))
         return read_value(Annotated[(fitting[0], *marks)] if marks else fitting[0], value, where)
     if origin is Literal:
         spelled = next((mark for mark in marks if isinstance(mark, Spelled)), Spelled())

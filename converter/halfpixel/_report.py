@@ -13,7 +13,7 @@ from halfpixel._shapes import shape_text
 # What stands for one of our ops in a model that holds its body instead.
 INLINED = "standard ops"
 # The others restate the source's settings and halfpixel's limits.
-_SHOWN_OF_A_DECODER = ("formats", "channels")
+_SHOWN_OF_A_DECODER = ("formats", "channels", "colors", "orientation")
 
 
 class Level(StrEnum):

@@ -27,6 +27,8 @@ DIALECTS = {
     "opencv": "halfpixel._dialects.opencv",
     "pillow": "halfpixel._dialects.pillow",
 }
+# The ops, as framework and name, that a framework's own dialect leaves to another module.
+_LOADERS = dict.fromkeys((("pillow", "open"), ("opencv", "imdecode")), "halfpixel._dialects.loaders")
 
 
 class Dialect(Protocol):
@@ -51,7 +53,7 @@ def restore(at: LocatedOp, only_pass: int | None = None) -> list[ImageOp[Spec]]:
     Everything in `at` comes from a file. With `only_pass`, it stands for one pass of a uint8 resize.
     """
     stored, where = at.op, f"the record of {at.name!r}"
-    if stored.framework not in DIALECTS or stored.op_type not in (dialect := _dialect(stored.framework)).OPS:
+    if stored.framework not in DIALECTS or stored.op_type not in (dialect := _dialect(stored.framework, stored.op_type)).OPS:
         return []
     given = keyed(stored.settings, list(dialect.SETTINGS), where)
     settings = {
@@ -95,5 +97,5 @@ def _check_shapes(at: LocatedOp, op: ImageOp[Spec]) -> None:
     np.dtype(at.input_dtype if at.input_shape else object)
 
 
-def _dialect(framework: str) -> Dialect:
-    return cast(Dialect, import_module(DIALECTS[framework]))
+def _dialect(framework: str, op_type: str = "") -> Dialect:
+    return cast(Dialect, import_module(_LOADERS.get((framework, op_type), DIALECTS[framework])))

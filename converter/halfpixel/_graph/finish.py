@@ -6,7 +6,7 @@ from onnx_ir.passes import common as passes
 
 from halfpixel._graph.builder import DOMAIN, DOMAIN_VERSION, Builder
 from halfpixel._graph.image.catalog import own_op
-from halfpixel._graph.image.decoding import take_files_as_bytes
+from halfpixel._graph.image.decoding import restore_reports, take_files_as_bytes
 from halfpixel._graph.image.record import write_record, write_steps
 from halfpixel._graph.input_channels import declare_input_channels
 from halfpixel._graph.layout import minimize_transposes
@@ -30,6 +30,7 @@ def finish(builder: Builder, *, inline: bool = False) -> ir.Model:
     check_limit("the number of nodes in the converted model", len(builder.nodes), _MAX_EMITTED_NODES)
     if not builder.outputs:
         raise InvalidModelError("the model has no outputs.")
+    restore_reports(builder)
     graph = ir.Graph(
         builder.inputs, [value for _, value in builder.outputs], nodes=builder.nodes, name="main"
     )

@@ -11,14 +11,14 @@ from halfpixel._sampling.spec import Family, KernelCall, OpInputs, Role, Spec
 from halfpixel._shapes import Shape, Size
 
 # The channel counts that each format decodes to. 0 asks for the file's own.
-CHANNELS = {"png": (0, 1, 3, 4), "jpeg": (0, 1, 3), "gif": (0, 3), "bmp": (0, 3, 4)}
+CHANNELS = {"png": (0, 1, 3, 4), "jpeg": (0, 1, 3), "gif": (0, 3), "bmp": (0, 3, 4), "webp": (0, 3, 4)}
 
 
 class Frames(StrEnum):
     SINGLE = "single"  # HWC, and an animation is an error
     FIRST = "first"  # HWC
     ALL = "all"  # NHWC
-    BY_FORMAT = "by_format"  # NHWC for GIF, HWC for the rest
+    BY_FORMAT = "by_format"  # NHWC for GIF and WebP, HWC for the rest
 
 
 @dataclass(frozen=True)
@@ -60,8 +60,8 @@ class DecodeSpec(Spec):
         image = (*size, self.channels or None)
         if self.frames is Frames.ALL:
             return (None, *image)
-        may_be_gif = "gif" in self.formats and self.channels in CHANNELS["gif"]
-        return None if self.frames is Frames.BY_FORMAT and may_be_gif else image
+        may_move = any(kind in self.formats and self.channels in CHANNELS[kind] for kind in ("gif", "webp"))
+        return None if self.frames is Frames.BY_FORMAT and may_move else image
 
     def kernel_call(self, inputs: OpInputs) -> KernelCall:
         attributes = {
@@ -79,3 +79,59 @@ class DecodeSpec(Spec):
         }
         op_type = "DecodeWindow" if self.windowed else f"Decode{self.dtype.capitalize()}"
         return KernelCall(op_type, tuple(inputs.operands[role] for role in self.roles), attributes)
+
+
+class Colors(StrEnum):
+    STORED = "stored"  # whatever the loader makes of the file
+    GRAY = "gray"
+    RGB = "rgb"
+    BGR = "bgr"
+    RGBA = "rgba"
+
+    @property
+    def channels(self) -> int | None:
+        return {"stored": None, "gray": 1}.get(self, len(self))
+
+
+class Orienting(StrEnum):
+    IGNORE = "ignore"
+    APPLY = "apply"
+    # Pillow forgives some damaged EXIF data only in the image that it opened, and not in a converted copy.
+    APPLY_TO_COPY = "apply_to_copy"
+
+
+@dataclass(frozen=True)
+class LoadSpec(Spec):
+    """A file's first image, as uint8 HWC, by the rules of one library's loader."""
+
+    picks_pixels = True
+    family = Family.DECODE
+
+    loader: str
+    colors: Colors
+    orienting: Orienting = Orienting.IGNORE
+    max_pixels: int = limits.MAX_DECODED_PIXELS
+
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        return ()
+
+    def describe(self) -> str:
+        turning = "ignores" if self.orienting is Orienting.IGNORE else "applies"
+        return f"decodes jpeg, png, webp, bmp, gif to {self.colors} channels, and {turning} the orientation"
+
+    def output_dtype(self, input_dtype: npt.DTypeLike) -> np.dtype:
+        return np.dtype(np.uint8)
+
+    def output_shape(self, shape: Shape, size: Size, boxes: int | None) -> Shape:
+        return (None, None, self.colors.channels)
+
+    def kernel_call(self, inputs: OpInputs) -> KernelCall:
+        attributes = {
+            "loader": self.loader,
+            "colors": str(self.colors),
+            "orientation": str(self.orienting),
+            "max_pixels": self.max_pixels,
+            "max_bytes": limits.MAX_DECODED_BYTES,
+        }
+        return KernelCall("LoadImage", (), attributes)

@@ -1,7 +1,6 @@
 #include "codecs/decode.h"
 
 #include <algorithm>
-#include <cstring>
 #include <new>
 #include <string_view>
 
@@ -25,7 +24,7 @@ constexpr Signature kSignatures[] = {
     {"JPEG", "\xff\xd8\xff"sv, 0, kJpeg, DecodeJpeg},
     {"GIF", "GIF8"sv, 0, kGif, DecodeGif},
     {"BMP", "BM"sv, 0, kBmp, DecodeBmp},
-    {"WebP", "WEBP"sv, 8},
+    {"WebP", "WEBP"sv, 8, kWebp, DecodeWebp},
     {"JPEG XL", "\xff\x0a"sv},
     {"JPEG XL", "\0\0\0\x0cJXL "sv},
     {"JPEG 2000", "\0\0\0\x0cjP  "sv},
@@ -44,10 +43,7 @@ constexpr Signature kSignatures[] = {
 
 const Signature* Sniff(Bytes file) {
   for (const Signature& signature : kSignatures) {
-    if (file.size >= signature.offset + signature.magic.size() &&
-        std::memcmp(file.data + signature.offset, signature.magic.data(), signature.magic.size()) == 0) {
-      return &signature;
-    }
+    if (HasAt(file, signature.offset, signature.magic)) return &signature;
   }
   return nullptr;
 }
@@ -64,18 +60,27 @@ std::string Names(unsigned formats) {
 
 }  // namespace
 
-void Decode(Bytes file, const DecodeOptions& options, const Allocate& allocate) {
+void RefuseFormat(const std::string& name, unsigned formats) {
+  throw DecodeError(name + " images are not supported: this model takes " + Names(formats));
+}
+
+Format Identify(Bytes file, unsigned formats) {
   if (file.size == 0) throw DamagedFile("the image file is empty");
   const Signature* signature = Sniff(file);
-  if (!signature) throw DamagedFile("unknown image format: this model takes " + Names(options.formats));
+  if (!signature) throw DamagedFile("unknown image format: this model takes " + Names(formats));
   const std::string name = signature->name;
-  if (!signature->decode) {
-    throw DecodeError(name + " images are not supported: this model takes " + Names(options.formats));
+  if (!signature->decode) RefuseFormat(name, formats);
+  if (!(signature->format & formats)) {
+    throw DecodeError("the file is a " + name + ", and this model takes " + Names(formats));
   }
-  if (!(signature->format & options.formats)) {
-    throw DecodeError("the file is a " + name + ", and this model takes " + Names(options.formats));
-  }
-  if (options.jpeg.window && signature->format != kJpeg) {
+  return static_cast<Format>(signature->format);
+}
+
+void Decode(Bytes file, const DecodeOptions& options, const Allocate& allocate) {
+  const Format format = Identify(file, options.formats);
+  const Signature* signature = Sniff(file);
+  const std::string name = signature->name;
+  if (options.jpeg.window && format != kJpeg) {
     throw DecodeError("the file is a " + name + ", and only a JPEG can be cropped while it is decoded");
   }
   Output output(options, allocate);

@@ -1,4 +1,4 @@
-// Decodes PNG, JPEG, GIF and BMP files held in memory. Thread-safe, and writes to no stream.
+// Decodes PNG, JPEG, GIF, BMP and WebP files held in memory. Thread-safe, and writes to no stream.
 #pragma once
 
 #include <array>
@@ -28,7 +28,7 @@ class DamagedFile : public DecodeError {
   using DecodeError::DecodeError;
 };
 
-enum Format : unsigned { kPng = 1, kJpeg = 2, kGif = 4, kBmp = 8 };
+enum Format : unsigned { kPng = 1, kJpeg = 2, kGif = 4, kBmp = 8, kWebp = 16 };
 
 enum class Sample { kUint8, kUint16, kFloat32 };
 
@@ -36,7 +36,7 @@ enum class Frames {
   kSingle,    // HWC, and an animation is an error
   kFirst,     // HWC
   kAll,       // NHWC
-  kByFormat,  // NHWC for GIF, HWC for the rest
+  kByFormat,  // NHWC for GIF and WebP, HWC for the rest
 };
 
 struct Limits {

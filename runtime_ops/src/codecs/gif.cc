@@ -1,10 +1,11 @@
-// GIF. The canvas is as large as the largest frame, frames pile up on black, and disposal is ignored.
+// GIF. For TensorFlow, the canvas is as large as the largest frame, frames pile up on black, and disposal is ignored.
 // Damage ends the animation at the last whole frame.
+#include "codecs/gif.h"
+
 #include <algorithm>
 #include <array>
 #include <cstring>
-
-#include "codecs/formats.h"
+#include <utility>
 
 namespace halfpixel::codecs {
 namespace {
@@ -13,8 +14,6 @@ namespace {
 struct Interrupted {
   const char* cause;
 };
-
-[[noreturn]] void Damaged(const std::string& cause) { throw DamagedFile("invalid GIF: " + cause); }
 
 class Reader {
  public:
@@ -29,6 +28,7 @@ class Reader {
   int Byte() { return *Take(1).data; }
   int Word() { return LittleEndian16(Take(2).data); }
   Bytes Block() { return Take(Byte()); }
+  bool HasBlock() const { return rest_.size && *rest_.data; }
   void SkipBlocks() {
     while (Block().size) {
     }
@@ -41,8 +41,8 @@ class Reader {
 
 class Lzw {
  public:
-  Lzw(Reader& reader, int literal_bits)
-      : reader_(reader), literal_bits_(literal_bits), clear_(1 << literal_bits) {
+  Lzw(Reader& reader, int literal_bits, bool is_strict)
+      : reader_(reader), is_strict_(is_strict), literal_bits_(literal_bits), clear_(1 << literal_bits) {
     prefix_.fill(kNone);
     Reset();
   }
@@ -65,9 +65,18 @@ class Lzw {
       }
       previous_ = code;
     }
-    reader_.SkipBlocks();
+    is_overfull_ = indices.size() > count;
     indices.resize(count);
     return indices;
+  }
+
+  // After Read: whether the data held no further pixels.
+  bool IsSpent() {
+    if (is_overfull_) return false;
+    for (int code; bit_count_ + 8 * static_cast<int>(block_.size) >= code_bits_ || reader_.HasBlock(); Reset()) {
+      if ((code = NextCode()) != clear_) return code == clear_ + 1 && !block_.size && !reader_.HasBlock();
+    }
+    return true;
   }
 
  private:
@@ -106,6 +115,7 @@ class Lzw {
   const uint8_t* Expand(int code) {
     uint8_t* at = string_.data() + kCodes;
     if (code > clear_ && prefix_[code] == kNone) {
+      if (is_strict_ && (code != Newest() || previous_ == kNone)) throw Interrupted{"a frame's data is corrupt"};
       *--at = suffix_[Newest()] = FirstIndex(code == Newest() ? previous_ : code);
       code = previous_;
     }
@@ -118,7 +128,9 @@ class Lzw {
   }
 
   Reader& reader_;
+  const bool is_strict_;
   const int literal_bits_, clear_;
+  bool is_overfull_ = false;
   Bytes block_{};
   int bits_ = 0, bit_count_ = 0, code_bits_ = 0;
   int counter_ = 0;  // one more than the code that the next string will get
@@ -127,21 +139,15 @@ class Lzw {
   std::array<uint8_t, kCodes> suffix_{}, string_;
 };
 
-struct Frame {
-  int64_t left, top, width, height;
-  bool interlaced;
-  Bytes palette;
-  int transparent;
-  std::vector<uint8_t> indices;
-};
+enum class Reading { kLenient, kStrict, kStrictToTheEnd };
 
 class Parser {
  public:
   Parser(Bytes file, const Output& output) : reader_(file), output_(output) {}
 
   // Frames past the first `kept` lose their pixels, but still size the canvas.
-  std::vector<Frame> ReadFrames(size_t kept) {
-    std::vector<Frame> frames;
+  std::vector<GifFrame> ReadFrames(size_t kept) {
+    std::vector<GifFrame> frames;
     try {
       global_palette_ = reader_.PaletteIfFlagged(reader_.Take(13).data[10]);
       for (int record; (record = reader_.Byte()) != ';';) {
@@ -149,17 +155,46 @@ class Parser {
           ReadExtension();
         } else if (record == ',') {
           output_.CheckFrames(frames.size() + 1);
-          frames.push_back(ReadFrame());
+          GifFrame frame = ReadFrame(Reading::kLenient);
+          reader_.SkipBlocks();
+          frames.push_back(std::move(frame));
           if (frames.size() > kept) frames.back().indices = std::vector<uint8_t>();
         } else {
           throw Interrupted{"it holds an unknown kind of record"};
         }
       }
     } catch (const Interrupted& interrupted) {
-      if (frames.empty()) Damaged(interrupted.cause);
+      if (frames.empty()) DamagedGif(interrupted.cause);
     }
-    if (frames.empty()) Damaged("it holds no image");
+    if (frames.empty()) DamagedGif("it holds no image");
     return frames;
+  }
+
+  GifStill ReadFirstFrame(Reading reading) {
+    const Bytes head = reader_.Take(13);
+    if (!HasAt(head, 4, "7a") && !HasAt(head, 4, "9a")) throw Interrupted{"its version is unknown"};
+    global_palette_ = reader_.PaletteIfFlagged(head.data[10]);
+    GifStill gif{LittleEndian16(head.data + 6), LittleEndian16(head.data + 8), head.data[11], global_palette_, {}, false};
+    bool has_frame = false;
+    for (int record; (record = reader_.Byte()) != ';';) {
+      if (record == '!') {
+        const std::optional<int> index = ReadSoundExtension();
+        if (!index) continue;
+        if (!has_frame && transparent_.value_or(*index) != *index) throw Interrupted{"its control blocks disagree"};
+        transparent_ = index;
+        gif.ends_transparent = *index >= 0;
+      } else if (record != ',') {
+        throw Interrupted{"it holds an unknown kind of record"};
+      } else if (std::exchange(has_frame, true)) {
+        SkipFrame();
+      } else {
+        gif.frame = ReadFrame(reading);
+        if (reading != Reading::kStrictToTheEnd) break;
+        reader_.SkipBlocks();
+      }
+    }
+    if (!has_frame) throw Interrupted{"it holds no image"};
+    return gif;
   }
 
  private:
@@ -171,8 +206,28 @@ class Parser {
     reader_.SkipBlocks();  // Even after an empty first block, as giflib does.
   }
 
-  Frame ReadFrame() {
-    Frame frame{reader_.Word(), reader_.Word(), reader_.Word(), reader_.Word(), false, {}, -1, {}};
+  // Returns the transparent index of a control block, or -1 if it has none.
+  std::optional<int> ReadSoundExtension() {
+    const int label = reader_.Byte();
+    const Bytes first = reader_.Block();
+    if (label == 0xfe && !first.size) return std::nullopt;
+    const bool is_control = label == 0xf9;
+    if (is_control ? first.size != 4 || (first.data[0] >> 2 & 7) > 3 : !first.size) {
+      throw Interrupted{"an extension is malformed"};
+    }
+    reader_.SkipBlocks();
+    if (!is_control) return std::nullopt;
+    return first.data[0] & 1 ? first.data[3] : -1;
+  }
+
+  void SkipFrame() {
+    reader_.PaletteIfFlagged(reader_.Take(9).data[8]);
+    reader_.Byte();
+    reader_.SkipBlocks();
+  }
+
+  GifFrame ReadFrame(Reading reading) {
+    GifFrame frame{reader_.Word(), reader_.Word(), reader_.Word(), reader_.Word(), false, {}, -1, {}};
     const int flags = reader_.Byte();
     frame.interlaced = flags & 0x40;
     frame.palette = flags & 0x80 ? reader_.PaletteIfFlagged(flags) : global_palette_;
@@ -182,7 +237,11 @@ class Parser {
     if (literal_bits > 8 || !frame.width || !frame.height) throw Interrupted{"a frame's header is corrupt"};
     output_.CheckPixels(frame.height, frame.width);
     output_.CheckBytes(indices_read_ += frame.height * frame.width);
-    frame.indices = Lzw(reader_, literal_bits).Read(frame.height * frame.width);
+    const bool is_strict = reading != Reading::kLenient;
+    if (is_strict && literal_bits < 2) throw Interrupted{"a frame's header is corrupt"};
+    Lzw lzw(reader_, literal_bits, is_strict);
+    frame.indices = lzw.Read(frame.height * frame.width);
+    if (reading == Reading::kStrictToTheEnd && !lzw.IsSpent()) throw Interrupted{"a frame has too much data"};
     return frame;
   }
 
@@ -193,24 +252,16 @@ class Parser {
   int64_t indices_read_ = 0;
 };
 
-// Where row y is stored: interlacing sends every 8th row, the 4ths between, the 2nds, then the odd ones.
-int64_t StoredRow(const Frame& frame, int64_t y) {
-  if (!frame.interlaced) return y;
-  if (y % 8 == 0) return y / 8;
-  const int step = y % 4 == 0 ? 8 : y % 2 == 0 ? 4 : 2;
-  return (frame.height + step - 1) / step + y / step;
-}
-
-void Paint(const Frame& frame, int64_t height, int64_t width, uint8_t* canvas) {
-  if (!frame.palette.size) Damaged("a frame has no palette");
+void Paint(const GifFrame& frame, int64_t height, int64_t width, uint8_t* canvas) {
+  if (!frame.palette.size) DamagedGif("a frame has no palette");
   const int64_t rows = std::min(frame.height, height - frame.top);
   const int64_t columns = std::min(frame.width, width - frame.left);
   for (int64_t y = 0; y < rows && columns > 0; ++y) {
-    const uint8_t* indices = frame.indices.data() + StoredRow(frame, y) * frame.width;
+    const uint8_t* indices = frame.Row(y);
     uint8_t* out = canvas + ((frame.top + y) * width + frame.left) * 3;
     for (int64_t x = 0; x < columns; ++x) {
       if (indices[x] == frame.transparent) continue;
-      if (indices[x] * 3u >= frame.palette.size) Damaged("a pixel's index is past the end of the palette");
+      if (indices[x] * 3u >= frame.palette.size) DamagedGif("a pixel's index is past the end of the palette");
       std::memcpy(out + x * 3, frame.palette.data + indices[x] * 3, 3);
     }
   }
@@ -218,19 +269,34 @@ void Paint(const Frame& frame, int64_t height, int64_t width, uint8_t* canvas) {
 
 }  // namespace
 
+// Interlacing sends every 8th row, the 4ths between, the 2nds, then the odd ones.
+const uint8_t* GifFrame::Row(int64_t y) const {
+  const int step = y % 4 == 0 ? 8 : y % 2 == 0 ? 4 : 2;
+  const int64_t stored = !interlaced ? y : y % 8 == 0 ? y / 8 : (height + step - 1) / step + y / step;
+  return indices.data() + stored * width;
+}
+
+GifStill ReadFirstGifFrame(Bytes file, const Output& output, bool to_the_end) {
+  try {
+    return Parser(file, output).ReadFirstFrame(to_the_end ? Reading::kStrictToTheEnd : Reading::kStrict);
+  } catch (const Interrupted& interrupted) {
+    DamagedGif(interrupted.cause);
+  }
+}
+
 void DecodeGif(Bytes file, const DecodeOptions& options, Output& output) {
   if (options.channels != 0 && options.channels != 3) {
     throw DecodeError("a GIF decodes to 0 or 3 channels, not " + std::to_string(options.channels));
   }
   const size_t kept = options.frames == Frames::kSingle || options.frames == Frames::kFirst ? 1 : SIZE_MAX;
-  const std::vector<Frame> frames = Parser(file, output).ReadFrames(kept);
+  const std::vector<GifFrame> frames = Parser(file, output).ReadFrames(kept);
   int64_t height = 0, width = 0;
-  for (const Frame& frame : frames) {
+  for (const GifFrame& frame : frames) {
     height = std::max(height, frame.height);
     width = std::max(width, frame.width);
   }
   output.CheckPixels(height, width);
-  uint8_t* canvas = output.Animation(frames.size(), height, width, 3);
+  uint8_t* canvas = output.Animation("GIF", frames.size(), height, width, 3);
   const size_t canvas_bytes = height * width * 3;
   std::memset(canvas, 0, canvas_bytes);
   for (size_t i = 0; i < std::min(frames.size(), kept); ++i, canvas += canvas_bytes) {

@@ -1,10 +1,11 @@
 // JPEG, through libjpeg-turbo.
+#include "codecs/jpeg.h"
+
 #include <algorithm>
 #include <csetjmp>
 #include <cstring>
 #include <new>
 
-#include "codecs/formats.h"
 #include "codecs/jpeg_library.h"
 #include "codecs/jpeg_smoothing.h"
 
@@ -17,13 +18,14 @@ constexpr int kMaxScans = 500;
 constexpr int kMaxRereads = 1 << 20;
 constexpr JOCTET kEndMarker[] = {0xff, JPEG_EOI};
 
-[[noreturn]] void Damaged(const std::string& cause) { throw DamagedFile("invalid JPEG: " + cause); }
-
 bool IsLossless(int frame_marker) { return frame_marker == 0xc3 || frame_marker == 0xcb; }
+
+// What happens where the data runs out.
+enum class AtEnd { kFail, kRecover, kSuspend };
 
 class Decompressor {
  public:
-  Decompressor(Bytes file, bool recover_truncated) : recover_(recover_truncated) {
+  Decompressor(Bytes file, AtEnd at_end) : recover_(at_end == AtEnd::kRecover), suspends_(at_end == AtEnd::kSuspend) {
     info.err = jpeg_std_error(&errors_);
     info.client_data = this;
     errors_.error_exit = [](j_common_ptr state) { Of(state).Fail(nullptr); };
@@ -57,8 +59,8 @@ class Decompressor {
       info.progress = &progress_;
       return jpeg_read_header(&info, TRUE);
     });
-    if (status == JPEG_SUSPENDED) Damaged(kTruncated);
-    if (info.data_precision != 8) Damaged(kNot8Bits);
+    if (status == JPEG_SUSPENDED) DamagedJpeg(kTruncated);
+    if (info.data_precision != 8) DamagedJpeg(kNot8Bits);
   }
 
   // Returns the coefficients if the file is progressive, which is then read to its end.
@@ -95,13 +97,13 @@ class Decompressor {
   }
 
   [[noreturn]] void ThrowFailure() {
-    if (cause_) Damaged(cause_);
+    if (cause_) DamagedJpeg(cause_);
     if (errors_.msg_code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
-    if (errors_.msg_code == JERR_BAD_PRECISION) Damaged(kNot8Bits);
-    if (errors_.msg_code == JERR_SOF_UNSUPPORTED && IsLossless(errors_.msg_parm.i[0])) Damaged(kLossless);
+    if (errors_.msg_code == JERR_BAD_PRECISION) DamagedJpeg(kNot8Bits);
+    if (errors_.msg_code == JERR_SOF_UNSUPPORTED && IsLossless(errors_.msg_parm.i[0])) DamagedJpeg(kLossless);
     char message[JMSG_LENGTH_MAX];
     errors_.format_message(reinterpret_cast<j_common_ptr>(&info), message);
-    Damaged(message);
+    DamagedJpeg(message);
   }
 
   // Its warnings and traces are all that libjpeg tells of these events.
@@ -127,6 +129,7 @@ class Decompressor {
   // libjpeg commits its position only after a whole marker or block, so bytes may still seem to be left.
   // Then it is told to suspend or, when recovering, reads those bytes again.
   boolean PastTheEnd() {
+    if (suspends_) return FALSE;
     if (source_.bytes_in_buffer > 0) {
       if (++rereads_ > kMaxRereads) Fail(kTruncated);
       return recover_ ? TRUE : FALSE;
@@ -148,7 +151,7 @@ class Decompressor {
     }
   }
 
-  const bool recover_;
+  const bool recover_, suspends_;
   int rereads_ = 0;
   const char* cause_ = nullptr;
   jpeg_error_mgr errors_{};
@@ -162,7 +165,7 @@ int Configure(Decompressor& jpeg, const DecodeOptions& options) {
   jpeg_decompress_struct& info = jpeg.info;
   const int channels = options.channels ? options.channels : std::min(info.num_components, 3);
   const bool is_cmyk = info.jpeg_color_space == JCS_CMYK || info.jpeg_color_space == JCS_YCCK;
-  if (channels == 2) Damaged("it has two components");
+  if (channels == 2) DamagedJpeg("it has two components");
   if (channels == 1 && is_cmyk) throw DecodeError("a CMYK JPEG decodes to 0 or 3 channels, not 1");
   info.out_color_space = channels == 1 ? JCS_GRAYSCALE : is_cmyk ? JCS_CMYK : JCS_RGB;
   info.dct_method = options.jpeg.accurate_dct ? JDCT_ISLOW : JDCT_IFAST;
@@ -212,7 +215,7 @@ void RefuseLargeIfTruncated(Decompressor& jpeg, const JpegOptions& options) {
   if (int64_t{info.image_height} * info.image_width < 1 << 24) return;
   const JOCTET* scans = info.src->next_input_byte;
   const JOCTET* end = scans + info.src->bytes_in_buffer;
-  if (std::search(scans, end, std::begin(kEndMarker), std::end(kEndMarker)) == end) Damaged(jpeg.kTruncated);
+  if (std::search(scans, end, std::begin(kEndMarker), std::end(kEndMarker)) == end) DamagedJpeg(jpeg.kTruncated);
 }
 
 void CmykToRgb(const uint8_t* in, int64_t width, bool stored_inverted, uint8_t* out) {
@@ -268,16 +271,41 @@ int64_t ReadRows(Decompressor& jpeg, const Window& window, int64_t whole_width, 
 }  // namespace
 
 std::array<int32_t, 3> ReadJpegShape(Bytes file) {
-  Decompressor jpeg(file, false);
+  Decompressor jpeg(file, AtEnd::kFail);
   jpeg.ReadHeader();
   const jpeg_decompress_struct& info = jpeg.info;
   return {static_cast<int32_t>(info.image_height), static_cast<int32_t>(info.image_width),
           info.num_components};
 }
 
+void ReadWholeJpeg(Bytes file, bool checks_end, const std::function<JpegTarget(int64_t, int64_t, int)>& prepare) {
+  Decompressor jpeg(file, AtEnd::kSuspend);
+  jpeg_decompress_struct& info = jpeg.info;
+  jpeg.ReadHeader();
+  if (info.jpeg_color_space == JCS_UNKNOWN) DamagedJpeg("it has " + std::to_string(info.num_components) + " components");
+  const JpegTarget target = prepare(info.image_height, info.image_width, info.num_components);
+  constexpr J_COLOR_SPACE kSpaces[] = {JCS_GRAYSCALE, JCS_RGB, JCS_EXT_BGR, JCS_CMYK};
+  info.out_color_space = kSpaces[static_cast<int>(target.colors)];
+  info.dct_method = JDCT_ISLOW;
+
+  jvirt_barray_ptr* planes = jpeg.Start();
+  const bool smooths = planes && jpeg.smoother.Prepare();
+  const bool is_whole = jpeg.Guarded([&] {
+    if (smooths) jpeg.smoother.Smooth(planes, 0, BlockSmoother::Edges::kRelease3);
+    const size_t stride = size_t{info.output_width} * info.output_components;
+    while (info.output_scanline < info.output_height) {
+      JSAMPROW row = target.pixels + info.output_scanline * stride;
+      if (jpeg_read_scanlines(&info, &row, 1) == 0) return false;
+    }
+    if (checks_end && !planes) jpeg_finish_decompress(&info);
+    return true;
+  });
+  if (!is_whole) DamagedJpeg(jpeg.kTruncated);
+}
+
 void DecodeJpeg(Bytes file, const DecodeOptions& options, Output& output) {
   if (options.channels == 4) throw DecodeError("a JPEG decodes to 0, 1 or 3 channels, not 4");
-  Decompressor jpeg(file, options.jpeg.recover_truncated);
+  Decompressor jpeg(file, options.jpeg.recover_truncated ? AtEnd::kRecover : AtEnd::kFail);
   jpeg_decompress_struct& info = jpeg.info;
   jpeg.ReadHeader();
   output.CheckPixels(info.image_height, info.image_width);
@@ -292,7 +320,7 @@ void DecodeJpeg(Bytes file, const DecodeOptions& options, Output& output) {
   const bool smooths = planes && jpeg.smoother.Prepare();
   jpeg.Guarded([&] {
     const JDIMENSION first_unit = options.jpeg.window ? CropColumns(info, window) : 0;
-    if (smooths) jpeg.smoother.Smooth(planes, first_unit);
+    if (smooths) jpeg.smoother.Smooth(planes, first_unit, BlockSmoother::Edges::kRelease2);
     if (options.jpeg.window) SkipTopRows(info, window.top);
   });
   const int64_t rows = ReadRows(jpeg, window, whole_width, channels, out);
@@ -303,7 +331,7 @@ void DecodeJpeg(Bytes file, const DecodeOptions& options, Output& output) {
     if (rows == window.height && !planes) jpeg_finish_decompress(&info);
   });
   if (static_cast<float>(rows) / window.height < std::min(1.0f, options.jpeg.min_fraction)) {
-    Damaged(jpeg.kTruncated);
+    DamagedJpeg(jpeg.kTruncated);
   }
   const int64_t stride = window.width * channels;
   std::memset(out + rows * stride, 0, (window.height - rows) * stride);

@@ -84,6 +84,20 @@ std::array<int64_t, kSide> RowsAround(int64_t row, int64_t rows, int64_t per_uni
   return {sees_up ? row - 2 : above, above, row, below, sees_down ? row + 2 : below};
 }
 
+// Release 3 counts as if every MCU had as many rows as this one, and so may reach the row that pads the last.
+std::array<int64_t, kSide> NewerRowsAround(int64_t row, int64_t rows, int64_t per_unit) {
+  const int64_t unit = row / per_unit, units = (rows + per_unit - 1) / per_unit;
+  const int64_t held = std::min(per_unit, rows - unit * per_unit);
+  const int64_t before = unit * held + row % per_unit, after = units * held - 1 - before;
+  const auto away = [](int64_t steps, int64_t room) { return std::min(steps, room); };
+  return {row - away(2, before), row - away(1, before), row, row + away(1, after), row + away(2, after)};
+}
+
+int64_t PaddedRows(const jpeg_component_info& component) {
+  const int64_t per_unit = component.v_samp_factor;
+  return (component.height_in_blocks + per_unit - 1) / per_unit * per_unit;
+}
+
 }  // namespace
 
 void BlockSmoother::OnScan() {
@@ -118,32 +132,33 @@ bool BlockSmoother::Prepare() {
     }
     if (info_.input_scan_number == 1) missing_before_[index].fill(-1);
     most_means =
-        std::max(most_means, size_t{component.height_in_blocks} * (component.width_in_blocks + kSide - 1));
+        std::max(most_means, static_cast<size_t>(PaddedRows(component)) * (component.width_in_blocks + kSide - 1));
   }
   if (lacks_bits) means_.resize(most_means);
   return lacks_bits;
 }
 
-void BlockSmoother::Smooth(jvirt_barray_ptr* planes, JDIMENSION first_unit) {
+void BlockSmoother::Smooth(jvirt_barray_ptr* planes, JDIMENSION first_unit, Edges edges) {
   for (int index = 0; index < info_.num_components; ++index) {
     const jpeg_component_info& component = info_.comp_info[index];
     const int per_unit = info_.num_components == 1 ? 1 : component.h_samp_factor;
-    if (component.component_needed) SmoothPlane(component, planes[index], first_unit * per_unit);
+    if (component.component_needed) SmoothPlane(component, planes[index], first_unit * per_unit, edges);
   }
 }
 
 void BlockSmoother::SmoothPlane(const jpeg_component_info& component, jvirt_barray_ptr plane,
-                                int64_t first_column) {
+                                int64_t first_column, Edges edges) {
   const int64_t rows = component.height_in_blocks, columns = component.width_in_blocks - first_column;
   const int64_t stride = columns + kSide - 1;
   const auto blocks_of = [&](int64_t row) {
     return info_.mem->access_virt_barray(reinterpret_cast<j_common_ptr>(&info_), plane, row, 1, TRUE)[0] +
            first_column;
   };
-  for (int64_t row = 0; row < rows; ++row) {
+  const bool is_newer = edges == Edges::kRelease3;
+  for (int64_t row = 0; row < (is_newer ? PaddedRows(component) : rows); ++row) {
     const JBLOCKROW blocks = blocks_of(row);
-    // The edges are repeated, but two columns have the first on both sides.
-    const int64_t after = columns > 2 ? columns - 1 : 0;
+    // The edges are repeated, but in release 2 two columns have the first on both sides.
+    const int64_t after = columns > 2 || is_newer ? columns - 1 : 0;
     for (int64_t x = -2; x < columns + 2; ++x) {
       means_[row * stride + x + 2] = blocks[x < 0 ? 0 : x < columns ? x : after][0];
     }
@@ -153,7 +168,7 @@ void BlockSmoother::SmoothPlane(const jpeg_component_info& component, jvirt_barr
     const MissingBits& missing = (was_reached ? missing_ : missing_before_)[component.component_index];
     const bool is_flat = std::all_of(missing.begin() + 1, missing.end(), [](int bits) { return bits < 0; });
     const auto smooth = is_flat ? SmoothBlock<true> : SmoothBlock<false>;
-    const std::array<int64_t, kSide> around = RowsAround(row, rows, component.v_samp_factor);
+    const std::array<int64_t, kSide> around = (is_newer ? NewerRowsAround : RowsAround)(row, rows, component.v_samp_factor);
     const JBLOCKROW blocks = blocks_of(row);
     for (int64_t x = 0; x < columns; ++x) {
       Neighbours means;

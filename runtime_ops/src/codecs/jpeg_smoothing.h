@@ -1,5 +1,5 @@
 // Estimates the low frequencies that the scans of a progressive JPEG left out, from the means of the blocks
-// around. Releases of libjpeg-turbo do that differently, so this is the way of the one in TensorFlow, 2.1.4.
+// around. Releases of libjpeg-turbo do that differently, so here are TensorFlow's 2.1.4 and the loaders' 3.
 #pragma once
 
 #include <array>
@@ -17,6 +17,9 @@ class BlockSmoother {
   // How many low bits of each are unknown, or -1 for all.
   using MissingBits = std::array<int, kCoefficients>;
 
+  // Which blocks stand in for those past the image's edges.
+  enum class Edges { kRelease2, kRelease3 };
+
   explicit BlockSmoother(jpeg_decompress_struct& info) : info_(info) {}
 
   // The reader of the scans calls these as things happen.
@@ -28,10 +31,10 @@ class BlockSmoother {
   // Once the scans are read. It allocates, so it must not be called where libjpeg's errors jump.
   bool Prepare();
   // Changes the blocks in place. `first_unit` is the first column of MCUs that will be shown.
-  void Smooth(jvirt_barray_ptr* planes, JDIMENSION first_unit);
+  void Smooth(jvirt_barray_ptr* planes, JDIMENSION first_unit, Edges edges);
 
  private:
-  void SmoothPlane(const jpeg_component_info& component, jvirt_barray_ptr plane, int64_t first_column);
+  void SmoothPlane(const jpeg_component_info& component, jvirt_barray_ptr plane, int64_t first_column, Edges edges);
 
   jpeg_decompress_struct& info_;
   // For each component: now, and before its latest scan.

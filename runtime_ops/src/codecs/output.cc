@@ -52,9 +52,9 @@ uint8_t* Output::Image(int64_t height, int64_t width, int channels) {
   return Reserve({height, width, channels});
 }
 
-uint8_t* Output::Animation(int64_t frames, int64_t height, int64_t width, int channels) {
+uint8_t* Output::Animation(const char* format, int64_t frames, int64_t height, int64_t width, int channels) {
   if (options_.frames == Frames::kSingle && frames > 1) {
-    throw DecodeError("the file is an animated GIF of " + std::to_string(frames) +
+    throw DecodeError(std::string("the file is an animated ") + format + " of " + std::to_string(frames) +
                       " frames, and this model takes still images");
   }
   if (options_.frames == Frames::kSingle || options_.frames == Frames::kFirst) {

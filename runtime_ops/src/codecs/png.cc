@@ -1,4 +1,6 @@
 // PNG. libpng unpacks the rows, unless png_rows.h does. It sees no chunk on which its releases disagree.
+#include "codecs/png.h"
+
 #include <png.h>
 
 #include <algorithm>
@@ -7,7 +9,6 @@
 #include <cstring>
 #include <new>
 
-#include "codecs/png_chunks.h"
 #include "codecs/png_gray.h"
 #include "codecs/png_rows.h"
 
@@ -17,7 +18,7 @@ namespace {
 constexpr int64_t kMaxDeflateRatio = 1032;
 constexpr uint32_t kMaxSide = 1'000'000;
 // A stream's bad end is forgiven unless it is read together with the last row, so this size matters.
-constexpr size_t kReadSize = 8192;
+constexpr size_t kReadSize = 8192, kPillowReadSize = 65536;
 constexpr uint8_t kEndChunk[PngChunk::kFraming] = {0, 0, 0, 0, 'I', 'E', 'N', 'D'};
 
 // All that libpng reads before the pixels. It is told to ignore checksums, so they are left at zero.
@@ -37,9 +38,9 @@ std::vector<uint8_t> HeadOf(const PngFile& file) {
 
 class Reader {
  public:
-  explicit Reader(const PngFile& file)
+  explicit Reader(const PngFile& file, PngEnd end = PngEnd::kChecked)
       : head_(HeadOf(file)),
-        parts_{{{head_.data(), head_.size()}, file.image_chunks, {kEndChunk, sizeof kEndChunk}}} {
+        parts_{{{head_.data(), head_.size()}, file.image_chunks, {kEndChunk, end == PngEnd::kChecked ? sizeof kEndChunk : 0}}} {
     png = png_create_read_struct(PNG_LIBPNG_VER_STRING, this, Fail, [](png_structp, png_const_charp) {});
     info = png_create_info_struct(png);
     if (!info) {
@@ -83,13 +84,7 @@ class Reader {
   char message_[256] = "";
 };
 
-struct Header {
-  int64_t height, width;
-  int channels;
-  bool interlaced;
-};
-
-Header ReadHeader(png_structp png, png_infop info) {
+PngShape ReadHeader(png_structp png, png_infop info) {
   png_set_sig_bytes(png, 8);
   png_set_crc_action(png, PNG_CRC_QUIET_USE, PNG_CRC_QUIET_USE);
   // A build of libpng may have other defaults.
@@ -121,24 +116,27 @@ void StartRows(png_structp png, png_infop info, size_t stride) {
   if (png_get_rowbytes(png, info) != stride) png_error(png, "its chunks contradict each other");
 }
 
-void ReadRows(Reader& reader, const PngFile& file, const Header& header, int channels, int bits,
+void ReadPasses(png_structp png, png_infop info, int64_t height, size_t stride, uint8_t* out) {
+  const int passes = png_set_interlace_handling(png);
+  StartRows(png, info, stride);
+  for (int pass = 0; pass < passes; ++pass) {
+    for (int64_t y = 0; y < height; ++y) png_read_row(png, out + y * stride, nullptr);
+  }
+  png_read_end(png, nullptr);
+}
+
+void ReadRows(Reader& reader, const PngFile& file, const PngShape& header, int channels, int bits,
               uint8_t* out) {
   reader.Guarded([&, png = reader.png] {
     RequestChannels(png, file, channels);
     if (file.bits() > bits) png_set_strip_16(png);
     if (bits == 16 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__) png_set_swap(png);
-    const int passes = png_set_interlace_handling(png);
-    const size_t stride = header.width * channels * bits / 8;
-    StartRows(png, reader.info, stride);
-    for (int pass = 0; pass < passes; ++pass) {
-      for (int64_t y = 0; y < header.height; ++y) png_read_row(png, out + y * stride, nullptr);
-    }
-    png_read_end(png, nullptr);
+    ReadPasses(png, reader.info, header.height, header.width * channels * bits / 8, out);
   });
 }
 
 // Takes an interlaced file's passes as they come, so that its colours are never held whole.
-void ReadGrayRows(Reader& reader, const PngFile& file, const Header& header, const GrayMixer& mixer, int bits,
+void ReadGrayRows(Reader& reader, const PngFile& file, const PngShape& header, const GrayMixer& mixer, int bits,
                   uint8_t* out) {
   std::vector<uint8_t> row(header.width * (file.bits() == 16 ? 6 : 3));
   const auto read_pass = [&](int64_t top, int64_t left, int down, int across) {
@@ -160,17 +158,52 @@ void ReadGrayRows(Reader& reader, const PngFile& file, const Header& header, con
   });
 }
 
-}  // namespace
-
-void DecodePng(Bytes bytes, const DecodeOptions& options, Output& output) {
-  const PngFile file = ReadPngChunks(bytes);
-  Reader reader(file);
-  const Header header = reader.Guarded([&] { return ReadHeader(reader.png, reader.info); });
+void CheckSize(const PngFile& file, const PngShape& header, const Output& output) {
   output.CheckPixels(header.height, header.width);
   const int64_t stored_bytes = header.height * header.width * header.channels * file.bits() / 8;
   if (stored_bytes / kMaxDeflateRatio > static_cast<int64_t>(file.image_chunks.size)) {
     DamagedPng("the file is truncated");
   }
+}
+
+bool IsPastLastRow(png_structp png, const PngShape& header) {
+  return header.interlaced ? png_get_current_pass_number(png) >= PNG_INTERLACE_ADAM7_PASSES
+                           : png_get_current_row_number(png) >= header.height;
+}
+
+}  // namespace
+
+void ReadPngSamples(const PngFile& original, PngEnd end, const Output& output,
+                    const std::function<uint8_t*(const PngShape&)>& prepare) {
+  // Indices unpack as gray levels do, and libpng then has no palette to hold them against.
+  uint8_t fields[13];
+  std::memcpy(fields, original.header.data, sizeof fields);
+  if (original.has_palette() && original.bits() <= 8) fields[9] = PNG_COLOR_TYPE_GRAY;
+  const PngFile file{{fields, sizeof fields}, {}, {}, original.image_chunks, {}};
+  Reader reader(file, end);
+  const PngShape header = reader.Guarded([&] { return ReadHeader(reader.png, reader.info); });
+  CheckSize(file, header, output);
+  uint8_t* out = prepare(header);
+  if (file.bits() == 8 && !header.interlaced &&
+      TryReadPlainRows(file.image_chunks, header.height, header.width, header.channels, header.channels, std::nullopt, out)) {
+    return;
+  }
+  try {
+    reader.Guarded([&, png = reader.png] {
+      png_set_packing(png);
+      if (end == PngEnd::kIgnored) png_set_compression_buffer_size(png, kPillowReadSize);
+      ReadPasses(png, reader.info, header.height, header.width * header.channels * (file.bits() == 16 ? 2 : 1), out);
+    });
+  } catch (const DamagedFile&) {
+    if (end == PngEnd::kChecked || !IsPastLastRow(reader.png, header)) throw;
+  }
+}
+
+void DecodePng(Bytes bytes, const DecodeOptions& options, Output& output) {
+  const PngFile file = ReadPngChunks(bytes, PngRules::kTensorFlow);
+  Reader reader(file);
+  const PngShape header = reader.Guarded([&] { return ReadHeader(reader.png, reader.info); });
+  CheckSize(file, header, output);
 
   const int own_channels = !file.has_palette() ? header.channels : file.transparency.size ? 4 : 3;
   const int channels = options.channels ? options.channels : own_channels;

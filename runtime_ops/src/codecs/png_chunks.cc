@@ -7,7 +7,6 @@
 namespace halfpixel::codecs {
 namespace {
 
-constexpr size_t kSignatureSize = 8;
 constexpr size_t kHeaderSize = 13;
 constexpr size_t kMaxColors = 256;
 // Only a chunk that is none of these may precede the header.
@@ -33,9 +32,14 @@ PngChunk NextChunk(const uint8_t* at, const uint8_t* end) {
 
 class Collector {
  public:
+  explicit Collector(PngRules rules) : is_newer_(rules == PngRules::kNewer) {}
+
   void Take(const PngChunk& chunk) {
     const bool is_critical = chunk.type[0] <= 'Z';
-    if (is_critical && !chunk.IsIntact()) Refuse(chunk, "CRC error");
+    // Newer releases take a palette that is only a suggestion, and the end, for ancillary chunks.
+    const bool is_suggestion = is_newer_ && chunk.type == "PLTE" && file.header.size && !file.has_palette();
+    if (is_suggestion) return TakeSuggestion(chunk);
+    if (is_critical && !(is_newer_ && chunk.type == "IEND") && !chunk.IsIntact()) Refuse(chunk, "CRC error");
     if (!file.header.size && kKnownTypes.find(chunk.type) != kKnownTypes.npos) {
       Refuse(chunk, "it precedes the header");
     }
@@ -81,6 +85,13 @@ class Collector {
       file.palette = {chunk.content.data, std::min(size, size_t{3} << std::min(file.bits(), 8))};
   }
 
+  void TakeSuggestion(const PngChunk& chunk) {
+    const size_t size = chunk.content.size;
+    if (saw_palette_ || saw_pixels() || saw_transparency_ || !file.has_color()) return;
+    if (size == 0) Refuse(chunk, "wrong length");
+    saw_palette_ = size % 3 == 0 && size <= 3 * kMaxColors;
+  }
+
   void TakeTransparency(const PngChunk& chunk) {
     if (saw_pixels() || saw_transparency_ || file.has_alpha()) return;
     const size_t size = chunk.content.size;
@@ -97,6 +108,7 @@ class Collector {
     if (run.data + run.size == chunk.begin()) run.size = chunk.end() - run.data;
   }
 
+  const bool is_newer_;
   bool saw_palette_ = false, saw_transparency_ = false;
 };
 
@@ -106,9 +118,9 @@ bool PngChunk::IsIntact() const {
   return crc32(0, content.data - 4, content.size + 4) == BigEndian32(content.data + content.size);
 }
 
-PngFile ReadPngChunks(Bytes file) {
-  Collector collector;
-  for (const uint8_t* at = file.data + kSignatureSize;;) {
+PngFile ReadPngChunks(Bytes file, PngRules rules) {
+  Collector collector(rules);
+  for (const uint8_t* at = file.data + kPngSignatureSize;;) {
     const PngChunk chunk = NextChunk(at, file.data + file.size);
     collector.Take(chunk);
     if (chunk.type == "IEND") return std::move(collector.file);

@@ -1,5 +1,5 @@
 // Finds the chunks of a PNG that bear on its pixels, and decides which damage is tolerated. Releases of
-// libpng disagree on both, so these are the rules of the one in TensorFlow, 1.6.43.
+// libpng disagree on both, so these are the rules of TensorFlow's, 1.6.43, and of OpenCV's.
 #pragma once
 
 #include <string_view>
@@ -7,6 +7,8 @@
 #include "codecs/formats.h"
 
 namespace halfpixel::codecs {
+
+constexpr size_t kPngSignatureSize = 8;
 
 struct PngChunk {
   // The length, the type and the checksum.
@@ -35,14 +37,23 @@ struct PngFile {
 
   // The contents of IHDR, whose values are not checked yet, and of PLTE and tRNS.
   Bytes header{}, palette{}, transparency{};
-  // The first run of IDAT chunks, whole, and with right checksums.
+  // The first run of IDAT chunks, whole and with right checksums, unless Pillow's rules found it.
   Bytes image_chunks{};
   // What precedes the palette and the pixels, where a colour space is described.
   std::vector<PngChunk> preamble;
 };
 
+// TensorFlow's, or those of OpenCV's libpng, 1.6.59.
+enum class PngRules { kTensorFlow, kNewer };
+
 // Throws DamagedFile.
-PngFile ReadPngChunks(Bytes file);
+PngFile ReadPngChunks(Bytes file, PngRules rules);
+
+// Whether the frame that a whole fcTL chunk describes is as large as the image.
+inline bool FillsPng(const PngFile& file, const PngChunk& control) {
+  const uint8_t* frame = control.content.data;
+  return HasAt(control.content, 4, TextOf({file.header.data, 8})) && !BigEndian32(frame + 12) && !BigEndian32(frame + 16);
+}
 
 [[noreturn]] inline void DamagedPng(const std::string& cause) { throw DamagedFile("invalid PNG: " + cause); }
 

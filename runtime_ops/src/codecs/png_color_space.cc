@@ -133,6 +133,21 @@ int SignificantBits(const PngFile& file) {
 
 }  // namespace
 
+PngColorSpace ReadNewerColorSpace(const PngFile& file) {
+  std::optional<double> gamma;
+  for (const PngChunk& chunk : file.preamble) {
+    const auto [data, size] = chunk.content;
+    if (chunk.type == "sRGB" && size == 1 && data[0] < kIntents && chunk.IsIntact()) {
+      return {kSrgbGamma, SignificantBits(file)};
+    }
+    if (!gamma && chunk.type == "gAMA" && size == 4 && BigEndian32(data) <= INT32_MAX && chunk.IsIntact()) {
+      gamma = BigEndian32(data);
+    }
+  }
+  if (gamma > 0 && (gamma < kMinGamma || gamma > kMaxGamma)) DamagedPng("gAMA: it is out of range");
+  return {gamma > 0 ? *gamma : kPngUnit, SignificantBits(file)};
+}
+
 PngColorSpace ReadColorSpace(const PngFile& file) {
   GammaReader reader;
   for (const PngChunk& chunk : file.preamble) {

@@ -16,6 +16,8 @@ struct PngColorSpace {
 };
 
 PngColorSpace ReadColorSpace(const PngFile& file);
+// As OpenCV's release does: sRGB outranks gAMA, and nothing else counts.
+PngColorSpace ReadNewerColorSpace(const PngFile& file);
 
 // A gamma within 5% of 1 counts as none.
 inline bool IsLinear(double gamma) { return gamma >= 95000 && gamma <= 105000; }

@@ -11,6 +11,7 @@ std::vector<uint8_t> JoinContents(Bytes chunks) {
   joined.reserve(chunks.size);
   for (const uint8_t* at = chunks.data; at < chunks.data + chunks.size;) {
     const PngChunk chunk = PngChunk::At(at);
+    if (PngChunk::kFraming + chunk.content.size > static_cast<size_t>(chunks.data + chunks.size - at)) break;
     joined.insert(joined.end(), chunk.content.data, chunk.content.data + chunk.content.size);
     at = chunk.end();
   }

@@ -32,6 +32,7 @@
   OP(DecodeWindow) \
   OP(FileHead) \
   OP(JpegShape) \
+  OP(LoadImage) \
   OP(ImageDecoder)
 #else
 #define HALFPIXEL_FOR_EACH_CODEC_OP(OP)

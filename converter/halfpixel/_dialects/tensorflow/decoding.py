@@ -24,6 +24,7 @@ DECODE_OPS: dict[str, tuple[DecodeSpec, dict[str, Any]]] = {
     "DecodeAndCropJpeg": (DecodeSpec(("jpeg",), windowed=True), _JPEG_DEFAULTS),
     "DecodeGif": (DecodeSpec(_NOT_BMP, channels=3, frames=Frames.ALL), {}),
     "DecodeBmp": (DecodeSpec(("bmp",)), {"channels": 0}),
+    "DecodeWebP": (DecodeSpec(("webp",), frames=Frames.ALL), {"channels": 0}),
     "DecodeImage": (
         DecodeSpec(tuple(CHANNELS)),
         {"channels": 0, "dtype": "uint8", "expand_animations": True},
@@ -38,6 +39,10 @@ _ALLOWED = {
 _PALETTE_NOTE = "A palette PNG gives the gray of its colours, not its indices, as in TensorFlow."
 
 
+def without_webp(spec: DecodeSpec) -> DecodeSpec:
+    return replace(spec, formats=tuple(kind for kind in spec.formats if kind != "webp"))
+
+
 def decode_op(node: str, op_type: str, attributes: Mapping[str, Any]) -> ImageOp[DecodeSpec]:
     """`attributes` are plain values, with `dtype` by name. Missing ones take TensorFlow's defaults."""
     spec, defaults = DECODE_OPS[op_type]
@@ -50,6 +55,9 @@ def decode_op(node: str, op_type: str, attributes: Mapping[str, Any]) -> ImageOp
     )
     if "expand_animations" in settings:
         spec = replace(spec, frames=Frames.BY_FORMAT if settings["expand_animations"] else Frames.FIRST)
+        # TensorFlow refuses the first two. The third would leave a rank unknown that only a WebP changes.
+        if spec.channels == 1 or spec.dtype != "uint8" or (spec.channels, spec.frames) == (4, Frames.BY_FORMAT):
+            spec = without_webp(spec)
     if "ratio" in settings:
         jpeg = JpegOptions(
             accurate_dct=settings["dct_method"] == "INTEGER_ACCURATE",

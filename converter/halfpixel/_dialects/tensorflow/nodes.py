@@ -1,6 +1,7 @@
 """What a TensorFlow node computes, from its type, attributes and constant inputs. Needs no TensorFlow."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy.typing as npt
 
 from halfpixel._dialects import tensorflow as resizing
 from halfpixel._dialects.tensorflow.crops import CROP_AND_RESIZE, GLIMPSE_OPS, crop_and_resize_op, glimpse_op
-from halfpixel._dialects.tensorflow.decoding import DECODE_OPS, decode_op
+from halfpixel._dialects.tensorflow.decoding import DECODE_OPS, decode_op, without_webp
 from halfpixel._parameters import AnyFloat, Text
 from halfpixel._sampling.ops import ImageOp, LocatedOp
 from halfpixel._sampling.spec import Spec
@@ -50,5 +51,9 @@ def image_op(
 def restore(at: LocatedOp, settings: Mapping[str, Any]) -> list[ImageOp[Spec]]:
     if at.op.op_type == "ScaleAndTranslate" and "scale" not in settings:
         return [resizing.filling_op(at.name, **settings)]
+    if at.op.op_type == "DecodeImage":
+        # Models that were converted before it read WebP stay as they are.
+        op = decode_op(at.name, "DecodeImage", settings)
+        return [op, replace(op, spec=without_webp(op.spec))]
     constants = [None, None, settings.get("scale"), settings.get("translation")]
     return [image_op(at.name, at.op.op_type, {**settings, "uniform_noise": False}, constants)]

@@ -6,10 +6,12 @@ import onnx_ir as ir
 from halfpixel._graph.builder import DOMAIN, Builder
 from halfpixel._graph.image.catalog import FILE_OPS
 from halfpixel._graph.values import shape_of
+from halfpixel._report import OpReport
 
 # These keep every element of their first input, and those after them keep some.
 _RESHAPES = frozenset({"Identity", "Reshape", "Squeeze", "Unsqueeze", "Flatten", "Transpose"})
 _SELECTIONS = frozenset({"Gather", "Slice"})
+_WITHDRAWN = "halfpixel.withdrawn_report"
 
 
 def jpeg_shape(builder: Builder, encoded: ir.Value) -> ir.Value:
@@ -27,6 +29,22 @@ def starts_with(builder: Builder, encoded: ir.Value, prefix: bytes) -> ir.Value:
     head = file_head(builder, encoded, len(prefix))
     matches = builder.cast(builder.op("Equal", head, list(prefix)), np.int32)
     return builder.cast(builder.op("ReduceMin", matches, keepdims=0), np.bool_)
+
+
+def withdraw_report(builder: Builder, image: ir.Value, report: OpReport) -> None:
+    """For a loaded image that a fuller load of the same file replaces, and that is most likely left unused."""
+    for place, each in enumerate(builder.reports):
+        if each is report:
+            image.meta[_WITHDRAWN] = place, builder.reports.pop(place)
+            return
+
+
+def restore_reports(builder: Builder) -> None:
+    """Bring back the withdrawn reports of the images that are used after all."""
+    outputs = {value for _, value in builder.outputs}
+    for image in (value for node in reversed(builder.nodes) for value in node.outputs):
+        if _WITHDRAWN in image.meta and (image.uses() or image in outputs):
+            builder.reports.insert(*image.meta.pop(_WITHDRAWN))
 
 
 def take_files_as_bytes(graph: ir.Graph) -> None:

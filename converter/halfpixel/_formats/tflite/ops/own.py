@@ -29,9 +29,8 @@ def image_op(node: TfliteNode) -> None:
     if op.family == Family.DECODE:
         at, rules = _source(node, options, (), "string", None, dtype)
         stated = ir.node(op.name, [None] * len(operands), attributes, domain=DOMAIN)
-        node.require(
-            follows(stated, replace(at, op=rules[0])), "its attributes contradict the record of its source"
-        )
+        rules = [rule for rule in rules if follows(stated, replace(at, op=rule))]
+        node.require(rules, "its attributes contradict the record of its source")
         node.put(emit_op(node.builder, at.name, rules[0], *operands))
         return
     expected, found = _apply(node, options.input_shape), node.shape(0, 4)

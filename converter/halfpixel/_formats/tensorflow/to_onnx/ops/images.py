@@ -11,7 +11,7 @@ from halfpixel._graph.image.onnx_emitter import emit_op
 from halfpixel._graph.values import constant_of
 from halfpixel.errors import UnsupportedError
 
-_OTHER_FORMATS = {"DecodeWebP": "WebP", "DecodeJxl": "JPEG XL"}
+_OTHER_FORMATS = {"DecodeJxl": "JPEG XL"}
 # ONNX cannot cut a string, so this node only stands in until a comparison has taken its place.
 _SUBSTRING = "Substr"
 _ONLY_PREFIXES = (
@@ -24,7 +24,7 @@ _ONLY_PREFIXES = (
 def _refuse_format(node: TfNode) -> ir.Value:
     raise UnsupportedError.at(
         node.name,
-        f"{node.op_type} reads {_OTHER_FORMATS[node.op_type]}, and halfpixel decodes PNG, JPEG, GIF and BMP",
+        f"{node.op_type} reads {_OTHER_FORMATS[node.op_type]}, and halfpixel decodes PNG, JPEG, GIF, BMP and WebP",
         "Decode the image outside the model",
     )
 

@@ -1,0 +1,31 @@
+// WebP, through libwebp. In a build without it, every function throws DecodeError.
+#pragma once
+
+#include "codecs/formats.h"
+
+namespace halfpixel::codecs {
+
+struct WebpHeader {
+  int64_t height, width;
+  bool has_alpha, is_animated;
+};
+
+struct WebpChunks {
+  int64_t frames;
+  // Empty unless the header announces them.
+  Bytes exif, xmp;
+};
+
+WebpHeader ReadWebpHeader(Bytes file);
+
+// Nothing if the file is truncated or its chunks are out of order. A still image may decode all the same.
+std::optional<WebpChunks> ReadWebpChunks(Bytes file);
+
+// The first `frames` frames as RGB or RGBA. An animation's are drawn on transparent black.
+void ReadWebpFrames(Bytes file, const WebpHeader& header, int64_t frames, int channels, uint8_t* out);
+
+[[noreturn]] inline void DamagedWebp(const std::string& cause) { throw DamagedFile("invalid WebP: " + cause); }
+
+constexpr char kBadWebpChunks[] = "the file is truncated, or its chunks are corrupt";
+
+}  // namespace halfpixel::codecs
