@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Run every fuzzer in runtime_ops/fuzz/ under AddressSanitizer and UndefinedBehaviorSanitizer.
 # Usage: .ci/fuzz.sh [SECONDS for each, 10 by default]. Needs cmake, ninja, clang and its runtime libraries.
+# The codecs' headers must be there too: without libwebp's, no WebP file is fuzzed.
 # NAME_seeds.py, if there is one, writes the first inputs of NAME_fuzzer.cc. $PYTHON runs it.
 set -euo pipefail
 cd "$(dirname "$0")/.."

@@ -1,4 +1,4 @@
-// Decodes arbitrary files with arbitrary options, and holds our inflate against zlib's.
+// Decodes and loads arbitrary files with arbitrary options, and holds our inflate against zlib's.
 // An input is a file followed by kOptionBytes bytes that choose the options.
 #include <zlib.h>
 
@@ -8,6 +8,7 @@
 
 #include "codecs/formats.h"
 #include "codecs/inflate.h"
+#include "codecs/load.h"
 
 namespace halfpixel::codecs {
 namespace {
@@ -31,6 +32,7 @@ void RepairChunkChecksums(std::vector<uint8_t>& file) {
 DecodeOptions OptionsFrom(const uint8_t* bytes) {
   constexpr int kChannels[] = {0, 1, 3, 4};
   DecodeOptions options;
+  options.formats |= kWebp;
   options.channels = kChannels[bytes[0] & 3];
   options.frames = static_cast<Frames>(bytes[0] >> 2 & 3);
   options.sample = static_cast<Sample>((bytes[0] >> 4) % 3);
@@ -45,20 +47,32 @@ DecodeOptions OptionsFrom(const uint8_t* bytes) {
   return options;
 }
 
+LoadOptions LoadOptionsFrom(const uint8_t* bytes, const Limits& limits) {
+  const bool is_pillow = bytes[0] & 1;
+  const Colors colors[] = {Colors::kStored, Colors::kGray, Colors::kRgb,
+                           is_pillow ? Colors::kRgba : Colors::kBgr};
+  return {is_pillow ? Loader::kPillow : Loader::kOpenCv, colors[bytes[0] >> 1 & 3],
+          static_cast<Orienting>(bytes[1] % 3), limits};
+}
+
 void DecodeFile(std::vector<uint8_t> file, const uint8_t* choices) {
   const DecodeOptions options = OptionsFrom(choices);
   if (!(choices[6] & 1)) RepairChunkChecksums(file);
   const Bytes bytes{file.data(), file.size()};
   std::unique_ptr<uint8_t[]> pixels;
+  const bool loads = choices[7] & 2;
+  const auto allocate = [&](const std::vector<int64_t>& shape) {
+    int64_t size = loads ? 1 : 1 << static_cast<int>(options.sample);
+    for (const int64_t side : shape) size *= side;
+    if (pixels || size < 1 || size > options.limits.bytes) std::abort();
+    pixels.reset(new uint8_t[size]);
+    return pixels.get();
+  };
   try {
     if (choices[6] & 4) ReadJpegShape(bytes);
-    Decode(choices[6] & 2 ? WithoutPadding(bytes) : bytes, options, [&](const std::vector<int64_t>& shape) {
-      int64_t size = 1 << static_cast<int>(options.sample);
-      for (const int64_t side : shape) size *= side;
-      if (pixels || size < 1 || size > options.limits.bytes) std::abort();
-      pixels.reset(new uint8_t[size]);
-      return pixels.get();
-    });
+    const Bytes given = choices[6] & 2 ? WithoutPadding(bytes) : bytes;
+    loads ? Load(given, LoadOptionsFrom(choices, options.limits), allocate)
+          : Decode(given, options, allocate);
     if (!pixels) std::abort();
   } catch (const DecodeError&) {
   }

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.support import image_files, odd_image_files
+from tests.support import image_files, loader_files, odd_image_files
 
 folder = Path(sys.argv[1])
 rng = np.random.default_rng(0)
-files = image_files.every_file()
+files = image_files.every_file() | loader_files.webps()
 files |= {f"png-odd-{index}": odd_image_files.odd_png(rng) for index in range(60)}
 files |= {f"jpeg-unfinished-{index}": odd_image_files.unfinished_jpeg(rng)[0] for index in range(30)}
 for name, file in files.items():
@@ -19,6 +19,11 @@ for name, file in files.items():
         # Only gray reads the colour space.
         (folder / f"{name}-gray").write_bytes(file + bytes([rng.choice([9, 25]), 0, 0, 0, 0, 0, 0, 0]))
     (folder / f"{name}-options").write_bytes(file + rng.bytes(2) + bytes([3, 4, 5, 6, 0, 0]))
+
+for name, file in (files | loader_files.every_file() | loader_files.odd_orientations()).items():
+    for loader in (0, 1):
+        choices = [loader + 2 * rng.integers(4), 1, 0, 0, 0, 0, 0, 2]
+        (folder / f"{name}-load{loader}").write_bytes(file + bytes(choices))
 
 # Skewed bytes give long codes, and repeating them gives enough output to slide the window.
 skewed = np.minimum(rng.geometric(0.3, 3000), 255).astype(np.uint8).tobytes() + bytes(range(200))

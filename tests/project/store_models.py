@@ -11,9 +11,10 @@ from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
-from PIL import Image
+from PIL import Image, ImageOps
 
 import halfpixel
+from tests.support import loaders
 from tests.support.resizing import noise
 
 FOLDER = Path(__file__).parent / "stored"
@@ -21,9 +22,9 @@ FLOATS, BYTES = noise([2, 7, 9, 3], "float32"), noise([2, 7, 9, 3], "uint8")
 BOXES, BOX_INDICES = np.float32([[0.1, 0.2, 0.9, 0.7], [1.1, 0.8, -0.2, 0.3]]), np.int32([1, 0])
 
 
-def encoded(image_format):
+def encoded(image_format, **options):
     file = io.BytesIO()
-    Image.fromarray(noise([17, 19, 3], "uint8")).save(file, image_format)
+    Image.fromarray(noise([17, 19, 3], "uint8")).save(file, image_format, **options)
     return file.getvalue()
 
 
@@ -75,6 +76,12 @@ CALLS = {
 }
 
 
+_TURNED = Image.Exif()
+_TURNED[274] = 6
+# Op: (Pillow's calls, file)
+LOADS = {"LoadImage": ([{"op": "open"}, *loaders.pillow_calls("turn", "RGB")], encoded("JPEG", exif=_TURNED))}
+
+
 def store_arrays(op, inputs, output):
     arrays = [np.frombuffer(x, np.uint8) if isinstance(x, bytes) else x for x in inputs]
     np.savez_compressed(FOLDER / f"{op}.npz", *arrays, output=output)
@@ -99,9 +106,16 @@ def store_call(op, framework, call, inputs):
     store_arrays(op, inputs, halfpixel.session(result).run(inputs)[0])
 
 
+def store_load(op, calls, file):
+    source = loaders.description("pillow", *calls)
+    (FOLDER / f"{op}.json").write_text(json.dumps(source) + "\n", encoding="utf-8")
+    halfpixel.convert(source, exact=True).save(FOLDER / f"{op}.onnx")
+    store_arrays(op, [file], np.asarray(ImageOps.exif_transpose(Image.open(io.BytesIO(file))).convert("RGB")))
+
+
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
-    for store, table in ((store_function, FUNCTIONS), (store_call, CALLS)):
+    for store, table in ((store_function, FUNCTIONS), (store_call, CALLS), (store_load, LOADS)):
         for name, entry in table.items():
             if not (FOLDER / f"{name}.npz").exists():
                 store(name, *entry)

@@ -30,13 +30,17 @@ class _Beside:
     def __init__(self, source):
         self.session = halfpixel.session(halfpixel.convert(source), threads=1)
 
+    def ours(self, file):
+        try:
+            return self.session.run([file])[0], ""
+        except RunError as error:
+            return None, str(error)
+
     def outcome(self, file):
         """One of same, both refuse, we refuse, they refuse and different; and our error, if any."""
-        theirs = self.theirs(file)
-        try:
-            (ours,) = self.session.run([file])
-        except RunError as error:
-            return "both refuse" if theirs is None else "we refuse", str(error)
+        (ours, error), theirs = self.ours(file), self.theirs(file)
+        if ours is None:
+            return "both refuse" if theirs is None else "we refuse", error
         if theirs is None:
             return "they refuse", ""
         return "same" if np.array_equal(ours, np.atleast_3d(theirs)) else "different", ""

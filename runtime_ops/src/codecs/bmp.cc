@@ -81,8 +81,7 @@ void ConvertRow(const PlainBitmap& bitmap, const uint8_t* in, int channels, uint
   const int bits = bitmap.bits;
   for (int64_t x = 0, width = bitmap.width; x < width; ++x, out += channels) {
     const uint8_t* pixel = in + x * bits / 8;
-    const Color color = bits > 8 ? Color{pixel[2], pixel[1], pixel[0]}
-                                 : bitmap.palette[IndexAt(in, x, bits)];
+    const Color color = bits > 8 ? Color{pixel[2], pixel[1], pixel[0]} : bitmap.palette[IndexAt(in, x, bits)];
     out[0] = color[0];
     if (channels == 1) continue;
     out[1] = color[1];
@@ -96,10 +95,13 @@ void ConvertRow(const PlainBitmap& bitmap, const uint8_t* in, int channels, uint
 Bitmap ReadBitmapHeader(Bytes file) {
   if (file.size < kFileHeader + 4) DamagedBmp("the file is truncated");
   const size_t size = LittleEndian32(file.data + kFileHeader);
-  if (size != Bitmap::kCoreHeader && size < kInfoHeader) UnsupportedBmp("a header of " + std::to_string(size) + " bytes");
+  if (size != Bitmap::kCoreHeader && size < kInfoHeader)
+    UnsupportedBmp("a header of " + std::to_string(size) + " bytes");
   if (file.size < kFileHeader + size) DamagedBmp("the file is truncated");
   const auto word = [&](size_t at) -> int { return LittleEndian16(file.data + at); };
-  Bitmap bitmap = size == Bitmap::kCoreHeader ? Bitmap{LittleEndian32(file.data + 10), word(18), word(20), false, word(24)} : ReadGeometry(file);
+  Bitmap bitmap = size == Bitmap::kCoreHeader
+                      ? Bitmap{LittleEndian32(file.data + 10), word(18), word(20), false, word(24)}
+                      : ReadGeometry(file);
   CheckGeometry(bitmap);
   bitmap.header_size = size;
   if (size != Bitmap::kCoreHeader) {
@@ -126,7 +128,8 @@ void DecodeBmp(Bytes file, const DecodeOptions& options, Output& output) {
   const int64_t available = static_cast<int64_t>(file.size) - bitmap.offset;
   if (available / bitmap.stride() < bitmap.height) DamagedBmp("the file is truncated, or compressed");
   const int64_t excess = available - bitmap.stride() * bitmap.height;
-  if (excess > 0 && !options.bmp_full_header) DamagedBmp(std::to_string(excess) + " bytes follow its last row");
+  if (excess > 0 && !options.bmp_full_header)
+    DamagedBmp(std::to_string(excess) + " bytes follow its last row");
 
   const int own_channels = bitmap.bits <= 8 && options.bmp_full_header ? 3 : bitmap.bits / 8;
   const int channels = options.channels ? options.channels : own_channels;

@@ -65,7 +65,7 @@ unsigned ReadFormats(const Attributes& attributes) {
                             : name == "jpeg" ? codecs::kJpeg
                             : name == "gif"  ? codecs::kGif
                             : name == "bmp"  ? codecs::kBmp
- : name == "webp" ? codecs::kWebp
+                            : name == "webp" ? codecs::kWebp
                                              : 0u;
     if (!format) Fail("formats may list png, jpeg, gif, bmp and webp; got \"", name, "\"");
     formats |= format;
@@ -172,18 +172,25 @@ class LoadImageOp : public Op {
  public:
   explicit LoadImageOp(const Attributes& attributes) {
     using codecs::Colors, codecs::Loader, codecs::Orienting;
-    options_.loader = ReadChoice<Loader>(attributes, "loader", {{"pillow", Loader::kPillow}, {"opencv", Loader::kOpenCv}});
+    options_.loader =
+        ReadChoice<Loader>(attributes, "loader", {{"pillow", Loader::kPillow}, {"opencv", Loader::kOpenCv}});
     const bool is_pillow = options_.loader == Loader::kPillow;
-    options_.colors = ReadChoice<Colors>(attributes, "colors",
-        {{"stored", Colors::kStored}, {"gray", Colors::kGray}, {"rgb", Colors::kRgb},
-         {is_pillow ? "rgba" : "bgr", is_pillow ? Colors::kRgba : Colors::kBgr}});
+    options_.colors =
+        ReadChoice<Colors>(attributes, "colors",
+                           {{"stored", Colors::kStored},
+                            {"gray", Colors::kGray},
+                            {"rgb", Colors::kRgb},
+                            {is_pillow ? "rgba" : "bgr", is_pillow ? Colors::kRgba : Colors::kBgr}});
     options_.orienting = ReadChoice<Orienting>(attributes, "orientation",
-        {{"ignore", Orienting::kIgnore}, {"apply", Orienting::kApply}, {"apply_to_copy", Orienting::kApplyToCopy}});
+                                               {{"ignore", Orienting::kIgnore},
+                                                {"apply", Orienting::kApply},
+                                                {"apply_to_copy", Orienting::kApplyToCopy}});
     options_.limits = WithOverrides({attributes.Int("max_pixels"), 1, attributes.Int("max_bytes")});
   }
 
   void Run(const std::vector<Tensor>& inputs, Context& context) const override {
-    codecs::Load(FileIn(inputs[0]), options_, [&](const Shape& shape) { return AllocateImage(context, shape); });
+    codecs::Load(FileIn(inputs[0]), options_,
+                 [&](const Shape& shape) { return AllocateImage(context, shape); });
   }
 
  private:

@@ -44,8 +44,12 @@ void DecodeWebp(Bytes file, const DecodeOptions& options, Output& output);
 Format Identify(Bytes file, unsigned formats);
 [[noreturn]] void RefuseFormat(const std::string& name, unsigned formats);
 
-inline std::string_view TextOf(Bytes bytes) { return {reinterpret_cast<const char*>(bytes.data), bytes.size}; }
-inline Bytes BytesOf(std::string_view text) { return {reinterpret_cast<const uint8_t*>(text.data()), text.size()}; }
+inline std::string_view TextOf(Bytes bytes) {
+  return {reinterpret_cast<const char*>(bytes.data), bytes.size};
+}
+inline Bytes BytesOf(std::string_view text) {
+  return {reinterpret_cast<const uint8_t*>(text.data()), text.size()};
+}
 inline Bytes From(Bytes bytes, size_t at) { return {bytes.data + at, bytes.size - at}; }
 inline bool HasAt(Bytes bytes, size_t at, std::string_view text) {
   return at <= bytes.size && TextOf(bytes).substr(at, text.size()) == text;

@@ -1,5 +1,5 @@
-// GIF. For TensorFlow, the canvas is as large as the largest frame, frames pile up on black, and disposal is ignored.
-// Damage ends the animation at the last whole frame.
+// GIF. For TensorFlow, the canvas is as large as the largest frame, frames pile up on black, and disposal is
+// ignored. Damage ends the animation at the last whole frame.
 #include "codecs/gif.h"
 
 #include <algorithm>
@@ -73,7 +73,8 @@ class Lzw {
   // After Read: whether the data held no further pixels.
   bool IsSpent() {
     if (is_overfull_) return false;
-    for (int code; bit_count_ + 8 * static_cast<int>(block_.size) >= code_bits_ || reader_.HasBlock(); Reset()) {
+    for (int code; bit_count_ + 8 * static_cast<int>(block_.size) >= code_bits_ || reader_.HasBlock();
+         Reset()) {
       if ((code = NextCode()) != clear_) return code == clear_ + 1 && !block_.size && !reader_.HasBlock();
     }
     return true;
@@ -115,7 +116,8 @@ class Lzw {
   const uint8_t* Expand(int code) {
     uint8_t* at = string_.data() + kCodes;
     if (code > clear_ && prefix_[code] == kNone) {
-      if (is_strict_ && (code != Newest() || previous_ == kNone)) throw Interrupted{"a frame's data is corrupt"};
+      if (is_strict_ && (code != Newest() || previous_ == kNone))
+        throw Interrupted{"a frame's data is corrupt"};
       *--at = suffix_[Newest()] = FirstIndex(code == Newest() ? previous_ : code);
       code = previous_;
     }
@@ -174,17 +176,24 @@ class Parser {
     const Bytes head = reader_.Take(13);
     if (!HasAt(head, 4, "7a") && !HasAt(head, 4, "9a")) throw Interrupted{"its version is unknown"};
     global_palette_ = reader_.PaletteIfFlagged(head.data[10]);
-    GifStill gif{LittleEndian16(head.data + 6), LittleEndian16(head.data + 8), head.data[11], global_palette_, {}, false};
+    GifStill gif{LittleEndian16(head.data + 6),
+                 LittleEndian16(head.data + 8),
+                 head.data[11],
+                 global_palette_,
+                 {},
+                 false};
     bool has_frame = false;
     for (int record; (record = reader_.Byte()) != ';';) {
       if (record == '!') {
         const std::optional<int> index = ReadSoundExtension();
         if (!index) continue;
-        if (!has_frame && transparent_.value_or(*index) != *index) throw Interrupted{"its control blocks disagree"};
+        if (!has_frame && transparent_.value_or(*index) != *index)
+          throw Interrupted{"its control blocks disagree"};
         transparent_ = index;
         gif.ends_transparent = *index >= 0;
       } else if (record != ',') {
-        throw Interrupted{"it holds an unknown kind of record"};
+        // Pillow passes over stray bytes.
+        if (reading == Reading::kStrictToTheEnd) throw Interrupted{"it holds an unknown kind of record"};
       } else if (std::exchange(has_frame, true)) {
         SkipFrame();
       } else {

@@ -25,7 +25,8 @@ enum class AtEnd { kFail, kRecover, kSuspend };
 
 class Decompressor {
  public:
-  Decompressor(Bytes file, AtEnd at_end) : recover_(at_end == AtEnd::kRecover), suspends_(at_end == AtEnd::kSuspend) {
+  Decompressor(Bytes file, AtEnd at_end)
+      : recover_(at_end == AtEnd::kRecover), suspends_(at_end == AtEnd::kSuspend) {
     info.err = jpeg_std_error(&errors_);
     info.client_data = this;
     errors_.error_exit = [](j_common_ptr state) { Of(state).Fail(nullptr); };
@@ -215,7 +216,8 @@ void RefuseLargeIfTruncated(Decompressor& jpeg, const JpegOptions& options) {
   if (int64_t{info.image_height} * info.image_width < 1 << 24) return;
   const JOCTET* scans = info.src->next_input_byte;
   const JOCTET* end = scans + info.src->bytes_in_buffer;
-  if (std::search(scans, end, std::begin(kEndMarker), std::end(kEndMarker)) == end) DamagedJpeg(jpeg.kTruncated);
+  if (std::search(scans, end, std::begin(kEndMarker), std::end(kEndMarker)) == end)
+    DamagedJpeg(jpeg.kTruncated);
 }
 
 void CmykToRgb(const uint8_t* in, int64_t width, bool stored_inverted, uint8_t* out) {
@@ -278,11 +280,13 @@ std::array<int32_t, 3> ReadJpegShape(Bytes file) {
           info.num_components};
 }
 
-void ReadWholeJpeg(Bytes file, bool checks_end, const std::function<JpegTarget(int64_t, int64_t, int)>& prepare) {
+void ReadWholeJpeg(Bytes file, bool checks_end,
+                   const std::function<JpegTarget(int64_t, int64_t, int)>& prepare) {
   Decompressor jpeg(file, AtEnd::kSuspend);
   jpeg_decompress_struct& info = jpeg.info;
   jpeg.ReadHeader();
-  if (info.jpeg_color_space == JCS_UNKNOWN) DamagedJpeg("it has " + std::to_string(info.num_components) + " components");
+  if (info.jpeg_color_space == JCS_UNKNOWN)
+    DamagedJpeg("it has " + std::to_string(info.num_components) + " components");
   const JpegTarget target = prepare(info.image_height, info.image_width, info.num_components);
   constexpr J_COLOR_SPACE kSpaces[] = {JCS_GRAYSCALE, JCS_RGB, JCS_EXT_BGR, JCS_CMYK};
   info.out_color_space = kSpaces[static_cast<int>(target.colors)];

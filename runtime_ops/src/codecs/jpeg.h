@@ -15,8 +15,11 @@ struct JpegTarget {
 
 // `prepare` gets the height, the width, and 1, 3 or 4 components.
 // With `checks_end`, a bad marker after the last row is an error.
-void ReadWholeJpeg(Bytes file, bool checks_end, const std::function<JpegTarget(int64_t, int64_t, int)>& prepare);
+void ReadWholeJpeg(Bytes file, bool checks_end,
+                   const std::function<JpegTarget(int64_t, int64_t, int)>& prepare);
 
-[[noreturn]] inline void DamagedJpeg(const std::string& cause) { throw DamagedFile("invalid JPEG: " + cause); }
+[[noreturn]] inline void DamagedJpeg(const std::string& cause) {
+  throw DamagedFile("invalid JPEG: " + cause);
+}
 
 }  // namespace halfpixel::codecs

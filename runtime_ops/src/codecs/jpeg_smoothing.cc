@@ -131,8 +131,8 @@ bool BlockSmoother::Prepare() {
       lacks_bits |= i > 0 && missing_[index][i] != 0;
     }
     if (info_.input_scan_number == 1) missing_before_[index].fill(-1);
-    most_means =
-        std::max(most_means, static_cast<size_t>(PaddedRows(component)) * (component.width_in_blocks + kSide - 1));
+    most_means = std::max(
+        most_means, static_cast<size_t>(PaddedRows(component)) * (component.width_in_blocks + kSide - 1));
   }
   if (lacks_bits) means_.resize(most_means);
   return lacks_bits;
@@ -168,7 +168,8 @@ void BlockSmoother::SmoothPlane(const jpeg_component_info& component, jvirt_barr
     const MissingBits& missing = (was_reached ? missing_ : missing_before_)[component.component_index];
     const bool is_flat = std::all_of(missing.begin() + 1, missing.end(), [](int bits) { return bits < 0; });
     const auto smooth = is_flat ? SmoothBlock<true> : SmoothBlock<false>;
-    const std::array<int64_t, kSide> around = (is_newer ? NewerRowsAround : RowsAround)(row, rows, component.v_samp_factor);
+    const std::array<int64_t, kSide> around =
+        (is_newer ? NewerRowsAround : RowsAround)(row, rows, component.v_samp_factor);
     const JBLOCKROW blocks = blocks_of(row);
     for (int64_t x = 0; x < columns; ++x) {
       Neighbours means;

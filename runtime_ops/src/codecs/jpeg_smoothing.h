@@ -34,7 +34,8 @@ class BlockSmoother {
   void Smooth(jvirt_barray_ptr* planes, JDIMENSION first_unit, Edges edges);
 
  private:
-  void SmoothPlane(const jpeg_component_info& component, jvirt_barray_ptr plane, int64_t first_column, Edges edges);
+  void SmoothPlane(const jpeg_component_info& component, jvirt_barray_ptr plane, int64_t first_column,
+                   Edges edges);
 
   jpeg_decompress_struct& info_;
   // For each component: now, and before its latest scan.

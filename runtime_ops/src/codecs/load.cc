@@ -17,9 +17,9 @@ constexpr struct {
   std::string_view magic;
   size_t offset = 0;
 } kOthers[] = {
-    {"HEIC", "ftyphei"sv, 4}, {"HEIC", "ftyphev"sv, 4}, {"HEIF", "ftypmif1"sv, 4}, {"HEIF", "ftypmsf1"sv, 4},
-    {"AVIF", "ftypavis"sv, 4}, {"TIFF", "II+\0"sv},     {"TIFF", "MM\0+"sv},       {"ICO", "\0\0\1\0"sv},
-    {"PSD", "8BPS"sv},        {"QOI", "qoif"sv},        {"DDS", "DDS "sv},         {"OpenEXR", "v/1\1"sv},
+    {"HEIC", "ftyphei"sv, 4},  {"HEIC", "ftyphev"sv, 4}, {"HEIF", "ftypmif1"sv, 4}, {"HEIF", "ftypmsf1"sv, 4},
+    {"AVIF", "ftypavis"sv, 4}, {"TIFF", "II+\0"sv},      {"TIFF", "MM\0+"sv},       {"ICO", "\0\0\1\0"sv},
+    {"PSD", "8BPS"sv},         {"QOI", "qoif"sv},        {"DDS", "DDS "sv},         {"OpenEXR", "v/1\1"sv},
     {"Radiance HDR", "#?R"sv},
 };
 

@@ -40,7 +40,9 @@ class Reader {
  public:
   explicit Reader(const PngFile& file, PngEnd end = PngEnd::kChecked)
       : head_(HeadOf(file)),
-        parts_{{{head_.data(), head_.size()}, file.image_chunks, {kEndChunk, end == PngEnd::kChecked ? sizeof kEndChunk : 0}}} {
+        parts_{{{head_.data(), head_.size()},
+                file.image_chunks,
+                {kEndChunk, end == PngEnd::kChecked ? sizeof kEndChunk : 0}}} {
     png = png_create_read_struct(PNG_LIBPNG_VER_STRING, this, Fail, [](png_structp, png_const_charp) {});
     info = png_create_info_struct(png);
     if (!info) {
@@ -136,8 +138,8 @@ void ReadRows(Reader& reader, const PngFile& file, const PngShape& header, int c
 }
 
 // Takes an interlaced file's passes as they come, so that its colours are never held whole.
-void ReadGrayRows(Reader& reader, const PngFile& file, const PngShape& header, const GrayMixer& mixer, int bits,
-                  uint8_t* out) {
+void ReadGrayRows(Reader& reader, const PngFile& file, const PngShape& header, const GrayMixer& mixer,
+                  int bits, uint8_t* out) {
   std::vector<uint8_t> row(header.width * (file.bits() == 16 ? 6 : 3));
   const auto read_pass = [&](int64_t top, int64_t left, int down, int across) {
     for (int64_t y = top; y < header.height && left < header.width; y += down) {
@@ -185,14 +187,16 @@ void ReadPngSamples(const PngFile& original, PngEnd end, const Output& output,
   CheckSize(file, header, output);
   uint8_t* out = prepare(header);
   if (file.bits() == 8 && !header.interlaced &&
-      TryReadPlainRows(file.image_chunks, header.height, header.width, header.channels, header.channels, std::nullopt, out)) {
+      TryReadPlainRows(file.image_chunks, header.height, header.width, header.channels, header.channels,
+                       std::nullopt, out)) {
     return;
   }
   try {
     reader.Guarded([&, png = reader.png] {
       png_set_packing(png);
       if (end == PngEnd::kIgnored) png_set_compression_buffer_size(png, kPillowReadSize);
-      ReadPasses(png, reader.info, header.height, header.width * header.channels * (file.bits() == 16 ? 2 : 1), out);
+      ReadPasses(png, reader.info, header.height,
+                 header.width * header.channels * (file.bits() == 16 ? 2 : 1), out);
     });
   } catch (const DamagedFile&) {
     if (end == PngEnd::kChecked || !IsPastLastRow(reader.png, header)) throw;

@@ -52,7 +52,8 @@ PngFile ReadPngChunks(Bytes file, PngRules rules);
 // Whether the frame that a whole fcTL chunk describes is as large as the image.
 inline bool FillsPng(const PngFile& file, const PngChunk& control) {
   const uint8_t* frame = control.content.data;
-  return HasAt(control.content, 4, TextOf({file.header.data, 8})) && !BigEndian32(frame + 12) && !BigEndian32(frame + 16);
+  return HasAt(control.content, 4, TextOf({file.header.data, 8})) && !BigEndian32(frame + 12) &&
+         !BigEndian32(frame + 16);
 }
 
 [[noreturn]] inline void DamagedPng(const std::string& cause) { throw DamagedFile("invalid PNG: " + cause); }

@@ -30,7 +30,8 @@ Bytes FindChunk(const WebPDemuxer* demuxer, const char* type) {
 
 void ReadStill(Bytes file, const WebpHeader& header, int channels, uint8_t* out) {
   WebPDecoderConfig config;
-  if (!WebPInitDecoderConfig(&config)) throw DecodeError("libwebp is not the release that halfpixel was built for");
+  if (!WebPInitDecoderConfig(&config))
+    throw DecodeError("libwebp is not the release that halfpixel was built for");
   config.output.colorspace = channels == 3 ? MODE_RGB : MODE_RGBA;
   config.output.is_external_memory = 1;
   config.output.u.RGBA = {out, static_cast<int>(header.width * channels),
@@ -40,8 +41,8 @@ void ReadStill(Bytes file, const WebpHeader& header, int channels, uint8_t* out)
 
 void ReadAnimation(Bytes file, const WebpHeader& header, int64_t frames, int channels, uint8_t* out) {
   const WebPData data{file.data, file.size};
-  const std::unique_ptr<WebPAnimDecoder, void (*)(WebPAnimDecoder*)> decoder(WebPAnimDecoderNew(&data, nullptr),
-                                                                             WebPAnimDecoderDelete);
+  const std::unique_ptr<WebPAnimDecoder, void (*)(WebPAnimDecoder*)> decoder(
+      WebPAnimDecoderNew(&data, nullptr), WebPAnimDecoderDelete);
   WebPAnimInfo info;
   if (!decoder || !WebPAnimDecoderGetInfo(decoder.get(), &info) || info.canvas_height != header.height ||
       info.canvas_width != header.width) {
@@ -69,13 +70,17 @@ WebpHeader ReadWebpHeader(Bytes file) {
 std::optional<WebpChunks> ReadWebpChunks(Bytes file) {
   const WebPData data{file.data, file.size};
   const std::unique_ptr<WebPDemuxer, void (*)(WebPDemuxer*)> demuxer(WebPDemux(&data), WebPDemuxDelete);
-  if (!demuxer) return std::nullopt;
+  WebPIterator frame;
+  if (!demuxer || !WebPDemuxGetFrame(demuxer.get(), 1, &frame)) return std::nullopt;
+  const Bytes first{frame.fragment.bytes, frame.fragment.size};
+  WebPDemuxReleaseIterator(&frame);
   return WebpChunks{WebPDemuxGetI(demuxer.get(), WEBP_FF_FRAME_COUNT), FindChunk(demuxer.get(), "EXIF"),
-                    FindChunk(demuxer.get(), "XMP ")};
+                    FindChunk(demuxer.get(), "XMP "), first};
 }
 
 void ReadWebpFrames(Bytes file, const WebpHeader& header, int64_t frames, int channels, uint8_t* out) {
-  header.is_animated ? ReadAnimation(file, header, frames, channels, out) : ReadStill(file, header, channels, out);
+  header.is_animated ? ReadAnimation(file, header, frames, channels, out)
+                     : ReadStill(file, header, channels, out);
 }
 
 #else
@@ -100,14 +105,14 @@ void DecodeWebp(Bytes file, const DecodeOptions& options, Output& output) {
   const WebpHeader header = ReadWebpHeader(file);
   const int stated = header.has_alpha ? 4 : 3, channels = header.is_animated ? 4 : stated;
   if (options.channels && (options.channels != stated || options.channels != channels)) {
-    throw DecodeError("this WebP decodes only to its own channels, and not to " + std::to_string(options.channels) +
-                      ": ask for 0");
+    throw DecodeError("this WebP decodes only to its own channels, and not to " +
+                      std::to_string(options.channels) + ": ask for 0");
   }
   output.CheckPixels(header.height, header.width);
   int64_t frames = 1;
   if (header.is_animated) {
     const std::optional<WebpChunks> chunks = ReadWebpChunks(file);
-    if (!chunks || chunks->frames < 1) DamagedWebp(kBadWebpChunks);
+    if (!chunks) DamagedWebp(kBadWebpChunks);
     output.CheckFrames(frames = chunks->frames);
   }
   uint8_t* out = output.Animation("WebP", frames, header.height, header.width, channels);

@@ -15,6 +15,7 @@ from halfpixel._report import LOAD_LINE
 from halfpixel.errors import RunError, UnsupportedError
 from tests.support import commands
 from tests.support import image_files as files
+from tests.support.loader_files import webps
 from tests.support.frameworks import tf, tf_later
 from tests.support.resizing import assert_same_bits
 
@@ -136,6 +137,14 @@ def test_one_element_of_a_batch():
     assert_follows_tensorflow(function, result, [[b"", PNG], [PNG, JPEG, b"\0"]])
 
 
+@pytest.mark.parametrize(
+    "body", [lambda file: tf.raw_ops.DecodeWebP(contents=file), lambda file: tf.io.decode_image(file, expand_animations=False)]
+)
+def test_webp(body):
+    function, result = converted(body)
+    assert_follows_tensorflow(function, result, list(webps().values()))
+
+
 def test_a_file_stored_in_the_graph():
     function, result = converted(lambda file: tf.io.decode_png(file) - tf.io.decode_jpeg(JPEG))
     assert_follows_tensorflow(function, result, [PNG])
@@ -144,7 +153,6 @@ def test_a_file_stored_in_the_graph():
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        (lambda file: tf.raw_ops.DecodeWebP(contents=file), "WebP"),
         (lambda file: tf.raw_ops.DecodeJxl(contents=file), "JPEG XL"),
         (lambda file: tf.io.decode_png(tf.strings.substr(file, 0, 900)), "Substr"),
         (lambda file: tf.strings.substr(file, 0, 4), "Substr"),

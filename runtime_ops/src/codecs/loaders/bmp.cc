@@ -40,7 +40,8 @@ Palette ReadPalette(Bytes file, const Bitmap& bitmap) {
   if (bitmap.colors > palette.size()) DamagedBmp("its palette has more than 256 colours");
   Require(file, PaletteEnd(bitmap));
   const uint8_t* entry = file.data + Bitmap::kFileHeader + bitmap.header_size;
-  for (size_t i = 0; i < bitmap.colors; ++i, entry += EntrySize(bitmap)) palette[i] = {entry[2], entry[1], entry[0]};
+  for (size_t i = 0; i < bitmap.colors; ++i, entry += EntrySize(bitmap))
+    palette[i] = {entry[2], entry[1], entry[0]};
   return palette;
 }
 
@@ -64,7 +65,8 @@ Conversion FromFields(int bits, const Masks& masks, Colors colors, Widen widen, 
 
 Masks PillowMasks(Bytes file, const Bitmap& bitmap) {
   if (bitmap.compression == Bitmap::kNone) return bitmap.bits == 16 ? k555 : kBgr;
-  const Masks masks = ReadMasks(file, kMasksAt, bitmap.bits == 32 && bitmap.header_size >= kHeaderWithAlpha ? 4 : 3);
+  const Masks masks =
+      ReadMasks(file, kMasksAt, bitmap.bits == 32 && bitmap.header_size >= kHeaderWithAlpha ? 4 : 3);
   if (bitmap.bits == 32 && masks == Masks{}) return kBgra;
   const bool is_known = bitmap.bits == 16   ? IsOneOf(masks, {k555, k565})
                         : bitmap.bits == 24 ? masks == kBgr
@@ -89,7 +91,8 @@ int PillowGrayBits(const Palette& palette, size_t colors) {
 }
 
 [[noreturn]] void RefuseFormat(const Bitmap& bitmap) {
-  UnsupportedBmp(std::to_string(bitmap.bits) + " bits a pixel and compression " + std::to_string(bitmap.compression));
+  UnsupportedBmp(std::to_string(bitmap.bits) + " bits a pixel and compression " +
+                 std::to_string(bitmap.compression));
 }
 
 Conversion FromOpenCvFields(Bytes file, const Bitmap& bitmap, Colors asked) {
@@ -105,12 +108,14 @@ Conversion FromOpenCvFields(Bytes file, const Bitmap& bitmap, Colors asked) {
     if (!IsOneOf(masks, {k555, k565})) UnsupportedBmp("16 bits a pixel and unusual masks, or a long header,");
     return FromFields(16, masks, colors, shifted, kCodecGray);
   }
-  const Masks masks = has_fields && bitmap.header_size >= kHeaderWithAlpha ? ReadMasks(file, kMasksAt, 4) : Masks{};
+  const Masks masks =
+      has_fields && bitmap.header_size >= kHeaderWithAlpha ? ReadMasks(file, kMasksAt, 4) : Masks{};
   if (!masks[0] || !masks[1] || !masks[2]) {
     return FromFields(bitmap.bits, has_fields ? kBgra : kBgr, colors, shifted, kCodecGray);
   }
   return FromFields(
-      32, masks, colors, [](uint32_t field, uint32_t most) { return static_cast<int>(field * (255.0f / most)); },
+      32, masks, colors,
+      [](uint32_t field, uint32_t most) { return static_cast<int>(field * (255.0f / most)); },
       [](Rgba p) { return static_cast<int>(0.299f * p.r + 0.587f * p.g + 0.114f * p.b); });
 }
 
@@ -133,13 +138,14 @@ void OpenBmp(Bytes file, const LoadOptions& options, Canvas& canvas) {
   if (bitmap.offset == 0) bitmap.offset = std::max<int64_t>(header_end, has_fields ? kMasksAt + 12 : 0);
 
   int bits = bitmap.bits;
+  bool is_bilevel = false;
   Conversion conversion;
   if (has_palette) {
     const Palette palette = ReadPalette(file, bitmap);
     const int gray_bits = PillowGrayBits(palette, bitmap.colors);
-    if (gray_bits == 1 && bitmap.is_rle()) UnsupportedBmp("run lengths of black and white");
+    is_bilevel = gray_bits == 1;
     if (gray_bits) bits = gray_bits;
-    conversion = FromPillowIndices(gray_bits ? GrayPalette(gray_bits == 1 ? 255 : 1) : palette, options.colors);
+    conversion = FromPillowIndices(gray_bits ? GrayPalette(is_bilevel ? 255 : 1) : palette, options.colors);
   } else {
     const Masks masks = PillowMasks(file, bitmap);
     conversion = FromFields(
@@ -147,10 +153,15 @@ void OpenBmp(Bytes file, const LoadOptions& options, Canvas& canvas) {
         [](uint32_t field, uint32_t most) { return field * 255 / most; }, kPillowGray);
   }
   if (bitmap.is_rle()) {
-    return ExpandPillowRuns(file, bitmap, canvas.Start(bitmap.height, bitmap.width, std::move(conversion)));
+    uint8_t* out = canvas.Start(bitmap.height, bitmap.width, std::move(conversion));
+    ExpandPillowRuns(file, bitmap, out);
+    if (is_bilevel)
+      std::replace_if(out, out + bitmap.height * bitmap.width, [](uint8_t index) { return index; }, 1);
+    return;
   }
   const int64_t row_size = (bitmap.width * bits + 7) / 8;
-  if (row_size > bitmap.stride()) UnsupportedBmp("fewer than 8 bits a pixel and a gray ramp as their palette");
+  if (row_size > bitmap.stride())
+    UnsupportedBmp("fewer than 8 bits a pixel and a gray ramp as their palette");
   Require(file, bitmap.offset + (bitmap.height - 1) * bitmap.stride() + row_size);
   UnpackBitmapRows(file, bitmap, bits, canvas.Start(bitmap.height, bitmap.width, std::move(conversion)));
 }
@@ -158,21 +169,24 @@ void OpenBmp(Bytes file, const LoadOptions& options, Canvas& canvas) {
 void ImdecodeBmp(Bytes file, const LoadOptions& options, Canvas& canvas) {
   const Bitmap bitmap = ReadBitmapHeader(file);
   canvas.output().CheckPixels(bitmap.height, bitmap.width);
-  if (std::max(bitmap.height, bitmap.width) > kOpenCvMaxSide) UnsupportedBmp("a side of more than 2^20 pixels");
+  if (std::max(bitmap.height, bitmap.width) > kOpenCvMaxSide)
+    UnsupportedBmp("a side of more than 2^20 pixels");
   const int bits = bitmap.bits;
   const bool is_core = bitmap.header_size == Bitmap::kCoreHeader;
-  const bool is_known =
-      bitmap.compression == Bitmap::kNone        ? IsOneOf(bits, {1, 4, 8, 24, 32}) || (bits == 16 && !is_core)
-      : bitmap.compression == Bitmap::kBitFields ? bits == 16 || bits == 32
-                                                 : bitmap.is_rle() && bits == (bitmap.compression == Bitmap::kRle4 ? 4 : 8);
+  const bool is_known = bitmap.compression == Bitmap::kNone
+                            ? IsOneOf(bits, {1, 4, 8, 24, 32}) || (bits == 16 && !is_core)
+                        : bitmap.compression == Bitmap::kBitFields
+                            ? bits == 16 || bits == 32
+                            : bitmap.is_rle() && bits == (bitmap.compression == Bitmap::kRle4 ? 4 : 8);
   if (!is_known) RefuseFormat(bitmap);
 
   Conversion conversion;
   if (bits <= 8) {
     const Palette palette = ReadPalette(file, bitmap);
-    const bool is_gray =
-        is_core || std::all_of(palette.begin(), palette.begin() + (1 << bits), [](Rgba p) { return p.is_gray(); });
-    conversion = FromPalette(palette, Resolved(options.colors, is_gray ? Colors::kGray : Colors::kBgr), kCodecGray);
+    const bool is_gray = is_core || std::all_of(palette.begin(), palette.begin() + (1 << bits),
+                                                [](Rgba p) { return p.is_gray(); });
+    conversion =
+        FromPalette(palette, Resolved(options.colors, is_gray ? Colors::kGray : Colors::kBgr), kCodecGray);
   } else {
     conversion = FromOpenCvFields(file, bitmap, options.colors);
   }

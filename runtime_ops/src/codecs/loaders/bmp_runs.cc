@@ -26,7 +26,9 @@ struct Runs {
     for (int64_t i = 0; i < count && written < total; ++i, ++written) {
       const uint8_t byte = bytes[repeats ? 0 : has_nibbles() ? i / 2 : i];
       out[bitmap.StoredRow(written / bitmap.width) * bitmap.width + written % bitmap.width] =
-          !has_nibbles() ? byte : i % 2 ? byte & 15 : byte >> 4;
+          !has_nibbles() ? byte
+          : i % 2        ? byte & 15
+                         : byte >> 4;
     }
   }
 

@@ -53,7 +53,8 @@ inline Colors Resolved(Colors asked, Colors stored) { return asked == Colors::kS
 template <typename Convert>
 Conversion EachPixel(int stored_bytes, Convert convert) {
   constexpr int kChannels = std::tuple_size_v<decltype(convert(nullptr))>;
-  return {stored_bytes, kChannels, [=](const uint8_t* __restrict in, int64_t pixels, uint8_t* __restrict out) {
+  return {stored_bytes, kChannels,
+          [=](const uint8_t* __restrict in, int64_t pixels, uint8_t* __restrict out) {
             for (int64_t i = 0; i < pixels; ++i) {
               const auto channels = convert(in + i * stored_bytes);
               for (int c = 0; c < kChannels; ++c) out[i * kChannels + c] = channels[c];

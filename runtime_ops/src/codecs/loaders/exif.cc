@@ -12,7 +12,19 @@ using namespace std::string_view_literals;
 constexpr int kOrientationTag = 0x112;
 constexpr uint64_t kHeaderSize = 8, kEntrySize = 12;
 
-enum Type { kShort = 3, kLong, kRational, kSignedByte, kSignedShort = 8, kSignedLong, kSignedRational, kFloat, kDouble, kDirectory, kLong8 = 16 };
+enum Type {
+  kShort = 3,
+  kLong,
+  kRational,
+  kSignedByte,
+  kSignedShort = 8,
+  kSignedLong,
+  kSignedRational,
+  kFloat,
+  kDouble,
+  kDirectory,
+  kLong8 = 16
+};
 // Of each type, and 0 for those that Pillow passes over.
 constexpr uint64_t kTypeSizes[] = {0, 1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4, 0, 0, 8};
 

@@ -28,7 +28,8 @@ void OpenGif(Bytes file, const LoadOptions& options, Canvas& canvas) {
   const GifStill gif = ReadFirstGifFrame(file, canvas.output(), false);
   const GifFrame& frame = gif.frame;
   if (IsRamp(frame.palette) && !IsRamp(gif.global_palette)) {
-    throw DecodeError("GIF images with a gray ramp as a frame's palette, beside a global one, are not supported");
+    throw DecodeError(
+        "GIF images with a gray ramp as a frame's palette, beside a global one, are not supported");
   }
   Palette palette = IsRamp(frame.palette) ? GrayPalette() : RgbPalette(frame.palette);
   if (frame.transparent >= 0) palette[frame.transparent].a = 0;

@@ -83,7 +83,9 @@ Conversion FromOpenCvInks(Colors colors) {
 void OpenJpeg(Bytes file, const LoadOptions& options, Canvas& canvas) {
   const int orientation = ReadPillowOrientation(file, options.orienting);
   ReadWholeJpeg(file, true, [&](int64_t height, int64_t width, int components) -> JpegTarget {
-    const auto start = [&](Conversion how) { return canvas.Start(height, width, std::move(how), orientation); };
+    const auto start = [&](Conversion how) {
+      return canvas.Start(height, width, std::move(how), orientation);
+    };
     if (components == 4) return {JpegColors::kCmyk, start(FromPillowInks(options.colors))};
     const Colors colors = Resolved(options.colors, components == 1 ? Colors::kGray : Colors::kRgb);
     if (components == 1 && colors == Colors::kGray) return {JpegColors::kGray, start(Unconverted(1))};
@@ -94,7 +96,9 @@ void OpenJpeg(Bytes file, const LoadOptions& options, Canvas& canvas) {
 void ImdecodeJpeg(Bytes file, const LoadOptions& options, Canvas& canvas) {
   const int orientation = options.orienting == Orienting::kIgnore ? 1 : ReadOpenCvOrientation(file);
   ReadWholeJpeg(file, false, [&](int64_t height, int64_t width, int components) -> JpegTarget {
-    const auto start = [&](Conversion how) { return canvas.Start(height, width, std::move(how), orientation); };
+    const auto start = [&](Conversion how) {
+      return canvas.Start(height, width, std::move(how), orientation);
+    };
     const Colors colors = Resolved(options.colors, components == 1 ? Colors::kGray : Colors::kBgr);
     if (components == 4) return {JpegColors::kCmyk, start(FromOpenCvInks(colors))};
     if (colors == Colors::kGray) return {JpegColors::kGray, start(Unconverted(1))};

@@ -24,7 +24,9 @@ Conversion FromPngSamples(const PngFile& file, int channels, Colors colors, Gray
   const int step = SampleBytes(file);
   if (step == 1 && channels >= 3) return FromRgb(channels, colors, gray);
   const int next = channels >= 3 ? step : 0, alpha = file.has_alpha() ? (channels - 1) * step : 0;
-  const auto read = [=](const uint8_t* p) { return Rgba{p[0], p[next], p[2 * next], alpha ? p[alpha] : uint8_t{255}}; };
+  const auto read = [=](const uint8_t* p) {
+    return Rgba{p[0], p[next], p[2 * next], alpha ? p[alpha] : uint8_t{255}};
+  };
   return ToColors(channels * step, colors, read, gray);
 }
 

@@ -27,6 +27,7 @@ Extras ReadExtras(Bytes bytes, const PngFile& file) {
     };
     const Bytes content = chunk.content;
     if (chunk.begin() == bytes.data + kPngSignatureSize) require(chunk.type == "IHDR");
+    require(chunk.type[2] <= 'Z');
     if (chunk.type == "eXIf" && !extras.exif.size && chunk.IsIntact() &&
         (HasAt(content, 0, "MM\0*"sv) || HasAt(content, 0, "II*\0"sv))) {
       extras.exif = content;
@@ -35,6 +36,8 @@ Extras ReadExtras(Bytes bytes, const PngFile& file) {
     if (chunk.type == "acTL") {
       require(content.size == 8 && BigEndian32(content.data) > 0);
       extras.is_animated = BigEndian32(content.data) > 1;
+    } else if (chunk.type == "bKGD") {
+      require(content.size == 1 || content.size == 2 || content.size == 6);
     } else if (chunk.type == "fcTL") {
       require(content.size == 26);
       extras.first_frame = chunk;
@@ -62,7 +65,9 @@ Conversion ConversionOf(const PngFile& file, int channels, Colors asked, bool is
     throw DecodeError("IMREAD_UNCHANGED gives 16 bits for this PNG, and this model takes 8");
   }
   const bool has_alpha = file.has_alpha() || (file.has_color() && file.transparency.size);
-  const Colors colors = Resolved(asked, has_alpha ? Colors::kBgra : file.has_color() ? Colors::kBgr : Colors::kGray);
+  const Colors colors = Resolved(asked, has_alpha          ? Colors::kBgra
+                                        : file.has_color() ? Colors::kBgr
+                                                           : Colors::kGray);
   if (colors == Colors::kGray && file.has_color() && !is_animated) return ToGray(file, channels);
   if (colors == Colors::kGray && file.color_type() == 0 && file.bits() == 8) return Unconverted(1);
   if (channels == 1 && file.bits() <= 8) return FromPalette(PaletteOf(file), colors, kCvtColorGray);
@@ -87,13 +92,14 @@ void ImdecodePng(Bytes bytes, const LoadOptions& options, Canvas& canvas) {
   const PngFile file = ReadPngChunks(bytes, PngRules::kNewer);
   const Extras extras = ReadExtras(bytes, file);
   if (extras.is_animated && !StartsPlainly(file, extras)) {
-    throw DecodeError("animated PNG images whose first frame is hidden, blended or of 16 bits are not supported");
+    throw DecodeError(
+        "animated PNG images whose first frame is hidden, blended or of 16 bits are not supported");
   }
   const bool turns = options.orienting != Orienting::kIgnore && !extras.is_animated;
   const int orientation = turns ? OpenCvOrientation(extras.exif).value_or(1) : 1;
   ReadPngSamples(file, PngEnd::kChecked, canvas.output(), [&](const PngShape& shape) {
-    return canvas.Start(shape.height, shape.width, ConversionOf(file, shape.channels, options.colors, extras.is_animated),
-                        orientation);
+    return canvas.Start(shape.height, shape.width,
+                        ConversionOf(file, shape.channels, options.colors, extras.is_animated), orientation);
   });
 }
 

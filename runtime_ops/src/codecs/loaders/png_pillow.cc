@@ -11,15 +11,17 @@ namespace halfpixel::codecs {
 namespace {
 
 constexpr size_t kMaxInflated = 1 << 20, kMaxText = 64 << 20;
-constexpr std::pair<std::string_view, size_t> kLeastSizes[] = {{"IHDR", 13}, {"gAMA", 4}, {"cHRM", 32}, {"sRGB", 1},
-                                                              {"pHYs", 9},  {"acTL", 8}, {"fcTL", 26}, {"fdAT", 4}};
+constexpr std::pair<std::string_view, size_t> kLeastSizes[] = {{"IHDR", 13}, {"gAMA", 4}, {"cHRM", 32},
+                                                               {"sRGB", 1},  {"pHYs", 9}, {"acTL", 8},
+                                                               {"fcTL", 26}, {"fdAT", 4}};
 
 [[noreturn]] void Refuse(const PngChunk& chunk, const char* fault) {
   DamagedPng(std::string(chunk.type) + ": " + fault);
 }
 
 bool IsType(std::string_view type) {
-  return std::all_of(type.begin(), type.end(), [](uint8_t c) { return c < 128 && (std::isalnum(c) || c == '_'); });
+  return std::all_of(type.begin(), type.end(),
+                     [](uint8_t c) { return c < 128 && (std::isalnum(c) || c == '_'); });
 }
 
 class Chunks {
@@ -31,7 +33,8 @@ class Chunks {
       if (!has_type) DamagedPng(at + 8 > bytes.size ? "the file is truncated" : "a chunk has no valid type");
       const PngChunk chunk = PngChunk::At(bytes.data + at);
       if (chunk.type == "IEND" && !saw_pixels()) Refuse(chunk, "it precedes the pixels");
-      if (chunk.type == "IEND" || (chunk.type == "fcTL" && saw_pixels() && frames_ + !has_first_frame_ > 1)) return;
+      if (chunk.type == "IEND" || (chunk.type == "fcTL" && saw_pixels() && frames_ + !has_first_frame_ > 1))
+        return;
       const size_t end = at + PngChunk::kFraming + chunk.content.size;
       Bytes& run = file.image_chunks;
       if (chunk.type == "IDAT" && (!saw_pixels() || run.data + run.size == chunk.begin())) {
@@ -69,7 +72,8 @@ class Chunks {
       if (chunk.content.size / 3 > 256) Refuse(chunk, "wrong length");
       file.palette = chunk.content;
     } else if (chunk.type == "tRNS" && file.header.size && !file.has_alpha()) {
-      if (!file.has_palette() && chunk.content.size < (file.has_color() ? 6 : 2)) Refuse(chunk, "wrong length");
+      if (!file.has_palette() && chunk.content.size < (file.has_color() ? 6 : 2))
+        Refuse(chunk, "wrong length");
       file.transparency = chunk.content;
     } else if (chunk.type == "eXIf") {
       exif_ = std::string(kExifPrefix).append(TextOf(chunk.content));
@@ -95,7 +99,8 @@ class Chunks {
     const bool is_profile = chunk.type == "iCCP";
     if (is_profile || chunk.type == "zTXt") {
       const size_t method = content.find('\0') + 1;
-      if (is_profile ? method >= content.size() || content[method] : method && method < content.size() && content[method]) {
+      if (is_profile ? method >= content.size() || content[method]
+                     : method && method < content.size() && content[method]) {
         Refuse(chunk, "unknown compression");
       }
     }
@@ -152,14 +157,15 @@ Conversion ConversionOf(const PngFile& file, int channels, Colors colors) {
   if (channels == 1) return FromGray(file, colors);
   if (channels == 2 && file.bits() == 8 && colors == Colors::kStored) return Unconverted(2);
   if (colors == Colors::kRgba && file.transparency.size) {
-    const auto keyed = [step = SampleBytes(file), key = Rgba{KeyOf(file, 0), KeyOf(file, 1), KeyOf(file, 2)}](
-                           const uint8_t* p) {
+    const auto keyed = [step = SampleBytes(file),
+                        key = Rgba{KeyOf(file, 0), KeyOf(file, 1), KeyOf(file, 2)}](const uint8_t* p) {
       const bool is_key = p[0] == key.r && p[step] == key.g && p[2 * step] == key.b;
       return std::array<uint8_t, 4>{p[0], p[step], p[2 * step], static_cast<uint8_t>(is_key ? 0 : 255)};
     };
     return EachPixel(3 * SampleBytes(file), keyed);
   }
-  return FromPngSamples(file, channels, Resolved(colors, file.has_alpha() ? Colors::kRgba : Colors::kRgb), kPillowGray);
+  return FromPngSamples(file, channels, Resolved(colors, file.has_alpha() ? Colors::kRgba : Colors::kRgb),
+                        kPillowGray);
 }
 
 }  // namespace
@@ -168,7 +174,8 @@ void OpenPng(Bytes bytes, const LoadOptions& options, Canvas& canvas) {
   const Chunks chunks(bytes);
   const int orientation = options.orienting == Orienting::kIgnore ? 1 : chunks.Orientation();
   ReadPngSamples(chunks.file, PngEnd::kIgnored, canvas.output(), [&](const PngShape& shape) {
-    return canvas.Start(shape.height, shape.width, ConversionOf(chunks.file, shape.channels, options.colors), orientation);
+    return canvas.Start(shape.height, shape.width, ConversionOf(chunks.file, shape.channels, options.colors),
+                        orientation);
   });
 }
 

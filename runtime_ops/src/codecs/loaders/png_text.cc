@@ -69,7 +69,8 @@ std::optional<std::string> ReadRawProfile(std::string_view text) {
     if (c == '\n' || (digits.empty() && std::isspace(static_cast<uint8_t>(c)))) continue;
     if ((digits += c).size() < 2) continue;
     uint8_t byte = 0;
-    if (std::from_chars(digits.data(), digits.data() + 2, byte, 16).ptr != digits.data() + 2) return std::nullopt;
+    if (std::from_chars(digits.data(), digits.data() + 2, byte, 16).ptr != digits.data() + 2)
+      return std::nullopt;
     bytes += static_cast<char>(byte);
     digits.clear();
   }

@@ -9,11 +9,13 @@ void OpenWebp(Bytes file, const LoadOptions& options, Canvas& canvas) {
   const WebpHeader header = ReadWebpHeader(file);
   const std::optional<WebpChunks> chunks = ReadWebpChunks(file);
   if (!chunks) DamagedWebp(kBadWebpChunks);
-  const int orientation = options.orienting == Orienting::kIgnore ? 1 : PillowOrientation(chunks->exif, chunks->xmp);
+  const int orientation =
+      options.orienting == Orienting::kIgnore ? 1 : PillowOrientation(chunks->exif, chunks->xmp);
   const Colors colors = Resolved(options.colors, header.has_alpha ? Colors::kRgba : Colors::kRgb);
   const int channels = header.has_alpha && colors == Colors::kRgba ? 4 : 3;
-  ReadWebpFrames(file, header, 1, channels,
-                 canvas.Start(header.height, header.width, FromRgb(channels, colors, kPillowGray), orientation));
+  ReadWebpFrames(
+      header.is_animated ? file : chunks->first_frame, header, 1, channels,
+      canvas.Start(header.height, header.width, FromRgb(channels, colors, kPillowGray), orientation));
 }
 
 void ImdecodeWebp(Bytes file, const LoadOptions& options, Canvas& canvas) {
@@ -27,8 +29,9 @@ void ImdecodeWebp(Bytes file, const LoadOptions& options, Canvas& canvas) {
   const int orientation = turns ? OpenCvOrientation(chunks->exif).value_or(1) : 1;
   const Colors colors = Resolved(options.colors, has_alpha ? Colors::kBgra : Colors::kBgr);
   const int channels = colors == Colors::kBgra ? 4 : 3;
-  ReadWebpFrames(file, header, 1, channels,
-                 canvas.Start(header.height, header.width, FromRgb(channels, colors, kCvtColorGray), orientation));
+  ReadWebpFrames(
+      file, header, 1, channels,
+      canvas.Start(header.height, header.width, FromRgb(channels, colors, kCvtColorGray), orientation));
 }
 
 }  // namespace halfpixel::codecs
