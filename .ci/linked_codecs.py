@@ -8,7 +8,11 @@ from pathlib import Path
 import halfpixel_ops
 
 # As each library names itself in its own messages. libwebp does not.
-VERSIONS = {"libpng": rb"libpng version ([\d.]+)", "libjpeg": rb"libjpeg-turbo version ([\d.]+)", "libwebp.": None}
+VERSIONS = {
+    "libpng": rb"libpng version ([\d.]+)",
+    "libjpeg": rb"libjpeg-turbo version ([\d.]+)",
+    "libwebp.": None,
+}
 
 ctypes.CDLL(halfpixel_ops.get_library_path())
 loaded = {Path(line.split(maxsplit=5)[-1]) for line in Path("/proc/self/maps").read_text().splitlines()}

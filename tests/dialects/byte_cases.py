@@ -11,7 +11,7 @@ from PIL import Image
 
 from halfpixel._dialects import opencv, pillow, pytorch
 from halfpixel._formats.descriptions.call import CallSite
-from halfpixel._formats.descriptions.pillow_resizing import Resizing
+from halfpixel._formats.descriptions.pillow_resizing import PillowResizing
 from halfpixel._graph.builder import Builder
 from halfpixel._graph.finish import finish
 from halfpixel._graph.image.onnx_emitter import emit_resize
@@ -97,7 +97,9 @@ def _pillow(resample, alpha=None, box=None, gap=None):
             installed_version("pillow")["version"],
         )
         sides = [OnnxTracer(builder).array(size).take(known(index)) for index in range(2)]
-        return Resizing(site, (1, 2), version, alpha and (3, alpha)).resize(image, sides, resample, box, gap)
+        return PillowResizing(site, (1, 2), version, alpha and (3, alpha)).resize(
+            image, sides, resample, box, gap
+        )
 
     def live(image, size):
         mode = None if alpha else "CMYK"

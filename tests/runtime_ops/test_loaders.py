@@ -56,7 +56,9 @@ def test_the_eight_orientations(loader):
 @each("pillow turn", "pillow turn L", "opencv COLOR")
 def test_an_image_of_several_strips_is_turned(loader):
     files = {
-        (channels, orientation): saved(picture(131, 70, channels), "PNG", exif=tiff(orientation), compress_level=0)
+        (channels, orientation): saved(
+            picture(131, 70, channels), "PNG", exif=tiff(orientation), compress_level=0
+        )
         for channels in (2, 3, 4)
         for orientation in range(2, 9)
     }
@@ -154,7 +156,13 @@ def test_in_litert(is_string):
     file, image = model.input([] if is_string else [None], "uint8"), model.tensor([None] * 3, "uint8")
     if is_string:
         model.tensors[file].type = 5
-    options = {"loader": "pillow", "colors": "rgb", "orientation": "apply", "max_pixels": 999, "max_bytes": 9999}
+    options = {
+        "loader": "pillow",
+        "colors": "rgb",
+        "orientation": "apply",
+        "max_pixels": 999,
+        "max_bytes": 9999,
+    }
     model.custom("ai.halfpixel.LoadImage", [file], [image], OwnOptions(options).pack())
     model.output(image)
     interpreter = interpreter_for(model.to_bytes())

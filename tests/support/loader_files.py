@@ -53,7 +53,9 @@ def carrying(exif):
         "jpeg-dpi": with_segments(saved(pixels, "JPEG", dpi=(72, 72)), b"Exif\0\0" + exif),
         "png-before": with_chunks(png, before=chunk(b"eXIf", exif)),
         "png-after": with_chunks(png, after=chunk(b"eXIf", exif)),
-        "png-profile": with_chunks(png, chunk(b"zTXt", b"Raw profile type exif\0\0" + zlib.compress(profile))),
+        "png-profile": with_chunks(
+            png, chunk(b"zTXt", b"Raw profile type exif\0\0" + zlib.compress(profile))
+        ),
         "webp": extended_webp(5, 7, 8, webp, riff_chunk(b"EXIF", exif)),
     }
 
@@ -77,7 +79,9 @@ def odd_orientations():
         "jpeg-misnamed": with_segments(jpeg, b"Exit\0\0" + tiff(6)),
         "jpeg-multi-picture": saved(pixels, "MPO", **frames),
         "png-xmp": with_chunks(png, chunk(b"iTXt", key + bytes(4) + element)),
-        "png-xmp-packed": with_chunks(png, after=chunk(b"iTXt", key + b"\1\0\0\0" + zlib.compress(attribute))),
+        "png-xmp-packed": with_chunks(
+            png, after=chunk(b"iTXt", key + b"\1\0\0\0" + zlib.compress(attribute))
+        ),
         "png-two": with_chunks(png, chunk(b"eXIf", tiff(3)), chunk(b"eXIf", tiff(6))),
         "png-prefixed": with_chunks(png, chunk(b"eXIf", six)),
         "png-text": with_chunks(png, chunk(b"tEXt", b"exif\0" + tiff(6))),
@@ -115,7 +119,9 @@ def webps():
     inner = saved(picture(5, 7, 4), "WEBP", lossless=True)[12:]
     frame = riff_chunk(b"ANMF", _threes(1, 2, 6, 4, 40) + b"\0" + inner)
     for name, flags in (("alpha", 0x12), ("opaque", 2)):
-        files[f"webp-offset-{name}"] = extended_webp(12, 11, flags, riff_chunk(b"ANIM", b"back\0\0"), frame, frame)
+        files[f"webp-offset-{name}"] = extended_webp(
+            12, 11, flags, riff_chunk(b"ANIM", b"back\0\0"), frame, frame
+        )
     files["webp-unannounced-alpha"] = extended_webp(5, 7, 0, inner)
     return files
 
@@ -147,11 +153,23 @@ def bmps():
             add("ramp", bits, palette=np.arange(colors, dtype=np.uint8).repeat(4).tobytes())
             add("black-and-white", bits, palette=bytes(4) + b"\xff" * 4)
     fields = [(16, (0xF800, 0x7E0, 0x1F)), (16, (0x7C00, 0x3E0, 0x1F)), (16, (0xF00, 0xF0, 0xF, 0xF000))]
-    fields += [(24, BGRA[:3]), (32, BGRA), (32, BGRA[:3]), (32, (0, 0, 0)), (32, (0xFF, 0xFF00, 0xFF0000, BGRA[3]))]
+    fields += [
+        (24, BGRA[:3]),
+        (32, BGRA),
+        (32, BGRA[:3]),
+        (32, (0, 0, 0)),
+        (32, (0xFF, 0xFF00, 0xFF0000, BGRA[3])),
+    ]
     fields += [(32, (0xFF000000, 0xFF0000, 0xFF00, 0xFF)), (32, (0x3FF00000, 0xFFC00, 0x3FF, 0xC0000000))]
     for index, (bits, masks) in enumerate(fields):
         for header in (40, 52, 56, 108):
-            add(f"fields{index}-{header}", bits, compression=3, header=header, masks=masks[: 3 + (header > 52)])
+            add(
+                f"fields{index}-{header}",
+                bits,
+                compression=3,
+                header=header,
+                masks=masks[: 3 + (header > 52)],
+            )
     row, end = b"\3\x12\0\4\x34\x56", b"\0\1"
     for bits, compression in ((4, 2), (8, 1)):
         whole = row + (b"\7\1" if bits == 8 else b"") + b"\0\0"
@@ -166,8 +184,12 @@ def bmps():
             "early-end": whole + end,
         }
         for name, stream in streams.items():
-            files[f"bmp-rle{bits}-{name}"] = bmp(3, 7, bits, stream, compression, palette=rng.bytes(4 << bits))
-        files[f"bmp-rle{bits}-top-down"] = bmp(-3, 7, bits, whole * 3 + end, compression, palette=rng.bytes(64))
+            files[f"bmp-rle{bits}-{name}"] = bmp(
+                3, 7, bits, stream, compression, palette=rng.bytes(4 << bits)
+            )
+        files[f"bmp-rle{bits}-top-down"] = bmp(
+            -3, 7, bits, whole * 3 + end, compression, palette=rng.bytes(64)
+        )
         for name, levels in (("ramp", range(16)), ("black-and-white", (0, 255))):
             gray = np.uint8(levels).repeat(4).tobytes()
             files[f"bmp-rle{bits}-{name}"] = bmp(3, 7, bits, whole * 3 + end, compression, palette=gray)

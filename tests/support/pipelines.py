@@ -7,6 +7,7 @@ from onnx import TensorProto, helper, numpy_helper
 from PIL import Image
 
 import halfpixel
+from tests.support.tflite_models import ModelWriter
 
 # Portrait, landscape, square, tiny, and sides whose halves and thirds tie.
 SIZES = [(67, 45), (45, 68), (50, 50), (3, 5), (31, 94), (97, 32)]
@@ -67,6 +68,15 @@ def network(shape=(1, 3, 16, 16), opset=18, dtype=TensorProto.FLOAT, before=(), 
         [numpy_helper.from_array(weights, "weights")],
     )
     imports = [helper.make_opsetid("", opset)]
-    model = helper.make_model(graph, opset_imports=imports, ir_version=helper.find_min_ir_version_for(imports))
+    model = helper.make_model(
+        graph, opset_imports=imports, ir_version=helper.find_min_ir_version_for(imports)
+    )
     helper.set_model_props(model, {"author": "them"})
     return model
+
+
+def quantized_tflite(scale, zero_point):
+    model = ModelWriter()
+    image = model.input([1, 16, 16, 3], "int8", (scale, zero_point))
+    model.output(model.op("DEQUANTIZE", [image], shape=[1, 16, 16, 3], dtype="float32", quantization=None))
+    return model.to_bytes()

@@ -53,7 +53,10 @@ def restore(at: LocatedOp, only_pass: int | None = None) -> list[ImageOp[Spec]]:
     Everything in `at` comes from a file. With `only_pass`, it stands for one pass of a uint8 resize.
     """
     stored, where = at.op, f"the record of {at.name!r}"
-    if stored.framework not in DIALECTS or stored.op_type not in (dialect := _dialect(stored.framework, stored.op_type)).OPS:
+    if (
+        stored.framework not in DIALECTS
+        or stored.op_type not in (dialect := _dialect(stored.framework, stored.op_type)).OPS
+    ):
         return []
     given = keyed(stored.settings, list(dialect.SETTINGS), where)
     settings = {

@@ -41,10 +41,14 @@ _STORED_NOTE = (
 )
 
 
-def open_op(mode: str | None = None, exif_transpose: bool = False, convert_first: bool = False) -> ImageOp[LoadSpec]:
+def open_op(
+    mode: str | None = None, exif_transpose: bool = False, convert_first: bool = False
+) -> ImageOp[LoadSpec]:
     """Image.open, with ImageOps.exif_transpose and convert(mode) if they are asked for."""
     orienting = Orienting.APPLY_TO_COPY if convert_first else Orienting.APPLY
-    spec = LoadSpec("pillow", _COLORS[mode], orienting if exif_transpose else Orienting.IGNORE, _PILLOW_MAX_PIXELS)
+    spec = LoadSpec(
+        "pillow", _COLORS[mode], orienting if exif_transpose else Orienting.IGNORE, _PILLOW_MAX_PIXELS
+    )
     settings = {"exif_transpose": exif_transpose, "mode": mode, "convert_first": convert_first}
     stated = {key: value for key, value in settings.items() if value}
     return ImageOp("pillow", "open", stated, spec, notes=() if mode else (_STORED_NOTE,))

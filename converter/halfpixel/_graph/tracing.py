@@ -10,9 +10,11 @@ from halfpixel._graph.builder import DOMAIN, Builder
 from halfpixel._graph.values import constant_of, dtype_of, shape_of
 from halfpixel._sampling.arrays import Array, known
 
-# Any other primitive is the op of its own name.
-_OPS = {"subtract": "Sub", "multiply": "Mul", "divide": "Div", "quotient": "Div", "take": "Gather"}
-_OPS |= {"minimum": "Min", "maximum": "Max", "less_equal": "LessOrEqual", "round_even": "Round"}
+# By primitive.
+ELEMENTWISE_OPS = {"subtract": "Sub", "multiply": "Mul", "divide": "Div", "round_even": "Round"}
+ELEMENTWISE_OPS |= {"minimum": "Min", "maximum": "Max", "less_equal": "LessOrEqual"}
+ELEMENTWISE_OPS |= {x: x.title() for x in "add less equal and or abs floor ceil sin exp where".split()}
+_OPS = ELEMENTWISE_OPS | {"quotient": "Div", "take": "Gather"}
 
 
 class OnnxTracer:
@@ -58,4 +60,4 @@ class OnnxTracer:
                 return op("CumSum", values[0], np.int64(-1))
             case "row_sums":
                 return op("Gather", op("CumSum", values[0], np.int64(-1)), [-1], axis=-1)
-        return op(_OPS.get(primitive, primitive.title()), *values)
+        return op(_OPS[primitive], *values)

@@ -29,7 +29,7 @@ _IMAGE_EFFECTS = (Effect.PICKS, Effect.INTERPOLATES, Effect.FILTERS)
 
 
 @dataclass(frozen=True)
-class Step:
+class FlowStep:
     """One op of a source, in no framework's terms."""
 
     effect: Effect
@@ -58,13 +58,15 @@ class Lineage:
     unordered: bool = False
 
 
-def lineages(steps: Iterable[Step], inputs: Iterable[Hashable], outputs: Iterable[Hashable]) -> list[Lineage]:
+def lineages(
+    steps: Iterable[FlowStep], inputs: Iterable[Hashable], outputs: Iterable[Hashable]
+) -> list[Lineage]:
     known = all_lineages(steps, inputs)
     # What comes from constants and shapes alone may still have been computed in floats.
     return [known.get(tensor, Lineage(only_image_ops=False)) for tensor in outputs]
 
 
-def all_lineages(steps: Iterable[Step], inputs: Iterable[Hashable]) -> dict[Hashable, Lineage]:
+def all_lineages(steps: Iterable[FlowStep], inputs: Iterable[Hashable]) -> dict[Hashable, Lineage]:
     """Of every tensor that the inputs' values reach. `steps` are in an order in which they can run."""
     known = dict.fromkeys(inputs, Lineage())
     for step in steps:
@@ -75,7 +77,7 @@ def all_lineages(steps: Iterable[Step], inputs: Iterable[Hashable]) -> dict[Hash
     return known
 
 
-def roles(steps: Sequence[Step], inputs: Iterable[Hashable]) -> list[Role | None]:
+def roles(steps: Sequence[FlowStep], inputs: Iterable[Hashable]) -> list[Role | None]:
     found: dict[Hashable, Role] = {}
     for step in reversed(steps):
         found.update({tensor: role for tensor, role in zip(step.inputs, step.roles, strict=False) if role})
@@ -85,7 +87,7 @@ def roles(steps: Sequence[Step], inputs: Iterable[Hashable]) -> list[Role | None
     return [found.get(tensor) for tensor in inputs]
 
 
-def _after(step: Step, before: Sequence[Lineage]) -> Lineage:
+def _after(step: FlowStep, before: Sequence[Lineage]) -> Lineage:
     merged = Lineage(
         only_image_ops=all(each.only_image_ops for each in before),
         interpolations=max(each.interpolations for each in before),

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from halfpixel._runtime.flow import Lineage, Step
+from halfpixel._runtime.flow import FlowStep, Lineage
 from halfpixel._runtime.tensors import ValueInfo
 from halfpixel._sampling.ops import LocatedOp
 from halfpixel._sampling.spec import Role
@@ -37,7 +37,7 @@ class SourceInfo:
 class InnerTensors:
     """A source's graph, and the values that it held in one run."""
 
-    steps: Sequence[Step]
+    steps: Sequence[FlowStep]
     inputs: Sequence[Hashable]
     outputs: Sequence[Hashable]
     # The outputs, and whichever others can be seen.

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from halfpixel._runtime.flow import Effect, Lineage, Step
+from halfpixel._runtime.flow import Effect, FlowStep, Lineage
 from halfpixel._runtime.runner import Arrays
 from halfpixel._sampling.distance import FLOAT_TOLERANCE, TRANSCENDENTAL_TOLERANCE
 from halfpixel._shapes import shape_text
@@ -111,7 +111,7 @@ def network_tolerance(lineage: Lineage, expected: np.ndarray) -> float:
     )
 
 
-def step_tolerance(step: Step, expected: np.ndarray) -> float:
+def step_tolerance(step: FlowStep, expected: np.ndarray) -> float:
     """For the result of one op that read the source's own values."""
     rounds = step.unit is not None or step.effect is Effect.ROUNDS
     if step.effect is Effect.LABELS or (expected.dtype.kind != "f" and not rounds):

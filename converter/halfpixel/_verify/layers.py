@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from halfpixel._runtime import flow
-from halfpixel._runtime.flow import Effect, Lineage, Step
+from halfpixel._runtime.flow import Effect, FlowStep, Lineage
 from halfpixel._runtime.noise import noise_like
 from halfpixel._runtime.runner import InnerTensors
 from halfpixel._runtime.tensors import with_sign_of
@@ -39,7 +39,7 @@ _PASSING = (Effect.MOVES, Effect.MEASURES)
 class SourceLayer:
     """One of the source's inner tensors, and what the model has made of it."""
 
-    step: Step
+    step: FlowStep
     tensor: Hashable
     array: np.ndarray
     tolerance: float

@@ -7,6 +7,7 @@
   OP(CropAndResizeBilinear) \
   OP(CropAndResizeNearest) \
   OP(CropWindows) \
+  OP(Float64) \
   OP(ResizeBilinear) \
   OP(ResizeBilinearBordered) \
   OP(ResizeBilinearInteger) \

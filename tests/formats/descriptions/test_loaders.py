@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 import halfpixel
+from halfpixel.__main__ import main
 from halfpixel._formats.descriptions import loaders
 from halfpixel._formats.descriptions.description import read_mapping
 from halfpixel.errors import HalfpixelError
@@ -32,7 +33,14 @@ def loads(result):
 
 @pytest.mark.parametrize(
     ("steps", "channels"),
-    [((), None), (("turn",), None), (("L",), 1), (("turn", "RGB"), 3), (("RGBA", "turn"), 4), (("turn", "RGB", "turn", "RGB"), 3)],
+    [
+        ((), None),
+        (("turn",), None),
+        (("L",), 1),
+        (("turn", "RGB"), 3),
+        (("RGBA", "turn"), 4),
+        (("turn", "RGB", "turn", "RGB"), 3),
+    ],
 )
 def test_pillows_calls_are_one_op_that_the_saved_model_knows(steps, channels, tmp_path):
     result = halfpixel.convert(description("pillow", OPEN, *pillow_calls(*steps)))

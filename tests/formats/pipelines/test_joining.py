@@ -13,8 +13,15 @@ from halfpixel.errors import InvalidInputError
 from tests.support import commands
 from tests.support.frameworks import keras
 from tests.support.litert import run_tflite
-from tests.support.pipelines import CLASSIFIER, SIZES, classifier_input, encoded, network, pixels
-from tests.support.tflite_models import ModelWriter
+from tests.support.pipelines import (
+    CLASSIFIER,
+    SIZES,
+    classifier_input,
+    encoded,
+    network,
+    pixels,
+    quantized_tflite,
+)
 
 IMAGE = pixels(41, 58)
 TENSOR = classifier_input(IMAGE)[None]
@@ -61,7 +68,9 @@ def test_a_fixed_batch_is_filled():
 
 def test_other_inputs_stay_and_the_image_keeps_its_name():
     others = [helper.make_tensor_value_info("gain", TensorProto.FLOAT, [1])]
-    model = network(before=[helper.make_node("Mul", ["image", "gain"], ["nchw"])], inputs=others, name="image")
+    model = network(
+        before=[helper.make_node("Mul", ["image", "gain"], ["nchw"])], inputs=others, name="image"
+    )
     gain = np.float32([2])
     assert_joined(model, [gain, TENSOR], {"gain": gain, "image": IMAGE})
     assert halfpixel.verify(model, halfpixel.convert(model, preprocess=CLASSIFIER), preprocess=CLASSIFIER)
@@ -76,36 +85,37 @@ def test_of_two_images_the_user_says_which():
 
 
 def test_a_quantized_onnx_input():
-    model = network(dtype=TensorProto.INT8, before=[helper.make_node("DequantizeLinear", ["x", "s", "z"], ["nchw"])])
+    model = network(
+        dtype=TensorProto.INT8, before=[helper.make_node("DequantizeLinear", ["x", "s", "z"], ["nchw"])]
+    )
     model.graph.initializer.extend(map(numpy_helper.from_array, (np.float32(0.017), np.int8(-14)), "sz"))
     assert_joined(model, (np.rint(TENSOR / np.float32(0.017)) - 14).clip(-128, 127).astype(np.int8))
-
-
-def quantized_tflite(scale, zero_point):
-    model = ModelWriter()
-    image = model.input([1, 16, 16, 3], "int8", (scale, zero_point))
-    model.output(model.op("DEQUANTIZE", [image], shape=[1, 16, 16, 3], dtype="float32", quantization=None))
-    return model.to_bytes()
 
 
 def test_a_quantized_tflite_input():
     model = quantized_tflite(0.02, 5)
     conversion = halfpixel.convert(model, preprocess=CLASSIFIER)
     quantized = (np.rint(TENSOR / np.float32(0.02)) + 5).clip(-128, 127).astype(np.int8).transpose(0, 2, 3, 1)
-    np.testing.assert_array_equal(halfpixel.session(conversion).run(IMAGE)[0], run_tflite(model, [quantized])[0])
+    np.testing.assert_array_equal(
+        halfpixel.session(conversion).run(IMAGE)[0], run_tflite(model, [quantized])[0]
+    )
     assert halfpixel.verify(model, conversion, preprocess=CLASSIFIER)
 
 
 def test_pixels_go_to_a_signed_input_only_where_their_levels_are_known():
     conversion = halfpixel.convert(quantized_tflite(1, -128), preprocess=STRETCH)
-    np.testing.assert_array_equal(halfpixel.session(conversion).run(IMAGE)[0][0], Image.fromarray(IMAGE).resize((16, 16)))
+    np.testing.assert_array_equal(
+        halfpixel.session(conversion).run(IMAGE)[0][0], Image.fromarray(IMAGE).resize((16, 16))
+    )
     with pytest.raises(InvalidInputError, match="gives uint8.*takes int8. End it with a Cast"):
         halfpixel.convert(quantized_tflite(0.02, 5), preprocess=STRETCH)
 
 
 @pytest.mark.tensorflow
 def test_a_keras_model():
-    model = keras.Sequential([keras.Input((16, 16, 3)), keras.layers.Conv2D(2, 3), keras.layers.Resizing(5, 9)])
+    model = keras.Sequential(
+        [keras.Input((16, 16, 3)), keras.layers.Conv2D(2, 3), keras.layers.Resizing(5, 9)]
+    )
     conversion = halfpixel.convert(model, preprocess=CLASSIFIER)
     expected = model(TENSOR.transpose(0, 2, 3, 1))
     np.testing.assert_allclose(halfpixel.session(conversion).run(IMAGE)[0], expected, atol=1e-5)
@@ -117,7 +127,10 @@ def test_a_keras_model():
     ("pipeline", "message"),
     [
         (CLASSIFIER, r"gives 3x16x16 \(CHW\), where the model's input 'x' takes 1x3x20x20"),
-        ({"framework": "torchvision", "calls": [{"op": "Resize", "size": 20}]}, r"depend on the image.*1x3x20x20"),
+        (
+            {"framework": "torchvision", "calls": [{"op": "Resize", "size": 20}]},
+            r"depend on the image.*1x3x20x20",
+        ),
     ],
 )
 def test_sizes_that_do_not_fit_are_both_given(pipeline, message):
@@ -152,7 +165,9 @@ def test_a_letterbox_s_further_outputs_follow_the_model_s():
 def test_verify_names_the_step_that_differs(index, change, step):
     wrong = json.loads(json.dumps(CLASSIFIER))
     wrong["calls"][index] = {key: x for key, x in (wrong["calls"][index] | change).items() if x is not None}
-    result = halfpixel.verify(network(), halfpixel.convert(network(), preprocess=wrong), preprocess=CLASSIFIER)
+    result = halfpixel.verify(
+        network(), halfpixel.convert(network(), preprocess=wrong), preprocess=CLASSIFIER
+    )
     assert result.verdict == "differ" and step in result.cause, str(result)
 
 
@@ -164,7 +179,9 @@ def test_the_command_line_with_external_weights(tmp_path):
     (tmp_path / "a.png").write_bytes(encoded(pixels(*SIZES[0]), "PNG"))
     served, options = tmp_path / "served.onnx", ["--preprocess", tmp_path / "p.json", "--decode"]
     assert commands.halfpixel("convert", tmp_path / "in/m.onnx", *options, "-o", served).status == 0
-    assert commands.halfpixel("verify", tmp_path / "in/m.onnx", served, tmp_path / "a.png", *options).status == 0
+    assert (
+        commands.halfpixel("verify", tmp_path / "in/m.onnx", served, tmp_path / "a.png", *options).status == 0
+    )
     assert commands.halfpixel("run", served, tmp_path / "a.png", "-o", tmp_path / "out.npz").status == 0
     (expected,) = halfpixel.session(network()).run(classifier_input(pixels(*SIZES[0]))[None])
     np.testing.assert_allclose(np.load(tmp_path / "out.npz")["scores"], expected, atol=1e-5)

@@ -34,7 +34,18 @@ def test_pillow_s_crop(box):
 
 @pytest.mark.opencv
 @pytest.mark.parametrize(
-    "code", ["BGR2RGB", "RGB2BGR", "BGR2GRAY", "RGB2GRAY", "BGR2RGBA", "BGRA2BGR", "BGRA2RGB", "RGBA2GRAY", "GRAY2BGRA"]
+    "code",
+    [
+        "BGR2RGB",
+        "RGB2BGR",
+        "BGR2GRAY",
+        "RGB2GRAY",
+        "BGR2RGBA",
+        "BGRA2BGR",
+        "BGRA2RGB",
+        "RGBA2GRAY",
+        "GRAY2BGRA",
+    ],
 )
 def test_opencv_s_colours(code):
     channels = 1 if code.startswith("GRAY") else code.index("2")
@@ -46,9 +57,19 @@ def test_opencv_s_colours(code):
 @pytest.mark.opencv
 @pytest.mark.parametrize(("kind", "value"), [(0, 114), (0, [1, 2, 3]), (1, 0), (2, 0), (3, 0), (4, 0)])
 def test_opencv_s_borders_even_past_the_image_s_size(kind, value):
-    call = {"op": "copyMakeBorder", "top": 1, "bottom": 12, "left": 9, "right": 0, "borderType": kind, "value": value}
+    call = {
+        "op": "copyMakeBorder",
+        "top": 1,
+        "bottom": 12,
+        "left": 9,
+        "right": 0,
+        "borderType": kind,
+        "value": value,
+    }
     assert_follows(
-        calls("opencv", call), lambda x: cv2.copyMakeBorder(x, 1, 12, 9, 0, kind, value=value), [*SIZES, (1, 1)]
+        calls("opencv", call),
+        lambda x: cv2.copyMakeBorder(x, 1, 12, 9, 0, kind, value=value),
+        [*SIZES, (1, 1)],
     )
 
 
@@ -63,7 +84,9 @@ def letterboxed(image, size, auto=False, scaleup=True, center=True, stride=32):
 
 
 @pytest.mark.opencv
-@pytest.mark.parametrize("keys", [{}, {"auto": True, "stride": 7}, {"scaleup": False}, {"center": False}], ids=str)
+@pytest.mark.parametrize(
+    "keys", [{}, {"auto": True, "stride": 7}, {"scaleup": False}, {"center": False}], ids=str
+)
 def test_a_letterbox_says_how_to_map_boxes_back(keys):
     call = {"op": "letterbox", "size": [48, 64], "scale_output": "scale", "offsets_output": "offsets", **keys}
     assert_follows(calls("opencv", call), lambda image: letterboxed(image, (48, 64), **keys))
@@ -90,7 +113,9 @@ def test_each_call_may_have_its_own_framework_and_gets_the_axes_that_it_needs():
     def library(image):
         resized = np.array(Image.fromarray(image[..., ::-1].copy()).resize((40, 30)))
         batch = torch.from_numpy(resized).permute(2, 0, 1)[None]
-        return torch.nn.functional.interpolate(batch, (9, 11), mode="bicubic", antialias=True)[0].permute(1, 2, 0)
+        return torch.nn.functional.interpolate(batch, (9, 11), mode="bicubic", antialias=True)[0].permute(
+            1, 2, 0
+        )
 
     assert_follows(description, library)
     result = halfpixel.verify(description, halfpixel.convert(description, exact=True), exact=True)
@@ -103,7 +128,9 @@ def test_each_call_may_have_its_own_framework_and_gets_the_axes_that_it_needs():
         ("torchvision", lambda image: image.convert("RGB")),
         ("pillow", lambda image: image.convert("RGB")),
         pytest.param(
-            "opencv", lambda image: np.asarray(ImageOps.exif_transpose(image))[..., ::-1], marks=pytest.mark.opencv
+            "opencv",
+            lambda image: np.asarray(ImageOps.exif_transpose(image))[..., ::-1],
+            marks=pytest.mark.opencv,
         ),
     ],
 )
@@ -124,7 +151,9 @@ def test_decode_adds_nothing_to_a_description_that_decodes():
 def test_decode_gives_a_declared_input_its_axes_and_type():
     description = calls("pillow", {"op": "resize", "size": [5, 4], "layout": "NCHW", "resample": "NEAREST"})
     description["inputs"] = [{"name": "x", "dtype": "float32", "shape": [1, 3, 8, 8]}]
-    (result,) = halfpixel.session(halfpixel.convert(description, decode=True)).run(encoded(pixels(9, 13), "PNG"))
+    (result,) = halfpixel.session(halfpixel.convert(description, decode=True)).run(
+        encoded(pixels(9, 13), "PNG")
+    )
     expected = np.float32(Image.fromarray(pixels(9, 13)).resize((5, 4), Image.NEAREST)).transpose(2, 0, 1)
     np.testing.assert_array_equal(result, expected[None], strict=True)
 
@@ -132,9 +161,18 @@ def test_decode_gives_a_declared_input_its_axes_and_type():
 @pytest.mark.parametrize(
     ("description", "message"),
     [
-        (calls("torchvision", {"op": "Normalize", "mean": 0, "std": 1}), r"call 1 \(Normalize\).*Put ToTensor"),
-        (calls("torchvision", {"op": "ToTensor"}, {"op": "Normalize", "mean": [0, 0], "std": 1}), "2 values for the 3"),
-        (calls("torchvision", {"op": "ToTensor"}, {"op": "Normalize", "mean": 0, "std": 0}), "divides by zero"),
+        (
+            calls("torchvision", {"op": "Normalize", "mean": 0, "std": 1}),
+            r"call 1 \(Normalize\).*Put ToTensor",
+        ),
+        (
+            calls("torchvision", {"op": "ToTensor"}, {"op": "Normalize", "mean": [0, 0], "std": 1}),
+            "2 values for the 3",
+        ),
+        (
+            calls("torchvision", {"op": "ToTensor"}, {"op": "Normalize", "mean": 0, "std": 0}),
+            "divides by zero",
+        ),
         (calls("torchvision", {"op": "Resize", "size": 8, "max_size": 8}), "'max_size' goes only"),
         (calls("torchvision", {"op": "Resize", "size": []}), "empty"),
         (calls("torchvision", {"op": "RandomCrop", "size": 8}), "RandomCrop"),
@@ -155,7 +193,13 @@ def test_inspect_lists_the_steps_of_a_description_and_of_its_model(tmp_path):
     assert "step 'Resize': resize the shorter side to 18, with Pillow's BILINEAR" in done.out
     before, after = (halfpixel.inspect(tmp_path / name).to_dict()["steps"] for name in ("p.json", "p.onnx"))
     assert before == after
-    assert [step["name"] for step in after] == ["Resize", "CenterCrop", "ToTensor/layout", "ToTensor", "Normalize"]
+    assert [step["name"] for step in after] == [
+        "Resize",
+        "CenterCrop",
+        "ToTensor/layout",
+        "ToTensor",
+        "Normalize",
+    ]
 
 
 def test_a_batch_of_files_of_different_sizes(tmp_path):

@@ -15,7 +15,11 @@ RANDOM_SIZES = [*SIZES, *np.random.default_rng(1).integers(9, 90, (30, 2)).tolis
 EITHER = {
     "classifier": lambda t: [t.Resize(33), t.CenterCrop(28), t.ToTensor(), t.Normalize(MEAN, STD)],
     "capped": lambda t: [t.Resize(30, t.InterpolationMode.BICUBIC, max_size=41), t.PILToTensor()],
-    "stretched": lambda t: [t.Resize((21, 34), Image.LANCZOS), t.PILToTensor(), t.ConvertImageDtype(torch.float)],
+    "stretched": lambda t: [
+        t.Resize((21, 34), Image.LANCZOS),
+        t.PILToTensor(),
+        t.ConvertImageDtype(torch.float),
+    ],
     "nearest": lambda t: [t.Resize([19], t.InterpolationMode.NEAREST_EXACT), t.ToTensor()],
     "larger crop": lambda t: [t.CenterCrop((48, 51)), t.ToTensor()],
     "padded": lambda t: [t.Pad((1, 2, 3, 4), (9, 8, 7)), t.Pad(2, padding_mode="reflect"), t.PILToTensor()],
@@ -31,8 +35,18 @@ ONLY_V2 = {
         t.ToDtype(torch.float32, scale=True),
         t.Normalize(MEAN, STD),
     ],
-    "longest": lambda t: [t.RGB(), t.ToImage(), t.Resize(None, max_size=40), t.ToDtype(torch.float16, scale=True)],
-    "unscaled": lambda t: [t.ToImage(), t.ToDtype(torch.uint8, scale=True), t.ToDtype(torch.float32), t.ToPureTensor()],
+    "longest": lambda t: [
+        t.RGB(),
+        t.ToImage(),
+        t.Resize(None, max_size=40),
+        t.ToDtype(torch.float16, scale=True),
+    ],
+    "unscaled": lambda t: [
+        t.ToImage(),
+        t.ToDtype(torch.uint8, scale=True),
+        t.ToDtype(torch.float32),
+        t.ToPureTensor(),
+    ],
 }
 
 

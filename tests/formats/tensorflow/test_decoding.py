@@ -15,8 +15,8 @@ from halfpixel._report import LOAD_LINE
 from halfpixel.errors import RunError, UnsupportedError
 from tests.support import commands
 from tests.support import image_files as files
-from tests.support.loader_files import webps
 from tests.support.frameworks import tf, tf_later
+from tests.support.loader_files import webps
 from tests.support.resizing import assert_same_bits
 
 pytestmark = pytest.mark.tensorflow
@@ -138,7 +138,11 @@ def test_one_element_of_a_batch():
 
 
 @pytest.mark.parametrize(
-    "body", [lambda file: tf.raw_ops.DecodeWebP(contents=file), lambda file: tf.io.decode_image(file, expand_animations=False)]
+    "body",
+    [
+        lambda file: tf.raw_ops.DecodeWebP(contents=file),
+        lambda file: tf.io.decode_image(file, expand_animations=False),
+    ],
 )
 def test_webp(body):
     function, result = converted(body)

@@ -42,7 +42,11 @@ class Transpose(Call):
         return image.transpose(self.perm)
 
     def layout_after(self, layout: str) -> str:
-        return "".join(layout[axis] for axis in self.perm) if len(layout) == len(self.perm) else ""
+        return (
+            "".join(layout[axis] for axis in self.perm)
+            if sorted(self.perm) == list(range(len(layout)))
+            else ""
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

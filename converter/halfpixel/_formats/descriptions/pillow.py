@@ -11,7 +11,7 @@ from PIL import Image
 from halfpixel._dialects import pillow as dialect
 from halfpixel._formats.descriptions.call import Call, CallSite, Framework, Library
 from halfpixel._formats.descriptions.layouts import Layout, each_image, spatial_axes, usual_layout
-from halfpixel._formats.descriptions.pillow_resizing import Resizing
+from halfpixel._formats.descriptions.pillow_resizing import PillowResizing
 from halfpixel._graph.values import dtype_of
 from halfpixel._limits import MAX_DIM
 from halfpixel._parameters import Between, Length, Spelled
@@ -84,9 +84,9 @@ class reduce(Call):
 
 def _resizing(
     site: CallSite, image: ir.Value, mode: str | None, layout: str | None, blends: bool = True
-) -> Resizing:
+) -> PillowResizing:
     layout = layout or usual_layout(site, image)
-    resizing = Resizing(site, spatial_axes(site, image, layout), site.settings.version)
+    resizing = PillowResizing(site, spatial_axes(site, image, layout), site.settings.version)
     channels = site.shape(image)[layout.index("C")] if "C" in layout else 1
     if mode is not None and channels not in (None, _CHANNELS[mode]):
         raise site.invalid(f"mode {mode} does not fit an image of {channels} channels")

@@ -24,7 +24,7 @@ Stretches = Sequence[tuple[Array, Array]]
 
 
 @dataclass(frozen=True)
-class Resizing:
+class PillowResizing:
     """Sizes are int64 scalars, height first, and may be known only at run time."""
 
     site: CallSite

@@ -35,6 +35,13 @@ class DescriptionFormat(Format):
     def build(self, source: Source, builder: Builder, options: Options) -> None:
         build(read_pipeline(source.path or source.content, options), builder, options)
 
+    def to_tflite(self, source: Source, options: Options, exact: bool) -> tuple[bytes, Report]:
+        from halfpixel._formats.tflite.writing.prepending import standalone
+
+        if not read_pipeline(source.path or source.content, options).is_pipeline:
+            return super().to_tflite(source, options, exact)
+        return standalone(source.build(Builder(exact=True), options))
+
     def runner(self, source: Source, options: Options, exact: bool) -> Runner:
         return DescriptionRunner(self.source(read_pipeline(source.path or source.content, options)), options)
 

@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import onnx_ir as ir
 
-from halfpixel._formats.descriptions.building import write_calls
+from halfpixel._formats.descriptions.building import build, write_calls
 from halfpixel._formats.descriptions.description import Description
 from halfpixel._formats.descriptions.runner import DescriptionRunner
 from halfpixel._formats.options import ONLY_INPUT, Options
 from halfpixel._formats.pipelines.fitting import Fitted, fit
 from halfpixel._formats.source import Format, Source
 from halfpixel._formats.stand_in import StandInRunner
+from halfpixel._formats.tflite.format import TfliteFormat
 from halfpixel._graph.builder import DEFAULT_OPSET, Builder
 from halfpixel._graph.editing import OldOpsetError, prepend
 from halfpixel._graph.opsets import upgraded
@@ -21,7 +22,6 @@ from halfpixel._report import Report
 from halfpixel._runtime.runner import REFERENCE, Arrays, InnerTensors, Runner, SourceInfo, Stage
 from halfpixel._runtime.tensors import ValueInfo
 from halfpixel._sampling.ops import LocatedOp
-from halfpixel.errors import UnsupportedError
 
 # The opsets to which a model is raised, one after another, until the pipeline can be written.
 _UPGRADES = (13, DEFAULT_OPSET)
@@ -76,7 +76,20 @@ class Joint:
         return model, prepended(model).followed_by(behind)
 
     def to_tflite(self, exact: bool) -> tuple[bytes, Report]:
-        raise UnsupportedError("a pipeline cannot be put into a .tflite model. Convert to ONNX.")
+        from halfpixel._formats.tflite.runner import LiteRtRunner
+        from halfpixel._formats.tflite.writing.prepending import prepend
+
+        options = self.model_options
+        data, behind = self.model.format.to_tflite(self.model, options, exact)
+        # A file that was written just now has one signature, and its shapes.
+        options = options if isinstance(self.model.format, TfliteFormat) else Options()
+        fitted, builder = (
+            self.fitted(LiteRtRunner(data, options, exact).describe().inputs),
+            Builder(exact=True),
+        )
+        build(fitted.description, builder, self.pipeline_options)
+        data, front = prepend(builder, data, options.signature, fitted.fed)
+        return data, front.followed_by(replace(behind, load_line=front.load_line))
 
 
 class JoinedRunner(Runner):

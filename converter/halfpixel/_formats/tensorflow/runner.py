@@ -14,7 +14,7 @@ from halfpixel._dialects.tensorflow.decoding import DECODE_OPS
 from halfpixel._dialects.tensorflow.nodes import OPS, image_op
 from halfpixel._formats.tensorflow.environment import failing_as, tensorflow_at_work
 from halfpixel._runtime import flow
-from halfpixel._runtime.flow import Effect, Step
+from halfpixel._runtime.flow import Effect, FlowStep
 from halfpixel._runtime.runner import Arrays, InnerTensors, Runner, SourceInfo
 from halfpixel._runtime.tensors import ValueInfo
 from halfpixel._sampling.ops import ImageOp, LocatedOp
@@ -118,7 +118,7 @@ class TensorFlowRunner(Runner):
             return np.asarray(function(**operands, **settings).numpy())
 
     @cached_property
-    def _steps(self) -> list[Step]:
+    def _steps(self) -> list[FlowStep]:
         return list(map(self._step, self._nodes, self._attributes))
 
     @cached_property
@@ -136,7 +136,7 @@ class TensorFlowRunner(Runner):
             )
         return LocatedOp.traced(node.name, op, operands, key)
 
-    def _step(self, node: Any, attributes: dict[str, Any]) -> Step:
+    def _step(self, node: Any, attributes: dict[str, Any]) -> FlowStep:
         effect = _effect(node.type, attributes)
         if any(value.HasField("func") or value.list.func for value in node.node_def.attr.values()):
             inner = {_effect(*each) for each in self._nested}
@@ -149,7 +149,7 @@ class TensorFlowRunner(Runner):
         roles = (None, *spec.roles) if spec else ()
         # Out of range, a cast saturates in TensorFlow's vector code and wraps in the last few elements.
         wraps = node.type == "RGBToHSV" or (is_whole and node.type == "Cast")
-        return Step(effect, inputs, outputs, roles, 1 if is_whole else None, wraps, node.name)
+        return FlowStep(effect, inputs, outputs, roles, 1 if is_whole else None, wraps, node.name)
 
 
 def _image_op(

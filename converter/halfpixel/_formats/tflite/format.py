@@ -6,6 +6,7 @@ from halfpixel._formats.options import Options
 from halfpixel._formats.source import Format, InputTraits, Listing, Source
 from halfpixel._formats.tflite.session import litert_runner
 from halfpixel._graph.builder import Builder
+from halfpixel._report import Report
 from halfpixel._runtime.runner import Runner
 from halfpixel._sampling.ops import ImageOp, LocatedOp
 
@@ -41,6 +42,9 @@ class TfliteFormat(Format):
                 )
         return Listing(tuple(ops), listing.notes)
 
+    def behind_pipeline(self) -> Format:
+        return _TfliteNetwork()
+
     def input_traits(self, source: Source, options: Options) -> Iterator[InputTraits]:
         from halfpixel._formats.tflite.reader import read
 
@@ -51,3 +55,8 @@ class TfliteFormat(Format):
 
     def runner(self, source: Source, options: Options, exact: bool) -> Runner | None:
         return None if options.as_armnn else litert_runner(source.read(), options, exact)
+
+
+class _TfliteNetwork(TfliteFormat):
+    def to_tflite(self, source: Source, options: Options, exact: bool) -> tuple[bytes, Report]:
+        return source.read(), Report(())

@@ -33,6 +33,16 @@ def metadata_entries(data: bytes, about: About, graph: Subgraph) -> dict[str, st
     return entries
 
 
+def with_packed_files(model: bytes, original: bytes) -> bytes:
+    if not (files := list(_packed_files(original))):
+        return model
+    whole = io.BytesIO(model)
+    with zipfile.ZipFile(whole, "a") as archive:
+        for _, name, content in files:
+            archive.writestr(zipfile.ZipInfo(name), content)
+    return whole.getvalue()
+
+
 def _renamed(aliases: Mapping[str, int], tensors: tuple[int, ...], names: list[str]) -> dict[str, str]:
     return {alias: names[tensors.index(index)] for alias, index in aliases.items() if index in tensors}
 

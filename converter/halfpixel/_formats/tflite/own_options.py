@@ -11,6 +11,8 @@ from flatbuffers import flexbuffers
 from halfpixel._graph.builder import DOMAIN
 
 CODE_PREFIX = f"{DOMAIN}."
+# The op that computes in float64, as no builtin does.
+FLOAT64_CODE = f"{CODE_PREFIX}Float64"
 _FORMAT = 1
 
 # Each dimension is a length, or the (input, axis) whose length it has.

@@ -8,7 +8,6 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType, load_delegate
@@ -16,12 +15,13 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType, load_delegat
 from halfpixel._dialects import tflite as dialect
 from halfpixel._formats.options import Options
 from halfpixel._formats.tflite.model import ELEMENT_TYPES, Operator
+from halfpixel._formats.tflite.packing import packed, subgraph_index, unpacked
 from halfpixel._formats.tflite.reader import read
 from halfpixel._formats.tflite.signature import input_shapes, signature_names
 from halfpixel._graph.builder import DOMAIN
-from halfpixel._graph.image.catalog import OWN_OPS
+from halfpixel._graph.image.catalog import FILE_OPS, OWN_OPS
 from halfpixel._runtime import flow
-from halfpixel._runtime.flow import Effect, Step
+from halfpixel._runtime.flow import Effect, FlowStep
 from halfpixel._runtime.runner import Arrays, InnerTensors, Runner, SourceInfo
 from halfpixel._runtime.tensors import ValueInfo
 from halfpixel._sampling.ops import LocatedOp
@@ -62,8 +62,11 @@ class LiteRtRunner(Runner):
         input_names, output_names = signature_names(graph)
         shapes = input_shapes(graph, input_names, self._options)
         steps = self._steps
+        files = {x.inputs[0] for x in graph.operators if x.kind.removeprefix(_OWN) in FILE_OPS and x.inputs}
         inputs = (
-            ValueInfo(name, self._dtype(index), shape, graph.tensors[index].type == "STRING")
+            ValueInfo(
+                name, self._dtype(index), shape, graph.tensors[index].type == "STRING" or index in files
+            )
             for name, index, shape in zip(input_names, graph.inputs, shapes, strict=True)
         )
         return SourceInfo(
@@ -145,7 +148,7 @@ class LiteRtRunner(Runner):
         return np.dtype(object) if kind == "STRING" else ELEMENT_TYPES.get(kind)
 
     @cached_property
-    def _steps(self) -> list[Step]:
+    def _steps(self) -> list[FlowStep]:
         graph = self._graph
         return [
             replace(self._step(operator), name=graph.tensors[operator.outputs[0]].name or operator.kind)
@@ -153,18 +156,18 @@ class LiteRtRunner(Runner):
             if operator.outputs
         ]
 
-    def _step(self, operator: Operator) -> Step:
+    def _step(self, operator: Operator) -> FlowStep:
         inputs, tensors = [index for index in operator.inputs if index is not None], self._graph.tensors
         effect = _EFFECTS.get(operator.kind, Effect.COMPUTES)
         if not inputs:
-            return Step(effect, inputs, operator.outputs)
+            return FlowStep(effect, inputs, operator.outputs)
         first, result = tensors[inputs[0]], tensors[operator.outputs[0]]
         is_integer = "INT" in result.type
         if operator.kind in _RESIZES:
-            return Step(effect, inputs, operator.outputs, (None, Role.SIZE), 1 if is_integer else None)
+            return FlowStep(effect, inputs, operator.outputs, (None, Role.SIZE), 1 if is_integer else None)
         if operator.kind.startswith(_OWN) and (own := OWN_OPS.get(operator.kind.removeprefix(_OWN))):
             effect = Effect.of_image_op(own.interpolates, own.filters)
-            return Step(effect, inputs, operator.outputs, unit=1 if is_integer else None)
+            return FlowStep(effect, inputs, operator.outputs, unit=1 if is_integer else None)
         if operator.kind == "CAST":
             loses = "FLOAT" in first.type and result.type not in ("FLOAT32", "FLOAT64")
             effect = Effect.ROUNDS if loses else Effect.MOVES
@@ -172,27 +175,18 @@ class LiteRtRunner(Runner):
             # With quantized weights and a float input too, LiteRT rounds that input to 8 bits.
             effect = Effect.ROUNDS
         if operator.kind == "DEQUANTIZE" and len(first.scales):
-            return Step(effect, inputs, operator.outputs, unit=float(first.scales.max()))
-        return Step(
+            return FlowStep(effect, inputs, operator.outputs, unit=float(first.scales.max()))
+        return FlowStep(
             effect, inputs, operator.outputs, unit=1 if is_integer and effect is Effect.ROUNDS else None
         )
 
     @cached_property
     def _model(self) -> Any:
-        model = schema.ModelT.InitFromPackedBuf(self._data, 0)
-        for buffer in model.buffers:
-            # Data that follows the flatbuffer would not be found from a rewritten one.
-            if buffer.offset > 1:
-                buffer.data = np.frombuffer(self._data, np.uint8, buffer.size, buffer.offset)
-                buffer.offset = buffer.size = 0
-        return model
+        return unpacked(self._data)
 
     @cached_property
     def _subgraph(self) -> Any:
-        indices = {
-            entry.signatureKey.decode(): entry.subgraphIndex for entry in self._model.signatureDefs or ()
-        }
-        return self._model.subgraphs[indices.get(self._options.signature, 0)]
+        return self._model.subgraphs[subgraph_index(self._model, self._options.signature)]
 
     def _with_outputs(self, outputs: Sequence[int]) -> bytes:
         graph = copy.copy(self._subgraph)
@@ -203,9 +197,7 @@ class LiteRtRunner(Runner):
         model = schema.ModelT()
         model.version, model.operatorCodes = self._model.version, self._model.operatorCodes
         model.subgraphs, model.buffers = [graph, *others], buffers
-        builder = flatbuffers.Builder(1024)
-        builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
-        return bytes(builder.Output())
+        return packed(model)
 
     def _invoke(self, data: bytes, feed: Arrays, variant: str) -> list[np.ndarray]:
         try:

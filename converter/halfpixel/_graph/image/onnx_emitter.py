@@ -28,6 +28,9 @@ from halfpixel._shapes import Shape
 _FEATURE_MAP_CHANNELS = 16
 _CHOSEN_NOTE = "The library picks its rule by the sizes, so the model holds each, under an If."
 
+# The key under which a node of ours carries the source's op, until the model is finished.
+LOCATED = "halfpixel.located"
+
 Operand = ir.Value | Sequence[int]
 
 
@@ -151,6 +154,7 @@ class OnnxEmitter(Emitter):
         operands = [self.tracer.value(operand) for operand in (image, *call.operands)]
         results = [(op.output_dtype or image.dtype, at.output_shape)]
         (result,) = self.builder.declared_op(op.name, operands, dict(call.attributes), results, DOMAIN)
+        self.builder.nodes[-1].meta[LOCATED] = at
         return self.traced(result), op.body is None
 
     def standard_resize(

@@ -12,7 +12,19 @@ from halfpixel._formats.descriptions.loaders.tensorflow import (
     DecodeWebP,
 )
 
-__all__ = ["LOADERS", "DecodeBmp", "DecodeGif", "DecodeImage", "DecodeJpeg", "DecodePng", "DecodeWebP", "convert", "exif_transpose", "imdecode", "open"]
+__all__ = [
+    "LOADERS",
+    "DecodeBmp",
+    "DecodeGif",
+    "DecodeImage",
+    "DecodeJpeg",
+    "DecodePng",
+    "DecodeWebP",
+    "convert",
+    "exif_transpose",
+    "imdecode",
+    "open",
+]
 
 LOADERS: dict[str, tuple[type[Call], ...]] = {
     "pillow": (open, exif_transpose, convert),

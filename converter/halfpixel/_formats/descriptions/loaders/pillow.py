@@ -109,7 +109,8 @@ class convert(Call):
             return image
         if opened is not None and self.mode == "RGBA":
             raise site.unsupported(
-                "Pillow carries a file's transparent colour through the convert before", "Convert to RGBA first"
+                "Pillow carries a file's transparent colour through the convert before",
+                "Convert to RGBA first",
             )
         pixels = site.builder.op("Unsqueeze", image, [2]) if len(shape) == 2 else image
         return _converted(site.builder, pixels, max(len(shape), 3), channels, self.mode)
@@ -128,7 +129,11 @@ def _converted(builder: Builder, image: ir.Value, rank: int, channels: int, mode
     if channels == 3:
         colors = image
     else:
-        picks = [0, 1, 2] if channels == 4 else {"L": [0], "RGB": [0] * 3, "RGBA": [0, 0, 0, 1][: channels + 2]}[mode]
+        picks = (
+            [0, 1, 2]
+            if channels == 4
+            else {"L": [0], "RGB": [0] * 3, "RGBA": [0, 0, 0, 1][: channels + 2]}[mode]
+        )
         colors = builder.op("Gather", image, picks, axis=rank - 1)
     if mode == "RGBA" and channels % 2:
         return builder.op("Pad", colors, [0] * (2 * rank - 1) + [1], 255)

@@ -18,7 +18,9 @@ class _Decoder(FileCall):
     def image_op(self, site: CallSite) -> ImageOp[Spec]:
         op = decode_op(site.name, type(self).__name__, self._attributes())
         if op.spec.output_shape((), (None, None), None) is None:
-            raise site.unsupported("the rank of its result depends on the file", "Set 'expand_animations' to false")
+            raise site.unsupported(
+                "the rank of its result depends on the file", "Set 'expand_animations' to false"
+            )
         return op
 
     def run(self, image: np.ndarray) -> np.ndarray:

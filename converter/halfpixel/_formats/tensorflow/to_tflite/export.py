@@ -5,10 +5,10 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType, load_delegat
 import halfpixel_ops
 from halfpixel._formats.tensorflow.environment import cause_of, tensorflow_at_work
 from halfpixel._formats.tensorflow.frozen import Frozen
-from halfpixel._formats.tensorflow.to_tflite.editing import ModelEditor
 from halfpixel._formats.tensorflow.to_tflite.network import convert_network
 from halfpixel._formats.tensorflow.to_tflite.rewriting import rewrite_image_ops
 from halfpixel._formats.tflite.own_options import CODE_PREFIX
+from halfpixel._formats.tflite.writing.editing import ModelEditor
 from halfpixel._graph.image.catalog import FILE_OPS
 from halfpixel._report import DELEGATE_LINE, Report
 from halfpixel.errors import MissingDependencyError, UnsupportedError

@@ -10,10 +10,11 @@ from ai_edge_litert import schema_py_generated as schema
 from halfpixel._dialects import tflite
 from halfpixel._dialects.tensorflow.nodes import image_op
 from halfpixel._formats.tensorflow.to_tflite.builtin_resize import find_builtin
-from halfpixel._formats.tensorflow.to_tflite.editing import GraphEditor
-from halfpixel._formats.tensorflow.to_tflite.tracing import TfliteTracer
-from halfpixel._formats.tflite.own_options import CODE_PREFIX, OwnOptions, ShapeRule
-from halfpixel._graph.image.catalog import LayoutRule, OwnOp
+from halfpixel._formats.tflite.own_options import CODE_PREFIX, OwnOptions
+from halfpixel._formats.tflite.writing.editing import GraphEditor
+from halfpixel._formats.tflite.writing.own_nodes import write_own_node
+from halfpixel._formats.tflite.writing.tracing import TfliteTracer
+from halfpixel._graph.image.catalog import OwnOp
 from halfpixel._graph.image.emitter import Emitter, Written
 from halfpixel._report import OpReport
 from halfpixel._sampling.arrays import Array, known
@@ -22,8 +23,6 @@ from halfpixel._sampling.resize import ResizeSpec
 from halfpixel._sampling.spec import KernelCall, OpInputs, Role
 from halfpixel._shapes import Shape, merged_shape
 from halfpixel.errors import InvalidModelError
-
-_BATCH, _CHANNELS = (0, 0), (0, 3)
 
 
 def write_image_op(
@@ -98,23 +97,5 @@ class _TfliteEmitter(Emitter):
         return Written(self.traced(result), builtin.op_type, builtin.settings)
 
     def own_node(self, at: LocatedOp, op: OwnOp, call: KernelCall, image: Array) -> tuple[Array, bool]:
-        output_shape: ShapeRule | None = None
-        input_shape: ShapeRule | None = None
-        (height, width), (new_height, new_width) = at.input_sides, at.output_sides
-        if op.layout is LayoutRule.SPATIAL_AXES:
-            output_shape = [_BATCH, (1, 0), (1 + len(call.operands) // 2, 0), _CHANNELS]
-            # Tables made for one length would silently sample a resized input in the wrong places.
-            input_shape = [_BATCH, height or (0, 1), width or (0, 2), _CHANNELS]
-        elif at.input_shape and new_height is not None and new_width is not None:
-            count = (op.inputs.index("box_indices"), 0) if "box_indices" in op.inputs else _BATCH
-            output_shape = [count, new_height, new_width, _CHANNELS]
-        source = {
-            "name": at.name,
-            "framework": at.op.framework,
-            "op": at.op.op_type,
-            "settings": dict(at.op.settings),
-        }
-        options = OwnOptions(call.attributes, output_shape, input_shape, source).pack()
         operands = [self.tracer.value(operand) for operand in (image, *call.operands)]
-        result = self.graph.new_tensor(op.output_dtype or image.dtype, at.output_shape)
-        return self.traced(self.graph.custom(CODE_PREFIX + op.name, operands, result, options)), True
+        return self.traced(write_own_node(self.graph, at, op, call.attributes, operands)), True

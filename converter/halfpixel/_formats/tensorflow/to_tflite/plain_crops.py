@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from halfpixel._formats.tensorflow.to_tflite.editing import GraphEditor
+from halfpixel._formats.tflite.writing.editing import GraphEditor
 
 # LiteRT's kernels take more types than its converter does. The rest pass through a type that holds them.
 _CARRIERS = {"uint8": "uint8", "int8": "int8", "int16": "int16", "uint16": "int32", "float16": "float32"}

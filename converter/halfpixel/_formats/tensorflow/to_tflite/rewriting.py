@@ -10,8 +10,8 @@ from flatbuffers import flexbuffers
 from halfpixel._dialects import tflite
 from halfpixel._dialects.tensorflow.nodes import OPS
 from halfpixel._formats.tensorflow.to_tflite import images, plain_crops
-from halfpixel._formats.tensorflow.to_tflite.editing import GraphEditor, ModelEditor
 from halfpixel._formats.tflite.own_options import CODE_PREFIX, OwnOptions
+from halfpixel._formats.tflite.writing.editing import GraphEditor, ModelEditor
 from halfpixel._report import OpReport
 from halfpixel.errors import UnsupportedError
 

@@ -7,13 +7,15 @@ import onnx_ir as ir
 
 from halfpixel._dialects.catalog import restore
 from halfpixel._formats.tflite.node import Refusal, TfliteNode, converts_custom
-from halfpixel._formats.tflite.own_options import CODE_PREFIX, OwnOptions, ShapeRule
+from halfpixel._formats.tflite.own_options import CODE_PREFIX, FLOAT64_CODE, OwnOptions, ShapeRule
 from halfpixel._graph.builder import DOMAIN
 from halfpixel._graph.image import decoding
 from halfpixel._graph.image.catalog import OWN_OPS
 from halfpixel._graph.image.onnx_emitter import emit_op
 from halfpixel._graph.image.reconciling import follows, reconciled
+from halfpixel._graph.tracing import ELEMENTWISE_OPS, OnnxTracer
 from halfpixel._report import OpReport
+from halfpixel._sampling.arrays import PRIMITIVES
 from halfpixel._sampling.ops import ImageOp, LocatedOp
 from halfpixel._sampling.spec import Family, Spec
 from halfpixel._shapes import Shape, shape_text
@@ -61,6 +63,36 @@ def file_head(node: TfliteNode) -> None:
     node.put(decoding.file_head(node.builder, node.typed(0), length))
 
 
+@converts_custom(FLOAT64_CODE)
+def float64(node: TfliteNode) -> None:
+    attributes, builder = _read(node).attributes, node.builder
+    node.require(len(node.positions) == 3, "it has the wrong number of inputs")
+    operation, axis, (a, b, c) = (
+        attributes.get("operation"),
+        attributes.get("axis"),
+        map(node.typed, range(3)),
+    )
+    node.require(isinstance(axis, int), "its axis is not a number")
+    match operation:
+        case "take":
+            result = builder.op("Gather", a, builder.cast(b, np.int64), axis=axis)
+        case "join":
+            result = builder.op("Concat", a, b, axis=axis)
+        case "running_sums":
+            result = builder.op("CumSum", a, np.array(axis, np.int64))
+        case "largest":
+            result = builder.op("ReduceMax", a, keepdims=0)
+        case "where":
+            result = builder.op("Where", builder.cast(a, np.bool_), b, c)
+        case _:
+            node.require(operation in ELEMENTWISE_OPS, "its operation is not known")
+            tracer, count = OnnxTracer(builder), getattr(PRIMITIVES[str(operation)], "nin", 0)
+            result = tracer.apply(
+                str(operation), [tracer.array(x) for x in (a, b)[:count]], np.dtype(np.float64)
+            )
+    node.put(builder.cast(result, np.float64))
+
+
 def _read(node: TfliteNode) -> OwnOptions:
     try:
         return OwnOptions.unpack(node.operator.custom_options)
@@ -97,6 +129,7 @@ def _source(
         at = LocatedOp(
             str(name), ImageOp(framework, op_type, settings, None), shape, dtype, result, result_dtype.name
         )
+        at = replace(at, axes=(2, 3)) if options.attributes.get("height_axis") == 2 else at
         rules = restore(at)
     except (HalfpixelError, LookupError, TypeError) as error:
         raise node.invalid("the record of its source is damaged") from error

@@ -1,28 +1,65 @@
 """Edits a .tflite model, as the objects of its schema."""
 
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
-import flatbuffers
 import numpy as np
 import numpy.typing as npt
 from ai_edge_litert import schema_py_generated as schema
 
+from halfpixel._formats.tflite.packing import packed, subgraph_index, unpacked
 from halfpixel._formats.tflite.reader import BUILTIN_NAMES, TYPE_NAMES
 from halfpixel._shapes import Shape, as_shape, merged_shape
 
 # Op codes from here on do not fit the schema's first field for them.
 _EXTENDED_CODES = 127
-_BUFFER_ALIGNMENT = 16
 
 
 class ModelEditor:
     def __init__(self, data: bytes) -> None:
-        self._model = schema.ModelT.InitFromPackedBuf(data, 0)
+        self._model = unpacked(data)
         self._model.operatorCodes = self._model.operatorCodes or []
         self.graphs = [GraphEditor(self._model, graph) for graph in self._model.subgraphs]
+
+    @classmethod
+    def empty(cls) -> "ModelEditor":
+        return cls(packed(schema.ModelT(3, subgraphs=[schema.SubGraphT()], buffers=[schema.BufferT()])))
+
+    def graph_of(self, signature: str | None) -> "GraphEditor":
+        """As the reader picks it."""
+        return self.graphs[subgraph_index(self._model, signature)]
+
+    def has_metadata(self, name: str) -> bool:
+        return any(entry.name == name.encode() for entry in self._model.metadata or ())
+
+    def rewire(
+        self,
+        graph: "GraphEditor",
+        replaced: Sequence[int],
+        inputs: Mapping[str, int],
+        outputs: Mapping[str, int],
+        default_key: str,
+    ) -> None:
+        """Put `inputs` in the place of `replaced` and add `outputs`, in a graph and its signatures."""
+        model, index = self._model, self.graphs.index(graph)
+        if not model.signatureDefs:
+            old = ({graph.name(x) or str(x): x for x in each} for each in (graph.inputs, graph.outputs))
+            model.signatureDefs = [schema.SignatureDefT(*map(_tensor_maps, old), signatureKey=default_key)]
+        for signature in (each for each in model.signatureDefs if each.subgraphIndex == index):
+            kept = [each for each in signature.inputs or () if each.tensorIndex not in replaced]
+            signature.inputs = [*_tensor_maps(inputs), *kept]
+            signature.outputs = [*(signature.outputs or ()), *_tensor_maps(outputs)]
+        place = graph.inputs.index(replaced[0])
+        graph.inputs[place:place] = inputs.values()
+        graph.inputs[:] = [tensor for tensor in graph.inputs if tensor not in replaced]
+        graph.outputs.extend(outputs.values())
+        for name, tensor in (*inputs.items(), *outputs.items()):
+            graph.rename(tensor, name)
+
+    def packed(self) -> bytes:
+        return packed(self._model)
 
     def custom_codes(self) -> set[str]:
         return {code.customCode.decode() for code in self._model.operatorCodes if code.customCode}
@@ -37,16 +74,10 @@ class ModelEditor:
         model.operatorCodes = _kept(model.operatorCodes, operators, "opcodeIndex")
         # Buffer 0 must stay the empty one.
         holders = [schema.TensorT(), *(t for graph in model.subgraphs for t in graph.tensors)]
-        buffers = _kept(model.buffers, [*holders, *(model.metadata or ())], "buffer")
-        model.buffers = [_AlignedBuffer(buffer.data) for buffer in buffers]
-        maps = [
-            [schema.TensorMapT(name, index) for name, index in zip(names, indices, strict=True)]
-            for names, indices in ((inputs, main.inputs), (outputs, main.outputs))
-        ]
-        model.signatureDefs = [schema.SignatureDefT(*maps, signatureKey=signature)]
-        builder = flatbuffers.Builder()
-        builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
-        return bytes(builder.Output())
+        model.buffers = _kept(model.buffers, [*holders, *(model.metadata or ())], "buffer")
+        named = (dict(zip(*each, strict=True)) for each in ((inputs, main.inputs), (outputs, main.outputs)))
+        model.signatureDefs = [schema.SignatureDefT(*map(_tensor_maps, named), signatureKey=signature)]
+        return self.packed()
 
 
 class GraphEditor:
@@ -63,6 +94,20 @@ class GraphEditor:
         self._constants: dict[tuple[str, Shape, bytes], int] = {}
         # What the names of new tensors start with.
         self.prefix = ""
+
+    @property
+    def inputs(self) -> list[int]:
+        tensors: list[int] = self._graph.inputs
+        return tensors
+
+    @property
+    def outputs(self) -> list[int]:
+        tensors: list[int] = self._graph.outputs
+        return tensors
+
+    def new_subgraph(self) -> tuple[int, "GraphEditor"]:
+        self._model.subgraphs.append(schema.SubGraphT())
+        return len(self._model.subgraphs) - 1, GraphEditor(self._model, self._model.subgraphs[-1])
 
     def take_operators(self) -> Iterator[Any]:
         """Empty the graph. The caller keeps, bypasses or replaces each operator, in order."""
@@ -96,7 +141,7 @@ class GraphEditor:
     def kind(self, operator: Any) -> str:
         """A builtin's name, or a custom op's code."""
         code = self._model.operatorCodes[operator.opcodeIndex]
-        number = max(code.builtinCode, code.deprecatedBuiltinCode)
+        number = _number(code)
         return str(code.customCode.decode()) if code.customCode else BUILTIN_NAMES.get(number, str(number))
 
     def is_custom(self, operator: Any) -> bool:
@@ -109,6 +154,12 @@ class GraphEditor:
 
     def name(self, tensor: int) -> str:
         return str((self._graph.tensors[tensor].name or b"").decode(errors="replace"))
+
+    def names(self) -> set[str]:
+        return set(map(self.name, range(len(self._graph.tensors))))
+
+    def rename(self, tensor: int, name: str) -> None:
+        self._graph.tensors[tensor].name = name.encode()
 
     def dtype(self, tensor: int) -> np.dtype:
         name = TYPE_NAMES[self._graph.tensors[tensor].type].lower()
@@ -177,15 +228,24 @@ class GraphEditor:
         output = self.new_tensor(np.int32, (None if shape is None else len(shape),))
         return self.builtin("SHAPE", [tensor], output, schema.ShapeOptionsT(schema.TensorType.INT32))
 
+    def copy(self, tensor: int, target: int | None = None) -> int:
+        """Into a new tensor, or into one that keeps its own quantization."""
+        shape = self.shape(tensor)
+        is_known = shape is not None and None not in shape
+        lengths = self.constant(np.array(shape, np.int32)) if is_known else self.runtime_shape(tensor)
+        target = self.new_tensor(self.dtype(tensor), shape) if target is None else target
+        if shape is not None:
+            self.set_shape(target, shape)
+        return self.builtin("RESHAPE", [tensor, lengths], target)
+
     def name_signature(self, inputs: Sequence[str], outputs: Sequence[str]) -> None:
         graph = self._graph
         for position, tensor in enumerate(graph.outputs):
             # A tensor has one name, so a graph input or an earlier output needs a copy.
             if tensor in (*graph.inputs, *graph.outputs[:position]):
-                copy = self.new_tensor(self.dtype(tensor), self.shape(tensor))
-                graph.outputs[position] = self.builtin("RESHAPE", [tensor, self.runtime_shape(tensor)], copy)
+                graph.outputs[position] = self.copy(tensor)
         for name, tensor in zip((*inputs, *outputs), (*graph.inputs, *graph.outputs), strict=True):
-            graph.tensors[tensor].name = name.encode()
+            self.rename(tensor, name)
 
     def live_operators(self) -> list[Any]:
         """Those that an output depends on, and those that run only for their effects."""
@@ -211,7 +271,7 @@ class GraphEditor:
 
     def _append(self, number: int, custom_code: bytes | None, inputs: Sequence[int], output: int) -> Any:
         codes = self._model.operatorCodes
-        keys = [(code.builtinCode, code.customCode) for code in codes]
+        keys = [(_number(code), code.customCode) for code in codes]
         if (number, custom_code) not in keys:
             codes.append(schema.OperatorCodeT(min(number, _EXTENDED_CODES), custom_code, builtinCode=number))
             keys.append((number, custom_code))
@@ -220,13 +280,13 @@ class GraphEditor:
         return operator
 
 
-class _AlignedBuffer(schema.BufferT):  # type: ignore[misc]
-    """The schema asks for aligned data, and its Python writer ignores that."""
+def _number(code: Any) -> int:
+    """Older files have only the first field."""
+    return int(max(code.builtinCode, code.deprecatedBuiltinCode))
 
-    def Pack(self, builder: Any) -> Any:
-        if self.data is not None:
-            builder.Prep(_BUFFER_ALIGNMENT, len(self.data))
-        return super().Pack(builder)
+
+def _tensor_maps(tensors: Mapping[str, int]) -> list[Any]:
+    return [schema.TensorMapT(name, index) for name, index in tensors.items()]
 
 
 def _listed(vector: Any) -> list[Any]:
