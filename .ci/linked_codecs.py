@@ -1,4 +1,4 @@
-"""Print the libpng, libjpeg-turbo and libwebp that our library loads. Fail unless all are in the folder given."""
+"""Print the codecs that our library loads. Fail unless all are in the folder given."""
 
 import ctypes
 import re

@@ -1,7 +1,8 @@
 """Reads parameters by their declaration: the typed fields of a dataclass.
 
 A field is a bool, int, float or str, a Literal of strings, a tuple or Sequence of these, or another such
-dataclass. `X | None` is optional, and `X | Sequence[X]` or `str | int` takes either. `Annotated` adds the marks below.
+dataclass. `X | None` is optional, and `X | Sequence[X]` or `str | int` takes either.
+`Annotated` adds the marks below.
 """
 
 import dataclasses

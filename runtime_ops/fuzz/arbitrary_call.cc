@@ -53,6 +53,7 @@ class ArbitraryCall final : public Attributes, public Context {
     if (name == "height_axis") return 1 + channels_first_;
     if (name == "width_axis") return 2 + channels_first_;
     if (name == "truncates") return truncates_;
+    if (name == "axis") return choices_.Between(0, 2);
     if (name == "output_min") return type_ == Type::kUint8 ? 0 : type_ == Type::kInt8 ? INT8_MIN : INT16_MIN;
     if (name == "output_max")
       return type_ == Type::kUint8 ? UINT8_MAX : type_ == Type::kInt8 ? INT8_MAX : INT16_MAX;
@@ -70,6 +71,8 @@ class ArbitraryCall final : public Attributes, public Context {
     static const std::map<std::string, std::vector<std::string>> known = {
         {"arithmetic", {"lerp", "blend", "corners", "fused_corners", "fixed_point"}},
         {"rounding", {"half_away", "half_away", "toward_zero", "add_half"}},
+        // Not sin or exp, whose last bit may differ between processors.
+        {"operation", {"subtract", "less", "round_even", "where", "take", "join", "running_sums", "largest"}},
         {"first_pass", {"vertical", "horizontal"}},
     };
     const auto values = known.find(name);
@@ -107,6 +110,9 @@ class ArbitraryCall final : public Attributes, public Context {
     const Axis& axis = AxisOf(name);
     if (name == "X" && channels_first_) return {images_, channels_, axes_[0].input_size, axes_[1].input_size};
     if (name == "X") return {images_, axes_[0].input_size, axes_[1].input_size, channels_};
+    if (name == "A") return {images_, boxes_, channels_};
+    if (name == "B") return {quantized_ ? 1 : images_, boxes_, channels_};
+    if (name == "C") return {boxes_, 1};
     if (name == "boxes") return {boxes_, 4};
     if (name == "box_indices") return {boxes_};
     if (name == "corners") return {images_, 2};
@@ -142,6 +148,10 @@ class ArbitraryCall final : public Attributes, public Context {
     tensor.data = bytes.data();
     if (tensor.type == Type::kFloat32) {
       FillFloats(input.name, reinterpret_cast<float*>(bytes.data()), count);
+    } else if (input.type == Type::kFloat64 && tensor.type == input.type) {
+      const int64_t values = choices_.Between(1, 6);
+      std::generate_n(reinterpret_cast<double*>(bytes.data()), count,
+                      [&] { return choices_.Noise() % values / 2.0; });
     } else if (tensor.type == Type::kInt32 && input.type == Type::kInt32) {
       FillInts(input.name, reinterpret_cast<int32_t*>(bytes.data()), count);
     } else {

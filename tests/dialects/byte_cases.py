@@ -1,4 +1,4 @@
-"""Each uint8 resize of Pillow, OpenCV and PyTorch: one model for all sizes, and the live library's results."""
+"""Each uint8 resize of Pillow, OpenCV and PyTorch: one model for all sizes, and the live results."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -67,7 +67,13 @@ def test_outputs_that_no_rule_gives():
     true = hamming(PIXELS, (70, 50))
     spotted = true.copy()
     spotted[3, 1, 2] ^= 64
-    for output in (true[..., ::-1], hamming(PIXELS[1:], (70, 50)), true / 255, spotted, true | 3):
+    for output in (
+        true[..., [1, 2, 0]],
+        hamming(hamming(PIXELS, (80, 60)), (70, 50)),
+        np.sqrt(true),
+        spotted,
+        true | 3,
+    ):
         found = halfpixel.identify(PIXELS, output)
         assert not found.matched and "No known rule" in str(found)
 

@@ -123,8 +123,11 @@ FAULTS = DISTURBED_INPUTS | WRONG_OUTPUTS
 
 
 def example_input(proto):
-    """Noise for the model's only input."""
-    (info,) = halfpixel.session(proto).inputs
+    """Noise for each of the model's inputs."""
+    return list(map(_noise, halfpixel.session(proto).inputs))
+
+
+def _noise(info):
     shape = [dim if isinstance(dim, int) else 64 if axis else 1 for axis, dim in enumerate(info.shape)]
     unit = np.random.default_rng(0).random(shape)
     return (

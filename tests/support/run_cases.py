@@ -8,6 +8,7 @@ under another Python, or on another vector path.
 
 import pickle
 import sys
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -40,7 +41,7 @@ def _unpacked(data, dtype, shape):
 
 if __name__ == "__main__":
     path, library, optimize = sys.argv[1:]
-    with open(path, "rb") as file:
+    with Path(path).open("rb") as file:
         for name, (model, cases) in pickle.load(file).items():
             arrays = [({key: _unpacked(*x) for key, x in feed.items()}, _unpacked(*y)) for feed, y in cases]
             if wrong := mismatches(model, arrays, library, optimize == "True"):

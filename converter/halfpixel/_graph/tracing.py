@@ -13,7 +13,8 @@ from halfpixel._sampling.arrays import Array, known
 # By primitive.
 ELEMENTWISE_OPS = {"subtract": "Sub", "multiply": "Mul", "divide": "Div", "round_even": "Round"}
 ELEMENTWISE_OPS |= {"minimum": "Min", "maximum": "Max", "less_equal": "LessOrEqual"}
-ELEMENTWISE_OPS |= {x: x.title() for x in "add less equal and or abs floor ceil sin exp where".split()}
+ELEMENTWISE_OPS |= {name: name.title() for name in ("add", "less", "equal", "and", "or", "where")}
+ELEMENTWISE_OPS |= {name: name.title() for name in ("abs", "floor", "ceil", "sin", "exp")}
 _OPS = ELEMENTWISE_OPS | {"quotient": "Div", "take": "Gather"}
 
 

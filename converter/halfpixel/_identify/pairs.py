@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from halfpixel._limits import MAX_STORED_TABLE_DIM, check_limit
+from halfpixel._runtime.input_files.images import ImageLayout
 from halfpixel._shapes import shape_text
 from halfpixel.errors import InvalidInputError
 
 LAYOUTS = ("HW", "HWC", "CHW", "NHWC", "NCHW")
-_MOST_COLOURS = 4
+MOST_COLOURS = 4
 # Far enough below float32's end that no sum overflows.
 _LARGEST_VALUE = 1e30
 
@@ -27,6 +28,9 @@ class Picture:
     @property
     def size(self) -> tuple[int, int]:
         return self.length("H"), self.length("W")
+
+    def nhwc(self) -> np.ndarray:
+        return ImageLayout(self.layout, {}).as_nhwc(self.array)
 
     def planes(self) -> np.ndarray:
         """float32 [images * channels, height, width]."""
@@ -51,9 +55,7 @@ def pair_up(source: np.ndarray, result: np.ndarray, layout: str | None) -> tuple
             f"an input of {shape_text(source.shape)} and an output of {shape_text(result.shape)} do not hold "
             "the same number of images and channels, so one is no resize of the other."
         )
-    pair = min(
-        pairs, key=lambda pair: (pair[0].length("C") > _MOST_COLOURS, pair[0].layout != pair[1].layout)
-    )
+    pair = min(pairs, key=lambda pair: (pair[0].length("C") > MOST_COLOURS, pair[0].layout != pair[1].layout))
     check_limit("an image's longer dimension", max(*pair[0].size, *pair[1].size), MAX_STORED_TABLE_DIM)
     return pair
 
@@ -68,7 +70,7 @@ def _alike(readings: list[list[Picture]]) -> list[tuple[Picture, Picture]]:
 
 def _without_opaque_alpha(image: Picture) -> Picture:
     """Phones hold and save RGB as RGBA."""
-    is_rgba = image.layout.endswith("C") and image.length("C") == _MOST_COLOURS
+    is_rgba = image.layout.endswith("C") and image.length("C") == MOST_COLOURS
     if is_rgba and image.array.dtype == np.uint8 and image.array[..., 3].min() == 255:
         return Picture(image.array[..., :3], image.layout)
     return image

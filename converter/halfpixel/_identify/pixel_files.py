@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from halfpixel._files import replacing
 from halfpixel._runtime.input_files.arrays import holds_arrays, read_arrays, write_arrays
@@ -27,6 +27,16 @@ def read_pixels(path: Path, role: str) -> np.ndarray:
             f"{str(path)!r} holds {len(arrays)} arrays. Save one alone, or name it {role!r}."
         )
     return arrays[role] if role in arrays else next(iter(arrays.values()))
+
+
+def exif_orientation(path: Path) -> int:
+    """Of a file that `read_pixels` has read, and has turned by it."""
+    if holds_arrays(path):
+        return 1
+    with Image.open(path) as file:
+        tag = file.getexif().get(ExifTags.Base.Orientation, 1)
+        # Pillow turns a TIFF as it loads it, so that no pixel is seen as stored.
+        return int(tag) if tag in range(1, 9) and file.format != "TIFF" else 1
 
 
 def write_pixels(path: Path, array: np.ndarray) -> None:

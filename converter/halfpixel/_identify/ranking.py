@@ -40,6 +40,10 @@ class Score:
         return self.store if self.candidate.op.spec.output_dtype(self.candidate.dtype).kind == "f" else None
 
 
+def sampled_lines(length: int) -> np.ndarray:
+    return np.unique(np.linspace(0, length - 1, _SAMPLED_LINES).astype(int))
+
+
 class Ranking:
     """Ranks candidates by an input and its output, knowing how much error their types and sizes explain."""
 
@@ -103,7 +107,7 @@ class Ranking:
 
     def _measured(self, scores: Sequence[Score], sampled: bool) -> list[Score]:
         bordered, observed = self.bordered, self.observed
-        lines = [np.unique(np.linspace(0, dim - 1, _SAMPLED_LINES).astype(int)) for dim in self.result.size]
+        lines = list(map(sampled_lines, self.result.size))
         if sampled:
             liveliest = int(np.ptp(bordered[:, 1:-1, 1:-1], axis=(1, 2)).argmax())
             bordered, observed = bordered[[liveliest]], observed[[liveliest]][:, lines[0]][:, :, lines[1]]

@@ -10,8 +10,10 @@ namespace {
 
 using Function = double (*)(double, double, double);
 
-#define HALFPIXEL_OF_ABC(expression)                                                                     \
-  []([[maybe_unused]] double a, [[maybe_unused]] double b, [[maybe_unused]] double c) -> double { return expression; }
+#define HALFPIXEL_OF_ABC(expression)                                                              \
+  []([[maybe_unused]] double a, [[maybe_unused]] double b, [[maybe_unused]] double c) -> double { \
+    return expression;                                                                            \
+  }
 
 Function FindElementwise(const std::string& name) {
   const std::map<std::string, Function> functions = {

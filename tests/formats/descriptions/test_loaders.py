@@ -9,10 +9,10 @@ import pytest
 from PIL import Image
 
 import halfpixel
-from halfpixel.__main__ import main
 from halfpixel._formats.descriptions import loaders
 from halfpixel._formats.descriptions.description import read_mapping
 from halfpixel.errors import HalfpixelError
+from tests.support import commands
 from tests.support.frameworks import marks_for
 from tests.support.image_files import picture, saved
 from tests.support.loader_files import carrying, tiff
@@ -105,13 +105,10 @@ def test_imdecodes_flags(flags, colors, orientation, tmp_path):
 )
 def test_each_call_runs_in_its_library(framework, calls, kind):
     source, file = description(framework, *calls), saved(picture(9, 14), kind, exif=b"Exif\0\0" + tiff(8))
-    read, value = read_mapping(source), np.frombuffer(file, np.uint8)
+    read = read_mapping(source)
     assert read_mapping(json.loads(json.dumps(read.to_dict()))) == read
-    assert [getattr(call, "reads_file", False) for call in read.calls] == [True] + [False] * (len(calls) - 1)
-    for call in read.calls:
-        value = call.run(value)
-    (ours,) = halfpixel.session(halfpixel.convert(source)).run(file)
-    np.testing.assert_array_equal(ours, np.atleast_3d(value), strict=True)
+    result = halfpixel.verify(source, halfpixel.convert(source), {"file": file}, exact=True)
+    assert result and result.to_dict()["real_framework"], str(result)
 
 
 @pytest.mark.parametrize(
@@ -141,6 +138,6 @@ def test_the_command_line_takes_a_webp_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("photo.webp").write_bytes(TURNED["webp"])
     halfpixel.convert(description("pillow", OPEN, *pillow_calls("turn", "RGB"))).save("load.onnx")
-    assert main(["run", "load.onnx", "photo.webp", "-o", "out.npz"]) == 0
+    assert commands.halfpixel("run", "load.onnx", "photo.webp", "-o", "out.npz").status == 0
     (image,) = np.load("out.npz").values()
     np.testing.assert_array_equal(image.squeeze(), np.rot90(np.asarray(Image.open("photo.webp")), -1))

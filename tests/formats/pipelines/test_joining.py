@@ -107,7 +107,7 @@ def test_pixels_go_to_a_signed_input_only_where_their_levels_are_known():
     np.testing.assert_array_equal(
         halfpixel.session(conversion).run(IMAGE)[0][0], Image.fromarray(IMAGE).resize((16, 16))
     )
-    with pytest.raises(InvalidInputError, match="gives uint8.*takes int8. End it with a Cast"):
+    with pytest.raises(InvalidInputError, match=r"gives uint8.*takes int8. End it with a Cast"):
         halfpixel.convert(quantized_tflite(0.02, 5), preprocess=STRETCH)
 
 
@@ -139,7 +139,7 @@ def test_sizes_that_do_not_fit_are_both_given(pipeline, message):
 
 
 def test_decode_alone_says_what_it_is_for():
-    with pytest.raises(InvalidInputError, match="'decode'.*preprocess"):
+    with pytest.raises(InvalidInputError, match=r"'decode'.*preprocess"):
         halfpixel.convert("models/tiny_segmenter.tflite", decode=True)
 
 

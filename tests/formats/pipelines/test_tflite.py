@@ -178,5 +178,5 @@ def test_refusals():
     with pytest.raises(UnsupportedError, match="only TensorFlow and Keras"):
         halfpixel.convert(network(), preprocess=CLASSIFIER, to="tflite")
     halves = calls("opencv", {"op": "Cast", "dtype": "float16"}, {"op": "Transpose", "perm": [2, 0, 1]})
-    with pytest.raises(UnsupportedError, match="step 'Transpose'.*Transpose of float16"):
+    with pytest.raises(UnsupportedError, match=r"step 'Transpose'.*Transpose of float16"):
         halfpixel.convert(halves, to="tflite")

@@ -195,6 +195,8 @@ class Library:
     module: str
     # The description's top-level keys for a version, such as "12.1.0".
     settings: Callable[[str], Any] | None = None
+    # Other descriptions are judged by a recording or by our reference, as they were when they were released.
+    only_for_pipelines: bool = False
 
     def version(self) -> str | None:
         """None if it is not installed, or does not load."""

@@ -116,8 +116,12 @@ def read_mapping(data: object) -> Description:
         or (replace(FILE if first.reads_file else IMAGE, name=first.inputs[0] if first.inputs else ""),),
         tuple(entries),
         read_value(Sequence[str], outputs, "'outputs'"),
-        is_pipeline=not inputs or first.reads_file,
+        is_pipeline=not inputs or first.reads_file or _is_unwired(_entries(data, "calls")[0]),
     )
+
+
+def _is_unwired(call: object) -> bool:
+    return isinstance(call, Mapping) and _entry(call, "inputs") is None and _entry(call, "input") is None
 
 
 def _framework(data: Mapping[Any, object], where: str) -> str:

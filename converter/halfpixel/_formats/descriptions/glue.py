@@ -7,9 +7,12 @@ import numpy as np
 import onnx_ir as ir
 
 from halfpixel._formats.descriptions.call import Call, CallSite, Composite, Context, Step, listed
-from halfpixel._formats.descriptions.layouts import Layout
+from halfpixel._formats.descriptions.layouts import Layout, axis_lengths
 from halfpixel._formats.descriptions.steps.values import Pointwise
+from halfpixel._graph.nn.dims import declare_shape
+from halfpixel._graph.tracing import OnnxTracer
 from halfpixel._parameters import ElementType, Int32
+from halfpixel._sampling.arrays import arange
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,11 +45,11 @@ class Transpose(Call):
         return image.transpose(self.perm)
 
     def layout_after(self, layout: str) -> str:
-        return (
-            "".join(layout[axis] for axis in self.perm)
-            if sorted(self.perm) == list(range(len(layout)))
-            else ""
-        )
+        """Whichever of the two spatial axes comes first is the height to the next call."""
+        if sorted(self.perm) != list(range(len(layout))):
+            return ""
+        spatial = iter("HW")
+        return "".join(next(spatial) if layout[axis] in "HW" else layout[axis] for axis in self.perm)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,4 +69,23 @@ class Slice(Call):
         return image
 
 
-GLUE = (Cast, Transpose, Slice)
+@dataclass(frozen=True, kw_only=True)
+class Flip(Call):
+    """Reverses each of `axes`."""
+
+    axes: Sequence[int]
+
+    def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
+        (image,), tracer = inputs, OnnxTracer(site.builder)
+        shape = site.shape(image)
+        if len(set(self.axes) & set(range(len(shape)))) != len(self.axes):
+            raise site.invalid(f"'axes' must list different axes from 0 to {len(shape) - 1}")
+        for axis, length in zip(self.axes, axis_lengths(site, image, self.axes), strict=True):
+            image = site.builder.op("Gather", image, tracer.value(length - 1 - arange(length)), axis=axis)
+        return declare_shape(image, shape)
+
+    def run(self, image: np.ndarray) -> np.ndarray:
+        return np.flip(image, tuple(self.axes))
+
+
+GLUE = (Cast, Transpose, Slice, Flip)

@@ -57,9 +57,7 @@ class interpolate(Call):
         )
         if fault := call.fault():
             raise site.invalid(fault)
-        if self.antialias and call.dtype == np.float32:
-            fault = "PyTorch's antialias gives wrong pixels for an output one pixel wide and several high"
-            size[1] = required(site, (size[1] > 1) | (size[0] < 2), size[1], fault)
+        size = checked_size(site, image, size, self.antialias)
         return emit_resize(site.builder, site.name, call.ops(), image, axes, joined(site, size))
 
     def run(self, image: np.ndarray) -> np.ndarray:
@@ -75,6 +73,14 @@ class interpolate(Call):
             self.antialias,
         )
         return layout.arranged(resized.numpy().transpose(TO_CHANNELS_LAST))
+
+
+def checked_size(site: CallSite, image: ir.Value, size: Sequence[Array], antialias: bool) -> list[Array]:
+    height, width = size
+    if antialias and dtype_of(image) == np.float32:
+        fault = "PyTorch's antialias gives wrong pixels for an output one pixel wide and several high"
+        width = required(site, (width > 1) | (height < 2), width, fault)
+    return [height, width]
 
 
 def _pair(value: T | tuple[T, T]) -> tuple[T, T]:

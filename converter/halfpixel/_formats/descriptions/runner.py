@@ -37,7 +37,10 @@ class DescriptionRunner(StandInRunner):
     def describe(self) -> SourceInfo:
         info = super().describe()
         info = replace(info, lineages=tuple(map(self._lineage, info.output_names, info.lineages)))
-        if None in self._libraries or not self._libraries:
+        is_pipeline = self._description.is_pipeline
+        if not self._libraries or any(
+            not x or (x.only_for_pipelines and not is_pipeline) for x in self._libraries
+        ):
             return info
         if missing := [each.name for each, version in self._versions.items() if version is None]:
             return replace(info, notes=(f"Install {' and '.join(missing)} to compare the model with it.",))

@@ -1,7 +1,8 @@
-"""TensorFlow's resize and crop ops, under the names that tf.raw_ops gives them. Needs no TensorFlow."""
+"""TensorFlow's resize and crop ops, under the names that tf.raw_ops gives them. Only `run` needs it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Literal
 
 import numpy as np
@@ -9,10 +10,15 @@ import onnx_ir as ir
 
 from halfpixel._dialects import tensorflow as dialect
 from halfpixel._dialects.tensorflow.nodes import image_op
-from halfpixel._formats.descriptions.call import Call, CallSite, Framework
+from halfpixel._formats.descriptions.call import Call, CallSite, Framework, Library
 from halfpixel._formats.descriptions.layouts import box_count, spatial_axes
 from halfpixel._graph.image.onnx_emitter import emit_op
 from halfpixel._parameters import Factor, Int32, Length, plain
+
+
+def run_raw_op(call: Call, **operands: object) -> np.ndarray:
+    keys = {key: value for key, value in plain(call).items() if key not in ("inputs", "output")}
+    return np.asarray(getattr(import_module("tensorflow").raw_ops, type(call).__name__)(**keys | operands))
 
 
 def _image(site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
@@ -31,6 +37,9 @@ class ResizeArea(Call):
     def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
         op = image_op(site.name, type(self).__name__, plain(self))
         return emit_op(site.builder, site.name, op, _image(site, inputs), self.size)
+
+    def run(self, image: np.ndarray) -> np.ndarray:
+        return run_raw_op(self, images=image)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +79,10 @@ class ScaleAndTranslate(Call):
             op = dialect.filling_op(site.name, kernel_type=self.kernel_type, antialias=self.antialias)
         return emit_op(site.builder, site.name, op, _image(site, inputs), self.size)
 
+    def run(self, image: np.ndarray) -> np.ndarray:
+        scale = self.scale or np.divide(self.size, image.shape[1:3], dtype=np.float32)
+        return run_raw_op(self, images=image, scale=scale, translation=self.translation or (0.0, 0.0))
+
 
 @dataclass(frozen=True, kw_only=True)
 class CropAndResize(Call):
@@ -101,8 +114,13 @@ class CropAndResize(Call):
         op = image_op(site.name, "CropAndResize", plain(self))
         return emit_op(builder, site.name, op, _image(site, inputs), boxes, indices, self.crop_size)
 
+    def run(self, image: np.ndarray, *operands: np.ndarray) -> np.ndarray:
+        boxes, indices = operands or (self.boxes, self.box_ind or [0] * len(self.boxes or ()))
+        return run_raw_op(self, image=image, boxes=np.asarray(boxes, np.float32), box_ind=indices)
+
 
 FRAMEWORK = Framework(
     (ResizeBilinear, ResizeNearestNeighbor, ResizeBicubic, ResizeArea, ScaleAndTranslate, CropAndResize),
+    library=Library("TensorFlow", "tensorflow", only_for_pipelines=True),
     layout="NHWC",
 )

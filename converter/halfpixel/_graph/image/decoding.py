@@ -32,7 +32,7 @@ def starts_with(builder: Builder, encoded: ir.Value, prefix: bytes) -> ir.Value:
 
 
 def withdraw_report(builder: Builder, image: ir.Value, report: OpReport) -> None:
-    """For a loaded image that a fuller load of the same file replaces, and that is most likely left unused."""
+    """For a loaded image that a fuller load of the same file replaces, and so is likely left unused."""
     for place, each in enumerate(builder.reports):
         if each is report:
             image.meta[_WITHDRAWN] = place, builder.reports.pop(place)

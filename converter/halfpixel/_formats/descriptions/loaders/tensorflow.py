@@ -1,7 +1,6 @@
-"""TensorFlow's decoders, under the names of tf.raw_ops, which are also tf.io's. Only `run` needs TensorFlow."""
+"""TensorFlow's decoders, under the names of tf.raw_ops, which are also tf.io's."""
 
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any, Literal
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from halfpixel._dialects.tensorflow.decoding import DECODE_OPS, decode_op
 from halfpixel._formats.descriptions.call import CallSite
 from halfpixel._formats.descriptions.loaders.file_call import FileCall
+from halfpixel._formats.descriptions.tensorflow import run_raw_op
 from halfpixel._parameters import Int32, Text
 from halfpixel._sampling.ops import ImageOp
 from halfpixel._sampling.spec import Spec
@@ -24,8 +24,7 @@ class _Decoder(FileCall):
         return op
 
     def run(self, image: np.ndarray) -> np.ndarray:
-        decode = getattr(import_module("tensorflow").raw_ops, type(self).__name__)
-        return np.asarray(decode(contents=image.tobytes(), **self._attributes()))
+        return run_raw_op(self, contents=image.tobytes())
 
     def _attributes(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in DECODE_OPS[type(self).__name__][1]}

@@ -19,6 +19,7 @@ from halfpixel._formats.descriptions.steps.values import Pointwise
 from halfpixel._graph.image.onnx_emitter import emit_resize
 from halfpixel._graph.nn.dims import vector
 from halfpixel._graph.values import dtype_of
+from halfpixel._sampling.arrays import Array
 from halfpixel._sampling.ops import ImageOp
 from halfpixel._sampling.resize import ResizeSpec
 
@@ -32,6 +33,10 @@ class Resampler(ABC):
     @abstractmethod
     def run(self, pixels: np.ndarray, height: int, width: int) -> np.ndarray:
         """On one HWC image."""
+
+    def checked(self, site: CallSite, image: ir.Value, size: Sequence[Array]) -> Sequence[Array]:
+        """`size`, once the library is known to resize to it rightly."""
+        return size
 
 
 @dataclass(frozen=True)
@@ -87,6 +92,9 @@ class InPyTorch(Resampler):
             raise site.invalid(fault)
         return call.ops()
 
+    def checked(self, site: CallSite, image: ir.Value, size: Sequence[Array]) -> Sequence[Array]:
+        return pytorch_calls.checked_size(site, image, size, self.antialias)
+
     def run(self, pixels: np.ndarray, height: int, width: int) -> np.ndarray:
         call = pytorch_calls.interpolate(
             "image", "resized", size=(height, width), mode=self.mode, antialias=self.antialias, layout="NHWC"
@@ -107,7 +115,8 @@ class Resizing(Step):
         (image,) = inputs
         axes = spatial_axes(site, image, self.layout)
         channels = site.shape(image)[self.layout.index("C")] if "C" in self.layout else 1
-        size = vector(site.builder, list(map(whole, self.rule(*sides_in_graph(site, image, self.layout)))))
+        sides = self.resampler.checked(site, image, self.rule(*sides_in_graph(site, image, self.layout)))
+        size = vector(site.builder, list(map(whole, sides)))
         return emit_resize(
             site.builder, site.name, self.resampler.ops(site, image, channels), image, axes, size
         )

@@ -95,9 +95,9 @@ class Translation:
         (x, *others), shape = inputs, self._shape(node.outputs[0])
         rank = len(self._shape(node.inputs[0]))
 
-        def builtin(kind: str, *operands: Array, options: Any = None, image: Array = x) -> Array:
+        def builtin(kind: str, *operands: Array, options: Any = None, first: Array = x) -> Array:
             result = self._graph.new_tensor(x.dtype, shape)
-            tensors = [self._tracer.value(each) for each in (image, *operands)]
+            tensors = [self._tracer.value(each) for each in (first, *operands)]
             return self._tracer.array(self._graph.builtin(kind, tensors, result, options))
 
         match node.op_type:
@@ -110,7 +110,7 @@ class Translation:
             case "Reshape" if others[0].is_known and others[0].numpy().all():
                 return builtin("RESHAPE", others[0].astype(np.int32))
             case "Expand" if rank == 0:
-                return builtin("BROADCAST_TO", others[0].astype(np.int32))
+                return builtin("FILL", x, first=others[0].astype(np.int32))
             case "ReduceSum":
                 axes = others[0].astype(np.int32) if others else known(range(rank), np.int32)
                 return builtin(

@@ -24,7 +24,7 @@ _ONLY_PREFIXES = (
 def _refuse_format(node: TfNode) -> ir.Value:
     raise UnsupportedError.at(
         node.name,
-        f"{node.op_type} reads {_OTHER_FORMATS[node.op_type]}, and halfpixel decodes PNG, JPEG, GIF, BMP and WebP",
+        f"{node.op_type} reads {_OTHER_FORMATS[node.op_type]}, which halfpixel does not decode",
         "Decode the image outside the model",
     )
 
