@@ -14,6 +14,7 @@ import tensorflow as tf
 from PIL import Image, ImageOps
 
 import halfpixel
+from halfpixel._formats.descriptions.description import read_mapping
 from tests.support import loaders
 from tests.support.resizing import noise
 
@@ -82,6 +83,19 @@ _TURNED[274] = 6
 LOADS = {"LoadImage": ([{"op": "open"}, *loaders.pillow_calls("turn", "RGB")], encoded("JPEG", exif=_TURNED))}
 
 
+_SMALL = {"dsize": [13, 4]}
+# Op: (framework, call)
+BYTE_RESIZES = {
+    "ResizeFixedPoint": ("pillow", {"op": "resize", "size": [13, 4]}),
+    "ResizeMeanFixedPoint": ("pillow", {"op": "reduce", "factor": 3}),
+    "ResizeFixedPointWide": ("opencv", {"op": "resize", **_SMALL}),
+    "ResizeSeparableRounded": ("opencv", {"op": "resize", "interpolation": "CUBIC", **_SMALL}),
+    "ResizeMeanRounded": ("opencv", {"op": "resize", "interpolation": "AREA", "dsize": [3, 7]}),
+}
+# An op that only .tflite files hold: (framework, call)
+OF_TFLITE = {"Float64": ("pillow", {"op": "resize", "size": [13, 4], "resample": "LANCZOS"})}
+
+
 def store_arrays(op, inputs, output):
     arrays = [np.frombuffer(x, np.uint8) if isinstance(x, bytes) else x for x in inputs]
     np.savez_compressed(FOLDER / f"{op}.npz", *arrays, output=output)
@@ -113,9 +127,23 @@ def store_load(op, calls, file):
     store_arrays(op, [file], np.asarray(ImageOps.exif_transpose(Image.open(io.BytesIO(file))).convert("RGB")))
 
 
+def store_byte_resize(op, framework, call):
+    source, shapes = {"framework": framework, "calls": [call]}, {"image": BYTES[0].shape}
+    halfpixel.convert(source, exact=True, to="tflite").save(FOLDER / f"{op}.tflite")
+    if op not in OF_TFLITE:
+        (FOLDER / f"{op}.json").write_text(json.dumps(source) + "\n", encoding="utf-8")
+        halfpixel.convert(source, exact=True, shapes=shapes).save(FOLDER / f"{op}.onnx")
+    store_arrays(op, [BYTES[0]], read_mapping(source).entries[0].call.run(BYTES[0]))
+
+
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
-    for store, table in ((store_function, FUNCTIONS), (store_call, CALLS), (store_load, LOADS)):
+    for store, table in (
+        (store_function, FUNCTIONS),
+        (store_call, CALLS),
+        (store_load, LOADS),
+        (store_byte_resize, BYTE_RESIZES | OF_TFLITE),
+    ):
         for name, entry in table.items():
             if not (FOLDER / f"{name}.npz").exists():
                 store(name, *entry)

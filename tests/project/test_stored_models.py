@@ -28,8 +28,9 @@ def files(pattern):
 
 def test_each_op_has_a_stored_model_that_holds_it():
     registered = set(re.findall(r"  OP\((\w+)\)", Path("runtime_ops/src/ops/registry.cc").read_text()))
-    # ImageDecoder is ONNX's own op, and no conversion emits it.
-    assert {path.stem for path in MODELS} == registered - {"ImageDecoder"}
+    # ImageDecoder is ONNX's own op, and no conversion emits it. Only .tflite files hold Float64.
+    assert {path.stem for path in MODELS} == registered - {"ImageDecoder", "Float64"}
+    assert b"ai.halfpixel.Float64" in (FOLDER / "Float64.tflite").read_bytes()
     for path in MODELS:
         assert path.stem in {node.op_type for node in onnx.load(path).graph.node}
 

@@ -40,11 +40,11 @@ def _on_input(change):
 
 
 def _on_output(change):
-    """`change` gets the largest output of an example run, and gives where it goes wrong, and to what."""
+    """`change` gets the largest varied output of a run, and gives where it goes wrong, and to what."""
 
     def plant(proto, example):
         outputs = halfpixel.session(proto).run(example)
-        index = max(range(len(outputs)), key=lambda at: outputs[at].size)
+        index = max(range(len(outputs)), key=lambda at: (np.ptp(outputs[at]) > 0, outputs[at].size))
         model, right = ir.from_proto(proto), outputs[index]
         graph, wrong = model.graph, np.zeros(right.shape, bool)
         place, value = change(right)

@@ -156,11 +156,8 @@ class Describer:
         orientation, layout = self.finding.orientation, self._layout
         if self.file:
             upright = [{"op": "exif_transpose"}] * (orientation == self.tag)
-            mode = _MODES.get(self.source.length("C"))
-            yield from (
-                {"framework": "pillow", **x}
-                for x in ({"op": "open"}, *upright, {"op": "convert", "mode": mode})
-            )
+            convert: dict[str, Any] = {"op": "convert", "mode": _MODES.get(self.source.length("C"))}
+            yield from ({"framework": "pillow", **x} for x in ({"op": "open"}, *upright, convert))
         transposes, reversed_axes, _ = ORIENTATIONS[1 if orientation == self.tag else orientation]
         yield from _transpose(
             layout if self.file else self.source.layout, layout.replace("HW", "WH") if transposes else layout

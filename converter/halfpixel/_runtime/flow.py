@@ -56,6 +56,8 @@ class Lineage:
     # It follows a discontinuous op, such as an argmax, so that one rounding can change a value entirely.
     jumps: bool = False
     unordered: bool = False
+    # By how much the inputs' values have been multiplied.
+    gain: float = 1
 
 
 def lineages(

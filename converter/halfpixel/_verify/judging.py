@@ -81,7 +81,8 @@ def mismatch(actual: np.ndarray, expected: np.ndarray) -> str | None:
 def promised_tolerance(lineage: Lineage, images: Arrays, expected: np.ndarray, exact: bool) -> float:
     """For a result of image ops alone. `images` are what they were given."""
     # The result counts too: it may hold a border value, or come from an encoded file.
-    values = [found for array in (*images, expected) if (found := finite_values(array)).size]
+    scaled = [finite_values(image) * lineage.gain for image in images]
+    values = [each for each in (*scaled, finite_values(expected)) if each.size]
     if not lineage.interpolations or not values:
         return 0
     low, high = min(each.min() for each in values), max(each.max() for each in values)

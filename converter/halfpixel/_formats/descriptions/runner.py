@@ -117,10 +117,11 @@ class DescriptionRunner(StandInRunner):
 
     def _lineage(self, output: str, whole: Lineage) -> Lineage:
         """Steps that scale an integer image scale its unit."""
-        unit, is_exact = None, True
+        unit, gain, is_exact = None, 1.0, True
         interpolating = {op.name: op for op in self._reports if not (op.op.spec and op.op.spec.copies_values)}
         for link in list(self._path(output))[::-1]:
             unit = unit and unit * link.step.gain * (1 if link.step.gain == 1 else _STEP_MARGIN)
+            gain *= link.step.gain
             is_exact &= link.output not in interpolating
             if link.step.rounds and not is_exact:
                 unit = np.ceil(unit or 1)
@@ -130,7 +131,7 @@ class DescriptionRunner(StandInRunner):
                 and "int" in interpolating[link.output].output_dtype
             ):
                 unit = max(unit or 1, 1)
-        return replace(whole, unit=unit and float(unit))
+        return replace(whole, unit=unit and float(unit), gain=gain)
 
 
 def _library(entry: Entry) -> Library | None:
