@@ -109,7 +109,7 @@ def test_a_weight_that_is_slightly_off_shows():
     cases = [({"image": IMAGE}, LIBRARIES["pillow"][1](IMAGE, **CALLS[0][1]))]
     assert run_cases.mismatches(model.SerializeToString(), cases, LIBRARY) == []
     table = next(x for x in model.graph.initializer if x.name == model.graph.node[0].input[2])
-    table.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(table) >> 12 << 12, table.name))
+    table.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(table) >> 10 << 10, table.name))
     assert run_cases.mismatches(model.SerializeToString(), cases, LIBRARY)
     verdicts = [
         halfpixel.verify(described(*CALLS[0][:2], IMAGE.shape), model, exact=x) for x in (False, True)

@@ -15,6 +15,7 @@ import onnx
 import pytest
 
 import halfpixel
+from halfpixel._sampling.byte_passes import BYTE_OPS
 from tests.project import released_facts as facts
 from tests.project.released_cases import CASES
 from tests.support.frameworks import marks_for, tf
@@ -174,5 +175,12 @@ def test_it_verifies_against_tensorflow_as_it_did(stored):
 @pytest.mark.parametrize("key", sample(WITH_SOURCE, 2))
 def test_its_source_converts_to_the_same_levels_and_output(stored):
     conversion = halfpixel.convert(stored.source, **stored.pins["options"])
-    assert facts.levels(conversion) == stored.pins["levels"]
-    assert_gives_the_stored_output(conversion, stored)
+    if not any(op.emitted.rpartition(".")[2] in BYTE_OPS for op in conversion.report.ops):
+        assert facts.levels(conversion) == stored.pins["levels"]
+        assert_gives_the_stored_output(conversion, stored)
+        return
+    # The first release resized uint8 in floats, within a step of the library's bits that it has now.
+    level = "exact" if stored.pins["options"].get("exact") else "equivalent"
+    assert facts.levels(conversion) in (stored.pins["levels"], dict.fromkeys(stored.pins["levels"], level))
+    (actual,) = halfpixel.session(conversion).run(stored.inputs)
+    np.testing.assert_allclose(1.0 * actual, 1.0 * stored.output, rtol=0, atol=1, strict=True)

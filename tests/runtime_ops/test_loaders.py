@@ -85,6 +85,9 @@ def test_pngs_with_odd_chunks(loader):
 @each("pillow RGB", "opencv COLOR")
 def test_files_without_their_last_bytes(loader):
     files = {(kind, count): file[:-count] for kind, file in GOOD.items() for count in range(1, 25)}
+    # Pillow stops at the last pixel, and so misses a cut in zlib's checksum or the few bits before it.
+    cut_streams = [files.pop(("PNG", count)) for count in range(17, 25)]
+    assert {beside(loader).outcome(file)[0] for file in cut_streams} <= {"we refuse", "both refuse"}
     assert_agrees(loader, files, 0)
 
 

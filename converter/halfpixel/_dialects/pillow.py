@@ -23,7 +23,17 @@ from halfpixel._sampling.grids import AdjustedGrid, Alignment, Axis, Grid, Ratio
 from halfpixel._sampling.ops import ImageOp, LocatedOp
 from halfpixel._sampling.resize import ResizeSpec
 from halfpixel._sampling.rounding import Rounding
-from halfpixel._sampling.samplers import Blocks, Filtered, Method, Nearest, Sampler, Taps, antialiased_taps
+from halfpixel._sampling.samplers import (
+    Blocks,
+    Filtered,
+    Method,
+    Nearest,
+    Sampler,
+    Taps,
+    antialiased_taps,
+    mean_taps,
+    windows,
+)
 
 FRAMEWORK = "pillow"
 DTYPES = ("float32", "uint8")
@@ -57,7 +67,7 @@ SETTINGS = {
 
 
 @dataclass(frozen=True)
-class BoxGrid(Grid):
+class RegionGrid(Grid):
     """Pixel centres spread over a stretch of the axis, whose ends are float32. By default, over all of it."""
 
     ends: tuple[float, float] | None = None
@@ -98,10 +108,10 @@ class BoxGrid(Grid):
 
 
 @dataclass(frozen=True)
-class SummedBoxGrid(AdjustedGrid):
+class SummedRegionGrid(AdjustedGrid):
     """As SummedGrid, from the start of a box."""
 
-    inner: BoxGrid
+    inner: RegionGrid
 
     def positions(self, axis: Axis) -> Array:
         return where(axis.outputs("float64") > 0, self.step(axis), self.inner.centers(axis)).running_sums()
@@ -121,7 +131,7 @@ class FactorGrid(Grid):
 
     def step(self, axis: Axis) -> Array:
         if self.factor is None:
-            return BoxGrid().step(axis).round_even().at_least(1)
+            return RegionGrid().step(axis).round_even().at_least(1)
         return known(self.factor, np.float64)
 
     def describe(self) -> str:
@@ -136,20 +146,25 @@ class FactorGrid(Grid):
 class BoxSampler(Sampler):
     """The pixels whose centres an output pixel covers count in full. For 5 to 2: 0 to 2, and 3 to 4."""
 
-    grid: BoxGrid
-
     def taps(self, axis: Axis) -> Taps:
-        return self.grid.taps(KERNELS["BOX"], axis).in_float32()
+        step = self.grid.step(axis)
+        centers, width = (axis.outputs(str(step.dtype)).column() + 0.5) * step, step.at_least(1)
+        first = (centers - width * 0.5 + 0.5).floor().at_least(0)
+        last = (centers + width * 0.5 + 0.5).floor().at_most(axis.source.astype(step.dtype)) - 1
+        pixels = windows(first, last, axis)
+        # Both tests say the same, but either may round a pixel on the boundary out.
+        distances = (pixels - centers + 0.5) * (1 / width)
+        return mean_taps(pixels, (pixels <= last) & (distances > -0.5) & (distances <= 0.5), axis)
 
     def method(self) -> Method:
         return Method("box average")
 
 
 @dataclass(frozen=True)
-class BoxFiltered(Filtered):
+class RegionFiltered(Filtered):
     """A filter over a box, or one that would change an axis that Pillow skips."""
 
-    grid: BoxGrid
+    grid: RegionGrid
 
     def taps(self, axis: Axis) -> Taps:
         return self.grid.taps(self.kernel, axis).in_float32()
@@ -158,8 +173,8 @@ class BoxFiltered(Filtered):
 @dataclass(frozen=True)
 class ResizeBytes(ByteRule):
     kernel: kernels.Kernel
-    rows: BoxGrid
-    columns: BoxGrid
+    rows: RegionGrid
+    columns: RegionGrid
     version: str
 
     def passes(self, rows: Axis, columns: Axis, channels: Array) -> BytePasses:
@@ -197,7 +212,7 @@ def resize_ops(
     settings: dict[str, object] = {"resample": resample}
     if box or run_time_box:
         settings |= {"box": list(box)} if box else {"run_time_box": True}
-    rows, columns = (BoxGrid(box and (box[start], box[start + 2]), run_time_box) for start in (1, 0))
+    rows, columns = (RegionGrid(box and (box[start], box[start + 2]), run_time_box) for start in (1, 0))
     spec = ResizeSpec(_sampler(resample, rows), _sampler(resample, columns))
     if resample == "NEAREST":
         return [ImageOp(FRAMEWORK, "resize", settings, spec)]
@@ -245,12 +260,11 @@ def restore(at: LocatedOp, settings: Mapping[str, Any]) -> list[ImageOp[ResizeSp
     return rows_first.split(plain, op.spec.on_bytes.goes_vertical_first)
 
 
-def _sampler(resample: str, grid: BoxGrid) -> Sampler:
+def _sampler(resample: str, grid: RegionGrid) -> Sampler:
     is_whole = grid.plain_alignment is not None
     if resample == "NEAREST":
-        return Nearest(SummedGrid() if is_whole else SummedBoxGrid(grid), Rounding.FLOOR)
-    if resample == "BOX":
-        return BoxSampler(grid)
-    if is_whole and resample not in NEW_IN_13:
-        return Filtered(RatioGrid(Alignment.CENTERS, dtype="float64"), KERNELS[resample], antialias=True)
-    return BoxFiltered(grid, KERNELS[resample], antialias=True)
+        return Nearest(SummedGrid() if is_whole else SummedRegionGrid(grid), Rounding.FLOOR)
+    if not is_whole or resample in NEW_IN_13:
+        return RegionFiltered(grid, KERNELS[resample], antialias=True)
+    whole = RatioGrid(Alignment.CENTERS, dtype="float64")
+    return BoxSampler(whole) if resample == "BOX" else Filtered(whole, KERNELS[resample], antialias=True)

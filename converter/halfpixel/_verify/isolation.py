@@ -12,6 +12,7 @@ from halfpixel._runtime.noise import noise_like
 from halfpixel._runtime.runner import Runner
 from halfpixel._sampling.arithmetic import Requantization
 from halfpixel._sampling.arrays import known
+from halfpixel._sampling.byte_passes import BYTE_OPS
 from halfpixel._sampling.grids import Axis, FixedPointGrid
 from halfpixel._sampling.ops import LocatedOp
 from halfpixel._sampling.resize import ResizeSpec
@@ -27,6 +28,7 @@ from halfpixel.errors import RunError
 _LIKENESS_MARGIN = 0.02
 _LIKENESS_SAMPLES = 20_000
 _UNPAIRED = "no node of the model could be paired with it, so it is checked only end to end"
+IN_FLOATS = "an earlier release wrote this resize of uint8 in floats, and promised one step"
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class OpChecker:
 
     def check_all(self, calls: Sequence[LocatedOp], sites: Sequence[TappedNode]) -> list[OpCheck]:
         """Ops that agree with a node claim it first, so that order does not matter where shapes are alike."""
-        calls, free, checks = [part for call in calls for part in _as_written(call, sites)], list(sites), {}
+        free, checks = list(sites), {}
         tried: dict[tuple[int, TappedNode], OpCheck] = {}
         for must_match in (True, False):
             for index, call in enumerate(calls):
@@ -124,10 +126,14 @@ def _result(call: LocatedOp, verdict: Verdict, finding: str, **fields: Any) -> O
     return OpCheck(call.name, verdict, finding, **given, **fields)  # type: ignore[arg-type]
 
 
-def _as_written(call: LocatedOp, sites: Sequence[TappedNode]) -> list[LocatedOp]:
+def as_written(call: LocatedOp, sites: Sequence[TappedNode]) -> list[LocatedOp]:
     """The op, or each of its passes where the model has a float node for each, as the first release wrote."""
     spec, named = call.op.spec, [site for site in sites if _is_named_after(site, call)]
-    if not (isinstance(spec, ResizeSpec) and spec.clips_first_pass) or len(named) < 2:
+    if not isinstance(spec, ResizeSpec):
+        return [call]
+    if spec.on_bytes and any(x.node.domain and x.node.op_type not in BYTE_OPS for x in named):
+        call = replace(call, op=replace(call.op, inexact_because=IN_FLOATS))
+    if not spec.clips_first_pass or len(named) < 2:
         return [call]
     image, size = call.operands
     (axis, first), (_, second) = spec.in_order(*map(Axis.of, image.shape[1:3], size)).passes.items()

@@ -12,7 +12,7 @@ from halfpixel._verify import judging
 from halfpixel._verify.candidate import ModelUnderTest, OnnxCandidate
 from halfpixel._verify.comparison import Comparison, Run, Trial, in_order_of, neighbours
 from halfpixel._verify.controls import CONTROLS, Control
-from halfpixel._verify.isolation import OpChecker, repeatable_size
+from halfpixel._verify.isolation import IN_FLOATS, OpChecker, as_written, repeatable_size
 from halfpixel._verify.layers import LayerCheck
 from halfpixel._verify.pairing import Pairing, PairingError
 from halfpixel._verify.results import OpCheck, OutputCheck, Verdict, Verification
@@ -37,6 +37,7 @@ class Verifier:
         # Whether each control would have been caught.
         self._caught: dict[Control, bool] = {}
         self._is_lenient = False
+        self._asks_bits = request.exact
         self._layers = 0
 
     def verify(self) -> Verification:
@@ -93,7 +94,7 @@ class Verifier:
         # Where all is a pipeline, outputs that agree leave nothing to find.
         if not self._is_faulty and all(each.only_image_ops for each in self._source.lineages):
             return None
-        exact = self._request.exact and self._source.can_be_exact
+        exact = self._asks_bits and self._source.can_be_exact
         for trial in self._trials.all[:_MOST_TRACED_SHAPES]:
             with suppress(RunError):
                 if not (stages := self._runner.stages(trial.feed)):
@@ -157,6 +158,10 @@ class Verifier:
                     size = tuple(call.operands[1].ravel().tolist())
                     self._is_repeatable &= repeatable_size(call, (1, *size)) == size
             sites = self._candidate.sites(self._pairs.feed(feed)) if calls else []
+            calls = [part for call in calls for part in as_written(call, sites)]
+            if self._request.exact and any(call.op.inexact_because == IN_FLOATS for call in calls):
+                self._notes.append(f"The very bits are not asked for: {IN_FLOATS}. Convert the model again.")
+                self._asks_bits = False
             for call, check in zip(calls, checker.check_all(calls, sites), strict=True):
                 found[call.handle] = max(found.get(call.handle, check), check, key=_weight)
         return list(found.values())
@@ -164,7 +169,7 @@ class Verifier:
     def _check_outputs(self, comparison: Comparison, actual: Run) -> Comparison:
         """Returns the comparison with the kernel set that the model follows."""
         source = self._source
-        exact = self._request.exact and (source.can_be_exact or self._variant == REFERENCE)
+        exact = self._asks_bits and (source.can_be_exact or self._variant == REFERENCE)
         checks = comparison.judge(actual, exact)
         # An exact conversion follows another kernel set than the default.
         for variant in (each for each in source.promised[1:] if each != self._variant and _differ(checks)):

@@ -69,7 +69,7 @@ Format Identify(Bytes file, unsigned formats) {
   const Signature* signature = Sniff(file);
   if (!signature) throw DamagedFile("unknown image format: this model takes " + Names(formats));
   const std::string name = signature->name;
-  if (!signature->decode) RefuseFormat(name, formats);
+  if (!signature->decode || (signature->format & ~formats & kWebp)) RefuseFormat(name, formats);
   if (!(signature->format & formats)) {
     throw DecodeError("the file is a " + name + ", and this model takes " + Names(formats));
   }

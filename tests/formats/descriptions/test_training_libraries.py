@@ -10,7 +10,7 @@ import halfpixel
 from halfpixel._dialects.catalog import resizes
 from halfpixel._sampling.grids import Axis
 from halfpixel._sampling.samplers import Nearest
-from halfpixel.errors import InvalidModelError, RunError, UnsupportedError
+from halfpixel.errors import InvalidModelError, RunError
 from tests.support.calls import one_call, run_call, runner
 from tests.support.frameworks import marks_for
 from tests.support.resizing import assert_equivalent, assert_same_bits, noise, op_types
@@ -143,15 +143,16 @@ def test_pytorch_is_channels_first_and_doubles_with_a_standard_resize():
     assert_same_bits(runner(description)(image), image.repeat(2, 2).repeat(2, 3))
 
 
-def test_only_nearest_is_reported_as_exact():
-    image = noise((9, 13), "uint8")
+@pytest.mark.parametrize(("dtype", "blended"), [("uint8", "exact"), ("float32", "equivalent")])
+def test_only_a_blend_of_floats_stays_equivalent(dtype, blended):
+    image = noise((9, 13), dtype)
     levels = [
         halfpixel.convert(one_call("pil", "resize", {"image": image}, size=[4, 5], resample=each), exact=True)
         .report.ops[0]
         .level
         for each in ("Image.Resampling.NEAREST", 2)
     ]
-    assert levels == ["exact", "equivalent"]
+    assert levels == ["exact", blended]
 
 
 def test_opencv_4_has_its_own_exact_nearest():
@@ -173,16 +174,15 @@ def test_pillow_versions_order_their_passes(version, rows_first):
         description = one_call(
             "pillow", "resize", {"image": ("uint8", [height, 4])}, {"version": version}, size=[9, 20]
         )
-        model = onnx.shape_inference.infer_shapes(halfpixel.convert(description).model)
-        shapes = [[dim.dim_value for dim in x.type.tensor_type.shape.dim] for x in model.graph.value_info]
-        assert ([1, 1, 20, 4] in shapes) == (height in rows_first)
-        assert ([1, 1, height, 9] in shapes) == (height not in rows_first)
+        graph = halfpixel.convert(description).model.graph
+        (resize,) = (node for node in graph.node if node.op_type == "ResizeFixedPoint")
+        (order,) = (each for each in graph.initializer if each.name == resize.input[5])
+        assert onnx.numpy_helper.to_array(order) == (height in rows_first)
 
 
 @pytest.mark.parametrize(
     ("framework", "image", "parameters", "error", "words"),
     [
-        ("pillow", ("uint8", [8, 8, 4]), {"size": [4, 4]}, UnsupportedError, "multiplies RGBA by its alpha"),
         ("pillow", ("uint8", [8, 8, None]), {"size": [4, 4]}, InvalidModelError, "give 'mode'"),
         ("pillow", ("uint8", [8, 8, 3]), {"size": [4, 4], "mode": "L"}, InvalidModelError, "does not fit"),
         (

@@ -27,7 +27,7 @@ _OF_ANY_TYPE = ("Cast", "Identity", "If", "Reshape", "Shape", "Squeeze", "Unsque
 _END = np.iinfo(np.int32).max
 
 
-class Translation:
+class NodeWriter:
     """Into one subgraph. `tensors` has those of the values that the nodes read."""
 
     def __init__(self, graph: GraphEditor, tensors: dict[ir.Value, int]) -> None:
@@ -148,7 +148,7 @@ class Translation:
         for branch in branches:
             index, graph = self._graph.new_subgraph()
             graph.inputs.extend(graph.new_tensor(self._graph.dtype(x), self._graph.shape(x)) for x in tensors)
-            inner = Translation(graph, dict(zip(outer, graph.inputs, strict=True)))
+            inner = NodeWriter(graph, dict(zip(outer, graph.inputs, strict=True)))
             graph.outputs.extend(inner.write(branch, branch.outputs))
             indices.append(index)
         result = self._graph.new_tensor(dtype_of(node.outputs[0]), self._shape(node.outputs[0]))

@@ -8,7 +8,7 @@ import numpy as np
 from halfpixel._formats.tflite.metadata import with_packed_files
 from halfpixel._formats.tflite.own_options import CODE_PREFIX
 from halfpixel._formats.tflite.writing.editing import GraphEditor, ModelEditor
-from halfpixel._formats.tflite.writing.from_onnx import Translation
+from halfpixel._formats.tflite.writing.from_onnx import NodeWriter
 from halfpixel._graph.builder import Builder
 from halfpixel._graph.image.decoding import restore_reports
 from halfpixel._graph.naming import Namer
@@ -60,7 +60,7 @@ def _write(builder: Builder, graph: GraphEditor) -> tuple[list[int], list[int]]:
     tensors = {
         value: graph.new_tensor(np.dtype(dtype_of(value)), shape_of(value)) for value in builder.inputs
     }
-    results = Translation(graph, dict(tensors)).write(builder.nodes, [value for _, value in builder.outputs])
+    results = NodeWriter(graph, dict(tensors)).write(builder.nodes, [value for _, value in builder.outputs])
     return list(tensors.values()), results
 
 
