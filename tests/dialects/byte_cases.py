@@ -125,8 +125,8 @@ def _pytorch(mode, antialias, corners=False):
     ops = pytorch.Interpolate(mode, UINT8, corners, antialias).ops()
 
     def live(image, size):
-        # It fails an assertion of its own on some images of a single pixel and several channels.
-        if image.shape[1:3] == (1, 1) and image.shape[3] > 1:
+        # To a width of one, it fails an assertion on three channels and gives wrong pixels on five.
+        if (size[1] == 1 or image.shape[1:3] == (1, 1)) and image.shape[3] > 1:
             return live(image.transpose(3, 1, 2, 0), size).transpose(3, 1, 2, 0)
         return pytorch_resize(image, size=size, mode=mode, antialias=antialias, align_corners=corners)
 

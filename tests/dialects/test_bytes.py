@@ -190,7 +190,7 @@ def test_every_command_knows_the_ops(framework, parameters, op, shape, tmp_path)
 def test_inlined_bodies_give_the_bits_and_are_inspected(framework, parameters, op):
     conversion = halfpixel.convert(described(framework, parameters, IMAGE.shape), inline=True)
     expected = LIBRARIES[framework][1](
-        IMAGE, **{"resample": "BICUBIC"} * (framework == "pillow") | parameters
+        IMAGE, **({"resample": "BICUBIC"} if framework == "pillow" else {}) | parameters
     )
     assert_same_bits(halfpixel.session(conversion).run(IMAGE)[0], expected)
     assert len(halfpixel.inspect(conversion).ops) == len(conversion.report.ops)

@@ -4,21 +4,23 @@ import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import onnx_ir as ir
 
 from halfpixel._formats.descriptions.building import build
 from halfpixel._formats.descriptions.call import Call
 from halfpixel._formats.descriptions.description import Description
-from halfpixel._formats.descriptions.runner import DescriptionRunner
 from halfpixel._formats.options import Options
-from halfpixel._formats.pipelines.joining import JoinedRunner, Joint
 from halfpixel._formats.pipelines.reading import CONFIG_FILES, is_processor, read_pipeline
 from halfpixel._formats.pipelines.transforms import is_transform
 from halfpixel._formats.source import Format, Source
 from halfpixel._graph.builder import Builder
 from halfpixel._report import Report
 from halfpixel._runtime.runner import Runner
+
+if TYPE_CHECKING:
+    from halfpixel._formats.pipelines.joining import Joint
 
 
 class DescriptionFormat(Format):
@@ -43,6 +45,8 @@ class DescriptionFormat(Format):
         return standalone(source.build(Builder(exact=True), options))
 
     def runner(self, source: Source, options: Options, exact: bool) -> Runner:
+        from halfpixel._formats.descriptions.runner import DescriptionRunner
+
         return DescriptionRunner(self.source(read_pipeline(source.path or source.content, options)), options)
 
 
@@ -58,6 +62,8 @@ class JoinedFormat(Format):
         return _joint(source, options).to_tflite(exact)
 
     def runner(self, source: Source, options: Options, exact: bool) -> Runner:
+        from halfpixel._formats.pipelines.joining import JoinedRunner
+
         return JoinedRunner(_joint(source, options), DescriptionFormat(), exact)
 
 
@@ -67,7 +73,9 @@ def joined(model: Source, pipeline: object) -> Source:
     return Source(JoinedFormat(), model.path, (model, pipeline))
 
 
-def _joint(source: Source, options: Options) -> Joint:
+def _joint(source: Source, options: Options) -> "Joint":
+    from halfpixel._formats.pipelines.joining import Joint
+
     assert isinstance(source.content, tuple)
     model, pipeline = source.content
     return Joint.of(model, read_pipeline(pipeline, options), options)
