@@ -80,11 +80,6 @@ class Step(ABC):
         """By how much it multiplies a difference in its input."""
         return 1
 
-    @property
-    def rounds(self) -> bool:
-        """Whether it makes integers of floats."""
-        return False
-
 
 @dataclass(frozen=True)
 class Link:

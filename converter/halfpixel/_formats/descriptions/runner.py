@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 
 from halfpixel._formats.descriptions import frameworks
-from halfpixel._formats.descriptions.building import Resolved, resolve
+from halfpixel._formats.descriptions.building import Resolved, resolve, write_calls
 from halfpixel._formats.descriptions.call import Composite, Library, Link
 from halfpixel._formats.descriptions.description import Description, Entry
 from halfpixel._formats.descriptions.glue import GLUE
 from halfpixel._formats.options import Options
 from halfpixel._formats.source import Source
 from halfpixel._formats.stand_in import StandInRunner
+from halfpixel._graph.builder import Builder
+from halfpixel._graph.values import dtype_of
 from halfpixel._runtime.flow import Lineage
 from halfpixel._runtime.runner import REFERENCE, Arrays, SourceInfo, Stage
 from halfpixel.errors import RunError
@@ -85,6 +87,11 @@ class DescriptionRunner(StandInRunner):
         return {each.name: array for each, array in zip(self._description.inputs, feed, strict=True)}
 
     @cached_property
+    def _dtypes(self) -> dict[str, np.dtype]:
+        tensors = write_calls(self._description, Builder(), self._options)
+        return {name: dtype_of(value) for name, value in tensors.items()}
+
+    @cached_property
     def _versions(self) -> dict[Library, str | None]:
         libraries = (_library(entry) for entry in self._description.entries if _needs_library(entry))
         return {library: library.version() for library in libraries if library}
@@ -118,19 +125,13 @@ class DescriptionRunner(StandInRunner):
     def _lineage(self, output: str, whole: Lineage) -> Lineage:
         """Steps that scale an integer image scale its unit."""
         unit, gain, is_exact = None, 1.0, True
-        interpolating = {op.name: op for op in self._reports if not (op.op.spec and op.op.spec.copies_values)}
+        interpolating = {op.name for op in self._reports if not (op.op.spec and op.op.spec.copies_values)}
         for link in list(self._path(output))[::-1]:
             unit = unit and unit * link.step.gain * (1 if link.step.gain == 1 else _STEP_MARGIN)
             gain *= link.step.gain
             is_exact &= link.output not in interpolating
-            if link.step.rounds and not is_exact:
+            if not is_exact and self._dtypes[link.output].kind in "iu":
                 unit = np.ceil(unit or 1)
-            if (
-                link.output in interpolating
-                and whole.unit
-                and "int" in interpolating[link.output].output_dtype
-            ):
-                unit = max(unit or 1, 1)
         return replace(whole, unit=unit and float(unit), gain=gain)
 
 

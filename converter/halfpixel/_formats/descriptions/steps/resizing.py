@@ -134,7 +134,6 @@ class ViaFloat(Step):
     """A resize in float32, whose result is rounded back to the image's type."""
 
     resizing: Resizing
-    rounds = True
 
     def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
         resized = self.resizing.emit(site, [site.builder.cast(inputs[0], np.float32)])

@@ -61,10 +61,6 @@ class Pointwise(Step):
                 factors = _OPERATORS[name](factors, np.abs(values))
         return float(factors.max())
 
-    @property
-    def rounds(self) -> bool:
-        return np.dtype(self.dtype).kind in "iu"
-
     def _applied(self, image: Array) -> Array:
         real, dtype = image.astype(np.float32), np.dtype(self.dtype)
         for name, values in self.operations:
