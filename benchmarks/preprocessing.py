@@ -32,7 +32,7 @@ from tests.support.pipelines import MEAN, STD, encoded
 # The nearest that onnxruntime-extensions has to each: its resize, its crop, and the mean and deviation.
 MODELS = {
     "microsoft/resnet-50": ((256,), 224, MEAN, STD),
-    "google/vit-base-patch16-224": ((224, "HWC", "stretch"), None, [0.5] * 3, [0.5] * 3),
+    "google/vit-base-patch16-224": ((224,), 224, [0.5] * 3, [0.5] * 3),
     "facebook/dinov2-small": ((256,), 224, MEAN, STD),
     "facebook/detr-resnet-50": ((800,), None, MEAN, STD),
     "timm/resnet18.a1_in1k": ((235,), 224, MEAN, STD),
@@ -71,11 +71,12 @@ def opened(file):
 
 def export(model, feed, path):
     sides = {"pixel_values": {2: "height", 3: "width"}, "pixel_mask": {1: "height", 2: "width"}}
+    names = [name for name in sides if name in feed]
     torch.onnx.export(
         FirstOutput(model).eval(),
-        tuple(map(torch.from_numpy, feed.values())),
+        tuple(torch.from_numpy(feed[name]) for name in names),
         path,
-        input_names=list(feed),
+        input_names=names,
         output_names=["logits"],
         dynamic_axes=sides if "pixel_mask" in feed else None,
         opset_version=OPSET,
