@@ -142,7 +142,7 @@ class _Edit:
 
     def move_into(self, graph: ir.Graph, before: ir.Node | None) -> None:
         model, piece = self.model, self.piece.graph
-        assign_names(piece, beside=[model.graph, *(each.graph for each in model.functions.values())])
+        assign_names(piece, beside=[model.graph if self.function is None else self.function.graph])
         nodes, constants, results = list(piece), list(piece.initializers.values()), list(piece.outputs)
         for values in (piece.inputs, piece.outputs, piece.initializers):
             values.clear()

@@ -76,6 +76,12 @@ def test_other_inputs_stay_and_the_image_keeps_its_name():
     assert halfpixel.verify(model, halfpixel.convert(model, preprocess=CLASSIFIER), preprocess=CLASSIFIER)
 
 
+def test_a_name_inside_a_function_does_not_displace_the_input_s():
+    pipeline = {"framework": "pillow", "calls": [{"op": "resize", "size": [104, 104]}]}
+    conversion = halfpixel.convert("models/tiny_segmenter.tflite", preprocess=pipeline)
+    assert [each.name for each in conversion.model.graph.input] == ["image"]
+
+
 def test_of_two_images_the_user_says_which():
     others = [helper.make_tensor_value_info("left", TensorProto.FLOAT, [1, 3, 16, 16])]
     model = network(before=[helper.make_node("Sub", ["x", "left"], ["nchw"])], inputs=others)

@@ -214,6 +214,17 @@ def test_a_batch_of_files_of_different_sizes(tmp_path):
         session.run_batch([tmp_path / "0.png", tmp_path / "cut.png"])
 
 
+def test_run_gives_a_pipeline_each_image_at_its_own_size(tmp_path):
+    (tmp_path / "in").mkdir()
+    for number, size in enumerate(SIZES):
+        (tmp_path / f"in/{number}.png").write_bytes(encoded(pixels(*size), "PNG"))
+    halfpixel.convert(CLASSIFIER).save(tmp_path / "p.onnx")
+    done = commands.halfpixel("run", tmp_path / "p.onnx", tmp_path / "in", "-o", tmp_path / "out.npz")
+    assert "each at its own size" in done.out
+    expected = [classifier_input(pixels(*size)) for size in SIZES]
+    np.testing.assert_array_equal(np.load(tmp_path / "out.npz")["Normalize"], expected)
+
+
 def test_a_batch_whose_results_differ_in_size_is_a_list():
     session = halfpixel.session(halfpixel.convert(calls("torchvision", {"op": "Resize", "size": 8})))
     (results,) = session.run_batch([pixels(8, 16), pixels(24, 8)], workers=1)

@@ -88,6 +88,8 @@ class FittedImages:
         self._channels = layout.fixed.get("C", 3 if "C" in layout.axes else 1)
         dims = dict(zip("HW", _read(paths[0], self._channels).shape, strict=False)) | layout.fixed
         self._height, self._width, self._is_resized = dims["H"], dims["W"], False
+        # A pipeline takes one picture as it is, and would resize it a second time.
+        self._keeps_sizes = layout == ImageLayout("HWC", {"C": self._channels}) and info.dtype == np.uint8
         count = layout.fixed.get("N", None if "N" in layout.axes else 1)
         if count == 0 or len(paths) % (count or 1):
             raise InvalidInputError(f"input {info.name!r} takes {count} images at a time, not {len(paths)}.")
@@ -101,15 +103,18 @@ class FittedImages:
     def __str__(self) -> str:
         """What was done to the images so far."""
         size = "stretched (antialiased bilinear) to" if self._is_resized else "at its own"
+        size += f" height {self._height} and width {self._width}"
+        size = "each at its own size" if self._is_resized and self._keeps_sizes else size
         return (
-            f"{_WORDS[self._channels]}, {size} height {self._height} and width {self._width}, "
+            f"{_WORDS[self._channels]}, {size}, "
             f"{self._layout.axes}, {self._dtype} from {self._levels[0]:g} to {self._levels[1]:g}"
         )
 
     def _fitted(self, path: Path) -> np.ndarray:
         image = _read(path, self._channels)
         self._is_resized |= image.shape[:2] != (self._height, self._width)
-        return stored(_stretched(image, self._height, self._width), self._dtype, self._levels)
+        image = image if self._keeps_sizes else _stretched(image, self._height, self._width)
+        return stored(image, self._dtype, self._levels)
 
 
 def batched(paths: Sequence[Path], count: int) -> list[Sequence[Path]]:
