@@ -74,7 +74,7 @@ def test_committed_vectors(stem):
 
 
 @pytest.mark.parametrize("stem", SETS)
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_all_vectors(stem, test_data):
     recorded = RecordedSet(test_data / "golden/arm", stem)
     check_levels(recorded.header, stem, recorded.vectors())

@@ -63,19 +63,14 @@ def test_a_scale_factor_is_guessed():
     assert any("pytorch" in label and "scale_factor=[0.6, 0.6]" in label for label in first_group(found))
 
 
-def test_outputs_that_no_rule_gives():
+@pytest.mark.parametrize("index", [*(pytest.param(x, marks=pytest.mark.exhaustive) for x in range(4)), 4])
+def test_outputs_that_no_rule_gives(index):
     true = hamming(PIXELS, (70, 50))
     spotted = true.copy()
     spotted[3, 1, 2] ^= 64
-    for output in (
-        true[..., [1, 2, 0]],
-        hamming(hamming(PIXELS, (80, 60)), (70, 50)),
-        np.sqrt(true),
-        spotted,
-        true | 3,
-    ):
-        found = halfpixel.identify(PIXELS, output)
-        assert not found.matched and "No known rule" in str(found)
+    twice = hamming(hamming(PIXELS, (80, 60)), (70, 50))
+    found = halfpixel.identify(PIXELS, (true[..., [1, 2, 0]], twice, np.sqrt(true), spotted, true | 3)[index])
+    assert not found.matched and "No known rule" in str(found) and found.description is None
 
 
 def test_the_command_and_its_probe(tmp_path):

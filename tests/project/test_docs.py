@@ -21,6 +21,7 @@ def blocks(page):
 def with_marks(page):
     code = "".join(code for _, code in blocks(page))
     needed = [marker for marker, names in PACKAGES.items() if any(f"import {name}" in code for name in names)]
+    needed += ["exhaustive"] * (page.stem not in ("README", "preprocessing", "calls"))
     return pytest.param(page, marks=[getattr(pytest.mark, marker) for marker in needed])
 
 

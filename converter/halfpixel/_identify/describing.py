@@ -76,7 +76,8 @@ class Describer:
         """The first description that is exact, or else the closest."""
         best, expected = None, self.result.array.astype(np.float64)
         group = sorted(self.finding.scores[0], key=lambda x: _PREFERRED.index(x.candidate.op.framework))
-        for calls in (calls for score in group[:_MOST_TRIED] for calls in self._proposals(score)):
+        proposals = [list(self._proposals(score)) for score in group[:_MOST_TRIED]]
+        for calls in [*(x for each in proposals for x in each[:-1]), *(each[-1] for each in proposals)]:
             description = self._whole(calls)
             try:
                 actual = self._run(description)

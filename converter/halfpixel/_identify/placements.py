@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -12,6 +13,8 @@ _LINES = 40
 _CENTRED, _ANYWHERE = (64, 32), (24, 12)
 _SMALLEST_SHARE = 0.2
 _KEPT = 4
+# The filter is not known yet, so the right placement may fit this many times worse than the best.
+_SLACK = 2
 # Chance stays below this correlation.
 _LEAST_LIKENESS = 0.15
 
@@ -47,11 +50,16 @@ class Overlay:
         self._lengths, self._sizes = source.shape, result.shape
         self._source, self._result = _integral(source), _integral(result)
 
-    def placements(self, anywhere: bool) -> list[tuple[float, Placement, Placement]]:
-        """The likeliest for the rows and the columns, with their correlations."""
-        starts = [self._best(list(map(_centred, self._lengths, self._sizes)), _CENTRED[1])]
+    @cached_property
+    def centred(self) -> tuple[float, _Stretches]:
+        """Roughly, the likeliest box around the centre, and its correlation."""
+        return self._best(list(map(_centred, self._lengths, self._sizes)), _CENTRED[1])
+
+    def placements(self, anywhere: bool) -> list[tuple[Placement, Placement]]:
+        """The likeliest for the rows and the columns."""
+        starts = [self.centred[1]]
         if anywhere:
-            starts.append(self._best(list(map(_anywhere, self._lengths, self._sizes)), _ANYWHERE[1]))
+            starts.append(self._best(list(map(_anywhere, self._lengths, self._sizes)), _ANYWHERE[1])[1])
         boxes = [self._refined(box, is_sharp) for box in starts for is_sharp in (False, True)]
         found: dict[tuple[Placement, Placement], float] = {}
         for near in (_resized_first, _cropped_first):
@@ -73,37 +81,43 @@ class Overlay:
             )
             for index in np.argsort(-scores, axis=None, kind="stable")[:_KEPT]:
                 found[rows[index // len(columns)], columns[index % len(columns)]] = scores.flat[index]
-        return [(score, *pair) for pair, score in found.items() if score > _LEAST_LIKENESS]
+        least = max(_LEAST_LIKENESS, 1 - _SLACK * (1 - max(found.values())) - 1e-6)
+        return [pair for pair, score in found.items() if score > least]
 
     def _refined(self, box: _Stretches, is_sharp: bool) -> _Stretches:
         """Each edge moves by less and less, while the blocks shrink to single pixels."""
-        blocks = _ANYWHERE[1]
-        while (box[:, 1] * self._sizes).max() / blocks > 0.25:
-            choices = []
-            for (start, step), size in zip(box, self._sizes, strict=True):
-                moves = np.array(list(product((0, -1, 1, -2, 2), repeat=2))) * step * size / blocks / 3
-                choices.append(np.stack([start + moves[:, 0], step + (moves[:, 1] - moves[:, 0]) / size], 1))
-            box = self._best(choices, blocks, is_sharp)
+        blocks, moves = _ANYWHERE[1], np.array(list(product((0, -1, 1, -2, 2), repeat=2))) / 3
+        while blocks < 4 * max(self._lengths):
+            for axis in (0, 1, 0, 1):
+                (start, step), size, choices = box[axis], self._sizes[axis], list(box[:, None])
+                first, last = (moves * step * size / blocks).T
+                choices[axis] = np.stack([start + first, step + (last - first) / size], 1)
+                _, box = self._best(choices, blocks, is_sharp)
             blocks *= 2
-            if blocks > 16 * max(*self._lengths, *self._sizes):
-                break
         return box
 
-    def _best(self, choices: Sequence[_Stretches], blocks: int, is_sharp: bool = False) -> _Stretches:
+    def _best(
+        self, choices: Sequence[_Stretches], blocks: int, is_sharp: bool = False
+    ) -> tuple[float, _Stretches]:
         scores = self._likeness(choices, blocks, is_sharp and blocks >= min(self._sizes))
         row, column = np.unravel_index(scores.argmax(), scores.shape)
-        return np.array([choices[0][row], choices[1][column]])
+        return float(scores.max()), np.array([choices[0][row], choices[1][column]])
 
     def _likeness(self, choices: Sequence[_Stretches], blocks: int, is_sharp: bool) -> np.ndarray:
         """[rows, columns]. A block meets the mean of what it covers, or if sharp its middle."""
-        source, result = self._source, self._result
+        result, windows = self._result, []
         for axis, (stretches, size) in enumerate(zip(choices, self._sizes, strict=True)):
             block = max(size // blocks, 1)
             middles = np.linspace(0, size - block, min(size // block, _LINES)).round() + block / 2
             start, step = stretches.T[..., None]
             widths = np.maximum(block * step * (not is_sharp), 1) + 0 * middles
-            source = _means(source, (start + middles * step).ravel(), widths.ravel(), axis)
-            result = _means(result, middles, np.full_like(middles, block), axis)
+            windows.append(np.array([(start + middles * step).ravel(), widths.ravel()]))
+            result = _means(result, np.array([middles, np.full_like(middles, block)]), axis)
+        # Wide windows need only every few of the sums.
+        stride = max(int(min(np.median(each[1]) for each in windows) // 8), 1)
+        source = self._source[::stride, ::stride]
+        for axis in sorted((0, 1), key=lambda at: len(choices[at])):
+            source = _means(source, windows[axis] / stride, axis)
         shown = source.reshape(len(choices[0]), len(result), len(choices[1]), -1)
         result = result - result.mean()
         variance = np.einsum("aibj,aibj->ab", shown, shown) - shown.sum((1, 3)) ** 2 / result.size
@@ -116,17 +130,19 @@ def _integral(plane: np.ndarray) -> np.ndarray:
     return np.pad(standard.astype(np.float64).cumsum(0).cumsum(1), [(1, 0), (1, 0)])
 
 
-def _means(integral: np.ndarray, middles: np.ndarray, widths: np.ndarray, axis: int) -> np.ndarray:
-    """Over windows with fractional ends, each of which keeps some of the image."""
-    length, shape = integral.shape[axis] - 1, (-1, 1) if axis == 0 else (1, -1)
+def _means(integral: np.ndarray, windows: np.ndarray, axis: int) -> np.ndarray:
+    """Over windows, given as middles and widths. Each keeps some of the image."""
+    (middles, widths), lines = windows, np.moveaxis(integral, axis, 0)
+    length = len(lines) - 1
     low, high = (middles - widths / 2).clip(0, length - 0.5), (middles + widths / 2).clip(0.5, length)
 
     def summed_up_to(edges: np.ndarray) -> np.ndarray:
         before = np.minimum(edges.astype(int), length - 1)
-        first = integral.take(before, axis)
-        return np.asarray(first + (integral.take(before + 1, axis) - first) * (edges - before).reshape(shape))
+        first = lines[before]
+        return np.asarray(first + (lines[before + 1] - first) * (edges - before)[:, None])
 
-    return np.asarray((summed_up_to(high) - summed_up_to(low)) / (high - low).reshape(shape))
+    means: np.ndarray = (summed_up_to(high) - summed_up_to(low)) / (high - low)[:, None]
+    return np.moveaxis(means, 0, axis)
 
 
 def _centred(length: int, size: int) -> _Stretches:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from itertools import product
 
 import numpy as np
@@ -80,26 +81,26 @@ def _borders(images: np.ndarray) -> Iterator[tuple[tuple[int, ...], tuple[float,
 def _guesses(
     stored: np.ndarray, result: np.ndarray, orientations: list[int], crops: bool, anywhere: bool
 ) -> Iterator[Finding]:
-    likeliest: list[tuple[float, Finding]] = []
-    for orientation in orientations:
-        plane = _green(oriented(stored, orientation))
-        if not crops:
+    planes = {orientation: _green(oriented(stored, orientation)) for orientation in orientations}
+    if not crops:
+        for orientation, plane in planes.items():
             rows, columns = map(Placement.whole, plane.shape, result.shape[1:3])
             yield Finding(orientation, rows, columns)
-            continue
-        found = Overlay(plane, _green(result)).placements(anywhere)
-        scored = [(score, Finding(orientation, rows, columns)) for score, rows, columns in found]
-        likeliest = max(likeliest, scored, key=lambda each: max((score for score, _ in each), default=0))
-    yield from (finding for _, finding in likeliest)
+        return
+    overlays = ((orientation, Overlay(plane, _green(result))) for orientation, plane in planes.items())
+    for orientation, overlay in overlays if anywhere else [max(overlays, key=lambda x: x[1].centred[0])]:
+        yield from (Finding(orientation, rows, columns) for rows, columns in overlay.placements(anywhere))
 
 
 def _confirmed(guesses: list[Finding], stored: np.ndarray, result: np.ndarray) -> Finding | None:
     """The closest guess, if a known resize then gives the output."""
     fits: list[tuple[float, Passes, Finding, np.ndarray, list[CandidateResize]]] = []
+    listed = cache(partial(candidates, stored.dtype))
     for guess in guesses:
-        rows, columns = (slice(each.start, each.start + each.length) for each in (guess.rows, guess.columns))
+        down, across = guess.rows, guess.columns
+        rows, columns = (slice(each.start, each.start + each.length) for each in (down, across))
         pixels = oriented(stored, guess.orientation)[:, rows, columns]
-        resizes = _resizes(stored.dtype, guess.rows, guess.columns)
+        resizes = _kept(listed((down.length, across.length), (down.resized, across.resized)), down, across)
         fits.append(
             (*closest([x.passes for x in resizes], _green(pixels), _green(result)), guess, pixels, resizes)
         )
@@ -129,12 +130,12 @@ def _confirmed(guesses: list[Finding], stored: np.ndarray, result: np.ndarray) -
     return None
 
 
-def _resizes(dtype: np.dtype, rows: Placement, columns: Placement) -> list[CandidateResize]:
+def _kept(resizes: list[CandidateResize], rows: Placement, columns: Placement) -> list[CandidateResize]:
     """With the taps of the outputs that are kept."""
     down, across = (np.arange(each.size) + each.offset for each in (rows, columns))
     return [
         replace(x, passes=replace(x.passes, rows=x.passes.rows.at(down), columns=x.passes.columns.at(across)))
-        for x in candidates(dtype, (rows.length, columns.length), (rows.resized, columns.resized))
+        for x in resizes
     ]
 
 

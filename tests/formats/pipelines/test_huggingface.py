@@ -182,6 +182,14 @@ def test_the_mask_goes_to_the_input_of_its_name():
     np.testing.assert_array_equal(joined.run(pixels(30, 40)), expected)
 
 
+def test_a_mask_of_a_fixed_size_stays_an_input():
+    mask = helper.make_tensor_value_info("pixel_mask", TensorProto.INT64, ["n", 64, 64])
+    model = network(["n", 3, "h", "w"], inputs=[mask], name="pixel_values")
+    conversion = halfpixel.convert(model, preprocess={"image_processor_type": "DetrImageProcessor"})
+    assert [each.name for each in conversion.model.graph.input] == ["pixel_mask", "image"]
+    assert "stays an input" in str(conversion.report)
+
+
 @pytest.mark.parametrize(
     ("keys", "error", "message"),
     [

@@ -10,12 +10,18 @@ from PIL import Image, ImageOps
 import halfpixel
 from halfpixel.errors import InvalidInputError, InvalidModelError, RunError
 from tests.support import commands
+from tests.support.deployments import RELEASES, run_every_way
 from tests.support.frameworks import cv2, torch
-from tests.support.pipelines import CLASSIFIER, SIZES, assert_follows, classifier_input, encoded, pixels
-
-
-def calls(framework, *entries):
-    return {"framework": framework, "calls": list(entries)}
+from tests.support.pipelines import (
+    CLASSIFIER,
+    PIPELINES,
+    SIZES,
+    assert_follows,
+    calls,
+    classifier_input,
+    encoded,
+    pixels,
+)
 
 
 @pytest.mark.parametrize(("native", "optimize"), list(product([False, True], repeat=2)))
@@ -25,6 +31,19 @@ def test_a_classifier_s_pipeline_needs_no_wiring(native, optimize):
     assert session.outputs[0].shape == (3, 16, 16)
     for image in (pixels(*size) for size in SIZES):
         np.testing.assert_array_equal(session.run(image)[0], classifier_input(image), strict=True)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("release", RELEASES)
+def test_every_step_in_either_onnxruntime_with_the_library_and_without(release, tmp_path):
+    image, expected = pixels(45, 68), {}
+    for name in PIPELINES.keys() - {"floats", "tensorflow"}:
+        conversion = halfpixel.convert(PIPELINES[name])
+        conversion.save(tmp_path / f"{name}.onnx")
+        np.savez(tmp_path / f"{name}.npz", image)
+        expected[name] = halfpixel.session(conversion).run(image)[0]
+    for key, actual in run_every_way(release, sorted(tmp_path.glob("*.onnx")), tmp_path).items():
+        np.testing.assert_array_equal(actual, expected[key.split()[0]], err_msg=key, strict=True)
 
 
 @pytest.mark.parametrize("box", [(2, 3, 30, 20), (-4, -2, 9, 70), (100, 5, 110, 9), (0.5, 1.5, 20.5, 7.6)])

@@ -17,7 +17,10 @@ from tests.support.frameworks import cv2, keras
 from tests.support.litert import run_tflite
 from tests.support.pipelines import (
     CLASSIFIER,
+    PIPELINES,
     SIZES,
+    UNIT,
+    calls,
     classifier_input,
     encoded,
     network,
@@ -31,49 +34,7 @@ RESOLVERS = [
     OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
     OpResolverType.BUILTIN_REF,
 ]
-UNIT = {"op": "Cast", "dtype": "float32", "scale": 1 / 255}
 TO_SEGMENTER = {"framework": "pillow", "calls": [{"op": "resize", "size": [104, 104]}, UNIT]}
-
-
-def calls(framework, *entries):
-    return {"framework": framework, "calls": list(entries)}
-
-
-def processor(name, **keys):
-    return {"image_processor_type": name, **keys}
-
-
-# What each gives in ONNX is held to the live libraries by the other tests.
-PIPELINES = {
-    "classifier": CLASSIFIER,
-    "letterbox": calls(
-        "opencv", {"op": "letterbox", "size": 24, "value": [1, 2, 3], "scale_output": "scale"}, UNIT
-    ),
-    "detr": processor("DetrImageProcessorFast", size=20, max_size=30, pad_size=32),
-    "sam": processor("SamImageProcessor", size={"longest_edge": 30}, pad_size=32, resample=1),
-    "dpt": processor("DPTImageProcessor", size=42, keep_aspect_ratio=True, ensure_multiple_of=2, resample=0),
-    "efficientnet": processor("EfficientNetImageProcessor", size=9, rescale_factor=0.0123),
-    "gap": calls(
-        "pillow", {"op": "resize", "size": [7, 6], "reducing_gap": 2}, {"op": "convert", "mode": "L"}
-    ),
-    "box": calls(
-        "pillow", {"op": "convert", "mode": "RGBA"}, {"op": "resize", "size": [7, 6], "box": [0.5, 0, 4, 3]}
-    ),
-    "tensors": calls(
-        "torchvision", {"op": "ToImage"}, {"op": "Resize", "size": 9}, {"op": "CenterCrop", "size": 11}
-    ),
-    "floats": calls("torchvision", {"op": "ToTensor"}, {"op": "Resize", "size": 9}),
-    "borders": calls(
-        "opencv",
-        {"op": "copyMakeBorder", "top": 1, "bottom": 9, "left": 2, "right": 0, "borderType": "REFLECT"},
-        {"op": "cvtColor", "code": "BGR2GRAY"},
-    ),
-    "tensorflow": calls("tensorflow", {"op": "ResizeBilinear", "size": [9, 7], "half_pixel_centers": True}),
-    **{
-        name: calls("opencv", {"op": "resize", "dsize": [25, 10], "interpolation": name})
-        for name in ("NEAREST", "NEAREST_EXACT", "LINEAR_EXACT", "AREA", "CUBIC", "LANCZOS4")
-    },
-}
 
 
 def signature_runner(model, resolver=OpResolverType.AUTO):

@@ -80,7 +80,7 @@ def fit(
         given = ValueInfo(name, dtype_of(tensors[name]), shape_of(tensors[name]))
         if name == image:
             parts = _image_steps(given, layouts[name], info, known[info.name], notes)
-        elif info.shape is None or shapes_agree(as_shape(given.shape or ()), _one(as_shape(info.shape))):
+        elif info.shape is None or _fills(as_shape(given.shape or ()), _one(as_shape(info.shape))):
             parts = _batch_steps(as_shape(info.shape or ()), "NHW" if layouts[name] == "NHW" else "")
             parts |= (
                 {"cast": Pointwise([], "", np.dtype(info.dtype).name)} if given.dtype != info.dtype else {}
@@ -143,10 +143,9 @@ def _image_steps(
     # One image is repeated to fill a fixed batch.
     repeats = target[0] == "N" and lengths["N"] == 1
     ours = tuple(lengths[axis] for axis in target)
-    is_open = any(length is None and needed for length, needed in zip(ours[1:], due[1:], strict=True))
     lacks_axis = any(lengths[axis] != 1 for axis in layout if axis not in target)
-    if is_open or lacks_axis or not shapes_agree(ours, _one(due) if repeats else due):
-        sizes = "sizes that depend on the image, " if is_open else ""
+    if lacks_axis or not _fills(ours, _one(due) if repeats else due):
+        sizes = "sizes that depend on the image, " if None in ours else ""
         raise InvalidInputError(
             f"the pipeline gives {sizes}{shape_text(shape)} ({layout}), where the model's input "
             f"{info.name!r} takes {shape_text(due)} ({target}). Change the pipeline's size, or export the "
@@ -158,6 +157,13 @@ def _image_steps(
         notes.append(f"The model takes batches of {due[0]}, so the image is repeated to fill one.")
         steps |= batch
     return steps
+
+
+def _fills(ours: Shape, due: Shape) -> bool:
+    """Past the batch, a length that depends on the image fills no fixed one."""
+    return shapes_agree(ours, due) and not any(
+        x is None and y for x, y in zip(ours[1:], due[1:], strict=True)
+    )
 
 
 def _one(shape: Shape) -> Shape:

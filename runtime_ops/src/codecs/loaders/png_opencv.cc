@@ -17,6 +17,15 @@ struct Extras {
   std::optional<PngChunk> first_frame;
 };
 
+// It lies within the image, and is disposed of and blended in known ways.
+bool IsSoundFrame(const PngFile& file, Bytes control) {
+  const auto fits = [&](int axis) {
+    const uint64_t length = BigEndian32(control.data + 4 + 4 * axis);
+    return length + BigEndian32(control.data + 12 + 4 * axis) <= BigEndian32(file.header.data + 4 * axis);
+  };
+  return control.size == 26 && fits(0) && fits(1) && control.data[24] <= 2 && control.data[25] <= 1;
+}
+
 // ReadPngChunks has checked that the chunks are whole.
 Extras ReadExtras(Bytes bytes, const PngFile& file) {
   Extras extras;
@@ -32,6 +41,7 @@ Extras ReadExtras(Bytes bytes, const PngFile& file) {
         (HasAt(content, 0, "MM\0*"sv) || HasAt(content, 0, "II*\0"sv))) {
       extras.exif = content;
     }
+    if (chunk.type == "fcTL" && extras.is_animated) require(IsSoundFrame(file, content));
     if (chunk.begin() > file.image_chunks.data) continue;
     if (chunk.type == "acTL") {
       require(content.size == 8 && BigEndian32(content.data) > 0);
