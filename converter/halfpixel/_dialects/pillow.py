@@ -53,6 +53,8 @@ KERNELS = {
     "MKS2013": kernels.MagicSharp(2013, (6, -1)),
     "MKS2021": kernels.MagicSharp(2021, (204, -35, 6, -1)),
 }
+# 0.299, 0.587 and 0.114 in 16 bits.
+GRAY_WEIGHTS = (19595, 38470, 7471)
 _FLOAT_SUMS = "Pillow sums floats in float64"
 
 

@@ -48,6 +48,16 @@ def test_an_onnx_model_stays_as_it_was(opset, decode):
     assert model.metadata_props[0] in joined.metadata_props and joined.graph.output == model.graph.output
 
 
+@pytest.mark.parametrize("opset", [11, 13])
+def test_an_antialiased_resize_of_floats_keeps_the_opset_too(opset):
+    pipeline = {"framework": "torchvision", "calls": [{"op": "ToTensor"}, {"op": "Resize", "size": [16, 16]}]}
+    (tensor,) = halfpixel.session(halfpixel.convert(pipeline, exact=True)).run(IMAGE)
+    conversion = assert_joined(
+        network(opset=opset), tensor[None], pipeline=pipeline, shapes={"image": IMAGE.shape}
+    )
+    assert conversion.model.opset_import[0].version == opset
+
+
 def test_an_older_model_is_raised_and_a_note_says_so():
     assert "opset 9, so the model now has 13" in str(assert_joined(network(opset=9), TENSOR).report)
 

@@ -34,8 +34,6 @@ Interpolation = Annotated[
 _Float = Annotated[Literal["float32", "float16"], Spelled({"float": "float32", "half": "float16"})]
 _TENSOR_MODES: dict[str, pytorch.Mode] = {"NEAREST": "nearest", "NEAREST_EXACT": "nearest-exact"}
 _TENSOR_MODES |= {"BILINEAR": "bilinear", "BICUBIC": "bicubic", "LANCZOS": "lanczos"}
-# 0.299, 0.587 and 0.114 in 16 bits, as Pillow has them.
-_GRAY_WEIGHTS = (19595, 38470, 7471)
 
 
 @dataclass(frozen=True)
@@ -236,7 +234,7 @@ class Grayscale(Transform):
         repeated = (
             {"channels": Picking([0] * 3, context.layout, [1])} if self.num_output_channels == 3 else {}
         )
-        return {"gray": Graying(_GRAY_WEIGHTS, context.layout), **repeated}
+        return {"gray": Graying(pillow.GRAY_WEIGHTS, context.layout), **repeated}
 
 
 CALLS = (

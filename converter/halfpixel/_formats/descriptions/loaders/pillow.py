@@ -9,9 +9,10 @@ import onnx_ir as ir
 from PIL import Image, ImageOps
 
 from halfpixel._dialects.loaders import Mode, open_op
+from halfpixel._dialects.pillow import GRAY_WEIGHTS
 from halfpixel._formats.descriptions.call import Call, CallSite
 from halfpixel._formats.descriptions.loaders.file_call import FileCall
-from halfpixel._graph.builder import Builder
+from halfpixel._formats.descriptions.steps.channels import Graying, Picking
 from halfpixel._graph.image.decoding import withdraw_report
 from halfpixel._graph.image.onnx_emitter import emit_op
 from halfpixel._report import OpReport
@@ -20,8 +21,6 @@ from halfpixel._sampling.spec import Spec
 
 _OPENED = "halfpixel.opened"
 _CHANNELS = {"L": 1, "RGB": 3, "RGBA": 4}
-# Of red, green and blue in gray, in 65536ths.
-_GRAY_WEIGHTS = (19595, 38470, 7471)
 
 
 @dataclass(frozen=True)
@@ -113,7 +112,11 @@ class convert(Call):
                 "Convert to RGBA first",
             )
         pixels = site.builder.op("Unsqueeze", image, [2]) if len(shape) == 2 else image
-        return _converted(site.builder, pixels, max(len(shape), 3), channels, self.mode)
+        layout = "NHWC"[-max(len(shape), 3) :]
+        if self.mode == "L" and channels >= 3:
+            return Graying(GRAY_WEIGHTS, layout).emit(site, [pixels])
+        picks = [*(range(3) if channels >= 3 else [0] * 3), None if channels % 2 else channels - 1]
+        return Picking(picks[: _CHANNELS[self.mode]], layout, [channels]).emit(site, [pixels])
 
     def run(self, image: Image.Image | np.ndarray) -> Image.Image | np.ndarray:
         if isinstance(image, Image.Image):
@@ -123,22 +126,3 @@ class convert(Call):
         is_gray = image.ndim == 3 and image.shape[2] == 1
         result = np.asarray(Image.fromarray(image[..., 0] if is_gray else image).convert(self.mode))
         return result if image.ndim == 2 else np.atleast_3d(result)
-
-
-def _converted(builder: Builder, image: ir.Value, rank: int, channels: int, mode: str) -> ir.Value:
-    if channels == 3:
-        colors = image
-    else:
-        picks = (
-            [0, 1, 2]
-            if channels == 4
-            else {"L": [0], "RGB": [0] * 3, "RGBA": [0, 0, 0, 1][: channels + 2]}[mode]
-        )
-        colors = builder.op("Gather", image, picks, axis=rank - 1)
-    if mode == "RGBA" and channels % 2:
-        return builder.op("Pad", colors, [0] * (2 * rank - 1) + [1], 255)
-    if mode == "L" and channels >= 3:
-        weighted = builder.op("Mul", builder.cast(colors, np.int32), _GRAY_WEIGHTS)
-        total = builder.op("Add", builder.op("ReduceSum", weighted, [rank - 1]), 1 << 15)
-        return builder.cast(builder.op("Div", total, 1 << 16), np.uint8)
-    return colors
