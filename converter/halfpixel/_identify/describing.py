@@ -77,7 +77,9 @@ class Describer:
         best, expected = None, self.result.array.astype(np.float64)
         group = sorted(self.finding.scores[0], key=lambda x: _PREFERRED.index(x.candidate.op.framework))
         proposals = [list(self._proposals(score)) for score in group[:_MOST_TRIED]]
-        for calls in [*(x for each in proposals for x in each[:-1]), *(each[-1] for each in proposals)]:
+        for_any_size = [calls for each in proposals for calls in each[:-1]]
+        for_this_size = [each[-1] for each in proposals]
+        for calls in for_any_size + for_this_size:
             description = self._whole(calls)
             try:
                 actual = self._run(description)

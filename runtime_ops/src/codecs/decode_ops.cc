@@ -6,6 +6,7 @@
 
 #include "codecs/decode.h"
 #include "codecs/load.h"
+#include "codecs/loaders/colors.h"
 #include "ops/checks.h"
 
 namespace halfpixel {
@@ -160,7 +161,7 @@ class ImageDecoderOp : public Op {
     } else if (order_ == Order::kBgr) {
       for (; rgb < end; rgb += 3) out = std::reverse_copy(rgb, rgb + 3, out);
     } else {
-      for (; rgb < end; rgb += 3) *out++ = (19595 * rgb[0] + 38470 * rgb[1] + 7471 * rgb[2] + 32768) >> 16;
+      for (; rgb < end; rgb += 3) *out++ = codecs::kPillowGray(codecs::kReadRgb(rgb));
     }
   }
 

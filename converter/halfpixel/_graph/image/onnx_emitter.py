@@ -26,7 +26,7 @@ from halfpixel._shapes import Shape
 
 # From here on a tensor is a feature map, which onnxruntime keeps in a blocked layout around its own Resize.
 _FEATURE_MAP_CHANNELS = 16
-_ANTIALIASES = 18
+_ANTIALIAS_OPSET = 18
 _CHOSEN_NOTE = "The library picks its rule by the sizes, so the model holds each, under an If."
 
 # The key under which a node of ours carries the source's op, until the model is finished.
@@ -173,8 +173,9 @@ class OnnxEmitter(Emitter):
         factors = [None if factor is None else int(factor) for factor in at.factors]
         if isinstance(found := find_resize(spec, inputs.axes, dtype, factors), str):
             return found
-        if found.antialias and (self.builder.final_opset or _ANTIALIASES) < _ANTIALIASES:
-            return f"Resize antialiases only from opset {_ANTIALIASES} on"
+        opset = self.builder.final_opset
+        if found.antialias and opset is not None and opset < _ANTIALIAS_OPSET:
+            return f"Resize antialiases only from opset {_ANTIALIAS_OPSET} on"
         size = [self.tracer.value(axis.target) for axis in inputs.axes]
         pixels = image if picks else spec.requantization.dequantize(image)
         resized = self.traced(write_resize(self.builder, pixels.data, size, found, spec.channels_first))
