@@ -27,12 +27,14 @@ class ArbitraryCall final : public Attributes, public Context {
       : definition_(definition),
         choices_(choices),
         type_(ChooseType()),
-        channels_first_(std::string(definition.name).find("Resize") == 0 && choices.Between(0, 3) == 3),
+        channels_first_((std::string(definition.name).find("Resize") == 0 || HasInput("row_positions")) &&
+                        choices.Between(0, 3) == 3),
         quantized_(choices.Between(0, 2) == 2),
         images_(choices.Between(1, 3)),
         boxes_(choices.Between(1, 4)),
         channels_(choices.Among({1, 2, 3, 3, 4, 5, 7, 8, 9, 16, 21, 70})) {
     for (Axis& axis : axes_) axis = {ChooseSide(), ChooseSide(), choices.Among({1, 2, 4, 9, 40})};
+    depth_ = {choices.Between(1, 4), choices.Between(1, 5), choices.Between(1, 3)};
     truncates_ = HasInput("row_ties") && choices.Between(0, 1);
     if (truncates_) axes_[0].taps = axes_[1].taps = 2;
     if (axes_[0].input_size * axes_[1].input_size * channels_ * images_ > kMostElements) channels_ = 1;
@@ -53,6 +55,7 @@ class ArbitraryCall final : public Attributes, public Context {
     if (name == "height_axis") return 1 + channels_first_;
     if (name == "width_axis") return 2 + channels_first_;
     if (name == "truncates") return truncates_;
+    if (name == "edge") return choices_.Between(0, 3);
     if (name == "axis") return choices_.Between(0, 2);
     if (name == "output_min") return type_ == Type::kUint8 ? 0 : type_ == Type::kInt8 ? INT8_MIN : INT16_MIN;
     if (name == "output_max")
@@ -104,10 +107,18 @@ class ArbitraryCall final : public Attributes, public Context {
                        [&](const OpDefinition::Input& input) { return name == input.name; });
   }
 
-  const Axis& AxisOf(const std::string& name) const { return axes_[name.find("row_") == 0 ? 0 : 1]; }
+  const Axis& AxisOf(const std::string& name) const {
+    return name.find("depth_") == 0 ? depth_ : axes_[name.find("row_") == 0 ? 0 : 1];
+  }
 
   Shape ValidShape(const std::string& name) const {
     const Axis& axis = AxisOf(name);
+    if (name == "X" && HasInput("depth_indices")) {
+      return {images_, std::min<int64_t>(channels_, 2), depth_.input_size, axes_[0].input_size,
+              axes_[1].input_size};
+    }
+    if (EndsWith(name, "positions"))
+      return {quantized_ ? 1 : images_, axes_[0].output_size, axes_[1].output_size};
     if (name == "X" && channels_first_) return {images_, channels_, axes_[0].input_size, axes_[1].input_size};
     if (name == "X") return {images_, axes_[0].input_size, axes_[1].input_size, channels_};
     if (name == "A") return {images_, boxes_, channels_};
@@ -166,6 +177,7 @@ class ArbitraryCall final : public Attributes, public Context {
     for (int64_t i = 0; i < count; ++i) {
       const float fraction = coarse ? choices_.Noise() % 1025 / 1024.0f : choices_.Fraction();
       values[i] = padded && choices_.Noise() % 4 == 0 ? 0 : stretched ? 2 * fraction - 0.5f : fraction;
+      if (EndsWith(name, "positions")) values[i] = (3 * values[i] - 1) * AxisOf(name).input_size;
     }
     while (count > 0 && choices_.Between(0, 15) == 15) {
       const int64_t place = choices_.Noise() % count;
@@ -244,6 +256,7 @@ class ArbitraryCall final : public Attributes, public Context {
   int64_t channels_;
   bool truncates_;
   Axis axes_[2];
+  Axis depth_;
   std::vector<std::vector<uint8_t>> buffers_;
   Type output_type_ = Type::kAny;
   std::vector<uint8_t> output_;

@@ -14,6 +14,12 @@ class Layout {
   // From `height_axis` and `width_axis`.
   explicit Layout(const Attributes& attributes);
 
+  static Layout ChannelsFirst() {
+    Layout layout;
+    layout.channels_first_ = true;
+    return layout;
+  }
+
   // Checks the tensor's rank and sizes.
   Images View(const Tensor& tensor) const;
 

@@ -19,10 +19,15 @@
   OP(ResizeNearest) \
   OP(ResizeSeparable) \
   OP(ResizeSeparableRounded) \
+  OP(ResizeVolume) \
+  OP(ResizeVolumeNearest) \
   OP(ResizeWindowMean) \
   OP(SnappedCrop) \
   OP(SnappedCropBilinear) \
-  OP(SnappedCropNearest)
+  OP(SnappedCropNearest) \
+  OP(WarpBicubic) \
+  OP(WarpBilinear) \
+  OP(WarpNearest)
 
 // The ops that need the image libraries.
 #if HALFPIXEL_CODECS

@@ -1,14 +1,9 @@
 #include "kernels/separable.h"
-#include "ops/checks.h"
 #include "ops/layout.h"
+#include "ops/tables.h"
 
 namespace halfpixel {
 namespace {
-
-FilterAxis ReadAxis(const Tensor& indices, const Tensor& weights, int64_t input_size) {
-  CheckTaps(indices, weights, input_size);
-  return {indices.As<int32_t>(), weights.As<float>(), indices.shape[0], indices.shape[1]};
-}
 
 class ResizeSeparableOp : public Op {
  public:
@@ -21,8 +16,8 @@ class ResizeSeparableOp : public Op {
   void Run(const std::vector<Tensor>& inputs, Context& context) const override {
     CheckCastsToFloat(inputs[0]);
     const Images images = layout_.View(inputs[0]);
-    const FilterAxis rows = ReadAxis(inputs[1], inputs[2], images.height);
-    const FilterAxis columns = ReadAxis(inputs[3], inputs[4], images.width);
+    const FilterAxis rows = ReadFilterAxis(inputs[1], inputs[2], images.height);
+    const FilterAxis columns = ReadFilterAxis(inputs[3], inputs[4], images.width);
     CheckShape(inputs[5], {});
     const float gain = *inputs[5].As<float>();
     const Shape shape = layout_.ResizedShape(inputs[0], rows.size, columns.size);
