@@ -51,13 +51,19 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 def read_bytes(path: Path, count: int = -1, limit: int = MAX_FILE_BYTES) -> bytes:
     """The first `count` bytes, or all, of a regular file of at most `limit` bytes."""
+    with opened_file(path, limit) as file:
+        return file.read(count)
+
+
+@contextmanager
+def opened_file(path: Path, limit: int = MAX_FILE_BYTES) -> Iterator[BinaryIO]:
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             raise InvalidInputError(f"cannot read {str(path)!r}: it is not a regular file.")
         check_limit(f"the size in bytes of {str(path)!r}", status.st_size, limit)
         with path.open("rb") as file:
-            return file.read(count)
+            yield file
     except OSError as error:
         raise InvalidInputError(f"cannot read {str(path)!r}: {error.strerror}.") from error
 

@@ -67,7 +67,7 @@ def _halfpixel(
 ) -> None:
     """Convert vision models between frameworks without changing their pixels.
 
-    Exit status: 0 done, 1 the models differ, 2 refused or bad input.
+    Exit status: 0 done, 1 the models differ or need repair, 2 refused or bad input.
     """
 
 

@@ -21,6 +21,16 @@ class Level(StrEnum):
     EXACT = "exact"
 
 
+@dataclass(frozen=True)
+class Hazard:
+    kind: str
+    message: str
+
+
+# The kind of warning for an op that `convert` would rewrite, and for one whose source the file leaves open.
+REPAIR, AMBIGUOUS = "repair", "ambiguous"
+
+
 @dataclass(frozen=True, kw_only=True)
 class OpReport(LocatedOp):
     """A source's op, with what was emitted for it and why, and the promise that it keeps."""
@@ -30,6 +40,10 @@ class OpReport(LocatedOp):
     why_not_resize: str | None
     needs_library: bool
     notes: tuple[str, ...]
+    # For an ONNX source: what was wrong with the node that this replaces.
+    repaired: str | None = None
+    # And what else the node may have meant, or why that is not known at all.
+    ambiguous: str | None = None
 
     @classmethod
     def of(
@@ -79,6 +93,8 @@ class OpReport(LocatedOp):
             "evidence": str(self.source.evidence),
             "needs_library": self.needs_library,
             "notes": [*self.source.notes, *self.notes],
+            "repaired": self.repaired,
+            "ambiguous": self.ambiguous,
         }
 
     def __str__(self) -> str:
@@ -87,7 +103,10 @@ class OpReport(LocatedOp):
             shown = {key: shown[key] for key in _SHOWN_OF_A_DECODER if key in shown}
         lines = [
             heading(self),
-            f"emitted: {self.emitted}" + (f"({keywords_text(shown)})" if self.emitted != INLINED else ""),
+            *([f"repaired: {self.repaired}"] if self.repaired else []),
+            *([f"ambiguous: {self.ambiguous}"] if self.ambiguous else []),
+            f"emitted: {self.emitted}"
+            + (f"({keywords_text(shown)})" if shown or "." in str(self.emitted) else ""),
             *([f"not Resize: {self.why_not_resize}"] if self.why_not_resize else []),
             f"level: {self.level}; evidence: {source.evidence}",
             *(f"note: {note}" for note in (*source.notes, *self.notes)),
@@ -122,6 +141,8 @@ class Report:
     unchecked_ops: tuple[str, ...] = ()
     steps: tuple[StepReport, ...] = ()
     notes: tuple[str, ...] = ()
+    # For an ONNX source: whose pixels its image ops were taken to mean.
+    like: str | None = None
 
     @property
     def needs_library(self) -> bool:
@@ -145,6 +166,7 @@ class Report:
             "unchecked_ops": list(self.unchecked_ops),
             "steps": [asdict(step) for step in self.steps],
             "notes": list(self.notes),
+            "like": self.like,
         }
 
     def __str__(self) -> str:

@@ -146,7 +146,8 @@ def test_a_node_is_replaced_and_the_rest_stays(place, shape):
     assert_gives(edited, IMAGE, pillow(IMAGE))
     assert repaired(original).SerializeToString() == edited.SerializeToString()
     inspection = halfpixel.inspect(edited)
-    assert inspection.ops[0].source.op.op_type == "ScaleAndTranslate" and not inspection.notes
+    assert inspection.ops[0].source.op.op_type == "ScaleAndTranslate"
+    assert not any("record" in note for note in inspection.notes)
     ours, theirs = without_edit(edited, original, "up")
     assert ours == theirs
 

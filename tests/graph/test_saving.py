@@ -1,6 +1,7 @@
 import os
 
 import numpy as np
+import onnx
 import pytest
 
 import halfpixel
@@ -44,3 +45,15 @@ def test_a_failed_save_leaves_the_earlier_output_whole(result, tmp_path, monkeyp
 def test_a_path_that_cannot_be_written_is_named(result, tmp_path, name, cause):
     with pytest.raises(halfpixel.HalfpixelError, match=cause):
         result.save(tmp_path / name)
+
+
+def test_a_large_model_is_streamed_both_ways(tmp_path, monkeypatch):
+    monkeypatch.setattr(storage, "_LARGE_BYTES", 0)
+    model, path = halfpixel.convert("models/tiny_segmenter.tflite").model, tmp_path / "model.onnx"
+    model.graph.initializer.append(onnx.helper.make_tensor("listed", onnx.TensorProto.FLOAT, [2], [1, 2]))
+    storage.save_model(model, path)
+    assert onnx.load(path) == model == storage.read_model(path)
+    for length in (1, 99, path.stat().st_size - 1):
+        (tmp_path / "cut.onnx").write_bytes(path.read_bytes()[:length])
+        with pytest.raises(halfpixel.HalfpixelError, match="not an ONNX model"):
+            storage.read_model(tmp_path / "cut.onnx")

@@ -98,7 +98,7 @@ def test_what_onnxruntimes_optimiser_breaks(sizes, attributes):
     ]
     image = noise((1, 9, 9, 3), "float32")
     model = model_of(nodes, image.shape, constants=[numpy_helper.from_array(np.int64(sizes), "sizes")])
-    assert set(warnings(model)) == {"optimiser"}
+    assert set(warnings(model)) == {"optimiser", "repair"}
     assert run_onnxruntime(model, image, optimize=False).shape == (1, 5, 5, 3)
     with pytest.raises(Exception, match="ONNXRuntimeError"):
         run_onnxruntime(model, image)

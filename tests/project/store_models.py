@@ -16,7 +16,9 @@ from PIL import Image, ImageOps
 import halfpixel
 from halfpixel._formats.descriptions.description import read_mapping
 from tests.support import loaders
-from tests.support.resizing import noise
+from tests.support.frameworks import torch
+from tests.support.pytorch_cases import in_pytorch, module_of, program_of, tied_grid
+from tests.support.resizing import assert_equivalent, noise
 
 FOLDER = Path(__file__).parent / "stored"
 FLOATS, BYTES = noise([2, 7, 9, 3], "float32"), noise([2, 7, 9, 3], "uint8")
@@ -96,6 +98,25 @@ BYTE_RESIZES = {
 OF_TFLITE = {"Float64": ("pillow", {"op": "resize", "size": [13, 4], "resample": "LANCZOS"})}
 
 
+def warp(mode, padding):
+    return lambda image, grid: torch.nn.functional.grid_sample(image, grid, mode, padding, False)
+
+
+def volume(mode):
+    return lambda image: torch.nn.functional.interpolate(image, (3, 11, 4), mode=mode)
+
+
+_GRID = tied_grid((2, 4, 5), FLOATS.shape[2:], corners=False)
+# Op: (function of PyTorch's, inputs)
+MODULES = {
+    "WarpNearest": (warp("nearest", "reflection"), [FLOATS, _GRID]),
+    "WarpBilinear": (warp("bilinear", "zeros"), [FLOATS, _GRID]),
+    "WarpBicubic": (warp("bicubic", "border"), [FLOATS, _GRID]),
+    "ResizeVolume": (volume("trilinear"), [FLOATS[None]]),
+    "ResizeVolumeNearest": (volume("nearest-exact"), [BYTES[None]]),
+}
+
+
 def store_arrays(op, inputs, output):
     arrays = [np.frombuffer(x, np.uint8) if isinstance(x, bytes) else x for x in inputs]
     np.savez_compressed(FOLDER / f"{op}.npz", *arrays, output=output)
@@ -120,6 +141,15 @@ def store_call(op, framework, call, inputs):
     store_arrays(op, inputs, halfpixel.session(result).run(inputs)[0])
 
 
+def store_module(op, function, inputs):
+    result = halfpixel.convert(program_of(module_of(function), inputs), exact=True)
+    result.save(FOLDER / f"{op}.onnx")
+    (output,) = halfpixel.session(result).run(inputs)
+    # PyTorch's last bits depend on the processor.
+    assert_equivalent(output, in_pytorch(function, *inputs), inputs[0], interpolates="Nearest" not in op)
+    store_arrays(op, inputs, output)
+
+
 def store_load(op, calls, file):
     source = loaders.description("pillow", *calls)
     (FOLDER / f"{op}.json").write_text(json.dumps(source) + "\n", encoding="utf-8")
@@ -141,6 +171,7 @@ if __name__ == "__main__":
     for store, table in (
         (store_function, FUNCTIONS),
         (store_call, CALLS),
+        (store_module, MODULES),
         (store_load, LOADS),
         (store_byte_resize, BYTE_RESIZES | OF_TFLITE),
     ):

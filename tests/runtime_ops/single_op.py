@@ -10,6 +10,7 @@ from onnx import TensorProto, helper
 import halfpixel_ops
 
 SAME_TYPE_OPS = {"ResizeNearest", "ResizeBilinearInteger", "ResizeBilinearIntegerBordered", "CropWindows"}
+SAME_TYPE_OPS |= {"ResizeVolumeNearest"}
 
 
 @dataclass(frozen=True)

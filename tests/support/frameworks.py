@@ -14,7 +14,11 @@ from tests.support.armnn_live import SYSTEM_PYTHON
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 # The Python packages behind each marker.
-PACKAGES = {"tensorflow": ("tensorflow", "keras", "tf2onnx"), "torch": ("torch",), "opencv": ("cv2",)}
+PACKAGES = {
+    "tensorflow": ("tensorflow", "keras", "tf2onnx"),
+    "torch": ("torch", "onnxscript"),
+    "opencv": ("cv2",),
+}
 PACKAGES["vision"] = ("torchvision", "transformers", "timm")
 MARKERS = (*PACKAGES, "armnn", "browser")
 

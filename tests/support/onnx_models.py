@@ -51,3 +51,11 @@ def run_onnxruntime(model: onnx.ModelProto, image, optimize=True):
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     session = onnxruntime.InferenceSession(model.SerializeToString(), options, enable_fallback=False)
     return session.run(None, {session.get_inputs()[0].name: image})[0]
+
+
+def pytorch_nearest(shape=(1, 3, 26, 104), size=(44, 44), **options):
+    """As PyTorch exports it. At these sizes, onnxruntime takes other pixels."""
+    modes = {"mode": "nearest", "coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+    model = resize_model(shape, sizes=[*shape[:2], *size], **modes | options)
+    model.producer_name = "pytorch"
+    return model

@@ -32,6 +32,14 @@ BackendOption = Annotated[
         "--backend", metavar="pillow|torchvision", help="Which processor a Hugging Face config means."
     ),
 ]
+LikeOption = Annotated[
+    str | None,
+    typer.Option(
+        "--like",
+        metavar="FRAMEWORK",
+        help="Whose pixels an ONNX model was meant to give: pytorch, tensorflow, onnx or onnxruntime.",
+    ),
+]
 ShapeOption = Annotated[
     list[str] | None,
     typer.Option(

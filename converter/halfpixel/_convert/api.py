@@ -7,15 +7,13 @@ from pathlib import Path
 from typing import Any, Literal, overload
 
 import onnx
-import onnx_ir as ir
 
 from halfpixel._files import replacing
 from halfpixel._formats.options import Options
 from halfpixel._formats.table import open_source
-from halfpixel._graph.storage import save_model, without_weights
+from halfpixel._graph.storage import save_model
 from halfpixel._report import Report
-from halfpixel._runtime.session import session
-from halfpixel.errors import InvalidInputError, RunError, UnsupportedError
+from halfpixel.errors import InvalidInputError
 
 
 @dataclass(frozen=True)
@@ -75,23 +73,28 @@ def convert(  # type: ignore[misc]
     preprocess: object = None,
     decode: bool = False,
     backend: str | None = None,
+    like: str | None = None,
 ) -> Conversion | TfliteConversion:
     """Convert a model, or raise a HalfpixelError. The result is not run: `verify` does that.
 
     Args:
-        source: A path, a call description (dict), a pipeline, a tf.function or a Keras model.
+        source: A path, a call description (dict), a pipeline, a tf.function, a Keras model, a PyTorch
+            module or ExportedProgram, or an ONNX model to repair.
         exact: Give the source's very bits in every image op, when run with the native library.
         to: "onnx", or "tflite" for a TensorFlow or Keras source, and for a TFLite one with `preprocess`.
         inline: Expand our ops into standard ones, for runtimes that do not read model-local functions.
-        shapes: Input shapes by name, to fix dynamic dimensions. None leaves one dynamic.
+        shapes: Input shapes by name, to fix dynamic dimensions. None leaves one dynamic. A PyTorch module
+            needs them, by the names of `forward`'s parameters.
         signature: Which signature of a SavedModel or TFLite model to convert.
         inputs: The input tensors of a frozen GraphDef, where they cannot be inferred.
         outputs: Its output tensors, likewise.
         as_armnn: Convert a TFLite model as Arm NN runs it, whose parser drops most resize flags.
-        preprocess: A pipeline to put in front of the model, which may then be an ONNX one: a Hugging Face or
-            timm config, its dict or folder, a live processor or transform, or a call description.
+        preprocess: A pipeline to put in front of the model: a Hugging Face or timm config,
+            its dict or folder, a live processor or transform, or a call description.
         decode: The pipeline takes an image file's bytes, and not pixels.
         backend: Which of its two processors a Hugging Face config means: "pillow" or "torchvision".
+        like: Whose pixels an ONNX model was meant to give: "pytorch", "tensorflow", "onnx" or "onnxruntime".
+            By default, those of its producer.
     """
     if to not in ("onnx", "tflite"):
         raise InvalidInputError(f'halfpixel converts to "onnx" or "tflite", not to {to!r}.')
@@ -102,17 +105,7 @@ def convert(  # type: ignore[misc]
             "an inlined model cannot be exact, since no native kernel runs in it. Drop one option."
         )
     opened = open_source(source, preprocess)
-    options = Options.checked(shapes, signature, inputs, outputs, as_armnn, decode, backend)
+    options = Options.checked(shapes, signature, inputs, outputs, as_armnn, decode, backend, like)
     if to == "tflite":
         return TfliteConversion(*opened.format.to_tflite(opened, options, exact))
-    model, report = opened.format.to_onnx(opened, options, exact, inline)
-    _check_loads(model, report)
-    return Conversion(ir.to_proto(model), report)
-
-
-def _check_loads(model: ir.Model, report: Report) -> None:
-    """Valid ONNX may still hold an op and type for which onnxruntime has no kernel."""
-    try:
-        session(without_weights(model), native=report.needs_library, optimize=False, threads=1)
-    except RunError as error:
-        raise UnsupportedError(f"the converted model would not run: {error}") from error
+    return Conversion(*opened.format.to_proto(opened, options, exact, inline))

@@ -51,6 +51,7 @@ def convert(
     preprocess: arguments.PreprocessOption = None,
     decode: arguments.DecodeOption = False,
     backend: arguments.BackendOption = None,
+    like: arguments.LikeOption = None,
     shape: arguments.ShapeOption = None,
     signature: arguments.SignatureOption = None,
     inputs: arguments.InputsOption = None,
@@ -69,11 +70,11 @@ def convert(
     with console.progress("Converting", "Converted"):
         from halfpixel._convert import api
 
-        result = api.convert(source, exact, to=target, inline=inline, **options)
+        result = api.convert(source, exact, to=target, inline=inline, like=like, **options)
     checked = None
     if not no_verify:
         with console.progress("Checking against the source", "Checked"):
-            checked = _verified(source, result, exact, options)
+            checked = _verified(source, result, exact, {**options, "like": result.report.like})
         if checked.cause:
             console.show(_Outcome(result.report, checked, None), as_json)
             console.write("halfpixel: the model differs from its source, so it was not written.", sys.stderr)

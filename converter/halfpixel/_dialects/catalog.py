@@ -14,6 +14,7 @@ from halfpixel._sampling.grids import Axis
 from halfpixel._sampling.ops import ImageOp, LocatedOp, locate
 from halfpixel._sampling.resize import ResizeSpec
 from halfpixel._sampling.spec import Role, Spec
+from halfpixel._sampling.warps import WarpSpec
 from halfpixel.errors import InvalidModelError
 
 DIALECTS = {
@@ -28,7 +29,9 @@ DIALECTS = {
     "pillow": "halfpixel._dialects.pillow",
 }
 # The ops, as framework and name, that a framework's own dialect leaves to another module.
-_LOADERS = dict.fromkeys((("pillow", "open"), ("opencv", "imdecode")), "halfpixel._dialects.loaders")
+_APART = dict.fromkeys((("pillow", "open"), ("opencv", "imdecode")), "halfpixel._dialects.loaders")
+_APART[("pytorch", "grid_sample")] = "halfpixel._dialects.pytorch.warps"
+_APART[("onnx", "GridSample")] = "halfpixel._dialects.onnx.warps"
 
 
 class Dialect(Protocol):
@@ -70,7 +73,7 @@ def restore(at: LocatedOp, only_pass: int | None = None) -> list[ImageOp[Spec]]:
     try:
         for op in dialect.restore(at if only_pass is None else replace(at, input_dtype="uint8"), settings):
             spec: Any = op.spec
-            if isinstance(spec, ResizeSpec):
+            if isinstance(spec, ResizeSpec | WarpSpec):
                 spec = replace(spec, channels_first=at.spatial_axes == (2, 3))
             if only_pass is not None:
                 spec = list(spec.passes.values())[only_pass]
@@ -86,7 +89,8 @@ def restore(at: LocatedOp, only_pass: int | None = None) -> list[ImageOp[Spec]]:
 
 
 def _check_shapes(at: LocatedOp, op: ImageOp[Spec]) -> None:
-    size = np.array(at.output_sides, object) if Role.SIZE in op.spec.roles else None
+    lengths = [m for _, m in replace(at, op=op).sampled_lengths]
+    size = np.array(lengths, object) if Role.SIZE in op.spec.roles else None
     due = locate(at.name, op, at.input_shape, at.input_dtype, {}, {Role.SIZE: size})
     places = {Role.BOXES: 4, Role.OFFSETS: 2}
     is_placed = at.placement is None or len(at.placement) in map(places.get, op.spec.roles)
@@ -101,4 +105,4 @@ def _check_shapes(at: LocatedOp, op: ImageOp[Spec]) -> None:
 
 
 def _dialect(framework: str, op_type: str = "") -> Dialect:
-    return cast(Dialect, import_module(_LOADERS.get((framework, op_type), DIALECTS[framework])))
+    return cast(Dialect, import_module(_APART.get((framework, op_type), DIALECTS[framework])))

@@ -4,8 +4,11 @@ Lengths are whole float64 scalars, so that each rule rounds as Python's own arit
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
+
+import numpy as np
 
 from halfpixel._sampling.arrays import Array, known, where
 
@@ -189,3 +192,13 @@ class Anchor(StrEnum):
 def _oriented(is_portrait: Array, *short_and_long: Array) -> Sides:
     short, long = short_and_long
     return where(is_portrait, long, short), where(is_portrait, short, long)
+
+
+def scaled_length(
+    length: Array, factor: float, rounded: Callable[[Array], Array] = Array.floor, dtype: str = "float64"
+) -> Array:
+    """An int64 length times a scale factor."""
+    # A product of integers can be read back, which lets a doubling be a standard Resize at every size.
+    return (
+        length * int(factor) if factor % 1 == 0 else rounded(length.astype(dtype) * factor).astype(np.int64)
+    )

@@ -11,6 +11,13 @@ from halfpixel.errors import InvalidInputError
 # In place of a name in `shapes`, for a model with one input.
 ONLY_INPUT = ""
 BACKENDS = ("pillow", "torchvision")
+# What `like` can be, and whose pixels that is.
+LIKES = {
+    "pytorch": "PyTorch",
+    "tensorflow": "TensorFlow",
+    "onnx": "ONNX's formula",
+    "onnxruntime": "onnxruntime",
+}
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,8 @@ class Options:
     decode: bool = False
     # Which of its two processors a Hugging Face config means.
     backend: str | None = None
+    # Whose pixels an ONNX model's image ops were meant to give.
+    like: str | None = None
 
     @classmethod
     def checked(
@@ -37,6 +46,7 @@ class Options:
         as_armnn: bool = False,
         decode: bool = False,
         backend: str | None = None,
+        like: str | None = None,
     ) -> "Options":
         """From the arguments of a public function."""
         if not isinstance(shapes or {}, Mapping):
@@ -45,8 +55,15 @@ class Options:
             )
         if backend not in (None, *BACKENDS):
             raise InvalidInputError(f"the backend must be {' or '.join(BACKENDS)}, not {backend!r}.")
+        if like is not None:
+            spellings = {**{key: key for key in LIKES}, "torch": "pytorch", "tf": "tensorflow"}
+            if (word := str(like).strip().lower()) not in spellings:
+                raise InvalidInputError(f"`like` must be one of {', '.join(LIKES)}, not {like!r}.")
+            like = spellings[word]
         fixed = {name: _checked_shape(name, shape) for name, shape in (shapes or {}).items()}
-        return cls(fixed, signature, _names(inputs), _names(outputs), bool(as_armnn), bool(decode), backend)
+        return cls(
+            fixed, signature, _names(inputs), _names(outputs), bool(as_armnn), bool(decode), backend, like
+        )
 
     def given(self) -> list[str]:
         """The options that are set, `shapes` aside."""

@@ -1,22 +1,26 @@
 """A source, and what its format must say of itself so that every command can use it."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import repeat
 from pathlib import Path
 from typing import ClassVar
 
+import onnx
 import onnx_ir as ir
 
 from halfpixel._files import read_bytes
 from halfpixel._formats.options import Options
 from halfpixel._graph.builder import Builder
 from halfpixel._graph.finish import finish, report_on
+from halfpixel._graph.storage import without_weights
 from halfpixel._limits import MAX_FILE_BYTES
-from halfpixel._report import Report, StepReport
+from halfpixel._report import Hazard, Report, StepReport
 from halfpixel._runtime.runner import Runner
+from halfpixel._runtime.tensors import ValueInfo
 from halfpixel._sampling.ops import LocatedOp
-from halfpixel.errors import InvalidInputError, MissingDependencyError, UnsupportedError
+from halfpixel._shapes import as_shape
+from halfpixel.errors import InvalidInputError, MissingDependencyError, RunError, UnsupportedError
 
 _OPTION_USES = {
     "signature": "only a SavedModel or a TFLite model has signatures",
@@ -24,6 +28,7 @@ _OPTION_USES = {
     "outputs": "only a frozen GraphDef does not name its own inputs and outputs",
     "as_armnn": "only a TFLite model can be converted as Arm NN parses it",
     "decode": "it is for a pipeline, which `preprocess` puts in front of a model",
+    "like": "it says whose pixels an ONNX model was meant to give",
     "backend": "it is for a Hugging Face config, which `preprocess` puts in front of a model",
 }
 
@@ -47,11 +52,20 @@ class InputTraits:
 
 
 @dataclass(frozen=True)
+class Converted:
+    inputs: Sequence[ValueInfo]
+    outputs: Sequence[ValueInfo]
+    metadata: Mapping[str, str]
+
+
+@dataclass(frozen=True)
 class Source:
     format: "Format"
     # A file or folder, or else the bytes, dict or object that the user gave.
     path: Path | None = None
     content: object = None
+    # In `verify`, the model under test. A source that states no inputs of its own takes them from it.
+    converted: Converted | None = None
 
     def __str__(self) -> str:
         return f"the {self.format.name}" if self.path is None else repr(str(self.path))
@@ -67,6 +81,22 @@ class Source:
             if option not in self.format.accepted_options:
                 use = f": {_OPTION_USES[option]}" if option in _OPTION_USES else ""
                 raise InvalidInputError(f"{self} does not take the option {option!r}{use}. Drop that option.")
+
+    def borrowed_inputs(self, options: Options, parameters: Sequence[str] = ()) -> list[ValueInfo]:
+        """The converted model's. They go to a function's `parameters` by name, or else in order."""
+        if not (inputs := list(self.converted.inputs if self.converted else ())):
+            raise InvalidInputError(
+                f"{self} does not say what inputs it takes, so no pipeline can be put before it."
+            )
+        if set(parameters) >= {info.name for info in inputs}:
+            inputs.sort(key=lambda info: parameters.index(info.name))
+        elif len(parameters) >= len(inputs):
+            named = [name for name in parameters if name in options.shapes]
+            names = named if len(named) == len(inputs) else parameters
+            inputs = [replace(info, name=name) for info, name in zip(inputs, names, strict=False)]
+        declared = {info.name: None if info.shape is None else as_shape(info.shape) for info in inputs}
+        shapes = options.input_shapes(declared)
+        return [replace(info, shape=shapes[info.name]) for info in inputs]
 
     def build(self, builder: Builder, options: Options) -> Builder:
         self.check(options)
@@ -103,6 +133,14 @@ class Format:
         model = finish(builder, inline=inline)
         return model, report_on(model, builder, inline)
 
+    def to_proto(
+        self, source: Source, options: Options, exact: bool, inline: bool
+    ) -> tuple[onnx.ModelProto, Report]:
+        """As `to_onnx`, once the model is known to load."""
+        model, report = self.to_onnx(source, options, exact, inline)
+        check_loads(model, report)
+        return ir.to_proto(model), report
+
     def behind_pipeline(self) -> "Format":
         """The format as which a source is read when a pipeline is put in front of it."""
         return self
@@ -133,6 +171,32 @@ class Format:
             tuple(builder.steps),
         )
 
+    def judge_ops(
+        self, source: Source, options: Options, ops: Sequence[LocatedOp]
+    ) -> tuple[Sequence[Sequence[Hazard]], Sequence[str]]:
+        """For each listed op, the warnings that it is not what its own source computed. And notes on that."""
+        return [()] * len(ops), ()
+
     def runner(self, source: Source, options: Options, exact: bool) -> Runner | None:
         """The source in its own framework. With None, halfpixel's own reference stands in for that."""
         return None
+
+
+class OnlyVerified(Format):
+    """What a model can be compared with, though it holds no graph."""
+
+    def build(self, source: Source, builder: Builder, options: Options) -> None:
+        raise InvalidInputError(
+            f"a {self.name} is not a model: only `verify` takes one, as what to compare a model with. "
+            "Give a model file, a tf.function, a Keras model or a torch.nn.Module."
+        )
+
+
+def check_loads(model: ir.Model, report: Report, name: str = "the converted model") -> None:
+    """Valid ONNX may still hold an op and type for which onnxruntime has no kernel."""
+    from halfpixel._runtime.session import session
+
+    try:
+        session(without_weights(model), native=report.needs_library, optimize=False, threads=1)
+    except RunError as error:
+        raise UnsupportedError(f"{name} would not run: {error}") from error

@@ -16,8 +16,7 @@ from halfpixel._runtime.noise import noise_like
 from halfpixel._runtime.runner import REFERENCE, Arrays, Runner, SourceInfo
 from halfpixel._runtime.session import session
 from halfpixel._sampling.ops import LocatedOp
-from halfpixel._sampling.resize import ResizeSpec
-from halfpixel._sampling.spec import Role
+from halfpixel._sampling.spec import Family, Role
 from halfpixel.errors import HalfpixelError, UnsupportedError
 
 
@@ -71,7 +70,10 @@ class StandInRunner(Runner):
 
     def run_op(self, call: LocatedOp, variant: str) -> np.ndarray:
         assert call.op.spec is not None
-        return call.op.spec.reference(*call.operands)
+        image, *others = call.operands
+        if call.family == Family.VOLUME:
+            return np.moveaxis(call.op.spec.reference(np.moveaxis(image, -1, 1), *others), 1, -1)
+        return call.op.spec.reference(image, *others)
 
     def _built(self, options: Options) -> Builder:
         with suppress(UnsupportedError):
@@ -82,12 +84,16 @@ class StandInRunner(Runner):
 def _calls(key: int, at: LocatedOp) -> Iterator[LocatedOp]:
     """The op with its channels last, if its operands follow from the shapes."""
     spec, dtype = at.op.spec, at.input_dtype
-    lengths = [length for length in (*(at.input_shape or ()), *(at.output_shape or ())) if length]
-    if spec is None or spec.family is None or len(lengths) != 8 or not set(spec.roles) <= {Role.SIZE}:
+    shapes = (at.input_shape or (None,), at.output_shape or (None,))
+    if (
+        spec is None
+        or spec.family is None
+        or None in (*shapes[0], *shapes[1])
+        or not set(spec.roles) <= {Role.SIZE}
+    ):
         return
-    shape, size = np.array(lengths[:4]), np.array(at.output_sides)
-    if isinstance(spec, ResizeSpec):
-        shape = shape[[0, 2, 3, 1]] if spec.channels_first else shape
-        spec = replace(spec, channels_first=False)
-    operands = (noise_like(np.zeros(shape, dtype)), *[size] * len(spec.roles))
-    yield LocatedOp.traced(at.name, replace(at.op, spec=spec), operands, key)
+    if spec.family == Family.VOLUME or len(shapes[0]) == len(shapes[1]) == 4:
+        shape, size = list(shapes[0]), np.array([m for _, m in at.sampled_lengths])
+        shape.append(shape.pop(at.channel_axis))
+        operands = (noise_like(np.zeros(np.array(shape), dtype)), *[size] * len(spec.roles))
+        yield LocatedOp.traced(at.name, at.op.channels_last(), operands, key)

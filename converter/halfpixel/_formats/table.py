@@ -5,8 +5,11 @@ from pathlib import Path
 
 from halfpixel._files import read_bytes
 from halfpixel._formats.armnn.format import ArmnnFormat
+from halfpixel._formats.callables import CallableFormat
 from halfpixel._formats.onnx.format import OnnxFormat
 from halfpixel._formats.pipelines.format import DescriptionFormat, joined
+from halfpixel._formats.pytorch.format import PyTorchFormat
+from halfpixel._formats.recording import RecordingFormat
 from halfpixel._formats.source import Format, Source
 from halfpixel._formats.tensorflow.format import GraphDef, KerasFile, SavedModel, TensorFlowObject
 from halfpixel._formats.tflite.format import TfliteFormat
@@ -18,13 +21,19 @@ FORMATS: list[Format] = [
     TfliteFormat(),
     ArmnnFormat(),
     SavedModel(),
+    PyTorchFormat(),
+    RecordingFormat(),
     DescriptionFormat(),
     GraphDef(),
     KerasFile(),
     TensorFlowObject(),
     OnnxFormat(),
+    CallableFormat(),
 ]
-_FILES = "a .tflite, .armnn, .pb, .keras or .h5 file, a SavedModel folder, or a .json call description"
+_FILES = (
+    "an .onnx, .pt2, .tflite, .armnn, .pb, .keras or .h5 file, a SavedModel folder, "
+    "or a .json call description"
+)
 
 
 def open_source(given: object, preprocess: object = None) -> Source:
@@ -42,7 +51,7 @@ def open_source(given: object, preprocess: object = None) -> Source:
     if not isinstance(given, Path):
         raise InvalidInputError(
             f"a {type(given).__name__} is not a model. Give the path of {_FILES}; or a dict of calls, "
-            "a tf.function or a Keras model."
+            "a tf.function, a Keras model or a torch.nn.Module."
         )
     fault = (
         "is not a model that halfpixel reads, or is damaged"

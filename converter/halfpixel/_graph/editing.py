@@ -4,7 +4,7 @@ The piece is finished as a model of its own, on stand-ins for the values that it
 once nothing can fail.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from copy import deepcopy
 
 import onnx
@@ -13,8 +13,9 @@ import onnx_ir as ir
 from halfpixel._graph.builder import DEFAULT_OPSET, Builder
 from halfpixel._graph.finish import finish, report_on
 from halfpixel._graph.image.record import read_record, read_steps, write_record, write_steps
-from halfpixel._graph.naming import Namer, assign_names
-from halfpixel._graph.opsets import OLDEST_OPSET, lower
+from halfpixel._graph.naming import Namer, assign_names, namer_beside
+from halfpixel._graph.opsets import FIRST_OPSET_WITH_ALLOWZERO, OLDEST_OPSET, lower
+from halfpixel._graph.resize_layout import keep_resizes_in_layout
 from halfpixel._graph.values import constant_tensor, fresh_name, shape_of
 from halfpixel._report import OpReport, Report
 from halfpixel._shapes import shapes_agree
@@ -26,19 +27,28 @@ _UPGRADE = f"Convert the model to opset {DEFAULT_OPSET} first, with onnx.version
 Write = Callable[..., ir.Value | Sequence[ir.Value]]
 
 
-def replace_node(model: ir.Model, node: ir.Node, write: Write, *, exact: bool = False) -> list[OpReport]:
-    """Replace a node, at any depth or in a function, by what `write(builder, *inputs)` returns.
+def replace_node(
+    model: ir.Model,
+    node: ir.Node,
+    write: Write,
+    *,
+    exact: bool = False,
+    inline: bool = False,
+    operands: Sequence[ir.Value | None] | None = None,
+) -> list[OpReport]:
+    """Replace a node, at any depth or in a function, by what `write(builder, *operands)` returns.
 
-    Each input has the type, shape and constant that the model states. `write` may state what is missing.
+    By default those are the node's inputs. Each has the type, shape and constant that the model states, and
+    `write` may state what is missing.
     """
     assert node.graph is not None
     function = next((each for each in model.functions.values() if node in each.all_nodes()), None)
     edit = _Edit(model, function, node.name or node.op_type, exact)
-    inputs = [None if value is None else edit.stand_in(value) for value in node.inputs]
-    edit.write(write, inputs, [value for value in node.outputs if value.name])
+    inputs = [value and edit.stand_in(value) for value in (node.inputs if operands is None else operands)]
+    edit.write(write, inputs, [value for value in node.outputs if value.name], inline)
     edit.move_into(node.graph, node)
     node.graph.remove(node, safe=True)
-    return edit.builder.reports
+    return list(edit.report.ops)
 
 
 def prepend(
@@ -72,6 +82,15 @@ def prepend(
     inputs[inputs.index(values[0]) : inputs.index(values[0])] = edit.builder.inputs
     model.graph.inputs[:] = [value for value in inputs if value not in values]
     return edit.report
+
+
+def guard_resizes(model: ir.Model, but: Container[ir.Node] = ()) -> None:
+    """A piece does not see the Transposes of the model around it, which onnxruntime may move into it."""
+    names = namer_beside([model.graph])
+    for node in keep_resizes_in_layout(model.graph, but):
+        node.name = node.outputs[0].name = names.unique(f"halfpixel/{node.op_type}")
+        if model.opset_imports[""] < FIRST_OPSET_WITH_ALLOWZERO:
+            node.attributes.clear()
 
 
 class OldOpsetError(UnsupportedError):

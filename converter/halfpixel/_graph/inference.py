@@ -48,7 +48,10 @@ def folded_outputs(node: ir.Node, opset: int) -> list[np.ndarray] | None:
 
     try:
         with warnings.catch_warnings(action="error"):
-            evaluator = ReferenceEvaluator(ir.serde.serialize_node(node), opsets={"": opset})
+            # Given a node alone, it takes the newest opset whatever it is told.
+            names = [onnx.helper.make_empty_tensor_value_info(str(output.name)) for output in node.outputs]
+            graph = onnx.helper.make_graph([ir.serde.serialize_node(node)], "folded", [], names)
+            evaluator = ReferenceEvaluator(graph, opsets={"": opset})
             results = evaluator.run(None, feeds)  # type: ignore[arg-type]
             return [
                 np.asarray(result, dtype_of(output)).reshape(np.array(shape_of(output), int))

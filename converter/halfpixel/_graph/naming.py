@@ -44,13 +44,13 @@ def assign_names(graph: ir.Graph, output_names: Sequence[str] = (), beside: Sequ
 
     Each output must be a value of its own, or an input.
     """
-    values = Namer(value.name for other in beside for value in _values(other))
+    values = namer_beside(beside)
     nodes = Namer(node.name for other in beside for node in other.all_nodes())
     names = {value: values.unique(value.name or "input") for value in graph.inputs}
     for value, name in zip(graph.outputs, output_names, strict=False):
         if value not in names:
             names[value] = values.unique(name or "output")
-    for value in _values(graph):
+    for value in all_values(graph):
         # An empty name marks an optional output that is not wanted.
         if value not in names and value.name != "":
             names[value] = values.inner(value.name)
@@ -59,6 +59,10 @@ def assign_names(graph: ir.Graph, output_names: Sequence[str] = (), beside: Sequ
     ir.convenience.rename_values(list(names), list(names.values()))
 
 
-def _values(graph: ir.Graph) -> Iterator[ir.Value]:
+def namer_beside(graphs: Sequence[ir.Graph]) -> Namer:
+    return Namer(value.name for graph in graphs for value in all_values(graph))
+
+
+def all_values(graph: ir.Graph) -> Iterator[ir.Value]:
     for part in (graph, *graph.subgraphs()):
         yield from (*part.inputs, *part.initializers.values(), *(v for node in part for v in node.outputs))

@@ -14,9 +14,8 @@ import onnx_ir as ir
 from halfpixel._graph.inference import infer_outputs
 from halfpixel._graph.naming import assign_names
 from halfpixel._graph.values import constant_of, fresh_name
-from halfpixel.errors import UnsupportedError
 
-OLDEST_OPSET = 11
+OLDEST_OPSET, FIRST_OPSET_WITH_ALLOWZERO = 11, 14
 # From these opsets on, `axes` is an input and not an attribute.
 _AXES_INPUT = {"Squeeze": 13, "Unsqueeze": 13, "ReduceSum": 13}
 _AXES_INPUT |= dict.fromkeys(("ReduceMax", "ReduceMin", "ReduceMean", "ReduceProd"), 18)
@@ -54,17 +53,6 @@ def lower(piece: ir.Model, opset: int) -> str | None:
     return None
 
 
-def upgraded(model: ir.Model, opset: int) -> ir.Model:
-    """Someone else's model at a newer opset, by ONNX's own converter."""
-    try:
-        return ir.from_proto(onnx.version_converter.convert_version(ir.to_proto(model), opset))
-    except (RuntimeError, ValueError, onnx.version_converter.ConvertError) as error:
-        raise UnsupportedError(
-            f"the model's opset is too old, and ONNX cannot raise it to {opset}: "
-            f"{' '.join(str(error).split())}. Export the model again, at a newer opset."
-        ) from error
-
-
 class _Respelling:
     def __init__(self, node: ir.Node, opset: int) -> None:
         self.node, self.opset = node, opset
@@ -82,7 +70,7 @@ class _Respelling:
         elif kind == "Pad" and opset < 18 and len(inputs) > 3:
             # Where we list them, they are all the axes in order.
             node.resize_inputs(3)
-        elif kind == "Reshape" and opset < 14:
+        elif kind == "Reshape" and opset < FIRST_OPSET_WITH_ALLOWZERO:
             # No image has an empty axis.
             attributes.pop("allowzero", None)
         elif kind == "Shape" and opset < 15 and attributes:
@@ -157,7 +145,7 @@ def _learn_types(function: ir.Function, callers: Sequence[ir.Node], opset: int) 
             formal.dtype = dtype
     for node in function.all_nodes():
         stated = dict(node.attributes)
-        node.attributes.update(_as_given(stated, callers[0]))
+        node.attributes.update(as_given(stated, callers[0]))
         # An unknown type only leaves an op as it is.
         with suppress(onnx.shape_inference.InferenceError, onnx.checker.ValidationError):
             if all(value is None or value.dtype for value in node.inputs):
@@ -170,12 +158,12 @@ def _learn_types(function: ir.Function, callers: Sequence[ir.Node], opset: int) 
 def _fix_attributes(function: ir.Function, callers: Sequence[ir.Node]) -> None:
     """Before opset 12, a body cannot read a number from an attribute, so it takes its callers' own."""
     for node in function.all_nodes():
-        given = [_as_given(dict(node.attributes), caller) for caller in callers]
+        given = [as_given(dict(node.attributes), caller) for caller in callers]
         if all([x.value for x in each.values()] == [x.value for x in given[0].values()] for each in given):
             node.attributes.update(given[0])
 
 
-def _as_given(attributes: dict[str, ir.Attr], caller: ir.Node) -> dict[str, ir.Attr]:
+def as_given(attributes: dict[str, ir.Attr], caller: ir.Node) -> dict[str, ir.Attr]:
     return {
         key: ir.Attr(key, attribute.type, caller.attributes[str(attribute.ref_attr_name)].value)
         for key, attribute in attributes.items()

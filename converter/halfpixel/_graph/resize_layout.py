@@ -4,7 +4,7 @@ It merges the Transposes before a Resize, and moves the result on if that is eit
 survives only the one that leaves it channels last, and cubic neither.
 """
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 import onnx_ir as ir
 
@@ -20,9 +20,10 @@ _CONVOLUTIONS = ("Conv", "ConvTranspose")
 _WRAPPED = (*_CONVOLUTIONS, "AveragePool", "GlobalAveragePool", "MaxPool")
 
 
-def keep_resizes_in_layout(graph: ir.Graph) -> None:
-    """A Flatten stops any Transpose, and neither it nor the Reshape that undoes it moves data."""
-    for node in list(graph.all_nodes()):
+def keep_resizes_in_layout(graph: ir.Graph, but: Container[ir.Node] = ()) -> list[ir.Node]:
+    """Returns the new nodes: a Flatten, which stops any Transpose, and what undoes it. Neither moves data."""
+    added = []
+    for node in [each for each in graph.all_nodes() if each not in but]:
         harmful = _HARMFUL.get(node.attributes.get_string("mode", "")) if node.op_type == "Resize" else None
         if not harmful or (harmful | {None}).isdisjoint(_arriving_perms(node)):
             continue
@@ -33,7 +34,9 @@ def keep_resizes_in_layout(graph: ir.Graph) -> None:
         restored = append(owner, "Reshape", [flat, dims], image, allowzero=1)
         restored.shape = image.shape
         node.replace_input_with(0, restored)
-        owner.sort()
+        node.prepend(guard := list(filter(None, (each.producer() for each in (flat, dims, restored)))))
+        added += guard
+    return added
 
 
 def _arriving_perms(resize: ir.Node) -> Iterator[Perm | None]:

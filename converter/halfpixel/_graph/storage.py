@@ -12,7 +12,8 @@ import onnx
 import onnx_ir as ir
 from google.protobuf.message import DecodeError
 
-from halfpixel._files import read_bytes, replacing
+from halfpixel._files import opened_file, replacing
+from halfpixel._graph.streaming import read_streamed, write_streamed
 from halfpixel.errors import InvalidInputError, InvalidModelError
 
 # Protobuf stops at 2 GiB, which must also hold the nodes.
@@ -25,8 +26,13 @@ _ALIGNMENT = 4096
 def read_model(model: object) -> onnx.ModelProto:
     """From a path, bytes, a ModelProto or a conversion result. External data stays where it is."""
     label = repr(os.fspath(model)) if isinstance(model, str | os.PathLike) else "the data"
-    held = read_bytes(Path(model)) if isinstance(model, str | os.PathLike) else getattr(model, "model", model)
+    model = getattr(model, "model_proto", model)
     try:
+        held = (
+            _read_file(Path(model))
+            if isinstance(model, str | os.PathLike)
+            else getattr(model, "model", model)
+        )
         proto = onnx.load_model_from_string(held) if isinstance(held, bytes) else held
     except DecodeError as error:
         raise InvalidModelError(f"{label} is not an ONNX model, or is damaged.") from error
@@ -37,9 +43,38 @@ def read_model(model: object) -> onnx.ModelProto:
     return proto
 
 
+def _read_file(path: Path) -> bytes | onnx.ModelProto:
+    with opened_file(path) as file:
+        size = os.fstat(file.fileno()).st_size
+        return read_streamed(file, size) if size > _LARGE_BYTES else file.read()
+
+
+def check_external_data(proto: onnx.ModelProto, path: Path | None) -> None:
+    """A model may name only files in its own folder, and only if it has one."""
+    for tensor in _stored_tensors(proto):
+        if tensor.data_location != onnx.TensorProto.EXTERNAL:
+            continue
+        name = next((entry.value for entry in reversed(tensor.external_data) if entry.key == "location"), "")
+        if path is None:
+            raise InvalidInputError(
+                f"the model keeps weights in {name!r}. Give its path, or load it with them."
+            )
+        folder = os.path.realpath(path.absolute().parent)
+        if (
+            not isinstance(name, str)
+            or "\0" in name
+            or not Path(os.path.realpath(Path(folder, name))).is_relative_to(folder)
+        ):
+            raise InvalidModelError(
+                f"{str(path)!r} keeps weights in {name!r}, which is outside its folder. Copy that file "
+                "beside it."
+            )
+
+
 def read_whole_model(model: object) -> onnx.ModelProto:
     """As `read_model`, with the weights that a file keeps beside it. The result is a copy."""
     proto = read_model(model)
+    check_external_data(proto, Path(model) if isinstance(model, str | os.PathLike) else None)
     if not isinstance(model, str | os.PathLike):
         return deepcopy(proto)
     try:
@@ -56,19 +91,61 @@ def stored_nodes(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
         yield from stored_nodes(inner for attribute in node.attribute for inner in attribute.g.node)
 
 
+def _stored_tensors(proto: onnx.ModelProto) -> Iterator[onnx.TensorProto]:
+    attributes = [
+        attribute
+        for owner in (proto.graph, *proto.functions)
+        for node in stored_nodes(owner.node)
+        for attribute in node.attribute
+    ]
+    for graph in (proto.graph, *(attribute.g for attribute in attributes)):
+        yield from graph.initializer
+        yield from (part for sparse in graph.sparse_initializer for part in (sparse.values, sparse.indices))
+    yield from (tensor for attribute in attributes for tensor in (attribute.t, *attribute.tensors))
+
+
+def write_back(model: ir.Model, proto: onnx.ModelProto) -> None:
+    """Give `proto` the edits of the model that was opened from it. Its weights are not copied."""
+    edited, graph, kept = without_weights(model), proto.graph, model.graph.initializers
+    for index in reversed([at for at, tensor in enumerate(graph.initializer) if tensor.name not in kept]):
+        del graph.initializer[index]
+    stored = {tensor.name for tensor in graph.initializer}
+    graph.initializer.extend(
+        ir.to_proto(x.const_value)
+        for name, x in kept.items()
+        if x.const_value is not None and name not in stored
+    )
+    del edited.graph.input[len(model.graph.inputs) :]
+    stated = {value.name for value in graph.value_info}
+    described = [value for value in edited.graph.value_info if value.name in stated or value.name not in kept]
+    for field, entries in (
+        *((getattr(graph, key), getattr(edited.graph, key)) for key in ("node", "input", "output")),
+        *(
+            (getattr(proto, key), getattr(edited, key))
+            for key in ("opset_import", "functions", "metadata_props")
+        ),
+        (graph.value_info, described),
+    ):
+        del field[:]
+        field.extend(entries)
+    proto.ir_version = edited.ir_version
+
+
 def without_weights(model: ir.Model) -> onnx.ModelProto:
     """The model with its large initializers as inputs: quick to load, whatever its size."""
     graph = model.graph
     weights = [value for value, tensor in _weights(model) if tensor.nbytes >= _SMALLEST_WEIGHT_BYTES]
     weights = [value for value in weights if value.graph is graph]
+    added = [value for value in weights if not value.is_graph_input()]
     for value in weights:
         graph.initializers.pop(str(value.name))
-    graph.inputs.extend(weights)
+    graph.inputs.extend(added)
     try:
         return ir.to_proto(model)
     finally:
+        for _ in added:
+            graph.inputs.pop()
         for value in weights:
-            graph.inputs.remove(value)
             graph.register_initializer(value)
 
 
@@ -86,7 +163,10 @@ def save_model(proto: onnx.ModelProto, path: Path) -> None:
         if is_split:
             _move_weights(model, data_path)
         with replacing(path) as file:
-            file.write((ir.to_proto(model) if is_split else proto).SerializeToString())
+            if size > _LARGE_BYTES and not is_split:
+                write_streamed(file, proto)
+            else:
+                file.write((ir.to_proto(model) if is_split else proto).SerializeToString())
     except BaseException:
         if is_split:
             data_path.unlink(missing_ok=True)

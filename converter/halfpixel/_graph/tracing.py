@@ -32,6 +32,9 @@ class OnnxTracer:
         value: ir.Value = self._builder.constant(array.numpy()) if array.is_known else array.data
         return value
 
+    def vector(self, scalars: Sequence[Array]) -> ir.Value:
+        return self._builder.op("Concat", *(self.value(each.column()) for each in scalars), axis=0)
+
     def require(self, holds: Array, value: Array, fault: str) -> Array:
         if holds.is_known and holds.numpy().all():
             return value
@@ -51,6 +54,8 @@ class OnnxTracer:
                 return self._builder.cast(values[0], dtype)
             case "arange":
                 return op("Range", np.zeros((), dtype), values[0], np.ones((), dtype))
+            case "component":
+                return op("Gather", *values, axis=-1)
             case "column":
                 return op("Unsqueeze", values[0], [-1])
             case "join":

@@ -1,7 +1,7 @@
 """What is known about a value at conversion time."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import numpy.typing as npt
@@ -50,3 +50,14 @@ def dtype_of(value: ir.Value) -> np.dtype:
 
 def shape_of(value: ir.Value) -> Shape | None:
     return None if value.shape is None else as_shape(value.shape)
+
+
+def nodes_within(node: ir.Node) -> Iterator[ir.Node]:
+    """The node, and those of its subgraphs."""
+    return ir.traversal.RecursiveGraphIterator(ir.GraphView([], [], nodes=[node]))
+
+
+def maker(value: ir.Value | None, *op_types: str) -> ir.Node | None:
+    """The standard node that makes a value, if it is of one of these types and has an input."""
+    node = None if value is None else value.producer()
+    return node if node is not None and not node.domain and node.op_type in op_types and node.inputs else None

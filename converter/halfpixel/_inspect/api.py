@@ -6,8 +6,8 @@ from typing import Any
 
 from halfpixel._formats.options import Options
 from halfpixel._formats.table import open_source
-from halfpixel._inspect.hazards import Hazard, hazards_of
-from halfpixel._report import StepReport, heading, located_dict, one_line
+from halfpixel._inspect.hazards import hazards_of
+from halfpixel._report import REPAIR, Hazard, StepReport, heading, located_dict, one_line
 from halfpixel._sampling.ops import LocatedOp
 
 
@@ -49,12 +49,18 @@ class Inspection:
     notes: tuple[str, ...] = ()
     steps: tuple[StepReport, ...] = ()
 
+    @property
+    def needs_repair(self) -> bool:
+        """Whether `convert` would rewrite an op of this ONNX model."""
+        return any(warning.kind == REPAIR for op in self.ops for warning in op.warnings)
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "format": self.format,
             "ops": [op.to_dict() for op in self.ops],
             "notes": list(self.notes),
             "steps": [asdict(step) for step in self.steps],
+            "needs_repair": self.needs_repair,
         }
 
     def __str__(self) -> str:
@@ -79,19 +85,21 @@ def inspect(
     outputs: Sequence[str] = (),
     decode: bool = False,
     backend: str | None = None,
+    like: str | None = None,
 ) -> Inspection:
     """Each image op's sizes and sampling rule, with warnings for known hazards. A file needs no runtime.
 
     Args:
-        model: What `convert` takes, or an ONNX model.
+        model: What `convert` takes.
         shapes: Input shapes by name. Most hazards show only at known sizes.
-        signature, inputs, outputs, decode, backend: As for `convert`.
+        signature, inputs, outputs, decode, backend, like: As for `convert`.
     """
     source = open_source(model)
-    options = Options.checked(shapes, signature, inputs, outputs, decode=decode, backend=backend)
+    options = Options.checked(shapes, signature, inputs, outputs, decode=decode, backend=backend, like=like)
     listing = source.format.list_ops(source, options, use_framework=False)
+    warnings, notes = source.format.judge_ops(source, options, listing.ops)
     ops = (
-        OpInspection(at, at.op.spec.describe() if at.op.spec else None, tuple(hazards_of(at)), at.emitted)
-        for at in listing.ops
+        OpInspection(at, at.op.spec.describe() if at.op.spec else None, (*own, *hazards_of(at)), at.emitted)
+        for at, own in zip(listing.ops, warnings, strict=True)
     )
-    return Inspection(source.format.name, tuple(ops), listing.notes, listing.steps)
+    return Inspection(source.format.name, tuple(ops), (*listing.notes, *notes), listing.steps)

@@ -17,6 +17,8 @@ def inspect(
     outputs: arguments.OutputsOption = None,
     decode: arguments.DecodeOption = False,
     backend: arguments.BackendOption = None,
+    like: arguments.LikeOption = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 if an op needs repair.")] = False,
     as_json: console.JsonOption = False,
 ) -> None:
     """List a model's image ops and their hazards, without running it."""
@@ -24,5 +26,7 @@ def inspect(
     with console.progress("Reading"):
         from halfpixel._inspect import api
 
-        result = api.inspect(model, decode=decode, backend=backend, **options)
+        result = api.inspect(model, decode=decode, backend=backend, like=like, **options)
     console.show(result, as_json)
+    if strict and result.needs_repair:
+        raise typer.Exit(console.DIFFERENT)

@@ -4,6 +4,8 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
+import numpy as np
+
 from halfpixel._sampling.spec import Role
 
 
@@ -58,6 +60,19 @@ class Lineage:
     unordered: bool = False
     # By how much the inputs' values have been multiplied.
     gain: float = 1
+
+    @classmethod
+    def of_network(
+        cls, dtype: np.dtype | None, has_steps: bool, rounds: bool = False, selects: bool = False
+    ) -> "Lineage":
+        """From an output's type alone. With `has_steps`, an 8-bit one may have been rounded."""
+        return cls(
+            only_image_ops=False,
+            rounded=rounds or dtype == np.float16,
+            unit=1 if has_steps and dtype in (np.uint8, np.int8) else None,
+            labels=dtype in (np.int32, np.int64, np.bool_),
+            jumps=selects,
+        )
 
 
 def lineages(

@@ -31,6 +31,8 @@ class SourceInfo:
     takes_recordings: bool = False
     # False where halfpixel does not promise this framework's very bits.
     can_be_exact: bool = True
+    # Its outputs are known only once it has run, when it must be described again.
+    learns_outputs: bool = False
 
 
 @dataclass(frozen=True)

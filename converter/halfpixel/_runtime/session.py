@@ -1,10 +1,12 @@
 """Run an ONNX model in onnxruntime, with our kernels."""
 
 import ctypes
+import math
 import os
 import re
 import tempfile
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -23,6 +25,7 @@ from halfpixel._runtime.tensors import ValueInfo
 from halfpixel.errors import InvalidInputError, MissingDependencyError, RunError
 
 _FATAL_ONLY = 4
+_MANY_WEIGHTS = 1 << 26
 _WEIGHTS_FOLDER = "session.model_external_initializers_file_folder_path"
 _BFLOAT16 = onnx.helper.tensor_dtype_to_np_dtype(onnx.TensorProto.BFLOAT16)
 _OMITTED: Any = object()
@@ -185,14 +188,15 @@ def _load(model: str | bytes, options: Any) -> Any:
 
 
 def _load_proto(model: onnx.ModelProto, options: Any) -> Any:
-    try:
-        serialized = model.SerializeToString()
-    except (EncodeError, ValueError):  # past protobuf's 2 GB
-        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-            path = Path(folder, "model.onnx")
-            ir.save(ir.from_proto(model), path, external_data="model.data")
-            return _load(str(path), options)
-    return _load(serialized, options)
+    # A session keeps the bytes that it was given, and protobuf stops at 2 GB.
+    weights = (x for x in model.graph.initializer if x.data_location != onnx.TensorProto.EXTERNAL)
+    if sum(math.prod(tensor.dims) for tensor in weights) < _MANY_WEIGHTS or model.graph.sparse_initializer:
+        with suppress(EncodeError, ValueError):
+            return _load(model.SerializeToString(), options)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        path = Path(folder, "model.onnx")
+        ir.save(ir.from_proto(model), path, external_data="model.data")
+        return _load(str(path), options)
 
 
 def _run_with_bfloat16(loaded: Any, names: Sequence[str] | None, arrays: dict[str, Any]) -> list[Any]:

@@ -37,6 +37,7 @@ PRIMITIVES: dict[str, Callable[..., Any]] = {
     "half_away": lambda x: np.asarray(x, np.float64) * (1 + 2.0**-40),
     "arange": np.arange,
     "take": lambda table, indices: table[indices],
+    "component": lambda x, index: x[..., index],
     "column": lambda x: x[..., None],
     "join": lambda *columns: np.concatenate(columns, axis=-1),
     "largest": np.max,
@@ -157,6 +158,10 @@ class Array:
 
     def take(self, indices: "Array") -> "Array":
         return _apply("take", [self, indices], self.dtype)
+
+    def component(self, index: int) -> "Array":
+        """One entry of the last axis."""
+        return _apply("component", [self, known(index, np.int32)], self.dtype)
 
     def column(self) -> "Array":
         """With a last axis of length one, ready to broadcast against a row of taps."""

@@ -8,7 +8,7 @@ import numpy.typing as npt
 
 from halfpixel import _limits as limits
 from halfpixel._sampling.spec import Family, KernelCall, OpInputs, Role, Spec
-from halfpixel._shapes import Shape, Size
+from halfpixel._shapes import Shape
 
 # The channel counts that each format decodes to. 0 asks for the file's own.
 CHANNELS = {"png": (0, 1, 3, 4), "jpeg": (0, 1, 3), "gif": (0, 3), "bmp": (0, 3, 4), "webp": (0, 3, 4)}
@@ -55,7 +55,7 @@ class DecodeSpec(Spec):
     def output_dtype(self, input_dtype: npt.DTypeLike) -> np.dtype:
         return np.dtype(self.dtype)
 
-    def output_shape(self, shape: Shape, size: Size, boxes: int | None) -> Shape | None:
+    def output_shape(self, shape: Shape, size: Shape, boxes: int | None) -> Shape | None:
         """None when the rank depends on the file."""
         image = (*size, self.channels or None)
         if self.frames is Frames.ALL:
@@ -123,7 +123,7 @@ class LoadSpec(Spec):
     def output_dtype(self, input_dtype: npt.DTypeLike) -> np.dtype:
         return np.dtype(np.uint8)
 
-    def output_shape(self, shape: Shape, size: Size, boxes: int | None) -> Shape:
+    def output_shape(self, shape: Shape, size: Shape, boxes: int | None) -> Shape:
         return (None, None, self.colors.channels)
 
     def kernel_call(self, inputs: OpInputs) -> KernelCall:

@@ -8,9 +8,11 @@ from typing import TypeVar
 import numpy as np
 import numpy.typing as npt
 
+from halfpixel._sampling.arithmetic import Requantization
 from halfpixel._sampling.grids import Axis
 from halfpixel._sampling.resize import ResizeSpec
 from halfpixel._sampling.samplers import Linear, Sampler
+from halfpixel._sampling.spec import Spec
 
 # The equivalent level: interpolated floats agree to this share of the input's range.
 FLOAT_TOLERANCE = 5e-4
@@ -91,14 +93,14 @@ def first_within(
     return closest
 
 
-def error_budget(spec: ResizeSpec, input_dtype: npt.DTypeLike) -> float:
+def error_budget(spec: Spec, input_dtype: npt.DTypeLike) -> float:
     """The largest distance that still keeps a result equivalent."""
     if spec.picks_pixels:
         return 0.0
     dtype = spec.output_dtype(input_dtype)
     if dtype.kind not in "iu":
         return _FLOAT_BUDGET
-    scales = spec.requantization
+    scales = spec.requantization if isinstance(spec, ResizeSpec) else Requantization()
     steps = 256.0**dtype.itemsize * scales.input_scale / scales.output_scale
     return float(_STEP_BUDGET / steps)
 

@@ -59,6 +59,15 @@ class ImageOp(Generic[SpecT]):
             replace(op, condition=partial(chosen, op, outcome)) for op, outcome in ((self, 1), (other, 0))
         ]
 
+    def channels_last(self) -> "ImageOp[SpecT]":
+        """As a runner traces it. A spec that has only one layout keeps that."""
+        spec: Any = self.spec
+        return (
+            replace(self, spec=replace(spec, channels_first=False), condition=None)
+            if hasattr(spec, "channels_first")
+            else self
+        )
+
     def applies(self, rows: Axis, columns: Axis) -> bool:
         """Whether the framework follows `spec` at these lengths. False if that shows only at run time."""
         if self.condition is None:
@@ -106,8 +115,17 @@ class LocatedOp:
         return self.axes or (self.op.spec.spatial_axes if self.op.spec else (1, 2))
 
     @property
+    def sampled_lengths(self) -> list[tuple[int | None, int | None]]:
+        """The input's and the output's: along a volume's depth, and then the rows and the columns."""
+        before, after = (
+            dict(enumerate(shape or ())).get(2) for shape in (self.input_shape, self.output_shape)
+        )
+        sides = zip(self.input_sides, self.output_sides, strict=True)
+        return [*[(before, after)] * (self.family == Family.VOLUME), *sides]
+
+    @property
     def channel_axis(self) -> int:
-        return 1 if self.spatial_axes == (2, 3) else 3
+        return 1 if self.spatial_axes in ((2, 3), (3, 4)) else 3
 
     @property
     def channels(self) -> int | None:
@@ -124,17 +142,19 @@ class LocatedOp:
     @property
     def is_huge(self) -> bool:
         """Such an op gets its tables at run time, so that a small file cannot make us build huge ones."""
-        return any((length or 0) > MAX_STORED_TABLE_DIM for length in (*self.input_sides, *self.output_sides))
+        return any((length or 0) > MAX_STORED_TABLE_DIM for pair in self.sampled_lengths for length in pair)
 
     @property
     def known_axes(self) -> list[Axis]:
-        """The rows and the columns, or neither if a dimension is dynamic or too long to compare."""
-        pairs = [(n, m) for n, m in zip(self.input_sides, self.output_sides, strict=True) if n and m]
-        return [Axis.of(*pair) for pair in pairs] if len(pairs) == 2 and not self.is_huge else []
+        """Each sampled axis, or none if a dimension is dynamic or too long to compare."""
+        axes = [Axis.of(n, m) for n, m in self.sampled_lengths if n and m and not self.is_huge]
+        return axes if len(axes) == len(self.sampled_lengths) else []
 
     def resize(self, tensor: np.ndarray) -> np.ndarray:
         """The NumPy reference's result, for a resize of known output size and any rank."""
         assert self.op.spec is not None
+        if self.family == Family.VOLUME:
+            return self.op.spec.reference(tensor, np.array([m for _, m in self.sampled_lengths]))
         axes = [axis for axis in self.spatial_axes if axis is not None]
         last = list(range(-len(axes), 0))
         moved = np.moveaxis(tensor, axes, last)
@@ -179,19 +199,26 @@ def locate(
         is_window = window.shape == (4,) and min(window[:2]) >= 0 and min(window[2:]) > 0
         require(is_window, f"its window, {window.tolist()}, is not [top, left, height, width]")
         size = window[2:]
-    is_pair = shapes.get(Role.SIZE) in (None, (None,), (2,)) and (size is None or size.shape == (2,))
-    require(is_pair, "it needs a size of two numbers: height and width")
-    height, width = (None, None) if size is None else size.tolist()
-    check_size("output", (height, width))
+    if (grid := shapes.get(Role.GRID)) is not None:
+        require(len(grid) == 4 and grid[3] in (None, 2), "its grid is not [batch, height, width, 2]")
+        size = np.array(grid[1:3], object)
+    count = len(spec.sampled_axes)
+    fits = shapes.get(Role.SIZE) in (None, (None,), (count,)) and (size is None or size.shape == (count,))
+    require(
+        fits,
+        f"it needs a size of {'two numbers:' if count == 2 else 'three numbers: depth,'} height and width",
+    )
+    lengths = (None,) * count if size is None else tuple(size.tolist())
+    check_size("output", lengths)
     if spec.family == Family.DECODE:
         shape = ()
     else:
-        shape = (None,) * 4 if shape is None else shape
-        require(len(shape) == 4, f"its image has rank {len(shape)}, not 4")
-        check_size("input", tuple(shape[axis] for axis in spec.spatial_axes))
+        shape = (None,) * (count + 2) if shape is None else shape
+        require(len(shape) == count + 2, f"its image has rank {len(shape)}, not {count + 2}")
+        check_size("input", tuple(shape[axis] for axis in spec.sampled_axes))
     counts = (each[0] for each in map(shapes.get, (Role.BOX_INDICES, Role.BOXES)) if each)
-    count = next((each for each in counts if each is not None), None)
-    result, result_dtype = spec.output_shape(shape, (height, width), count), spec.output_dtype(dtype)
+    boxes = next((each for each in counts if each is not None), None)
+    result, result_dtype = spec.output_shape(shape, lengths, boxes), spec.output_dtype(dtype)
     check_tensor_size(name, result or (), result_dtype.itemsize)
     placement = None
     for role, length in ((Role.BOXES, 4), (Role.OFFSETS, 2)):

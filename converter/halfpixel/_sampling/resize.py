@@ -73,6 +73,10 @@ class ResizeSpec(ResizeLike):
         return (2, 3) if self.channels_first else (1, 2)
 
     @property
+    def samplers(self) -> tuple[Sampler, ...]:
+        return (self.rows, self.columns)
+
+    @property
     def picks_pixels(self) -> bool:
         return self.rows.picks_pixels
 

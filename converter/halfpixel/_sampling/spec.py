@@ -11,7 +11,7 @@ import numpy.typing as npt
 
 from halfpixel._sampling.arrays import Array, unknown
 from halfpixel._sampling.grids import Axis
-from halfpixel._shapes import Shape, Size
+from halfpixel._shapes import Shape
 
 
 class Family(StrEnum):
@@ -21,12 +21,15 @@ class Family(StrEnum):
     BOXES = "boxes"
     WINDOWS = "windows"
     DECODE = "decode"
+    VOLUME = "volume"
+    WARP = "warp"
+    REGIONS = "regions"
 
 
 class Role(Enum):
     """What an input after the image means."""
 
-    SIZE = auto()  # int32 (height, width) of the output
+    SIZE = auto()  # int32 (height, width) of the output, after its depth if it has one
     SCALE = auto()  # float32 (rows, columns)
     TRANSLATION = auto()  # float32 (rows, columns)
     REGION = auto()  # float32 (top, left, bottom, right), in pixels
@@ -34,6 +37,7 @@ class Role(Enum):
     BOX_INDICES = auto()  # int32 [K]
     OFFSETS = auto()  # float32 [N, 2]
     WINDOW = auto()  # int32 (top, left, height, width)
+    GRID = auto()  # floats [N, h, w, 2]: x, y
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,7 @@ class OpInputs:
 
     dtype: np.dtype
     operands: Mapping[Role, Array]
-    # The image's int32 (height, width).
+    # The image's int32 lengths, along the axes that the op samples.
     size: Array
     axes: tuple[Axis, ...]
     # Their int32 number, for the resizes that ask.
@@ -62,7 +66,7 @@ class KernelCall:
 
 
 class Spec(ABC):
-    """What an image op computes. A subclass is a frozen dataclass. Images have rank 4."""
+    """What an image op computes. A subclass is a frozen dataclass."""
 
     # None for an op that is checked only end to end.
     family: ClassVar[str | None] = None
@@ -88,7 +92,13 @@ class Spec(ABC):
 
     @property
     def spatial_axes(self) -> tuple[int, int]:
+        """Of the rows and the columns."""
         return (1, 2)
+
+    @property
+    def sampled_axes(self) -> tuple[int, ...]:
+        """Those, after the depth of a volume. The image also has a batch and channels."""
+        return self.spatial_axes
 
     @property
     def picks_pixels(self) -> bool:
@@ -108,9 +118,10 @@ class Spec(ABC):
     def output_dtype(self, input_dtype: npt.DTypeLike) -> np.dtype:
         return np.dtype(input_dtype)
 
-    def output_shape(self, shape: Shape, size: Size, boxes: int | None) -> Shape | None:
+    def output_shape(self, shape: Shape, size: Shape, boxes: int | None) -> Shape | None:
         """From the image's shape, the output size that the op is given, and its number of boxes."""
-        resized = dict(zip(self.spatial_axes, size, strict=True)) if Role.SIZE in self.roles else {}
+        is_given = Role.SIZE in self.roles or Role.GRID in self.roles
+        resized = dict(zip(self.sampled_axes, size, strict=True)) if is_given else {}
         if Role.BOXES in self.roles:
             resized[0] = boxes
         return tuple(resized.get(axis, length) for axis, length in enumerate(shape))

@@ -15,6 +15,7 @@ from halfpixel._sampling.ops import LocatedOp
 from halfpixel._sampling.resize import ResizeLike
 from halfpixel._sampling.spec import Family
 from halfpixel._spelling import folded
+from halfpixel._translate.restating import Restatement, restate
 from halfpixel._translate.search import ChosenCall, find_match, holds_at_other_sizes
 from halfpixel._translate.source_resize import SourceResize, as_source_resize, lengths
 from halfpixel._translate.steps import Program, write
@@ -72,6 +73,7 @@ class OpTranslation:
         lines = [one_line(line) for line in lines]
         if self.code is not None:
             lines += [f"  {self.language}:", textwrap.indent(self.code, "    ")]
+        if self.description is not None:
             lines += ["  call description:", f"    {json.dumps(self.description)}"]
         return "\n".join(lines)
 
@@ -132,6 +134,8 @@ def _target(name: object) -> CallWriter:
 
 def _translated(located: LocatedOp, target: CallWriter, number: int) -> OpTranslation:
     op = located.op
+    if located.family in (Family.VOLUME, Family.WARP, Family.REGIONS):
+        return _restated(located, target)
     if not isinstance(op.spec, ResizeLike):
         cause = ("It is no resize, and so has no tap tables to compare.",) if op.spec else op.notes
         return OpTranslation(located, Equivalence.NONE, cause, target.language)
@@ -163,6 +167,24 @@ def _translated(located: LocatedOp, target: CallWriter, number: int) -> OpTransl
     )
     found, stated = (match.distance.largest, match.distance.pixels), tuple(filter(None, notes))
     return OpTranslation(located, verdict, stated, target.language, program.code, program.description, *found)
+
+
+def _restated(located: LocatedOp, target: CallWriter) -> OpTranslation:
+    try:
+        found = restate(located, target)
+    except (LimitError, UnsupportedError) as error:
+        found = Restatement(False, (f"It cannot be judged: {error}",))
+    verdict = (
+        Equivalence.NONE
+        if not found.agrees
+        else Equivalence.CONDITIONAL
+        if found.is_conditional
+        else Equivalence.EQUIVALENT
+    )
+    errors = (None, None) if found.distance is None else (found.distance.largest, found.distance.pixels)
+    return OpTranslation(
+        located, verdict, found.notes, target.language, found.code, found.description, *errors
+    )
 
 
 def _size_notes(task: SourceResize, target: CallWriter, match: ChosenCall, program: Program) -> list[str]:

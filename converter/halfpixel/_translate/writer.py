@@ -45,8 +45,9 @@ class CallStep:
         return RESULT + self.suffix
 
     @property
-    def size(self) -> tuple[int | str, int | str]:
-        return self.shape[self.layout.index("H")], self.shape[self.layout.index("W")]
+    def size(self) -> tuple[int | str, ...]:
+        """The height and the width, after the depth of a volume."""
+        return tuple(self.shape[self.layout.index(axis)] for axis in "DHW" if axis in self.layout)
 
     @property
     def limits(self) -> tuple[int, int]:

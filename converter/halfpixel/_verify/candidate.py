@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,9 @@ from halfpixel._graph.builder import DOMAIN
 from halfpixel._graph.storage import read_model, read_whole_model, stored_nodes
 from halfpixel._runtime.encoded_inputs import decoders
 from halfpixel._runtime.session import Session, session
+from halfpixel._runtime.stepping import Stepper
+from halfpixel._runtime.tapping import TappedNode, find_sites
 from halfpixel._runtime.tensors import ValueInfo, model_inputs
-from halfpixel._verify.sites import TappedNode, find_sites
-from halfpixel._verify.stepping import Stepper
 from halfpixel.errors import RunError
 
 _LONGEST_CAUSE = 300
@@ -30,6 +31,7 @@ class OnnxCandidate:
         self._model, self._proto = model, read_model(model)
         self.inputs = model_inputs(self._proto)
         self.outputs = tuple(map(ValueInfo.of, self._proto.graph.output))
+        self.metadata = {entry.key: entry.value for entry in self._proto.metadata_props}
         self._sessions: dict[bool, Session] = {}
         owners = (self._proto.graph, *self._proto.functions)
         is_ours = any(node.domain == DOMAIN for owner in owners for node in stored_nodes(owner.node))
@@ -67,6 +69,7 @@ class OnnxCandidate:
 
 class LiteRtCandidate(LiteRtSession):
     runtimes = ("LiteRT",)
+    metadata: Mapping[str, str] = MappingProxyType({})
 
     def run(self, feed: Mapping[str, Any], native: bool = True, /) -> list[np.ndarray]:
         return super().run(feed)

@@ -26,6 +26,7 @@ def verify(
     preprocess: arguments.PreprocessOption = None,
     decode: arguments.DecodeOption = False,
     backend: arguments.BackendOption = None,
+    like: arguments.LikeOption = None,
     shape: arguments.ShapeOption = None,
     signature: arguments.SignatureOption = None,
     inputs: arguments.InputsOption = None,
@@ -35,7 +36,7 @@ def verify(
 ) -> None:
     """Compare a model with its source, and say where and why they differ."""
     options = arguments.source_options(shape, signature, inputs, outputs)
-    options |= {"preprocess": preprocess, "decode": decode, "backend": backend}
+    options |= {"preprocess": preprocess, "decode": decode, "backend": backend, "like": like}
     levels = arguments.parse_range(value_range)
     if report:
         console.check_output(

@@ -10,6 +10,7 @@ from halfpixel._identify.candidates import CandidateResize, listed_ops
 from halfpixel._identify.pairs import Picture
 from halfpixel._identify.predictions import PaddedTaps, Passes
 from halfpixel._identify.ranking import Ranking
+from halfpixel._runtime.tapping import Isolated, NodeSummary
 from halfpixel._sampling.arrays import known
 from halfpixel._sampling.distance import FLOAT_TOLERANCE
 from halfpixel._sampling.grids import Alignment, Axis, Grid, RatioGrid
@@ -20,14 +21,17 @@ from halfpixel._sampling.spec import Family
 from halfpixel._shapes import shape_text
 from halfpixel._verify.judging import differences, finite_values
 from halfpixel._verify.probing import PEAK, AxisProbe, probe_axes
-from halfpixel._verify.results import NodeSummary
-from halfpixel._verify.sites import Isolated
 
 # In input pixels.
 _TIE_WIDTH = 1e-3
 _LEAST_SHIFT = 1e-3
 # A rule explains a node if it predicts this share of its output pixels.
 _EXPLAINED_SHARE = 0.75
+_OTHER_CAUSES: dict[str | None, str] = {
+    Family.VOLUME: "it samples the volume at other positions, or by another method",
+    Family.WARP: "it reads the grid in another way, or has another method or edge",
+    Family.REGIONS: "it samples the boxes elsewhere, as when a lost aligned=True moves them half a pixel",
+}
 
 
 def wrong_shape(actual: Sequence[int], expected: Sequence[int], node: NodeSummary) -> str:
@@ -171,6 +175,13 @@ def _closest_alignment(grid: Grid, axis: Axis) -> Alignment:
 
 
 def _wrong_crop(call: LocatedOp, node: NodeSummary, actual: np.ndarray, expected: np.ndarray) -> str:
+    if call.family in _OTHER_CAUSES:
+        picks = call.op.spec is not None and call.op.spec.picks_pixels
+        return (
+            "it takes other pixels, as when a tie is rounded the other way"
+            if picks
+            else _OTHER_CAUSES[call.family]
+        )
     if call.family != Family.BOXES:
         return "the windows lie elsewhere in the image"
     image, gaps = call.operands[0], differences(actual, expected)

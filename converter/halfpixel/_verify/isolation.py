@@ -10,6 +10,7 @@ import numpy as np
 from halfpixel._runtime.flow import Lineage
 from halfpixel._runtime.noise import noise_like
 from halfpixel._runtime.runner import Runner
+from halfpixel._runtime.tapping import Isolated, TappedNode
 from halfpixel._sampling.arithmetic import Requantization
 from halfpixel._sampling.arrays import known
 from halfpixel._sampling.byte_passes import BYTE_OPS
@@ -21,12 +22,13 @@ from halfpixel._sampling.spec import Family
 from halfpixel._verify import diagnosis, judging
 from halfpixel._verify.probing import sampling_strips
 from halfpixel._verify.results import OpCheck, Verdict
-from halfpixel._verify.sites import Isolated, TappedNode
 from halfpixel.errors import RunError
 
 # Nodes whose input correlates with the op's this much less than the best one's read another tensor.
 _LIKENESS_MARGIN = 0.02
 _LIKENESS_SAMPLES = 20_000
+# A grid or boxes that lie further from the source's are a fault of the model's.
+_OPERAND_DRIFT = 1e-3
 _UNPAIRED = "no node of the model could be paired with it, so it is checked only end to end"
 IN_FLOATS = "an earlier release wrote this resize of uint8 in floats, and promised one step"
 
@@ -161,7 +163,11 @@ def _candidates(call: LocatedOp, sites: Sequence[TappedNode]) -> list[TappedNode
 
 
 def _is_named_after(site: TappedNode, call: LocatedOp) -> bool:
-    return call.name in (str(site.node.name).rpartition("/")[0], site.node.name)
+    name = str(site.node.name)
+    # PyTorch's exporter puts a prefix before its program's names.
+    return call.name.removeprefix("node_") in (
+        x.removeprefix("node_") for x in (name.rpartition("/")[0], name)
+    )
 
 
 def _takes_boxes_like(call: LocatedOp, site: TappedNode) -> bool:
@@ -181,13 +187,29 @@ def _likeness(first: np.ndarray, second: np.ndarray) -> float:
 
 def _isolated(call: LocatedOp, site: TappedNode, expected: np.ndarray) -> Isolated:
     """Where several layouts fit the input, the result's shape decides."""
-    boxes = call.operands[1] if call.family == Family.BOXES else None
-    options = [Isolated(site, layout, boxes) for layout in site.layouts(call.operands[0].shape)]
+    options = [
+        Isolated(site, layout, _source_operands(call, site))
+        for layout in site.layouts(call.operands[0].shape)
+    ]
     for option in options if len(options) > 1 else ():
         with suppress(RunError):
             if option(call.operands[0]).shape == expected.shape:
                 return option
     return options[0]
+
+
+def _source_operands(call: LocatedOp, site: TappedNode) -> dict[str, np.ndarray]:
+    """The source's own boxes or grid, so that the rounding of the layers that made them does not count."""
+    if call.family not in (Family.BOXES, Family.REGIONS, Family.WARP):
+        return {}
+    operand = call.operands[1]
+    return {
+        name: operand
+        for name, seen in site.values.items()
+        if name != site.image_name
+        and (seen.shape, seen.dtype) == (operand.shape, operand.dtype)
+        and (call.family == Family.BOXES or np.allclose(seen, operand, _OPERAND_DRIFT, _OPERAND_DRIFT))
+    }
 
 
 def _decoded(call: LocatedOp, site: TappedNode, expected: np.ndarray) -> OpCheck:

@@ -17,9 +17,9 @@ from halfpixel._runtime import flow
 from halfpixel._runtime.flow import Effect, FlowStep, Lineage
 from halfpixel._runtime.noise import noise_like
 from halfpixel._runtime.runner import InnerTensors
+from halfpixel._runtime.stepping import Stepper
 from halfpixel._runtime.tensors import with_sign_of
 from halfpixel._verify import judging
-from halfpixel._verify.stepping import Stepper
 from halfpixel.errors import RunError
 
 # A converter may fuse a few layers, so that their tensors have no counterpart. It does not fuse this many.
@@ -136,6 +136,15 @@ class LayerCheck:
             f"nothing in the model agrees with the source's inner tensor {layer.step.name!r} or those after "
             f"it, and the nearest is {measure.finding}"
         )
+
+    def departure(self) -> str | None:
+        """The first layer for which the model has no value, nor for any that is made from it."""
+        rejoining = {layer.tensor for layer in self.agreeing}
+        for step in reversed(self._inner.steps):
+            if not rejoining.isdisjoint(step.outputs):
+                rejoining.update(step.inputs)
+        lost = (x for x in self._layers if x.is_telling and not x.counterpart and x.tensor not in rejoining)
+        return next((layer.step.name for layer in lost), None)
 
     def _local_fault(self, layer: SourceLayer) -> str | None:
         """An integer layer that reads the source's own values, and is right but for a few, such as a row."""

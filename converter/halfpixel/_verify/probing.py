@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from halfpixel._identify.predictions import PaddedTaps
+from halfpixel._runtime.tapping import Isolated
 from halfpixel._sampling.grids import Axis
 from halfpixel._sampling.resize import ResizeSpec
 from halfpixel._sampling.samplers import Sampler
 from halfpixel._verify.results import Strip
-from halfpixel._verify.sites import Isolated
 
 # Signals lie between 0 and this, which every element type holds.
 PEAK = 127

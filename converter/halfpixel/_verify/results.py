@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from halfpixel._report import keywords_text
+from halfpixel._runtime.tapping import NodeSummary
 from halfpixel._sampling.ops import ImageOp
 from halfpixel._shapes import shape_text
 
@@ -57,18 +58,6 @@ class OutputCheck:
 
     def __str__(self) -> str:
         return f"output {self.name!r}: {self.verdict}: {self.finding}"
-
-
-@dataclass(frozen=True)
-class NodeSummary:
-    """The part of the model that does one image op."""
-
-    name: str
-    op_type: str
-    attributes: dict[str, object]
-
-    def __str__(self) -> str:
-        return f"{self.op_type}({keywords_text(self.attributes)})"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -128,6 +117,10 @@ class Verification:
     inner_tensors: int = 0
     # Where the model was run.
     runtimes: tuple[str, ...] = ()
+    # Where outputs differ though no image op does: the source's first layer that the model does not follow.
+    diverging_layer: str | None = None
+    # The command that gives a model which matches.
+    remedy: str | None = None
 
     @property
     def verdict(self) -> Verdict:
@@ -151,7 +144,9 @@ class Verification:
         faults = (
             f"output {each.name!r}: {each.finding}" for each in self.outputs if each.verdict is Verdict.DIFFER
         )
-        return self.failure or next(faults, None)
+        if (fault := next(faults, None)) and self.diverging_layer:
+            fault += f"; the first layer that diverges is {self.diverging_layer!r}"
+        return self.failure or fault
 
     @property
     def headline(self) -> str:
@@ -196,7 +191,7 @@ class Verification:
     def _ending(self) -> list[str]:
         return [
             *(f"note: {note}" for note in self.notes),
-            *filter(None, [self.smallest_fault]),
+            *filter(None, [self.smallest_fault, self.remedy and f"To repair it: {self.remedy}"]),
             self.headline,
         ]
 
@@ -219,6 +214,8 @@ class Verification:
             "controls": dict(self.controls),
             "inner_tensors": self.inner_tensors,
             "smallest_fault": self.smallest_fault,
+            "diverging_layer": self.diverging_layer,
+            "remedy": self.remedy,
         }
 
     def __bool__(self) -> bool:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from halfpixel._runtime.runner import Arrays, Stage
+from halfpixel._runtime.stepping import Stepper
 from halfpixel._verify import judging
-from halfpixel._verify.stepping import Stepper
 
 # A value whose mean error is under this share of a result's range is taken for that result, gone wrong.
 _NEAR = 0.02

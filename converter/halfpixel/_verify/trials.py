@@ -26,10 +26,10 @@ _FURTHER_TRIALS = 3
 @dataclass(frozen=True)
 class Request:
     data: Any
-    exact: bool
-    seed: int
-    levels: tuple[float, float] | None
-    illustrate: bool
+    exact: bool = False
+    seed: int = 0
+    levels: tuple[float, float] | None = None
+    illustrate: bool = False
 
     @property
     def files(self) -> list[File]:
@@ -43,7 +43,7 @@ class Trials:
     def __init__(
         self, runner: Runner, source: SourceInfo, inputs: Sequence[ValueInfo], request: Request
     ) -> None:
-        self._runner, self._source, self._inputs, self._request = runner, source, inputs, request
+        self._runner, self.source, self._inputs, self._request = runner, source, inputs, request
         self.variant = source.variants[0]
         self.notes: list[str] = []
         self.all = self._recorded() if source.takes_recordings else []
@@ -70,7 +70,7 @@ class Trials:
 
     def _vary_outputs(self) -> None:
         """An output that is the same for every input would pass a model that always gives that."""
-        flat = [index for index in range(len(self._source.lineages)) if not self._varies(index, self.all)]
+        flat = [index for index in range(len(self.source.lineages)) if not self._varies(index, self.all)]
         while flat and (trial := next(self._made_up, None)):
             if len(still := [i for i in flat if not self._varies(i, [self.all[0], trial])]) < len(flat):
                 self.all, flat = [*self.all, trial], still
@@ -78,14 +78,14 @@ class Trials:
     def _varies(self, index: int, trials: Sequence[Trial]) -> bool:
         first, *others = (trial.expected[index] for trial in trials)
         # A lone number, such as a count of detections, is not worth the search.
-        tolerance = judging.network_tolerance(self._source.lineages[index], first)
-        return first.size <= 1 < len(self._source.lineages) or any(
+        tolerance = judging.network_tolerance(self.source.lineages[index], first)
+        return first.size <= 1 < len(self.source.lineages) or any(
             judging.mismatch(other, first) or not judging.largest_error(other, first, 4 * tolerance).passed
             for other in others
         )
 
     def _recorded(self) -> list[Trial]:
-        recordings = [read_recording(file, self._source) for file in self._request.files]
+        recordings = [read_recording(file, self.source) for file in self._request.files]
         if any(recordings) and not all(recordings):
             raise InvalidInputError(
                 "some of the files are recordings and some are plain inputs. Give one kind."
@@ -111,7 +111,7 @@ class Trials:
         """Those of the made-up feeds that the source accepts. If there is no trial at all, why not."""
         refusals, request = [], self._request
         try:
-            for feed in made_up_feeds(self._inputs, self._source.roles, request.levels, request.seed):
+            for feed in made_up_feeds(self._inputs, self.source.roles, request.levels, request.seed):
                 try:
                     yield self._trial(feed)
                 except RunnerDiedError:
@@ -126,9 +126,12 @@ class Trials:
     def _trial(self, feed: Arrays) -> Trial:
         """Run the source: for the first trial, in its next kernel set if one cannot."""
         try:
-            return Trial(feed, self._runner.run(feed, self.variant))
+            trial = Trial(feed, self._runner.run(feed, self.variant))
+            if self.source.learns_outputs and not self.all:
+                self.source = self._runner.describe()
+            return trial
         except RunError as error:
-            variants = self._source.variants
+            variants = self.source.variants
             for variant in () if self.all else variants[variants.index(self.variant) + 1 :]:
                 try:
                     expected = self._runner.run(feed, variant)

@@ -49,6 +49,7 @@ class Verifier:
                 source.variants[0], exact, REFERENCE not in source.variants[0], failure=str(error)
             )
         trials = self._trials = Trials(self._runner, source, self._pairs.inputs, self._request)
+        source = self._source = trials.source
         self._variant = trials.variant
         ops = self._check_ops(trials.all)
         self._check_whole(may_stop=_differ(ops))
@@ -56,6 +57,9 @@ class Verifier:
             self._check_whole()
         if not _differ(ops):
             self._failure = self._step_fault() or self._failure
+        layer = (
+            None if self._failure or _differ(ops) or not _differ(self._outputs) else self._first_wrong_layer()
+        )
         against = "the recorded outputs" if trials.are_recorded else self._variant
         if ops and source.promised == (REFERENCE,) and against != REFERENCE:
             self._notes.append(f"Single ops are compared with {REFERENCE}, and outputs with {against}.")
@@ -73,6 +77,7 @@ class Verifier:
             {control.fault: caught for control, caught in self._caught.items()},
             self._layers,
             self._candidate.runtimes,
+            layer,
         )
 
     @property
@@ -104,6 +109,16 @@ class Verifier:
                     self._candidate.stepper, self._pairs.feed(trial.feed), self._is_faulty
                 ):
                     return fault
+        return None
+
+    def _first_wrong_layer(self) -> str | None:
+        if isinstance(self._candidate, OnnxCandidate) and not self._trials.are_recorded:
+            with suppress(RunError):
+                for trial in self._trials.all[:_MOST_TRACED_SHAPES]:
+                    inner = self._runner.tap(trial.feed, self._variant)
+                    stepper, feed = self._candidate.stepper, self._pairs.feed(trial.feed)
+                    if inner and (name := LayerCheck(inner, stepper, feed).departure()):
+                        return name
         return None
 
     def _check_whole(self, may_stop: bool = False) -> None:

@@ -215,7 +215,13 @@ def test_pillow_versions_order_their_passes(version, rows_first):
             InvalidModelError,
             "either 'size'",
         ),
-        ("pytorch", ("uint8", [1, 8, 8]), {"size": 4}, InvalidModelError, "NCHW has 4 axes"),
+        (
+            "pytorch",
+            ("uint8", [1, 8, 8]),
+            {"size": 4, "layout": "NHWC"},
+            InvalidModelError,
+            "NHWC has 4 axes",
+        ),
     ],
 )
 def test_refusals(framework, image, parameters, error, words):

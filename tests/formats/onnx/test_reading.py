@@ -134,11 +134,11 @@ def test_other_types(dtype, method):
     )
 
 
-def test_three_axes_are_stated_not_guessed():
-    (resize,) = found(resize_model([1, 1, 2, 2, 2], scales=[1, 1, 2, 2, 2]))
+def test_four_axes_are_stated_not_guessed():
+    (resize,) = found(resize_model([1, 1, 2, 2, 2], scales=[1, 2, 2, 2, 2]))
     assert resize.op.spec is None
-    assert "resizes 3 axes" in resize.op.notes[0]
-    assert resize.output_shape == (1, 1, 4, 4, 4)
+    assert "resizes 4 axes" in resize.op.notes[0]
+    assert resize.output_shape == (1, 2, 4, 4, 4)
 
 
 def test_sizes_computed_from_shapes():

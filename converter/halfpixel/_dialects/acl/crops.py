@@ -15,7 +15,7 @@ from halfpixel._sampling.resize import ResizeSpec
 from halfpixel._sampling.rounding import Rounding
 from halfpixel._sampling.samplers import Edge, Extrapolated, Linear, Method, Nearest, Sampler, Taps
 from halfpixel._sampling.spec import KernelCall, OpInputs, Role
-from halfpixel._shapes import Shape, Size
+from halfpixel._shapes import Shape
 
 MAX_CROP_ELEMENTS = MAX_TENSOR_BYTES // 4
 _GRID = RatioGrid(Alignment.ORIGIN)
@@ -83,7 +83,7 @@ class NECropKernelSpec(BoxSpec):
     def describe(self) -> str:
         return "a crop with its corners snapped to pixels"
 
-    def output_shape(self, shape: Shape, size: Size, boxes: int | None) -> Shape:
+    def output_shape(self, shape: Shape, size: Shape, boxes: int | None) -> Shape:
         return (None, None, shape[3])
 
     def as_resize(self, placement: Sequence[float] | None) -> ResizeSpec:

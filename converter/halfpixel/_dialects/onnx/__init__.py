@@ -41,6 +41,7 @@ NEAREST_MODES = {
 UNSTATED_NEAREST_MODE = "unstated"
 # The element types that onnxruntime resizes.
 DTYPES = ("float32", "float16", "uint8", "int8", "int32")
+UNFIXED_ARITHMETIC = "ONNX leaves the order of the arithmetic to each runtime"
 
 Region = tuple[float, float]
 WHOLE_AXIS: Region = (0.0, 1.0)
@@ -82,8 +83,8 @@ class ResizeAttributes:
     extrapolation_value: float | None = None
     # (start, end) of the rows and of the columns: the `roi` input.
     region: tuple[Region, Region] | None = None
-    # Of the rows and the columns, where they are not the ratios of the lengths.
-    scales: tuple[float, float] | None = None
+    # Of each resized axis, where they are not the ratios of the lengths.
+    scales: tuple[float, ...] | None = None
 
     def stated(self) -> dict[str, object]:
         """The node's attributes."""

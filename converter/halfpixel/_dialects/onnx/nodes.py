@@ -24,6 +24,7 @@ from halfpixel._dialects.onnx import (
 from halfpixel._limits import MAX_DIM, MAX_RANK, check_limit
 from halfpixel._parameters import one_of
 from halfpixel._sampling.ops import ImageOp, LocatedOp
+from halfpixel._sampling.volumes import VolumeSpec
 from halfpixel._shapes import Shape
 from halfpixel.errors import InvalidModelError, UnsupportedError
 
@@ -37,7 +38,7 @@ _NUMBERS = ("antialias", "exclude_outside", "cubic_coeff_a", "extrapolation_valu
 FIRST_OPSET_WITH_MODES = 11
 
 
-OPS = ("Resize",)
+OPS = ("Resize", "Upsample")
 SETTINGS = {key: one_of(*choices) for key, choices in _CHOICES.items()}
 SETTINGS |= {"antialias": int, "exclude_outside": int, "cubic_coeff_a": float, "extrapolation_value": float}
 SETTINGS |= {"axes": Sequence[int], "roi": Sequence[float], "scales": Sequence[float]}
@@ -87,10 +88,13 @@ class ResizeNode:
     def states_modes(self) -> bool:
         return self.op_type == "Resize" and self.opset >= FIRST_OPSET_WITH_MODES
 
-    def read(self, reading: Reading = Reading.ONNXRUNTIME) -> LocatedOp:
-        """Raises UnsupportedError for a valid node that cannot be described, such as one of three axes."""
+    def read(self, reading: Reading = Reading.ONNXRUNTIME, axes: Sequence[int | None] = ()) -> LocatedOp:
+        """Raises UnsupportedError for a valid node that cannot be described, such as one of four axes.
+
+        `axes` are those to describe, if the caller knows that it resizes no others.
+        """
         requests = self._requests(reading)
-        axes = self._spatial_axes(requests)
+        axes = tuple(axes or self._resized_axes(requests))
         lengths = [
             request.output_length(reading) if axis in axes else request.length or request.size
             for axis, request in enumerate(requests)
@@ -99,7 +103,7 @@ class ResizeNode:
             self._require(length != 0, "its output has no pixels")
             check_limit(f"an output dimension of node {self.name!r}", length or 0, MAX_DIM)
         dims = [_AxisRequest(1, 1.0, None, WHOLE_AXIS) if axis is None else requests[axis] for axis in axes]
-        if reading.is_onnxruntime and None not in lengths and tuple(lengths) == self.input_shape:
+        if reading.is_onnxruntime and all(dim.length for dim in dims) and tuple(lengths) == self.input_shape:
             # Whatever the scales and the region, it copies a tensor that keeps its shape.
             dims = [replace(dim, scale=dim.scale and 1.0, region=WHOLE_AXIS) for dim in dims]
         rule = self._rule(dims, [dim.output_length(reading) for dim in dims])
@@ -108,13 +112,26 @@ class ResizeNode:
                 f"node {self.name!r} antialiases a uint8 region by cubic, which is not described. "
                 "Cast to float32 around it."
             )
-        spec = rule.spec(self.dtype, reading, channels_first=(len(requests), axes) != (4, (1, 2)))
-        unfixed = (
-            None if rule.mode == "nearest" else "ONNX leaves the order of the arithmetic to each runtime"
-        )
+        slices = replace(rule, scales=rule.scales and rule.scales[-2:])
+        spec: Any = slices.spec(self.dtype, reading, channels_first=(len(requests), axes) != (4, (1, 2)))
+        if len(axes) == 3:
+            if rule.region or rule.antialias or rule.mode == "cubic":
+                raise UnsupportedError(
+                    f"node {self.name!r} resizes three axes, which is described only for plain nearest and "
+                    "linear."
+                )
+            spec = VolumeSpec(rule.sampler(0, reading), spec)
+        unfixed = None if rule.mode == "nearest" else onnx.UNFIXED_ARITHMETIC
         op = ImageOp(FRAMEWORK, self.op_type, self._settings(), spec, inexact_because=unfixed)
-        dtype, factors = self.dtype.name, (dims[0].scale, dims[1].scale)
-        return LocatedOp(self.name, op, self.input_shape, dtype, tuple(lengths), dtype, axes, factors)
+        op = op if reading.is_onnxruntime else replace(op, kernels=reading.words)
+        dtype, factors = self.dtype.name, (dims[-2].scale, dims[-1].scale)
+        sides = (axes[-2], axes[-1] or 0)
+        return LocatedOp(self.name, op, self.input_shape, dtype, tuple(lengths), dtype, sides, factors)
+
+    def keeps_all_but(self, axes: Sequence[int]) -> bool:
+        """As far as can be known before it runs."""
+        requests = self._requests(Reading.ONNXRUNTIME)
+        return not any(request.changes for axis, request in enumerate(requests) if axis not in axes)
 
     def stated(self, key: str) -> Any:
         """An attribute that names a choice, or its default in this opset."""
@@ -157,15 +174,15 @@ class ResizeNode:
         if coordinates == "pytorch_half_pixel" and all((length or 0) > 1 for length in lengths):
             coordinates = "half_pixel"
         rule = ResizeAttributes(mode, coordinates, self.stated("nearest_mode"), **numbers)
-        rows, columns = dims
         if coordinates == REGION_MODE:
-            rule = replace(rule, region=(rows.region, columns.region))
-        if rows.scale is not None and columns.scale is not None and not all(map(_follows_lengths, dims)):
-            rule = replace(rule, scales=(rows.scale, columns.scale))
+            rule = replace(rule, region=(dims[-2].region, dims[-1].region))
+        scales = tuple(dim.scale for dim in dims if dim.scale is not None)
+        if len(scales) == len(dims) and not all(map(_follows_lengths, dims)):
+            rule = replace(rule, scales=scales)
         return rule
 
     def _requests(self, reading: Reading) -> list[_AxisRequest]:
-        rank, axes = len(self.input_shape), self._listed_axes()
+        rank, axes = len(self.input_shape), self.listed_axes()
         self._require(rank > 0 and 0 not in self.input_shape, "its input has no pixels")
         self._require((self.scales is None) != (self.sizes is None), "it needs either scales or sizes")
         for label, values in (("scales", self.scales), ("sizes", self.sizes)):
@@ -189,7 +206,7 @@ class ResizeNode:
                 requests[axis] = request
         return requests
 
-    def _listed_axes(self) -> list[int]:
+    def listed_axes(self) -> list[int]:
         rank = len(self.input_shape)
         listed = self.attributes.get("axes") or list(range(rank))
         valid = isinstance(listed, Sequence) and all(isinstance(a, int) and -rank <= a < rank for a in listed)
@@ -205,19 +222,27 @@ class ResizeNode:
         self._require(valid, f"roi must have {2 * count} finite entries")
         return list(zip(self.roi[:count], self.roi[count:], strict=True))
 
-    def _spatial_axes(self, requests: Sequence[_AxisRequest]) -> tuple[int | None, int]:
-        """The two axes that hold every sure change, and the most of those left to run time."""
+    def _resized_axes(self, requests: Sequence[_AxisRequest]) -> tuple[int | None, ...]:
+        """The two axes that hold every sure change, and the most of those left to run time. Or a volume's."""
         rank = len(requests)
         if rank == 1:
             return (None, 0)
         changed = [axis for axis, request in enumerate(requests) if request.changes]
+        volume = VolumeSpec.sampled_axes
+        if (
+            rank == 5
+            and set(changed) <= set(volume)
+            and all(requests[a].changes is not False for a in volume)
+        ):
+            return volume
         if len(changed) > 2:
             raise UnsupportedError(
-                f"node {self.name!r} resizes {len(changed)} axes, and halfpixel describes two at most."
+                f"node {self.name!r} resizes {len(changed)} axes, and halfpixel describes any two, "
+                "or the last three of five."
             )
         pairs = [(rank - 2, rank - 1), *[(1, 2)] * (rank == 4), *itertools.combinations(range(rank), 2)]
         # A dynamic first axis is a batch, unless the node lists no more than it and one other.
-        has_batch = len(self._listed_axes()) > 2
+        has_batch = len(self.listed_axes()) > 2
         return max(
             (pair for pair in pairs if set(changed) <= set(pair)),
             key=lambda pair: sum(requests[axis].changes is None for axis in pair if axis or not has_batch),
@@ -233,6 +258,23 @@ def restore(at: LocatedOp, settings: Mapping[str, Any]) -> Iterator[ImageOp[Any]
 
     Under keep_aspect_ratio_policy, one of the sizes was not the output's, and lay beyond it.
     """
+    # Before opset 11 a node has no coordinate mode.
+    opset = FIRST_OPSET_WITH_MODES - ("coordinate_transformation_mode" not in settings)
+    reading = Reading.SPECIFICATION if at.op.kernels == Reading.SPECIFICATION.words else Reading.ONNXRUNTIME
+    operands = settings.get("roi"), settings.get("scales")
+
+    def node(shape: Shape, sizes: Sequence[int | None] | None) -> ResizeNode:
+        dtype = np.dtype(at.input_dtype)
+        return ResizeNode(at.name, shape, dtype, settings, *operands, sizes, at.op.op_type, opset)
+
+    if len(at.input_shape or ()) == 5:
+        size = [(at.output_shape or ())[axis] for axis in settings.get("axes") or range(5)]
+        yield (
+            node(at.input_shape or (), None if "scales" in settings else size)
+            .read(reading, VolumeSpec.sampled_axes)
+            .op
+        )
+        return
     beyond = {"not_larger": 1, "not_smaller": -1}.get(settings.get("keep_aspect_ratio_policy", ""), 0)
     ranks, found = sorted(range(2, MAX_RANK + 1), key=lambda rank: abs(rank - 4)), []
     for rank, moved in itertools.product(ranks, dict.fromkeys([(0, 0), (0, beyond), (beyond, 0)])):
@@ -243,11 +285,8 @@ def restore(at: LocatedOp, settings: Mapping[str, Any]) -> Iterator[ImageOp[Any]
             }
             listed = [axis % rank for axis in settings.get("axes") or range(rank)]
             sizes = None if "scales" in settings else [wanted.get(axis, 1) for axis in listed]
-            shape, dtype = tuple(lengths.get(axis, 1) for axis in range(rank)), np.dtype(at.input_dtype)
             with suppress(InvalidModelError, UnsupportedError):
-                read = ResizeNode(
-                    at.name, shape, dtype, settings, settings.get("roi"), settings.get("scales"), sizes
-                ).read()
+                read = node(tuple(lengths.get(axis, 1) for axis in range(rank)), sizes).read(reading)
                 is_alike = (read.axes, read.output_sides) == (axes, at.output_sides) and all(
                     stated in (None, due or 1) for stated, due in zip(at.factors, read.factors, strict=True)
                 )

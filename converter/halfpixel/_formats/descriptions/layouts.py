@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 import onnx_ir as ir
 
+from halfpixel._dialects.size_rules import scaled_length
 from halfpixel._formats.descriptions.call import CallSite
 from halfpixel._graph.tracing import OnnxTracer
 from halfpixel._runtime.input_files.images import ImageLayout
@@ -43,8 +44,7 @@ def axis_lengths(site: CallSite, image: ir.Value, axes: Sequence[int]) -> list[A
 
 
 def joined(site: CallSite, scalars: Sequence[Array]) -> ir.Value:
-    tracer = OnnxTracer(site.builder)
-    return site.builder.op("Concat", *(tracer.value(each.column()) for each in scalars), axis=0)
+    return OnnxTracer(site.builder).vector(scalars)
 
 
 def required(site: CallSite, holds: Array, value: Array, fault: str) -> Array:
@@ -57,17 +57,12 @@ def required(site: CallSite, holds: Array, value: Array, fault: str) -> Array:
 def scaled_dims(
     site: CallSite,
     image: ir.Value,
-    axes: tuple[int, int],
+    axes: Sequence[int],
     factors: Sequence[float],
     rounded: Callable[[Array], Array],
 ) -> list[Array]:
-    # A product of integers can be read back, which lets a doubling be a standard Resize at every size.
-    return [
-        dim * int(factor)
-        if factor.is_integer()
-        else rounded(dim.astype(np.float64) * factor).astype(np.int64)
-        for dim, factor in zip(axis_lengths(site, image, axes), factors, strict=True)
-    ]
+    pairs = zip(axis_lengths(site, image, axes), factors, strict=True)
+    return [scaled_length(length, factor, rounded) for length, factor in pairs]
 
 
 def box_count(site: CallSite, boxes: ir.Value, indices: ir.Value) -> int | None:

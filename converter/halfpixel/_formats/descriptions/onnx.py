@@ -2,21 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Literal, cast
+from typing import Annotated, Literal
 
 import numpy as np
 import onnx_ir as ir
 
 from halfpixel._dialects.onnx import DTYPES
 from halfpixel._dialects.onnx.nodes import ResizeNode
+from halfpixel._dialects.size_rules import scaled_length
 from halfpixel._formats.descriptions.call import Call, CallSite, Framework
 from halfpixel._formats.descriptions.layouts import axis_lengths, joined
 from halfpixel._graph.image.onnx_emitter import emit_resize
 from halfpixel._graph.values import dtype_of
 from halfpixel._parameters import Between, Factor, Length, plain
 from halfpixel._sampling.arrays import known
-from halfpixel._sampling.ops import ImageOp
-from halfpixel._sampling.resize import ResizeSpec
+from halfpixel._sampling.spec import Family
+from halfpixel._sampling.volumes import VolumeSpec
 
 _Flag = Annotated[int, Between(0, 1)]
 
@@ -57,33 +58,24 @@ class Resize(Call):
         (rows, columns), op = located.spatial_axes, located.op
         if rows is None:
             raise site.invalid("its image has rank 1, where a resize needs two axes")
+        axes = VolumeSpec.sampled_axes if located.family == Family.VOLUME else (rows, columns)
         listed = [axis % len(shape) for axis in self.axes or range(len(shape))]
-        if self.sizes and any(shape[axis] is None for axis in listed if axis not in (rows, columns)):
+        if self.sizes and any(shape[axis] is None for axis in listed if axis not in axes):
             raise site.unsupported(
                 "its dynamic dimensions hide which two axes it resizes", "List those two in 'axes'"
             )
         if self.antialias and dtype_of(image) == np.int8:
             raise site.unsupported("onnxruntime antialiases int8 wrongly", "Cast to float32 around it")
         size = []
-        for length, dim, factor in zip(
-            axis_lengths(site, image, (rows, columns)), located.output_sides, located.factors, strict=True
-        ):
-            if dim is not None:
+        for axis, length in zip(axes, axis_lengths(site, image, axes), strict=True):
+            if (dim := (located.output_shape or ())[axis]) is not None:
                 size.append(known(dim, np.int64))
-            elif factor is None:
+            elif scales is None and axis in listed:
                 raise site.unsupported("keep_aspect_ratio_policy needs the input's size", "Give its shape")
-            elif factor.is_integer():
-                size.append(length * int(factor))
             else:
-                size.append((length.astype(np.float32) * factor).astype(np.int64))
-        return emit_resize(
-            site.builder,
-            site.name,
-            [cast(ImageOp[ResizeSpec], op)],
-            image,
-            (rows, columns),
-            joined(site, size),
-        )
+                factor = dict(zip(listed, scales or (), strict=False)).get(axis, 1)
+                size.append(scaled_length(length, factor, dtype="float32"))
+        return emit_resize(site.builder, site.name, [op], image, axes, joined(site, size))
 
 
 FRAMEWORK = Framework((Resize,))

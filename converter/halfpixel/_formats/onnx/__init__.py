@@ -1,1 +1,1 @@
-"""Reads the image ops of an ONNX model. Nothing is converted or run."""
+"""ONNX models as a source: their image ops are read, and rewritten where their pixels are wrong."""

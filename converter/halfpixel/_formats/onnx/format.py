@@ -1,38 +1,114 @@
-"""ONNX models, whose image ops are listed. Nothing is converted or run."""
+"""An ONNX model as a source: converting it is repairing it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 import onnx
+import onnx_ir as ir
 
+from halfpixel._formats.onnx.inputs import input_traits
+from halfpixel._formats.onnx.shapes import opened
 from halfpixel._formats.options import Options
-from halfpixel._formats.source import Format, Listing, Source
-from halfpixel._graph.builder import Builder
+from halfpixel._formats.source import Format, InputTraits, Listing, Source, check_loads
+from halfpixel._graph.builder import DOMAIN
+from halfpixel._graph.storage import check_external_data, read_model, read_whole_model, write_back
+from halfpixel._report import Hazard, Report
 from halfpixel._runtime.runner import Runner
-from halfpixel.errors import InvalidInputError, UnsupportedError
+from halfpixel._sampling.ops import LocatedOp
+from halfpixel.errors import InvalidModelError, UnsupportedError
+
+# Those whose ops onnxruntime has, or finds in the file.
+_KNOWN_DOMAINS = {"", "ai.onnx", "ai.onnx.ml", "com.microsoft", DOMAIN}
 
 
 class OnnxFormat(Format):
-    name, suffixes = "ONNX model", (".onnx",)
+    name, suffixes, accepted_options = "ONNX model", (".onnx",), ("like",)
 
     def sniff(self, given: object, head: bytes) -> Source | None:
-        return self.source(given) if isinstance(given, onnx.ModelProto) else super().sniff(given, head)
+        # What torch.onnx.export returns holds one, and the bytes of one begin with its IR version.
+        given = getattr(given, "model_proto", given)
+        is_model = isinstance(given, onnx.ModelProto) or (isinstance(given, bytes) and head[:1] == b"\x08")
+        return self.source(given) if is_model else super().sniff(given, head)
 
-    def build(self, source: Source, builder: Builder, options: Options) -> None:
-        raise UnsupportedError(
-            f"{source} is an ONNX model already. Give the model that it was made from, "
-            "or a pipeline to put in front of it with --preprocess."
-        )
+    def to_onnx(self, source: Source, options: Options, exact: bool, inline: bool) -> tuple[ir.Model, Report]:
+        proto, report = self.to_proto(source, options, exact, inline)
+        if proto.graph.sparse_initializer:
+            raise UnsupportedError(
+                f"{source} holds sparse initializers, which halfpixel would lose. Make them dense."
+            )
+        return ir.from_proto(proto), report
 
-    def behind_pipeline(self) -> Format:
-        from halfpixel._formats.onnx.network import OnnxNetwork
+    def to_proto(
+        self, source: Source, options: Options, exact: bool, inline: bool
+    ) -> tuple[onnx.ModelProto, Report]:
+        from halfpixel._formats.onnx.repairing import repair
 
-        return OnnxNetwork()
+        source.check(options)
+        proto = read_whole_model(source.path or source.content)
+        with reading(source):
+            model = opened(source, proto, options)
+            repaired = repair(model, options.like, exact, inline)
+            if repaired.is_changed or options.shapes:
+                write_back(model, proto)
+            # Nothing can be said of a model that needs someone else's library.
+            domains = {x.domain for x in model.graph.all_nodes() if x.op_identifier() not in model.functions}
+            if domains & set(model.opset_imports) <= _KNOWN_DOMAINS and not proto.graph.sparse_initializer:
+                check_loads(
+                    model, repaired.report, "the repaired model" if repaired.is_changed else str(source)
+                )
+        return proto, repaired.report
+
+    def input_traits(self, source: Source, options: Options) -> Iterable[InputTraits]:
+        return input_traits(_without_data(source, Options()).graph)
 
     def list_ops(self, source: Source, options: Options, use_framework: bool = True) -> Listing:
         from halfpixel._formats.onnx.listing import list_ops
-        from halfpixel._formats.onnx.shapes import load
 
-        return list_ops(load(source, options))
+        source.check(options)
+        with reading(source):
+            return list_ops(_without_data(source, options))
+
+    def judge_ops(
+        self, source: Source, options: Options, ops: Sequence[LocatedOp]
+    ) -> tuple[Sequence[Sequence[Hazard]], Sequence[str]]:
+        from halfpixel._formats.onnx.assessments import assess, choose_like, unjudged_gathers
+
+        with reading(source):
+            model = _without_data(source, options)
+            like, sentence = choose_like(model, options.like)
+            # The listing has the standard ops in the same order, among those that are ours.
+            assessments = iter(assess(model, like) if not all(at.emitted for at in ops) else ())
+        warnings = [() if at.emitted else next(assessments).warnings for at in ops]
+        is_foreign = model.producer_name != "halfpixel" and not all(at.emitted for at in ops)
+        return warnings, [*[sentence] * is_foreign, *unjudged_gathers(model)]
 
     def runner(self, source: Source, options: Options, exact: bool) -> Runner:
-        raise InvalidInputError(
-            f"{source} is an ONNX model. Name the source first, then the converted model."
-        )
+        from halfpixel._formats.onnx.runner import OnnxRunner
+
+        source.check(options)
+        return OnnxRunner(source, options)
+
+
+def _without_data(source: Source, options: Options) -> ir.Model:
+    """External weights are read only if they turn out to be sizes."""
+    proto = read_model(source.path or source.content)
+    if source.path is not None:
+        check_external_data(proto, source.path)
+    return opened(source, proto, options)
+
+
+@contextmanager
+def reading(source: Source) -> Iterator[None]:
+    """onnx and onnx-ir find most damage only as they touch it, and have no one error for it."""
+    try:
+        yield
+    except (
+        ArithmeticError,
+        AttributeError,
+        LookupError,
+        OSError,
+        RuntimeError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise InvalidModelError(f"{source} is damaged: {' '.join(str(error).split())}") from error

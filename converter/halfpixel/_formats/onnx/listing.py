@@ -1,4 +1,4 @@
-"""Lists an ONNX model's image ops. A Resize is read as it stands, and our ops as those of the source."""
+"""Lists an ONNX model's image ops. A standard one is read as it stands, and ours as the source had it."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,8 @@ from dataclasses import replace
 import onnx_ir as ir
 
 from halfpixel._dialects.catalog import restore
-from halfpixel._formats.onnx.resizes import find_resizes
+from halfpixel._formats.onnx.shapes import IMAGE_OPS
+from halfpixel._formats.onnx.sites import Site, visit_sites
 from halfpixel._formats.source import Listing
 from halfpixel._graph.builder import DOMAIN
 from halfpixel._graph.image.catalog import OWN_OPS, own_op
@@ -34,22 +35,24 @@ def list_ops(model: ir.Model) -> Listing:
 
 class _Lister:
     def __init__(self, model: ir.Model) -> None:
-        self._model, self._resizes = model, find_resizes(model)
+        sites: list[Site] = []
+        visit_sites(model, sites.append)
+        self._model, self._standard = model, {site.node: site.located for site in sites}
         self._entries = read_record(model.metadata_props)
-        self._listed: dict[ir.Node, LocatedOp] = dict(self._resizes)
+        self._listed: dict[ir.Node, LocatedOp] = dict(self._standard)
         emitted = {at.emitted for at in self._entries}
         # The nodes that no entry has claimed, under the name of the source's node that each was made for.
         self._free: dict[str, list[ir.Node]] = defaultdict(list)
         for node in model.graph.all_nodes():
             op = own_op(node)
-            if node in self._resizes or (op and (op.family or _emitted(node) in emitted or op.inputs[1:])):
+            if node in self._standard or (op and (op.family or _emitted(node) in emitted or op.inputs[1:])):
                 self._free[str(node.name).rpartition("/")[0]].append(node)
         self._names = {at.name for at in self._entries}
 
     def listing(self) -> Listing:
         inlined, notes, settled = [], [], set()
         for at, rules in _restored(self._entries):
-            if at.emitted == "Resize":
+            if at.emitted in IMAGE_OPS:
                 continue
             if self._claim(at, rules):
                 settled.add(at.name)

@@ -1,20 +1,18 @@
-"""Finds each Resize and Upsample of an ONNX model, in subgraphs and functions too."""
+"""Reads a Resize or an Upsample, with as much of its scales or sizes as can be known before it runs."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import onnx_ir as ir
 
-from halfpixel._dialects.onnx import FRAMEWORK, REGION_MODE
+from halfpixel._dialects.onnx import REGION_MODE
 from halfpixel._dialects.onnx.nodes import FIRST_OPSET_WITH_MODES, ResizeNode
-from halfpixel._formats.onnx.shapes import completed, learn_results
 from halfpixel._graph.builder import TO_CHANNELS_FIRST
 from halfpixel._graph.image.sizes import trace_entries
 from halfpixel._graph.values import constant_of, shape_of
 from halfpixel._limits import MAX_RANK
-from halfpixel._sampling.ops import ImageOp, LocatedOp
+from halfpixel._sampling.ops import LocatedOp
 from halfpixel.errors import InvalidModelError, UnsupportedError
 
 _SETTING_TYPES = (
@@ -26,44 +24,23 @@ _SETTING_TYPES = (
 )
 
 
-def find_resizes(model: ir.Model) -> dict[ir.Node, LocatedOp]:
-    """As onnxruntime computes each, with its ResizeNode as the handle. Values get their shapes."""
-    return dict(_walk(model.graph, model.opset_imports.get("", 1)))
-
-
-def _walk(graph: ir.Graph, opset: int) -> Iterator[tuple[ir.Node, LocatedOp]]:
-    for node in graph:
-        for attribute in node.attributes.values():
-            if attribute.type == ir.AttributeType.GRAPH:
-                yield from _walk(attribute.as_graph(), opset)
-        if node.domain or node.op_type not in ("Resize", "Upsample"):
-            learn_results(node, opset)
-        else:
-            yield node, _read(node, opset)
-
-
-def _read(node: ir.Node, opset: int) -> LocatedOp:
-    image = node.inputs[0] if node.inputs else None
-    if image is None or len(node.outputs) != 1:
-        raise InvalidModelError.at(node.name, "it needs an input and one output")
-    result = node.outputs[0]
-    name, result.type = node.name or result.name or node.op_type, result.type or image.type
+def read_resize(node: ir.Node, name: str, opset: int) -> tuple[LocatedOp, ir.Value | None]:
+    """With its ResizeNode as the handle. The value is its scales or its sizes, whichever it follows."""
+    image, result = node.inputs[0], node.outputs[0]
+    assert image is not None
     dtype = (image.dtype or result.dtype or ir.DataType.FLOAT).numpy()
-    attributes = {
+    resize = _resize_node(node, name, image, dtype, plain_attributes(node), opset)
+    place = 1 if not resize.states_modes else 2 if resize.sizes is None else 3
+    return replace(resize.read(), handle=resize), dict(enumerate(node.inputs)).get(place)
+
+
+def plain_attributes(node: ir.Node) -> dict[str, Any]:
+    """Those that JSON can hold."""
+    return {
         key: list(a.value) if isinstance(a.value, tuple) else a.value
         for key, a in node.attributes.items()
         if a.type in _SETTING_TYPES and not isinstance(a.value, bytes)
     }
-    try:
-        resize = _resize_node(node, name, image, dtype, attributes, opset)
-        located = resize.read()
-    except UnsupportedError as error:
-        op = ImageOp(FRAMEWORK, node.op_type, attributes, None, notes=(str(error),))
-        learn_results(node, opset)
-        return LocatedOp(name, op, shape_of(image), dtype.name, shape_of(result), dtype.name)
-    assert located.output_shape is not None
-    result.shape = completed(ir.Shape(located.output_shape), result.shape)
-    return replace(located, handle=resize)
 
 
 def _resize_node(

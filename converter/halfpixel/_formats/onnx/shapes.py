@@ -1,5 +1,9 @@
-"""Loads an ONNX model, and works out every shape and small value that its input shapes decide."""
+"""Opens an ONNX model, and works out every shape and small value that its input shapes decide."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import onnx
 import onnx_ir as ir
 from onnx_ir.passes.common import InlinePass
 
@@ -7,19 +11,35 @@ from halfpixel._formats.options import Options
 from halfpixel._formats.source import Source
 from halfpixel._graph.builder import DOMAIN
 from halfpixel._graph.inference import folded_outputs, infer_outputs
-from halfpixel._graph.storage import read_model
+from halfpixel._graph.naming import all_values
+from halfpixel._graph.opsets import as_given
 from halfpixel._graph.values import shape_of
 from halfpixel._limits import MAX_NESTING, MAX_NODES, check_limit
 from halfpixel.errors import InvalidModelError
 
+IMAGE_OPS = ("Resize", "Upsample", "GridSample", "RoiAlign")
 
-def load(source: Source, options: Options) -> ir.Model:
-    """The model, with the given input shapes and with every function but ours expanded."""
+
+def opened(source: Source, proto: onnx.ModelProto, options: Options) -> ir.Model:
+    """With `shapes` applied. A function with an image op is expanded, since each call has its own sizes."""
+
+    def holds_image_op(function: ir.Function) -> bool:
+        return function.domain != DOMAIN and any(
+            node.op_type in IMAGE_OPS
+            or node.domain == DOMAIN
+            or (
+                node.op_identifier() in model.functions
+                and holds_image_op(model.functions[node.op_identifier()])
+            )
+            for node in function.all_nodes()
+        )
+
     try:
-        model = ir.from_proto(read_model(source.path or source.content))
+        model = ir.from_proto(proto)
         check_limit("the number of nodes in the model", _expanded_size(model, model.graph, {}, 0), MAX_NODES)
-        InlinePass(lambda function: function.domain != DOMAIN)(model)
-    except (RuntimeError, ValueError, KeyError) as error:
+        if expanded := {key for key, function in model.functions.items() if holds_image_op(function)}:
+            InlinePass(lambda function: function.identifier() in expanded)(model)
+    except (RuntimeError, ValueError, KeyError, TypeError) as error:
         raise InvalidModelError(f"{source} is not an ONNX model, or is damaged.") from error
     if source.path is not None:
         ir.external_data.set_base_dir(model.graph, source.path.absolute().parent)
@@ -33,11 +53,55 @@ def fix_input_shapes(model: ir.Model, options: Options) -> None:
         inputs[name].shape = completed(None if shape is None else ir.Shape(shape), inputs[name].shape)
 
 
-def learn_results(node: ir.Node, opset: int) -> None:
+def opset_of(model: ir.Model) -> int:
+    return model.opset_imports.get("", 1)
+
+
+def walk(model: ir.Model, graph: ir.Graph, is_read: Callable[[ir.Node], bool]) -> None:
+    """Give each node's results their shapes, in order, unless `is_read` takes the node."""
+    for node in graph:
+        if is_read(node):
+            continue
+        for attribute in node.attributes.values():
+            if attribute.type == ir.AttributeType.GRAPH:
+                walk(model, attribute.as_graph(), is_read)
+        learn_results(model, node)
+
+
+@contextmanager
+def as_stated(model: ir.Model) -> Iterator[None]:
+    """Afterwards the model's values forget what was learnt of them, unless that contradicts the file."""
+
+    def made() -> dict[object, ir.Value]:
+        """A value that replaces another has its name."""
+        return {(value.graph, value.name): value for value in all_values(model.graph) if value.producer()}
+
+    stated = {key: (value.type, value.shape) for key, value in made().items()}
+    yield
+    for key, value in made().items():
+        if key not in stated:
+            continue
+        kind, shape = stated[key]
+        value.const_value = None
+        if kind is None and (node := value.producer()) and (node.domain == DOMAIN or node.op_type == "If"):
+            # Nothing could infer it again.
+            continue
+        if kind is None or value.type is None:
+            value.type = kind
+        if shape is None or value.shape is None or len(shape) != len(value.shape):
+            value.shape = shape
+        else:
+            pairs = zip(shape, value.shape, strict=True)
+            value.shape = ir.Shape([b if isinstance(a, int) and isinstance(b, int) else a for a, b in pairs])
+
+
+def learn_results(model: ir.Model, node: ir.Node) -> None:
     """Add what the node's inputs say of its results to what the file states."""
-    stated = [(value.type, value.shape) for value in node.outputs]
+    stated, opset = [(value.type, value.shape) for value in node.outputs], opset_of(model)
     if node.op_type == "If":
         _learn_from_branches(node)
+    elif node.domain != DOMAIN and node.op_identifier() in model.functions:
+        _learn_from_body(model, node)
     elif not node.domain and not any(a.type == ir.AttributeType.GRAPH for a in node.attributes.values()):
         try:
             infer_outputs(node, opset)
@@ -46,6 +110,8 @@ def learn_results(node: ir.Node, opset: int) -> None:
         except Exception:
             # An op that onnx does not know, or an input of unknown type, only leaves these results dynamic.
             pass
+    elif node.domain != DOMAIN and node.outputs and node.outputs[0].type is None:
+        node.outputs[0].type = _likely_type(node)
     for value, (kind, shape) in zip(node.outputs, stated, strict=True):
         value.type = value.type or kind
         value.shape = completed(value.shape, shape)
@@ -58,11 +124,35 @@ def completed(shape: ir.Shape | None, other: ir.Shape | None) -> ir.Shape | None
     return ir.Shape([a if isinstance(a, int) else b for a, b in zip(shape, other, strict=True)])
 
 
+def _likely_type(node: ir.Node) -> ir.TypeProtocol | None:
+    """Of an op from outside the standard, as quantizers and optimisers leave them without stating it."""
+    inputs = [value for value in node.inputs if value is not None and value.dtype is not None]
+    if node.op_type.startswith("QLinear"):
+        return next(
+            (x.type for x in reversed(inputs) if x.dtype in (ir.DataType.UINT8, ir.DataType.INT8)), None
+        )
+    return next((x.type for x in inputs[:1] if x.dtype and x.dtype.is_floating_point() and node.domain), None)
+
+
 def _learn_from_branches(node: ir.Node) -> None:
     branches = [a.as_graph().outputs for a in node.attributes.values() if a.type == ir.AttributeType.GRAPH]
     for value, *results in zip(node.outputs, *branches, strict=False):
         if results and len({(result.dtype, shape_of(result)) for result in results}) == 1:
             value.type, value.shape = results[0].type, results[0].shape
+
+
+def _learn_from_body(model: ir.Model, call: ir.Node) -> None:
+    body = model.functions[call.op_identifier()].graph.clone()
+    for value in all_values(body):
+        value.type = value.shape = None
+    for node in body.all_nodes():
+        node.attributes.update(as_given(dict(node.attributes), call))
+    for formal, given in zip(body.inputs, call.inputs, strict=False):
+        if given is not None:
+            formal.type, formal.shape, formal.const_value = given.type, given.shape, given.const_value
+    walk(model, body, lambda node: False)
+    for value, result in zip(call.outputs, body.outputs, strict=False):
+        value.type, value.shape, value.const_value = result.type, result.shape, result.const_value
 
 
 def _expanded_size(model: ir.Model, graph: ir.Graph, sizes: dict[object, int], depth: int) -> int:

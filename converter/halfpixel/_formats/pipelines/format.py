@@ -78,4 +78,6 @@ def _joint(source: Source, options: Options) -> "Joint":
 
     assert isinstance(source.content, tuple)
     model, pipeline = source.content
+    # The converted model's inputs are the pipeline's.
+    model = replace(model, converted=source.converted and replace(source.converted, inputs=()))
     return Joint.of(model, read_pipeline(pipeline, options), options)

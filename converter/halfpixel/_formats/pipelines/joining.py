@@ -17,7 +17,7 @@ from halfpixel._formats.stand_in import StandInRunner
 from halfpixel._formats.tflite.format import TfliteFormat
 from halfpixel._graph.builder import DEFAULT_OPSET, Builder
 from halfpixel._graph.editing import OldOpsetError, prepend
-from halfpixel._graph.opsets import upgraded
+from halfpixel._graph.upgrading import upgraded
 from halfpixel._report import Report
 from halfpixel._runtime.runner import REFERENCE, Arrays, InnerTensors, Runner, SourceInfo, Stage
 from halfpixel._runtime.tensors import ValueInfo
@@ -67,12 +67,13 @@ class Joint:
             return prepend(into, replaced, write, exact=exact, inline=inline, further_outputs=further)
 
         fed, own = [values[index].name for index in fitted.fed], model.opset_imports.get("", 0)
+        own_notes = behind.notes
         for opset in (each for each in _UPGRADES if each > own):
             with suppress(OldOpsetError):
                 return model, prepended(model).followed_by(behind)
             model = upgraded(model, opset)
             note = f"The pipeline cannot be written at the model's opset {own}, so the model now has {opset}."
-            behind = Report((), notes=(note,))
+            behind = replace(behind, notes=(*own_notes, note))
         return model, prepended(model).followed_by(behind)
 
     def to_tflite(self, exact: bool) -> tuple[bytes, Report]:
@@ -124,6 +125,7 @@ class JoinedRunner(Runner):
             ),
             (*front.notes, *behind.notes),
             can_be_exact=front.can_be_exact and behind.can_be_exact,
+            learns_outputs=behind.learns_outputs,
         )
 
     def run(self, feed: Arrays, variant: str) -> list[np.ndarray]:

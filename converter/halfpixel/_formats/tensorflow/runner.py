@@ -1,7 +1,7 @@
 """Runs a TensorFlow or Keras source, and each of its image ops alone."""
 
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -110,12 +110,7 @@ class TensorFlowRunner(Runner):
         return InnerTensors(self._steps, self._inputs, self._outputs, dict(zip(names, arrays, strict=True)))
 
     def run_op(self, call: LocatedOp, variant: str) -> np.ndarray:
-        with _running() as tf:
-            function = getattr(tf.raw_ops, call.op.op_type)
-            names = list(inspect.signature(function).parameters)
-            operands = dict(zip(names, map(tf.constant, call.operands), strict=False))
-            settings = {key: value for key, value in self._attributes[call.handle].items() if key in names}
-            return np.asarray(function(**operands, **settings).numpy())
+        return run_raw_op(call, self._attributes[call.handle])
 
     @cached_property
     def _steps(self) -> list[FlowStep]:
@@ -182,6 +177,15 @@ def _as_text(strings: np.ndarray) -> np.ndarray:
     if strings.dtype != np.object_:
         return strings
     return np.array([each.decode(errors="replace") for each in strings.flat], object).reshape(strings.shape)
+
+
+def run_raw_op(call: LocatedOp, attributes: Mapping[str, Any]) -> np.ndarray:
+    with _running() as tf:
+        function = getattr(tf.raw_ops, call.op.op_type)
+        names = list(inspect.signature(function).parameters)
+        operands = dict(zip(names, map(tf.constant, call.operands), strict=False))
+        settings = {key: value for key, value in attributes.items() if key in names}
+        return np.asarray(function(**operands, **settings).numpy())
 
 
 @contextmanager

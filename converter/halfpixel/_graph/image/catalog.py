@@ -8,11 +8,12 @@ from functools import partial
 import onnx_ir as ir
 
 from halfpixel._graph.builder import DOMAIN
-from halfpixel._graph.image.functions import byte_passes, crop, resize, snapped_crops
+from halfpixel._graph.image.functions import byte_passes, crop, resize, snapped_crops, volume, warp
 from halfpixel._graph.image.functions.body import Body
 from halfpixel._sampling.crops import BoxCropSpec
 from halfpixel._sampling.resize import AXIS_ATTRIBUTES
 from halfpixel._sampling.spec import Family
+from halfpixel._sampling.warps import WarpMethod
 
 INT, FLOAT, STRING = ir.AttributeType.INT, ir.AttributeType.FLOAT, ir.AttributeType.STRING
 
@@ -65,6 +66,7 @@ _INTEGER |= {"output_zero_point": INT, "output_min": INT, "output_max": INT, "ro
 _PAIRS = ("image", "row_indices", "row_fractions", "column_indices", "column_fractions")
 _TAPS = ("image", "row_indices", "row_weights", "column_indices", "column_weights", "gain")
 _TIES = (*_TAPS[:3], "row_ties", *_TAPS[3:5], "column_ties")
+_VOLUME_TAPS = ("image", "depth_indices", "depth_weights", *_TAPS[1:5])
 _WINDOWS = ("image", "row_windows", "column_windows")
 _BOXES = ("image", "boxes", "box_indices", "crop_size")
 
@@ -84,6 +86,16 @@ def _box_crop(name: str, nearest: bool) -> OwnOp:
     return OwnOp(name, _BOXES, body, _FILL, "float32", Family.BOXES, LayoutRule.FIXED, True, not nearest)
 
 
+def _warp(method: WarpMethod) -> OwnOp:
+    inputs, attributes = ("image", "row_positions", "column_positions"), {"edge": INT, "fill_value": FLOAT}
+    op = OwnOp(f"Warp{method.title()}", inputs, partial(warp.warp, method), _AXES | attributes, "float32")
+    return replace(op, family=Family.WARP, reads_any_type=True, interpolates=method is not WarpMethod.NEAREST)
+
+
+def _volume(op: OwnOp) -> OwnOp:
+    return replace(op, family=Family.VOLUME, reads_any_type=True, interpolates=op.output_dtype is not None)
+
+
 OWN_OPS = {
     op.name: op
     for op in (
@@ -100,6 +112,9 @@ OWN_OPS = {
         _bytes("ResizeMeanRounded", byte_passes.rounded_mean, "area", "gain"),
         OwnOp("ResizeWindowMean", _WINDOWS, resize.window_means, _AXES, layout=LayoutRule.SPATIAL_AXES),
         OwnOp("CastHalfAway", ("values",), resize.cast_half, {}, "float16", layout=LayoutRule.ELEMENTWISE),
+        _volume(OwnOp("ResizeVolume", _VOLUME_TAPS, volume.separable, {}, "float32")),
+        _volume(OwnOp("ResizeVolumeNearest", ("image", *_VOLUME_TAPS[1::2]), volume.nearest)),
+        *map(_warp, WarpMethod),
         _box_crop("CropAndResizeBilinear", nearest=False),
         _box_crop("CropAndResizeNearest", nearest=True),
         OwnOp("CropWindows", ("image", "corners", "size"), crop.windows, family=Family.WINDOWS),

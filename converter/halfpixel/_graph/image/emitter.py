@@ -16,13 +16,15 @@ from halfpixel._sampling.grids import Axis
 from halfpixel._sampling.ops import ImageOp, LocatedOp, locate
 from halfpixel._sampling.resize import ResizeSpec, placed
 from halfpixel._sampling.spec import Family, KernelCall, OpInputs, Role, Spec
+from halfpixel._sampling.volumes import VolumeSpec
 from halfpixel._shapes import Shape
 
 # What an op that "reads any type" reads.
 _KERNEL_TYPES = {"float16", "bfloat16", "float32", "float64", "uint8", "uint16", "uint32"}
 _KERNEL_TYPES |= {"int8", "int16", "int32", "int64"}
-_OPERAND_SHAPES = {Role.SIZE: (2,), Role.SCALE: (2,), Role.TRANSLATION: (2,), Role.OFFSETS: (None, 2)}
-_OPERAND_SHAPES |= {Role.REGION: (4,)}
+_OPERAND_SHAPES = {Role.SCALE: (2,), Role.TRANSLATION: (2,), Role.OFFSETS: (None, 2)}
+_OPERAND_SHAPES |= {Role.REGION: (4,), Role.GRID: (None, None, None, 2)}
+_RESIZES = (Family.RESIZE, Family.VOLUME)
 
 
 class ModelTracer(Tracer, Protocol):
@@ -64,20 +66,24 @@ class Emitter(ABC):
         given = dict(zip(op.spec.roles, operands, strict=False))
         shapes = {role: x.numpy().shape if x.is_known else self.shape(x) for role, x in given.items()}
         values: dict[Role, np.ndarray | None] = {r: x.numpy() for r, x in given.items() if x.is_known}
-        factors: tuple[int | None, int | None] = (None, None)
+        factors: Sequence[int | None] = (None, None)
         if Role.SIZE in given and Role.SIZE not in values:
-            values[Role.SIZE], factors = self.size_facts(given[Role.SIZE], image, op.spec.spatial_axes)
+            values[Role.SIZE], factors = self.size_facts(given[Role.SIZE], image, op.spec.sampled_axes)
         dtype = "string" if op.spec.family == Family.DECODE else image.dtype.name
         located = locate(self.name, op, self.shape(image), dtype, shapes, values)
         if op.spec.family == Family.DECODE:
             return located, OpInputs(image.dtype, given, unknown(np.int32), ())
+        if (grid := values.get(Role.GRID)) is not None:
+            # Our op then holds only the positions that follow from it.
+            located = replace(located, operands=(grid,))
         if op.spec.family == Family.RESIZE:
-            located = replace(located, factors=factors)
-        self.with_shape(image, (None,) * 4)
+            located = replace(located, factors=(factors[0], factors[1]))
+        self.with_shape(image, (None,) * len(located.input_shape or ()))
         given = {role: self._checked(located, role, operand) for role, operand in given.items()}
         # Read before any Cast, so that folding the Cast into our op leaves it unused.
-        size = self.dimensions(self._before_cast(image), op.spec.spatial_axes)
-        axes = tuple(self._axis(located, index, size, given) for index in range(2))
+        sampled = op.spec.sampled_axes
+        size = self.dimensions(self._before_cast(image), (sampled[0], sampled[-1]))
+        axes = tuple(self._axis(located, index, size, given) for index in range(len(sampled)))
         inputs = OpInputs(image.dtype, given, size, axes)
         if isinstance(op.spec, ResizeSpec) and op.spec.on_bytes is not None:
             inputs = replace(inputs, channels=self._channels(located, image))
@@ -92,7 +98,7 @@ class Emitter(ABC):
 
     @abstractmethod
     def dimensions(self, tensor: Array, axes: tuple[int, int]) -> Array:
-        """The int32 lengths of two neighbouring axes."""
+        """The int32 lengths of the axes from the first to the second."""
 
     @abstractmethod
     def producer(self, tensor: Array) -> tuple[Array, Callable[[Array], Array] | None] | None:
@@ -108,27 +114,26 @@ class Emitter(ABC):
     def own_node(self, at: LocatedOp, op: OwnOp, call: KernelCall, image: Array) -> tuple[Array, bool]:
         """One of our ops, and whether the model then needs the native library."""
 
-    def standard_crop(
-        self, at: LocatedOp, spec: Spec, image: Array, inputs: OpInputs
-    ) -> Written | str | None:
+    def standard_op(self, at: LocatedOp, spec: Spec, image: Array, inputs: OpInputs) -> Written | str | None:
+        """As `standard_resize`, for every other kind of op."""
         return spec.why_not_resize
 
     def size_facts(
-        self, size: Array, image: Array, axes: tuple[int, int]
-    ) -> tuple[np.ndarray | None, tuple[int | None, int | None]]:
+        self, size: Array, image: Array, axes: Sequence[int]
+    ) -> tuple[np.ndarray | None, Sequence[int | None]]:
         """Of a run-time size: its known entries, and by which whole factors it exceeds the image's."""
         return None, (None, None)
 
     def _write(self, at: LocatedOp, spec: Spec, image: Array, inputs: OpInputs) -> Written:
         if not isinstance(spec, ResizeSpec):
-            standard = self.standard_crop(at, spec, image, inputs)
+            standard = self.standard_op(at, spec, image, inputs)
         elif spec.on_bytes is not None:
             standard = "no Resize rounds 8-bit values as the source does"
         else:
             standard = self.standard_resize(at, spec, image, inputs)
         if isinstance(standard, Written):
             return standard
-        if isinstance(spec, ResizeSpec) and at.is_huge:
+        if isinstance(spec, ResizeSpec | VolumeSpec) and at.is_huge:
             _check_table_sizes(at, spec, inputs.axes)
         call = spec.kernel_call(inputs)
         op = OWN_OPS[call.op_type]
@@ -140,12 +145,14 @@ class Emitter(ABC):
 
     def _checked(self, at: LocatedOp, role: Role, operand: Array) -> Array:
         require = self.tracer.require
-        if role in _OPERAND_SHAPES and not operand.is_known:
-            operand = self.with_shape(operand, _OPERAND_SHAPES[role])
+        expected = (len(at.sampled_lengths),) if role is Role.SIZE else _OPERAND_SHAPES.get(role)
+        if expected and not operand.is_known:
+            operand = self.with_shape(operand, expected)
         match role:
             # A crop's kernel checks its own size.
-            case Role.SIZE if at.family == Family.RESIZE:
-                if not all(m or factor for m, factor in zip(at.output_sides, at.factors, strict=True)):
+            case Role.SIZE if at.family in _RESIZES:
+                factors = (None, *at.factors)[-len(at.sampled_lengths) :]
+                if not all(m or factor for (_, m), factor in zip(at.sampled_lengths, factors, strict=True)):
                     operand = require(
                         (operand > 0) & (operand <= MAX_DIM), operand, "output sizes must be positive"
                     )
@@ -165,8 +172,9 @@ class Emitter(ABC):
         def entry(pair: Array, stated: int | None = None) -> Array:
             return pair.take(known(index, np.int32)) if stated is None else known(stated, np.int32)
 
-        source = entry(size, at.input_sides[index])
-        target = entry(operands[Role.SIZE], at.output_sides[index]) if Role.SIZE in operands else source
+        n, m = at.sampled_lengths[index]
+        source = entry(size, n)
+        target = entry(operands[Role.SIZE], m) if Role.SIZE in operands else source
         return placed(Axis(source, self.at_run_time(target) if at.is_huge else target), index, operands)
 
     def _channels(self, at: LocatedOp, image: Array) -> Array:
@@ -187,8 +195,8 @@ class Emitter(ABC):
         return image if raw is source else reshape(raw)
 
 
-def _check_table_sizes(at: LocatedOp, spec: ResizeSpec, axes: Sequence[Axis]) -> None:
+def _check_table_sizes(at: LocatedOp, spec: ResizeSpec | VolumeSpec, axes: Sequence[Axis]) -> None:
     """Tables that are left to run time, though their sizes are known, keep to the limit too."""
-    for sampler, axis, target in zip((spec.rows, spec.columns), axes, at.output_sides, strict=True):
+    for sampler, axis, (_, target) in zip(spec.samplers, axes, at.sampled_lengths, strict=True):
         if target and (stated := replace(axis, target=known(target, np.int32))).is_known:
             sampler.check_table_size(stated)

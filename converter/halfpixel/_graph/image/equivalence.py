@@ -7,10 +7,12 @@ import numpy as np
 
 from halfpixel._dialects import onnx
 from halfpixel._dialects.onnx import COORDINATE_MODES, Reading, ResizeAttributes
+from halfpixel._limits import MAX_STORED_TABLE_DIM
 from halfpixel._sampling.distance import error_budget, first_within
 from halfpixel._sampling.grids import Axis
 from halfpixel._sampling.resize import ResizeSpec
 from halfpixel._sampling.samplers import Linear, Nearest, Sampler
+from halfpixel._sampling.volumes import VolumeSpec
 
 # With a power-of-two factor no position is rounded, so one length stands for all.
 _ANY_LENGTH = 5
@@ -40,6 +42,18 @@ def find_resize(
             "at these sizes every Resize takes another pixel somewhere, in onnxruntime or by ONNX's formula"
         )
     return f"the closest Resize can be off by {found:.2g} of the input's range, where {budget:.2g} is allowed"
+
+
+def find_volume_resize(spec: VolumeSpec, axes: Sequence[Axis], dtype: np.dtype) -> ResizeAttributes | str:
+    """One Resize must serve the slices and the depth. onnxruntime's has no filter for three axes."""
+    if any(axis.source.is_known and axis.source.numpy() > MAX_STORED_TABLE_DIM for axis in axes):
+        return "its dimensions are too long to compare tap by tap"
+    across = find_resize(spec.slices, axes[1:], dtype)
+    along = find_resize(replace(spec.slices, rows=spec.depth, columns=spec.depth), [axes[0]] * 2, dtype)
+    if isinstance(across, str) or isinstance(along, str):
+        return across if isinstance(across, str) else along
+    is_plain = across.mode != "cubic" and not across.antialias and across.region is None
+    return across if across == along and is_plain else "no one Resize samples all three axes alike"
 
 
 def _compared_axis(sampler: Sampler, axis: Axis, factor: int | None) -> Axis:

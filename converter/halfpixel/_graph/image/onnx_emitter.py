@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import onnx_ir as ir
 
+from halfpixel._dialects.onnx.warps import find_grid_sample
 from halfpixel._graph.builder import DOMAIN, Builder
 from halfpixel._graph.image.catalog import OwnOp
 from halfpixel._graph.image.emitter import Emitter, Written
-from halfpixel._graph.image.equivalence import find_resize
+from halfpixel._graph.image.equivalence import find_resize, find_volume_resize
 from halfpixel._graph.image.sizes import growth, trace_entries
 from halfpixel._graph.image.standard_resize import can_pick, write_resize
 from halfpixel._graph.tracing import OnnxTracer
@@ -22,6 +24,8 @@ from halfpixel._sampling.resize import ResizeSpec
 from halfpixel._sampling.rounding import Rounding
 from halfpixel._sampling.samplers import Edge, Linear
 from halfpixel._sampling.spec import KernelCall, OpInputs, Role, Spec
+from halfpixel._sampling.volumes import VolumeSpec
+from halfpixel._sampling.warps import WarpSpec
 from halfpixel._shapes import Shape
 
 # From here on a tensor is a feature map, which onnxruntime keeps in a blocked layout around its own Resize.
@@ -49,15 +53,23 @@ def emit_op(builder: Builder, name: str, op: ImageOp[Spec], image: ir.Value, *op
 def emit_resize(
     builder: Builder,
     name: str,
-    ops: Sequence[ImageOp[ResizeSpec]],
+    ops: Sequence[ImageOp[Any]],
     image: ir.Value,
-    axes: tuple[int, int],
+    axes: Sequence[int],
     *operands: Operand,
 ) -> ir.Value:
-    """Resize two axes, in rising order, of a tensor of any rank. `ops` is one, or each with its condition."""
+    """Resize one or two axes, in rising order, of a tensor of any rank, or the three of a volume.
+
+    `ops` is one, or each with its condition. One axis is resized as a single row.
+    """
+    if len(axes) == 3:
+        return emit_op(builder, name, ops[0], image, *operands)
+    if len(axes) == 1:
+        row, size = builder.op("Unsqueeze", image, axes), builder.op("Concat", [1], operands[0], axis=0)
+        return builder.op("Squeeze", emit_resize(builder, name, ops, row, (axes[0], axes[0] + 1), size), axes)
     shape = shape_of(image) or ()
     others = [axis for axis in range(len(shape)) if axis not in axes]
-    channels_last = len(shape) <= 4 and axes == (len(shape) - 3, len(shape) - 2)
+    channels_last = len(shape) <= 4 and tuple(axes) == (len(shape) - 3, len(shape) - 2)
     order = list(range(len(shape))) if channels_last else [*others, *axes]
     planes = moved = builder.transpose(image, order)
     added = list(range(4 - len(shape)))
@@ -145,11 +157,11 @@ class OnnxEmitter(Emitter):
         return self.traced(node.inputs[0]), None if node.op_type == "Cast" else unsqueezed
 
     def size_facts(
-        self, size: Array, image: Array, axes: tuple[int, int]
-    ) -> tuple[np.ndarray | None, tuple[int | None, int | None]]:
-        entries = trace_entries(size.data) or [None, None]
+        self, size: Array, image: Array, axes: Sequence[int]
+    ) -> tuple[np.ndarray | None, Sequence[int | None]]:
+        entries = trace_entries(size.data) or [None] * len(axes)
         lengths = np.array([entry if isinstance(entry, int) else None for entry in entries], object)
-        return lengths, (growth(entries[0], image.data, axes[0]), growth(entries[-1], image.data, axes[1]))
+        return lengths, [growth(entries[0], image.data, axes[0]), growth(entries[-1], image.data, axes[-1])]
 
     def own_node(self, at: LocatedOp, op: OwnOp, call: KernelCall, image: Array) -> tuple[Array, bool]:
         operands = [self.tracer.value(operand) for operand in (image, *call.operands)]
@@ -182,17 +194,48 @@ class OnnxEmitter(Emitter):
         result = spec.from_picked(resized, dtype) if picks else self._stored(spec, resized, dtype, found.mode)
         return Written(result, "Resize", found.stated())
 
-    def standard_crop(
-        self, at: LocatedOp, spec: Spec, image: Array, inputs: OpInputs
-    ) -> Written | str | None:
-        if not isinstance(spec, BoxCropSpec):
-            return spec.why_not_resize
+    def standard_op(self, at: LocatedOp, spec: Spec, image: Array, inputs: OpInputs) -> Written | str | None:
+        if self.exact and isinstance(spec, BoxCropSpec | VolumeSpec | WarpSpec):
+            return "the exact level runs our kernel"
+        match spec:
+            case BoxCropSpec():
+                return self._standard_crop(at, spec, image, inputs)
+            case VolumeSpec():
+                return self._standard_volume(spec, image, inputs)
+            case WarpSpec():
+                return self._standard_warp(at, spec, image, inputs.operands[Role.GRID])
+        return spec.why_not_resize
+
+    def _standard_volume(self, spec: VolumeSpec, image: Array, inputs: OpInputs) -> Written | str:
+        if spec.picks_pixels and not can_pick(image.dtype):
+            return f"onnxruntime has no Resize for {image.dtype.name}"
+        if isinstance(found := find_volume_resize(spec, inputs.axes, image.dtype), str):
+            return found
+        size = [self.tracer.value(axis.target) for axis in inputs.axes]
+        pixels = image if spec.picks_pixels else image.astype(np.float32)
+        resized = self.traced(write_resize(self.builder, pixels.data, size, found, True))
+        result = resized if spec.picks_pixels else spec.slices.from_real(resized, image.dtype)
+        return Written(result, "Resize", found.stated())
+
+    def _standard_warp(self, at: LocatedOp, spec: WarpSpec, image: Array, grid: Array) -> Written | str:
+        opset = self.builder.final_opset or self.builder.opset
+        if isinstance(found := find_grid_sample(spec, opset, at.input_sides), str):
+            return found
+        pixels, places = (self.tracer.value(each.astype(np.float32)) for each in (image, grid))
+
+        def warped(planes: ir.Value) -> ir.Value:
+            return self.builder.op("GridSample", planes, places, **found)
+
+        result = warped(pixels) if spec.channels_first else self.builder.channels_first(pixels, warped)
+        return Written(self.traced(result).astype(image.dtype), "GridSample", found)
+
+    def _standard_crop(
+        self, at: LocatedOp, spec: BoxCropSpec, image: Array, inputs: OpInputs
+    ) -> Written | str:
         boxes, indices, batch = (
             *map(inputs.operands.__getitem__, (Role.BOXES, Role.BOX_INDICES)),
             (at.input_shape or ())[0],
         )
-        if self.exact:
-            return "the exact level runs our kernel"
         if not (boxes.is_known and indices.is_known):
             return "its boxes are not known until the model runs"
         if boxes.numpy().shape != (1, 4) or indices.numpy().shape != (1,):

@@ -79,14 +79,14 @@ def expected_call(at: LocatedOp, table_lengths: Container[int]) -> KernelCall | 
     def length(stated: int | None, is_held: bool = True) -> Array:
         return known(stated, np.int32) if stated and is_held and not at.is_huge else unknown(np.int32)
 
-    sources, scale = [length(n) for n in at.input_sides], unknown(np.float32)
+    sources, scale = [length(n) for n, _ in at.sampled_lengths], unknown(np.float32)
     region = (scale, scale) if Role.REGION in at.op.spec.roles else None
     axes = (
         Axis(n, length(m, m in table_lengths), scale, scale, region)
-        for n, m in zip(sources, at.output_sides, strict=True)
+        for n, (_, m) in zip(sources, at.sampled_lengths, strict=True)
     )
     operands = {role: unknown(np.float32) for role in at.op.spec.roles}
-    operands[Role.SIZE] = stack([length(m) for m in at.output_sides])
+    operands[Role.SIZE] = stack([length(m) for _, m in at.sampled_lengths])
     if at.placement is not None:
         operands[Role.BOXES] = operands[Role.OFFSETS] = known([at.placement], np.float32)
     dtype = np.dtype(object if at.family == Family.DECODE else at.input_dtype)

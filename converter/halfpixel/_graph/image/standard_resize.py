@@ -28,10 +28,10 @@ def write_resize(
     attributes: ResizeAttributes,
     channels_first: bool,
 ) -> ir.Value:
-    """Nearest keeps the image's type; interpolation takes float32. `size` is two integer scalars."""
+    """Nearest keeps the image's type; interpolation takes float32. `size` is integer scalars."""
     dtype = dtype_of(image)
     image = builder.cast(image, kernel_dtype("Resize", dtype))
-    perm: tuple[int, ...] = (0, 1, 2, 3) if channels_first else TO_CHANNELS_FIRST
+    perm: tuple[int, ...] = tuple(range(len(size) + 2)) if channels_first else TO_CHANNELS_FIRST
     # A piece of another graph has no inputs of its own, and may follow any Transpose.
     is_plain = channels_first and builder.inputs and all(x.op_type != "Transpose" for x in builder.nodes)
     if attributes.mode == "cubic" and not is_plain:

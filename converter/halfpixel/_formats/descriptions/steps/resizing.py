@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import onnx_ir as ir
@@ -13,7 +14,7 @@ from halfpixel._formats.descriptions import opencv as opencv_calls
 from halfpixel._formats.descriptions import pillow as pillow_calls
 from halfpixel._formats.descriptions import pytorch as pytorch_calls
 from halfpixel._formats.descriptions.call import CallSite, Step
-from halfpixel._formats.descriptions.layouts import each_image, spatial_axes
+from halfpixel._formats.descriptions.layouts import each_image, required, spatial_axes
 from halfpixel._formats.descriptions.steps.sides import sides_in_graph, sides_of, whole
 from halfpixel._formats.descriptions.steps.values import Pointwise
 from halfpixel._graph.image.onnx_emitter import emit_resize
@@ -93,7 +94,8 @@ class InPyTorch(Resampler):
         return call.ops()
 
     def checked(self, site: CallSite, image: ir.Value, size: Sequence[Array]) -> Sequence[Array]:
-        return pytorch_calls.checked_size(site, image, size, self.antialias)
+        call = pytorch.Interpolate(self.mode, dtype_of(image), antialias=self.antialias)
+        return call.checked_size(size, partial(required, site))
 
     def run(self, pixels: np.ndarray, height: int, width: int) -> np.ndarray:
         call = pytorch_calls.interpolate(

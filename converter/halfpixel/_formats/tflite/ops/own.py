@@ -21,8 +21,13 @@ from halfpixel._sampling.spec import Family, Spec
 from halfpixel._shapes import Shape, shape_text
 from halfpixel.errors import HalfpixelError
 
+# No source of a .tflite file has these.
+_ONNX_ONLY = (Family.VOLUME, Family.WARP)
 
-@converts_custom(*(CODE_PREFIX + op.name for op in OWN_OPS.values() if op.family))
+
+@converts_custom(
+    *(CODE_PREFIX + op.name for op in OWN_OPS.values() if op.family and op.family not in _ONNX_ONLY)
+)
 def image_op(node: TfliteNode) -> None:
     op, options = OWN_OPS[node.operator.kind.removeprefix(CODE_PREFIX)], _read(node)
     node.require(len(node.positions) == len(op.inputs), "it has the wrong number of inputs")

@@ -78,6 +78,8 @@ class TfliteTracer:
                 return self._op("RANGE", [start, first, step], dtype, (None,))
             case "take":
                 return self.gather(operands[0], operands[1], 0)
+            case "component":
+                return self.gather(operands[0], operands[1], rank - 1)
             case "column":
                 return self.value(self.expanded(operands[0], rank))
             case "join":

@@ -1,15 +1,15 @@
-"""torch.nn.functional.interpolate on a rank-4 tensor, as its CPU kernels compute it."""
+"""torch.nn.functional.interpolate in one to three dimensions, as its CPU kernels compute it."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
 import numpy as np
 
-from halfpixel._parameters import Factor
+from halfpixel._parameters import Between, Factor
 from halfpixel._sampling import kernels
-from halfpixel._sampling.arithmetic import Arithmetic, Bilinear, Separable
+from halfpixel._sampling.arithmetic import Bilinear, Separable
 from halfpixel._sampling.arrays import Array, arange, known, stack, where
 from halfpixel._sampling.byte_passes import (
     WEIGHT_BITS,
@@ -44,10 +44,15 @@ from halfpixel._sampling.samplers import (
     mean_taps,
     windows,
 )
+from halfpixel._sampling.volumes import VolumeSpec
 
 FRAMEWORK = "pytorch"
 DTYPES = ("float32", "uint8")
-Mode = Literal["nearest", "nearest-exact", "bilinear", "bicubic", "area", "lanczos"]
+Mode = Literal["nearest", "nearest-exact", "bilinear", "bicubic", "area", "lanczos", "linear", "trilinear"]
+# The modes that exist for one number of dimensions only.
+_DIMENSIONS = {"linear": 1, "bilinear": 2, "bicubic": 2, "lanczos": 2, "trilinear": 3}
+LINEAR_MODES = {1: "linear", 2: "bilinear", 3: "trilinear"}
+UNFIXED_ROUNDINGS = "PyTorch's roundings depend on the processor and on the tensor's memory format"
 _ANTIALIAS_KERNELS = {
     "bilinear": kernels.Triangle(),
     "bicubic": kernels.Cubic(-0.5),
@@ -55,13 +60,15 @@ _ANTIALIAS_KERNELS = {
 }
 # Up to this sum of the output's dimensions, nearest runs in another kernel, which rounds in its own way.
 _SMALL_OUTPUT = 128
+NARROW_FAULT = "PyTorch's antialias gives wrong pixels for an output one pixel wide and several high"
 _AVX2_NOTE = (
     "It follows PyTorch on x86-64 with AVX2. Elsewhere PyTorch blends in floats, within one step of this."
 )
 
 
 OPS = ("interpolate",)
-SETTINGS = {"mode": Mode, "align_corners": bool, "antialias": bool, "scale_factor": tuple[Factor, Factor]}
+SETTINGS = {"mode": Mode, "align_corners": bool, "antialias": bool, "scale_factor": Sequence[Factor]}
+SETTINGS |= {"dimensions": Annotated[int, Between(1, 3)], "channels_last": bool}
 
 
 @dataclass(frozen=True)
@@ -171,48 +178,74 @@ class Interpolate:
     align_corners: bool = False
     antialias: bool = False
     # The scale_factor, where the kernel gets to see it.
-    factors: tuple[float, float] | None = None
+    factors: tuple[float, ...] | None = None
+    # One dimension is described as a single row.
+    dimensions: int = 2
+    # The tensor's memory is channels last, with over three channels.
+    channels_last: bool = False
+
+    @property
+    def rounds_bytes(self) -> bool:
+        return self.dtype == np.uint8 and not self.mode.startswith("nearest")
 
     def fault(self) -> str | None:
         """Why PyTorch refuses these arguments."""
-        if self.mode not in _ANTIALIAS_KERNELS and (self.align_corners or self.antialias):
-            return f"PyTorch takes align_corners and antialias only with {', '.join(_ANTIALIAS_KERNELS)}"
+        if (due := _DIMENSIONS.get(self.mode, self.dimensions)) != self.dimensions:
+            return f"PyTorch takes {self.mode} only for a tensor of rank {due + 2}"
+        if self.mode not in _DIMENSIONS and self.align_corners:
+            return f"PyTorch takes align_corners only with {', '.join(_DIMENSIONS)}"
+        if self.mode not in _ANTIALIAS_KERNELS and self.antialias:
+            return f"PyTorch takes antialias only with {', '.join(_ANTIALIAS_KERNELS)}"
         if self.mode == "lanczos" and (self.align_corners or not self.antialias):
             return "PyTorch takes lanczos only with antialias, and without align_corners"
-        if self.mode == "area" and self.dtype == np.uint8:
-            return "PyTorch has no area for uint8"
+        if self.mode in ("area", "linear", "trilinear") and self.dtype == np.uint8:
+            return f"PyTorch has no {self.mode} for uint8"
         return None
 
-    def ops(self) -> list[ImageOp[ResizeSpec]]:
+    def checked_size(
+        self, size: Sequence[Array], require: Callable[[Array, Array, str], Array]
+    ) -> list[Array]:
+        """`require` takes what must hold, the value to hand on, and the fault."""
+        if not self.antialias or self.dtype == np.uint8:
+            return list(size)
+        height, width = size
+        return [height, require((width > 1) | (height < 2), width, NARROW_FAULT)]
+
+    def ops(self) -> list[ImageOp[Any]]:
         """One op, or one for each range of sizes."""
+        # For a whole factor, the ratio of the lengths is the same number.
+        factors = [None if each.is_integer() else each for each in (1.0, 1.0, 1.0, *(self.factors or ()))]
+        factors = factors[-max(self.dimensions, 2) :]
+        if self.mode.startswith("nearest"):
+            small, large = (
+                self._op([self._nearest(each, is_small) for each in factors])
+                for is_small in (self.dimensions == 2 or self.channels_last, self.channels_last)
+            )
+            return small.split(large, lambda rows, columns: rows.target + columns.target <= _SMALL_OUTPUT)
+        samplers = list(map(self._interpolating, factors))
+        is_float, is_linear = self.dtype != np.uint8, isinstance(samplers[0], Linear)
+        arithmetic = Bilinear.BLEND if is_float and is_linear else Separable(stores_first_pass=not is_float)
+        op = self._op(samplers, arithmetic=arithmetic, rounding=Rounding.ADD_HALF)
+        if is_float:
+            return [replace(op, inexact_because=UNFIXED_ROUNDINGS)]
+        rule = InterpolateBytes(self.mode, self.align_corners, self.antialias, *factors)
+        return [replace(op, spec=replace(op.spec, on_bytes=rule), notes=(_AVX2_NOTE,) * is_linear)]
+
+    def _op(self, samplers: Sequence[Sampler], **rest: Any) -> ImageOp[Any]:
         settings: dict[str, object] = {"mode": self.mode}
+        if self.mode in _DIMENSIONS:
+            settings["align_corners"] = self.align_corners
         if self.mode in _ANTIALIAS_KERNELS:
-            settings |= {"align_corners": self.align_corners, "antialias": self.antialias}
+            settings["antialias"] = self.antialias
         if self.factors:
             settings["scale_factor"] = list(self.factors)
-        # For a whole factor, the ratio of the lengths is the same number.
-        factors = [None if each.is_integer() else each for each in self.factors or (1.0, 1.0)]
-        if not self.mode.startswith("nearest"):
-            rows, columns = map(self._interpolating, factors)
-            is_float = self.dtype != np.uint8
-            blends = is_float and isinstance(rows, Linear)
-            arithmetic: Arithmetic = Bilinear.BLEND if blends else Separable(stores_first_pass=not is_float)
-            spec = ResizeSpec(rows, columns, arithmetic, channels_first=True, rounding=Rounding.ADD_HALF)
-            reason = "PyTorch's roundings depend on the processor and on the tensor's memory format"
-            if is_float:
-                return [ImageOp(FRAMEWORK, "interpolate", settings, spec, inexact_because=reason)]
-            spec = replace(
-                spec, on_bytes=InterpolateBytes(self.mode, self.align_corners, self.antialias, *factors)
-            )
-            notes = (_AVX2_NOTE,) if isinstance(rows, Linear) else ()
-            return [ImageOp(FRAMEWORK, "interpolate", settings, spec, notes=notes)]
-        small, large = (
-            ImageOp(FRAMEWORK, "interpolate", settings, ResizeSpec(rows, columns, channels_first=True))
-            for rows, columns in (
-                [self._nearest(each, is_small) for each in factors] for is_small in (True, False)
-            )
-        )
-        return small.split(large, lambda rows, columns: rows.target + columns.target <= _SMALL_OUTPUT)
+        if self.dimensions != 2:
+            settings["dimensions"] = self.dimensions
+        if self.channels_last and self.mode.startswith("nearest"):
+            settings["channels_last"] = True
+        slices = ResizeSpec(samplers[-2], samplers[-1], channels_first=True, **rest)
+        spec = VolumeSpec(samplers[0], slices) if self.dimensions == 3 else slices
+        return ImageOp(FRAMEWORK, "interpolate", settings, spec)
 
     def _nearest(self, factor: float | None, is_small: bool) -> Sampler:
         if self.mode == "nearest":
@@ -230,11 +263,11 @@ class Interpolate:
             grid: Grid = AntialiasAlignCornersGrid() if self.antialias else RatioGrid(Alignment.CORNERS)
         else:
             # All kernels but one copy an axis that keeps its length.
-            copies = self.antialias or self.mode == "bilinear" or self.dtype == np.uint8
+            copies = self.antialias or self.mode in LINEAR_MODES.values() or self.dtype == np.uint8
             grid = _grid(Alignment.CENTERS, factor, overriding=(1,) if copies else ())
         if self.antialias:
             return Filtered(grid, _ANTIALIAS_KERNELS[self.mode], antialias=True)
-        if self.mode == "bilinear":
+        if self.mode in LINEAR_MODES.values():
             return Linear(grid)
         return Filtered(grid, kernels.Cubic(-0.75), antialias=False, edge=Edge.CLAMP)
 
@@ -247,13 +280,17 @@ def resizes(dtype: np.dtype, factor: float | None = None) -> Iterator[ImageOp[Re
             yield from call.ops()
 
 
-def restore(at: LocatedOp, settings: Mapping[str, Any]) -> list[ImageOp[ResizeSpec]]:
-    flags, factors = (
-        (settings.get(key, False) for key in ("align_corners", "antialias")),
-        settings.get("scale_factor"),
+def restore(at: LocatedOp, settings: Mapping[str, Any]) -> list[ImageOp[Any]]:
+    corners, antialias, last = (
+        settings.get(key, False) for key in ("align_corners", "antialias", "channels_last")
     )
-    ops = Interpolate(settings["mode"], np.dtype(at.input_dtype), next(flags), next(flags), factors).ops()
-    if predates_byte_ops(at.emitted):
+    factors, dimensions = tuple(settings.get("scale_factor", ())), settings.get("dimensions", 2)
+    if len(factors) not in (0, dimensions):
+        raise ValueError
+    ops = Interpolate(
+        settings["mode"], np.dtype(at.input_dtype), corners, antialias, factors or None, dimensions, last
+    ).ops()
+    if dimensions == 2 and predates_byte_ops(at.emitted):
         return [replace(op, spec=replace(op.spec, on_bytes=None), notes=()) for op in ops]
     return ops
 

@@ -25,21 +25,21 @@ class Stepper:
         self._weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
         self._outputs = [value.name for value in model.graph.output]
         self._sessions: dict[bytes, Session] = {}
-        # Only what the outputs need: a dead branch proves nothing.
-        self._nodes: list[tuple[onnx.NodeProto, list[str]]] = []
+        # Only what the outputs need: a dead branch proves nothing. Each has the names that it reads.
+        self.nodes: list[tuple[onnx.NodeProto, list[str]]] = []
         needed = set(self._outputs)
         for node in reversed(model.graph.node):
             if not needed.isdisjoint(node.output):
                 reads = [name for inner in stored_nodes([node]) for name in inner.input if name]
-                self._nodes.append((node, list(dict.fromkeys(reads))))
+                self.nodes.append((node, list(dict.fromkeys(reads))))
                 needed.update(reads)
-        self._nodes.reverse()
+        self.nodes.reverse()
 
     def run(self, feed: Mapping[str, Any], visit: Visitor, until: str | None = None) -> list[np.ndarray]:
         """Visit each value that depends on the feed. The outputs, or nothing if it stops at `until`."""
         values, varying = {**self._weights, **feed}, set(feed)
-        readers = Counter([*self._outputs, *(name for _, reads in self._nodes for name in reads)])
-        for node, reads in self._nodes:
+        readers = Counter([*self._outputs, *(name for _, reads in self.nodes for name in reads)])
+        for node, reads in self.nodes:
             results = self._run_node(node, {name: values[name] for name in reads if name in values})
             for name, array in zip(filter(None, node.output), results, strict=True):
                 values[name] = array

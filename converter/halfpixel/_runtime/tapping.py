@@ -1,4 +1,4 @@
-"""Finds the nodes of an ONNX model that resize, crop or decode, and runs each alone.
+"""Finds the nodes of an ONNX model that are image ops, and runs each alone.
 
 The Transposes, Casts and quantization around such a node move and rescale values, which commutes with
 sampling. So the node is given the source's own tensor, in the layout and type that it was seen to get.
@@ -12,21 +12,38 @@ from typing import Any
 import numpy as np
 import onnx
 import onnx_ir as ir
+from onnx_ir.passes.common import InlinePass
 
 from halfpixel._graph.builder import DOMAIN
 from halfpixel._graph.image.catalog import own_op
-from halfpixel._graph.values import new_constant
+from halfpixel._graph.values import maker, new_constant, nodes_within
+from halfpixel._report import keywords_text
 from halfpixel._runtime.encoded_inputs import IMAGE_DECODER
 from halfpixel._runtime.session import Session, session
 from halfpixel._runtime.tensors import with_sign_of
-from halfpixel._sampling.spec import Family
-from halfpixel._verify.results import NodeSummary
+from halfpixel._sampling.ops import LocatedOp
+from halfpixel._sampling.spec import Family, Role
 from halfpixel.errors import RunError
 
 _STANDARD = ("Resize", "Upsample")
 _COORDINATES = "coordinate_transformation_mode"
 # From channels last. The third hides a cubic Resize from onnxruntime's optimiser.
 _LAYOUTS = ((0, 3, 1, 2), (0, 1, 2, 3), (3, 0, 1, 2))
+_POSITION_ARITHMETIC = ("Abs", "Add", "Cast", "Max", "Min", "Mul", "Sub")
+_VOLUME_LAYOUT = (0, 4, 1, 2, 3)
+_FAMILIES = {"GridSample": Family.WARP, "RoiAlign": Family.REGIONS} | dict.fromkeys(_STANDARD, Family.RESIZE)
+
+
+@dataclass(frozen=True)
+class NodeSummary:
+    """The part of the model that does one image op."""
+
+    name: str
+    op_type: str
+    attributes: dict[str, object]
+
+    def __str__(self) -> str:
+        return f"{self.op_type}({keywords_text(self.attributes)})"
 
 
 @dataclass(eq=False)
@@ -41,14 +58,41 @@ class TappedNode:
     @property
     def image_name(self) -> str:
         """A Loop reads its image from the graph around it."""
-        return next((name for name, value in self.values.items() if value.ndim == 4), next(iter(self.values)))
+        first, images = (
+            next(iter(self.values)),
+            (name for name, value in self.values.items() if value.ndim == 4),
+        )
+        return next(images, first) if self.node.op_type == "Loop" else first
 
     @property
     def image(self) -> np.ndarray:
-        return self.values[self.image_name]
+        """A tensor [N, C, W] counts as one row."""
+        image = self.values[self.image_name]
+        return image[:, :, None] if self.is_line else image
+
+    @property
+    def is_line(self) -> bool:
+        return self.family == Family.RESIZE and self.values[self.image_name].ndim == 3
+
+    def operands(self, roles: Sequence[Role]) -> dict[Role, np.ndarray]:
+        """As far as the node's inputs are those of the source's op."""
+        if self.family == Family.WARP:
+            return dict(zip(roles, (x for x in list(self.values.values())[1:] if x.ndim == 4), strict=False))
+        inputs = () if self.family == Family.RESIZE or self.node.op_type == "Loop" else self.node.inputs[1:]
+        return {role: self.values[str(x.name)] for role, x in zip(roles, inputs, strict=False) if x}
+
+    def layout_of(self, at: LocatedOp) -> tuple[int, ...] | None:
+        """For the node's own op, which says where a standard Resize has its rows."""
+        if self.family != Family.RESIZE or self.is_line or self.node.domain:
+            return self._layouts[0]
+        fitting = (x for x in _LAYOUTS[:2] if (x.index(1), x.index(2)) == at.spatial_axes)
+        return next(fitting, None) if self.image.ndim == 4 else None
+
+    def channels_last(self, layout: Sequence[int]) -> np.ndarray:
+        return self.image.transpose(np.argsort(layout))
 
     def described(self) -> NodeSummary:
-        inner = next((node for node in _within(self.node) if node.op_type in _STANDARD), self.node)
+        inner = next((node for node in nodes_within(self.node) if node.op_type in _STANDARD), self.node)
         attributes = {name: _plain(each.value) for name, each in inner.attributes.items()}
         if self.node.op_type in _STANDARD:
             formals = ("scales",) if len(inner.inputs) == 2 else ("roi", "scales", "sizes")
@@ -61,13 +105,21 @@ class TappedNode:
 
     def layouts(self, shape: Sequence[int]) -> list[tuple[int, ...]]:
         """The ways in which a channels-last tensor of this shape could be the node's input."""
-        stated = self.node.attributes.get_int("height_axis")
-        layouts = _LAYOUTS if self.node.op_type in _STANDARD else _LAYOUTS[1::-1]
         return [
             layout
-            for layout in (layouts if stated is None else [x for x in _LAYOUTS if x.index(1) == stated])
-            if len(shape) == 4 and tuple(shape[axis] for axis in layout) == self.image.shape
+            for layout in self._layouts
+            if len(shape) == len(layout) and tuple(shape[axis] for axis in layout) == self.image.shape
         ]
+
+    @property
+    def _layouts(self) -> Sequence[tuple[int, ...]]:
+        if self.family == Family.VOLUME:
+            return [_VOLUME_LAYOUT]
+        if (stated := self.node.attributes.get_int("height_axis")) is not None:
+            return [layout for layout in _LAYOUTS if layout.index(1) == stated] or _LAYOUTS
+        if self.is_line or self.family in (Family.WARP, Family.REGIONS):
+            return _LAYOUTS[:1]
+        return _LAYOUTS if self.node.op_type in _STANDARD else _LAYOUTS[1::-1]
 
 
 @dataclass
@@ -76,8 +128,8 @@ class Isolated:
 
     site: TappedNode
     layout: tuple[int, ...]
-    # In place of the boxes that the node was seen to get.
-    boxes: np.ndarray | None = None
+    # In place of some values that the node was seen to get, by their names.
+    given: Mapping[str, np.ndarray] = field(default_factory=dict)
     _sessions: dict[np.dtype, Session] = field(default_factory=dict)
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
@@ -91,20 +143,23 @@ class Isolated:
             given = image.astype(np.float32)
         if given.dtype not in self._sessions:
             self._sessions[given.dtype] = self._loaded(given.dtype)
-        result = np.asarray(self._sessions[given.dtype].run(given.transpose(self.layout))[0])
-        result = result.transpose(np.argsort(self.layout)) if result.ndim == 4 else result
+        planes, is_line = given.transpose(self.layout), self.site.is_line
+        result = np.asarray(self._sessions[given.dtype].run(planes[:, :, 0] if is_line else planes)[0])
+        result = result[:, :, None] if is_line else result
+        result = result.transpose(np.argsort(self.layout)) if result.ndim == len(self.layout) else result
         return result.astype(np.float32) - shift if shift else result
 
     def _loaded(self, dtype: np.dtype) -> Session:
         site = self.site
         part = _part(site.model, site.values, site.node.outputs[:1])
-        part.graph.initializers.clear()
         for value in list(part.graph.inputs):
-            array = site.values[str(value.name)]
-            if self.boxes is not None and (array.shape, array.dtype) == (self.boxes.shape, self.boxes.dtype):
-                array = self.boxes
+            part.graph.initializers.pop(str(value.name), None)
+            array = self.given.get(str(value.name), site.values[str(value.name)])
             if value.name == site.image_name:
-                value.type, value.shape = ir.TensorType(ir.DataType.from_numpy(dtype)), ir.Shape([None] * 4)
+                value.type, value.shape = (
+                    ir.TensorType(ir.DataType.from_numpy(dtype)),
+                    ir.Shape([None] * array.ndim),
+                )
             else:
                 value.const_value = ir.tensor(array, name=value.name)
                 part.graph.inputs.remove(value)
@@ -116,7 +171,11 @@ def find_sites(proto: onnx.ModelProto, feed: Mapping[str, Any]) -> list[TappedNo
     """Those whose operands can be computed. A decoder is seen by its result instead."""
     try:
         model = ir.from_proto(proto)
+        if any(function.domain != DOMAIN for function in model.functions.values()):
+            InlinePass(lambda function: function.domain != DOMAIN)(model)
         model.graph.sort()
+        for node in filter(_family, model.graph.all_nodes()):
+            node.name = node.name or node.outputs[0].name
         _lift_bodies(model.graph)
     except (RuntimeError, ValueError):
         # What is wrong with the model shows when it is run whole.
@@ -135,7 +194,12 @@ def find_sites(proto: onnx.ModelProto, feed: Mapping[str, Any]) -> list[TappedNo
             with suppress(RunError):
                 arrays |= _tapped(model, values, feed)
     return [
-        TappedNode(model, node, family, {str(value.name): arrays[value] for value in values})
+        TappedNode(
+            model,
+            node,
+            Family.VOLUME if _is_volume(family, arrays[values[0]]) else family,
+            {str(value.name): arrays[value] for value in values},
+        )
         for node, family, values in wanted
         if values and all(value in arrays for value in values)
     ]
@@ -181,16 +245,24 @@ def _family(node: ir.Node) -> str | None:
         return op.family
     if _is_crop_loop(node):
         return Family.BOXES
-    return Family.RESIZE if node.op_type in _STANDARD else None
+    return _FAMILIES.get(node.op_type)
 
 
-def _within(node: ir.Node) -> Iterable[ir.Node]:
-    """The node, and those of its subgraphs."""
-    return ir.traversal.RecursiveGraphIterator(ir.GraphView([], [], nodes=[node]))
+def _is_volume(family: str, image: np.ndarray) -> bool:
+    return family == Family.RESIZE and image.ndim == 5
 
 
 def _read_values(node: ir.Node) -> list[ir.Value]:
-    return [x for inner in _within(node) for x in inner.inputs if x is not None and x.graph is node.graph]
+    """A warp of ours counts from its grid on, with the nodes that make positions of that."""
+    image, positions = (*node.inputs, None, None)[:2]
+    while (step := maker(positions, *_POSITION_ARITHMETIC)) is not None:
+        positions = step.inputs[0]
+    split = maker(positions, "Gather") if node.domain and _family(node) == Family.WARP else None
+    if image is not None and split is not None and (grid := split.inputs[0]) is not None:
+        return [image, grid]
+    return [
+        x for inner in nodes_within(node) for x in inner.inputs if x is not None and x.graph is node.graph
+    ]
 
 
 def _tapped(

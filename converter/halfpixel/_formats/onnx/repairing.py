@@ -1,0 +1,123 @@
+"""Rewrites the image ops whose pixels are not the ones meant, and leaves the rest as it was."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import onnx_ir as ir
+
+from halfpixel._formats.onnx.assessments import Assessment, assess, choose_like, unjudged_gathers
+from halfpixel._formats.onnx.shapes import as_stated, opset_of
+from halfpixel._formats.onnx.sites import Site
+from halfpixel._graph.builder import Builder
+from halfpixel._graph.editing import guard_resizes, replace_node
+from halfpixel._graph.finish import LIBRARY_METADATA
+from halfpixel._graph.image.record import read_record, write_record
+from halfpixel._graph.opsets import OLDEST_OPSET
+from halfpixel._graph.upgrading import OLDEST_SOURCE_OPSET, raise_to_oldest
+from halfpixel._report import OpReport, Report
+from halfpixel._sampling.ops import LocatedOp
+from halfpixel._sampling.spec import Family
+from halfpixel.errors import UnsupportedError
+
+# In a model that was rewritten: whose pixels its image ops were given.
+LIKE_KEY = "halfpixel.like"
+_LEFT = "It is left as it was."
+_REGIONS_STAY = "It is left as it was: onnxruntime's RoiAlign gives torchvision's bits."
+
+
+@dataclass(frozen=True)
+class Repair:
+    report: Report
+    is_changed: bool
+
+
+def repair(model: ir.Model, like: str | None, exact: bool, inline: bool = False) -> Repair:
+    """In place. With `exact`, every op that has a kernel of ours moves to it."""
+    like, sentence = choose_like(model, like)
+    notes, opset, earlier = [sentence], opset_of(model), read_record(model.metadata_props)
+    with as_stated(model):
+        assessments = assess(model, like)
+        due = [each for each in assessments if each.fault or (exact and _has_kernel(each))]
+        if (due or any(each.products for each in assessments)) and opset < OLDEST_OPSET:
+            _raise_opset(model, assessments)
+            due = list(filter(_has_kernel, assessments))
+            notes.append(
+                f"The repair cannot be written at opset {opset}, so the model now has {OLDEST_OPSET}."
+            )
+        products = {product.node: product for each in assessments for product in each.products}
+        for product in products.values():
+            product.repair(model)
+        # From the end, so that the values which an op reads are still the model's own.
+        written = {each.site.node: _rewritten(model, each, exact, inline) for each in reversed(due)}
+        if written:
+            guard_resizes(model, but={each.site.node for each in assessments})
+    if is_changed := bool(written or products):
+        model.metadata_props[LIKE_KEY] = like
+        model.metadata_props.update(
+            write_record([*earlier, *(x for each in due for x in written[each.site.node])])
+        )
+    reports = [
+        OpReport.of(at, False, str(at.emitted), {}, None, notes=[_LEFT])
+        for at in earlier
+        if "." in str(at.emitted)
+    ]
+    for each in assessments:
+        for report in written.get(each.site.node) or [left_as_it_was(each.site, each.meant, exact)]:
+            reports.append(replace(report, repaired=each.summary, ambiguous=each.doubt))
+    reads_files = LIBRARY_METADATA.items() <= model.metadata_props.items()
+    notes = [*notes * bool(assessments), *unjudged_gathers(model)]
+    return Repair(Report(tuple(reports), reads_files, notes=tuple(notes), like=like), is_changed)
+
+
+def left_as_it_was(site: Site, meant: LocatedOp, exact: bool) -> OpReport:
+    spec = meant.op.spec
+    has_bits = exact and spec is not None and (spec.picks_pixels or meant.family == Family.REGIONS)
+    note = _REGIONS_STAY if exact and meant.family == Family.REGIONS else _LEFT
+    return OpReport.of(
+        replace(meant, handle=None),
+        has_bits,
+        site.node.op_type,
+        {},
+        None,
+        notes=[note],
+    )
+
+
+def _has_kernel(assessment: Assessment) -> bool:
+    """A nearest Resize that halfpixel wrote has the very bits already."""
+    spec = assessment.meant.op.spec
+    is_exact = assessment.is_ours and spec is not None and spec.picks_pixels
+    return assessment.intent is not None and assessment.meant.family != Family.REGIONS and not is_exact
+
+
+def _rewritten(model: ir.Model, assessment: Assessment, exact: bool, inline: bool) -> list[OpReport]:
+    site, intent = assessment.site, assessment.intent
+    assert intent is not None
+
+    def write(builder: Builder, *operands: ir.Value) -> ir.Value:
+        if operands[0].type is None:
+            # Nothing in the file says, and this is what its reading assumed.
+            operands[0].type = ir.TensorType(ir.DataType.FLOAT)
+        return intent.write(builder, site.located.name, *operands)
+
+    return replace_node(model, site.node, write, exact=exact, inline=inline, operands=site.operands)
+
+
+def _raise_opset(model: ir.Model, assessments: Sequence[Assessment]) -> None:
+    remedy = f"Export the model again at opset {OLDEST_OPSET} or later"
+    for each in assessments:
+        if opset_of(model) < OLDEST_SOURCE_OPSET and each.intent:
+            cause = (
+                f"halfpixel repairs from opset {OLDEST_SOURCE_OPSET} on, and the model has {opset_of(model)}"
+            )
+            raise UnsupportedError.at(each.meant.name, cause, remedy)
+        if (
+            each.intent is None
+            and each.site.node.op_type == "Resize"
+            and each.meant.op.settings.get("mode") != "linear"
+        ):
+            cause = (
+                f"another node's repair needs opset {OLDEST_OPSET}, where this one would round in another way"
+            )
+            raise UnsupportedError.at(each.meant.name, cause, remedy)
+    raise_to_oldest(model)

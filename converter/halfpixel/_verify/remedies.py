@@ -1,0 +1,54 @@
+"""The command that gives a right model, where one differs from its source."""
+
+import os
+import shlex
+from contextlib import suppress
+
+from halfpixel._formats.onnx.format import OnnxFormat
+from halfpixel._formats.pytorch.format import PyTorchFormat
+from halfpixel._formats.source import OnlyVerified, Source
+from halfpixel._graph.storage import read_model
+from halfpixel._inspect.api import inspect
+from halfpixel._report import REPAIR
+from halfpixel._verify.results import OpCheck, Verdict, Verification
+from halfpixel.errors import HalfpixelError
+
+
+def remedy(source: Source, model: object, result: Verification) -> str | None:
+    """Repair, if that would rewrite every node that diverges. Otherwise a conversion of the source."""
+    wrong = [op for op in result.ops if op.verdict is Verdict.DIFFER]
+    like = next(
+        (op.source.framework for op in wrong if op.source.framework in ("pytorch", "tensorflow")), None
+    )
+    if like and _would_be_repaired(model, like, wrong):
+        path = os.fspath(model) if isinstance(model, str | os.PathLike) else None
+        return _command(path, "model", like=like)
+    if isinstance(source.format, OnlyVerified) or read_model(model).producer_name == "halfpixel":
+        return None
+    path = None if source.path is None else str(source.path)
+    if isinstance(source.format, OnnxFormat):
+        moved = _command(path, "source", like="onnxruntime", exact=True)
+        return (
+            f"{moved}, before the tool that made this model: other tools leave our ops alone"
+            if wrong
+            else None
+        )
+    if isinstance(source.format, PyTorchFormat) and not path:
+        return "halfpixel.convert(module, shapes=...), or halfpixel.convert(program)"
+    return _command(path, "source") if wrong or isinstance(source.format, PyTorchFormat) else None
+
+
+def _would_be_repaired(model: object, like: str, wrong: list[OpCheck]) -> bool:
+    with suppress(HalfpixelError):
+        ops = inspect(model, like=like).ops
+        repaired = {op.source.name for op in ops if any(warning.kind == REPAIR for warning in op.warnings)}
+        return all(op.node and op.node.name in repaired for op in wrong)
+    return False
+
+
+def _command(path: str | None, variable: str, **options: str | bool) -> str:
+    """For the shell where there is a file, and else for Python."""
+    if path is None:
+        return f"halfpixel.convert({', '.join([variable, *(f'{key}={x!r}' for key, x in options.items())])})"
+    flags = [word for key, x in options.items() for word in (f"--{key}", x) if isinstance(word, str)]
+    return shlex.join(["halfpixel", "convert", path, "-o", "fixed.onnx", *flags])
