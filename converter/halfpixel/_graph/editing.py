@@ -153,7 +153,10 @@ class _Edit:
 
     def _check_versions(self) -> None:
         for domain, version in {**self.piece.opset_imports, "": self.opset}.items():
-            if any(imports.get(domain, version) != version for imports in self.importers):
+            # onnxruntime's optimiser imports every domain that it knows, used or not.
+            graphs = (self.model.graph, *(each.graph for each in self.model.functions.values()))
+            is_used = (not domain or node.domain == domain for graph in graphs for node in graph.all_nodes())
+            if any(imports.get(domain, version) != version for imports in self.importers) and any(is_used):
                 cause = f"it imports {domain or 'ai.onnx'} at another version than {version}"
                 raise self.refusal(cause, "Give the model and its functions that version")
         if self.opset < self.builder.opset and (lack := lower(self.piece, self.opset)):

@@ -245,7 +245,8 @@ def _family(node: ir.Node) -> str | None:
         return op.family
     if _is_crop_loop(node):
         return Family.BOXES
-    return _FAMILIES.get(node.op_type)
+    # onnxruntime's optimiser leaves an Upsample of its own, in a blocked layout.
+    return None if node.domain == "com.microsoft.nchwc" else _FAMILIES.get(node.op_type)
 
 
 def _is_volume(family: str, image: np.ndarray) -> bool:

@@ -237,3 +237,35 @@ def test_what_the_exporter_returns_is_a_model():
     program = torch.onnx.export(module, (torch.from_numpy(IMAGE),), dynamo=True, verbose=False)
     assert not halfpixel.verify(module, program) and halfpixel.verify(module, halfpixel.convert(program))
     assert halfpixel.inspect(program.model_proto.SerializeToString()).needs_repair
+
+
+def test_an_input_that_is_returned_keeps_its_name_and_its_check():
+    module = module_of(lambda x: interpolate(x, (32, 32)) if x.shape[2] % 2 else x)
+    result = halfpixel.convert(module, shapes={"x": [1, 3, None, None]})
+    assert [x.name for x in (*result.model.graph.input, *result.model.graph.output)] == ["inputs_0", "output"]
+    assert_same_bits(run(result, IMAGE), IMAGE)
+    with pytest.raises(RunError, match="converted for sizes where"):
+        run(result, IMAGE[:, :, 1:])
+
+
+def test_branches_that_are_the_same_program_need_no_check():
+    module = module_of(lambda x: interpolate(x, (44, 44) if x.shape[3] > x.shape[2] else [44, 44]))
+    result = halfpixel.convert(module, shapes={"x": [1, 3, None, None]})
+    assert not result.report.notes
+    for image in (IMAGE, IMAGE[..., :26], IMAGE[..., :7]):
+        assert_same_bits(run(result, image), in_pytorch(module, image.copy()))
+
+
+def test_a_traced_module_is_a_judge_and_no_source():
+    module = torch.nn.Upsample(size=(44, 44)).eval()
+    traced, shapes = torch.jit.trace(module, torch.from_numpy(IMAGE)), {"input": IMAGE.shape}
+    with pytest.raises(UnsupportedError, match="TorchScript"):
+        halfpixel.convert(traced, shapes=shapes)
+    assert halfpixel.verify(traced, halfpixel.convert(module, shapes=shapes))
+
+
+def test_a_program_with_bounded_sizes_is_verified():
+    bounded = ({2: torch.export.Dim("height", min=16, max=32)},)
+    module = torch.nn.Upsample(size=(44, 44)).eval()
+    program = torch.export.export(module, (torch.from_numpy(IMAGE),), dynamic_shapes=bounded)
+    assert halfpixel.verify(program, halfpixel.convert(program))

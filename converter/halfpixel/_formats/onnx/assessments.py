@@ -7,19 +7,21 @@ import onnx_ir as ir
 
 from halfpixel._dialects.onnx import DTYPES, Reading
 from halfpixel._dialects.onnx.nodes import ResizeNode
+from halfpixel._formats.onnx.float_sizes import Float32Size, float32_sizes, size_arithmetic
 from halfpixel._formats.onnx.hazards import failure_of
 from halfpixel._formats.onnx.intents import pytorch, tensorflow
 from halfpixel._formats.onnx.intents.intent import Intent, OpIntent, Readings
 from halfpixel._formats.onnx.intents.resizing import own_intent
-from halfpixel._formats.onnx.scales import FX_NODE, Float32Product, float32_products, fx_call
+from halfpixel._formats.onnx.scales import FX_NODE, fx_call
 from halfpixel._formats.onnx.sites import Site, visit_sites
 from halfpixel._formats.options import LIKES
 from halfpixel._graph.image.record import read_record
 from halfpixel._graph.layout.transposes import perm_of
-from halfpixel._graph.values import constant_of, shape_of
+from halfpixel._graph.values import shape_of
 from halfpixel._report import AMBIGUOUS, REPAIR, Hazard, keywords_text
 from halfpixel._sampling.ops import LocatedOp
 from halfpixel._sampling.spec import Family
+from halfpixel._shapes import shapes_agree
 from halfpixel._spelling import first_few
 
 AS_IT_RUNS = "onnxruntime"
@@ -28,6 +30,10 @@ _PRODUCERS = {"pytorch": "pytorch", "torch": "pytorch", "tf2onnx": "tensorflow",
 _GRAPHS = dict.fromkeys(("main_graph", "torch_jit", "torch-jit-export"), "pytorch") | {
     "tf2onnx": "tensorflow"
 }
+_FOLDED_LENGTH = (
+    "The repair changes a fixed length, and the exporter may have folded the old one into later constants. "
+    "Verify the result against its module, or convert the module itself."
+)
 
 
 @dataclass(frozen=True)
@@ -39,14 +45,19 @@ class Assessment:
     fault: str | None = None
     # Names the possible readings, or says that there is none.
     doubt: str | None = None
-    products: Sequence[Float32Product] = ()
+    sizes: Sequence[Float32Size] = ()
     # Whether halfpixel wrote the node.
     is_ours: bool = False
 
     @property
+    def changes_lengths(self) -> bool:
+        """Fixed ones."""
+        return bool(self.fault) and not shapes_agree(self.meant.output_shape, self.site.located.output_shape)
+
+    @property
     def summary(self) -> str | None:
         """All that `convert` would repair."""
-        faults = (self.fault, *(product.fault() for product in self.products[:1]))
+        faults = (self.fault, *(size.fault for size in self.sizes[:1]))
         return "; and ".join(filter(None, faults)) or None
 
     @property
@@ -126,7 +137,9 @@ def assess(model: ir.Model, like: str) -> list[Assessment]:
 
 def _judged(site: Site, like: str) -> Assessment:
     if site.located.op.spec is None:
-        return Assessment(site, None, site.located)
+        return Assessment(
+            site, None, site.located, None, pytorch.volume_doubt(site) if like == "pytorch" else None
+        )
     found = _READERS[like](site)
     unread = f"It is not held against {LIKES[like]}: the file shows no call of which this node is the export."
     doubt = found.doubt or (None if found.intents or like == AS_IT_RUNS else unread)
@@ -136,10 +149,13 @@ def _judged(site: Site, like: str) -> Assessment:
     faults = [(intent, intent.fault(site)) for intent in intents]
     intent, fault = next((pair for pair in faults if pair[1] is None), faults[0])
     is_resize = isinstance(site.located.handle, ResizeNode)
-    products = list(float32_products(site.operands[1])) if is_resize and like == "pytorch" else []
+    sizes = float32_sizes(size_arithmetic(site.operands[1]) if is_resize and like == "pytorch" else ())
     fault = fault or (failure_of(site.located, site.node) if is_resize else None)
-    wrong = [product for product in products if constant_of(product.length) is None and product.fault()]
-    return Assessment(site, intent, intent.located(site), fault, doubt, wrong)
+    assessment = Assessment(site, intent, intent.located(site), fault, doubt, [x for x in sizes if x.fault])
+    is_folded = like == "pytorch" and not fx_call(site.node) and site.node.successors()
+    if is_folded and assessment.changes_lengths:
+        return replace(assessment, doubt=" ".join(filter(None, (doubt, _FOLDED_LENGTH))))
+    return assessment
 
 
 def _own_readings(site: Site, reading: Reading) -> Readings:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import onnx_ir as ir
 
 from halfpixel._formats.onnx.assessments import Assessment, assess, choose_like, unjudged_gathers
-from halfpixel._formats.onnx.shapes import as_stated, opset_of
+from halfpixel._formats.onnx.float_sizes import repair_sizes
+from halfpixel._formats.onnx.shapes import as_stated, first_misfit, opset_of
 from halfpixel._formats.onnx.sites import Site
 from halfpixel._graph.builder import Builder
 from halfpixel._graph.editing import guard_resizes, replace_node
@@ -37,21 +38,21 @@ def repair(model: ir.Model, like: str | None, exact: bool, inline: bool = False)
     notes, opset, earlier = [sentence], opset_of(model), read_record(model.metadata_props)
     with as_stated(model):
         assessments = assess(model, like)
+        for changed in (each for each in assessments if each.changes_lengths):
+            _check_what_follows(model, changed)
         due = [each for each in assessments if each.fault or (exact and _has_kernel(each))]
-        if (due or any(each.products for each in assessments)) and opset < OLDEST_OPSET:
+        if (due or any(each.sizes for each in assessments)) and opset < OLDEST_OPSET:
             _raise_opset(model, assessments)
             due = list(filter(_has_kernel, assessments))
             notes.append(
                 f"The repair cannot be written at opset {opset}, so the model now has {OLDEST_OPSET}."
             )
-        products = {product.node: product for each in assessments for product in each.products}
-        for product in products.values():
-            product.repair(model)
+        repair_sizes(model, sizes := [size for each in assessments for size in each.sizes])
         # From the end, so that the values which an op reads are still the model's own.
         written = {each.site.node: _rewritten(model, each, exact, inline) for each in reversed(due)}
         if written:
             guard_resizes(model, but={each.site.node for each in assessments})
-    if is_changed := bool(written or products):
+    if is_changed := bool(written or sizes):
         model.metadata_props[LIKE_KEY] = like
         model.metadata_props.update(
             write_record([*earlier, *(x for each in due for x in written[each.site.node])])
@@ -101,6 +102,13 @@ def _rewritten(model: ir.Model, assessment: Assessment, exact: bool, inline: boo
         return intent.write(builder, site.located.name, *operands)
 
     return replace_node(model, site.node, write, exact=exact, inline=inline, operands=site.operands)
+
+
+def _check_what_follows(model: ir.Model, changed: Assessment) -> None:
+    if misfit := first_misfit(model, changed.site.node):
+        cause = f"{changed.fault}, but the later node {misfit.name!r} was exported for the wrong length"
+        remedy = "Convert the source itself, or export it with dynamic sizes"
+        raise UnsupportedError.at(changed.meant.name, cause, remedy)
 
 
 def _raise_opset(model: ir.Model, assessments: Sequence[Assessment]) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+import numpy as np
 import onnx
 import onnx_ir as ir
 from onnx_ir.passes.common import InlinePass
@@ -10,6 +11,7 @@ from onnx_ir.passes.common import InlinePass
 from halfpixel._formats.options import Options
 from halfpixel._formats.source import Source
 from halfpixel._graph.builder import DOMAIN
+from halfpixel._graph.image.sizes import trace_entries
 from halfpixel._graph.inference import folded_outputs, infer_outputs
 from halfpixel._graph.naming import all_values
 from halfpixel._graph.opsets import as_given
@@ -105,6 +107,7 @@ def learn_results(model: ir.Model, node: ir.Node) -> None:
     elif not node.domain and not any(a.type == ir.AttributeType.GRAPH for a in node.attributes.values()):
         try:
             infer_outputs(node, opset)
+            _mend_inference(node)
             for value, array in zip(node.outputs, folded_outputs(node, opset) or (), strict=False):
                 value.const_value = ir.Tensor(array, name=value.name)
         except Exception:
@@ -117,11 +120,52 @@ def learn_results(model: ir.Model, node: ir.Node) -> None:
         value.shape = completed(value.shape, shape)
 
 
+def first_misfit(model: ir.Model, start: ir.Node) -> ir.Node | None:
+    """After a walk, the first node that depends on `start` and cannot take the shapes of its inputs."""
+    reached = {start}
+    for node in model.graph.all_nodes():
+        inputs = [value for value in node.inputs if value is not None]
+        if reached.isdisjoint(value.producer() for value in inputs):
+            continue
+        reached.add(node)
+        if node.domain or node.op_type in IMAGE_OPS or any(None in (x.type, x.shape) for x in inputs):
+            continue
+        if node.op_type == "Reshape":
+            before, after = (shape_of(value) or (None,) for value in (inputs[0], node.outputs[0]))
+            if None not in (*before, *after) and np.prod(np.array(before)) != np.prod(np.array(after)):
+                return node
+        if not any(each.type == ir.AttributeType.GRAPH for each in node.attributes.values()):
+            try:
+                infer_outputs(node, opset_of(model))
+            except onnx.shape_inference.InferenceError:
+                return node
+            learn_results(model, node)
+    return None
+
+
 def completed(shape: ir.Shape | None, other: ir.Shape | None) -> ir.Shape | None:
     """`shape`, with its dynamic dimensions taken from `other`."""
     if shape is None or other is None or len(shape) != len(other):
         return other if shape is None else shape
     return ir.Shape([a if isinstance(a, int) else b for a, b in zip(shape, other, strict=True)])
+
+
+def _mend_inference(node: ir.Node) -> None:
+    """Where onnx's own knows too little, or is not what onnxruntime and PyTorch do."""
+    if node.op_type == "Reshape" and (entries := trace_entries(node.inputs[1])):
+        given = ir.Shape([x if isinstance(x, int) and x > 0 else None for x in entries])
+        node.outputs[0].shape = completed(node.outputs[0].shape, given)
+    elif node.op_type.endswith("Pool") and node.attributes.get_int("ceil_mode"):
+        # A last window that starts in the padding is dropped.
+        sides, shape = (shape_of(node.inputs[0]) or ())[2:], list(shape_of(node.outputs[0]) or ())  # type: ignore[arg-type]
+        strides, pads = (
+            node.attributes.get_ints(key, [x] * len(sides)) for key, x in (("strides", 1), ("pads", 0))
+        )
+        for axis, (side, stride, pad) in enumerate(zip(sides, strides, pads, strict=False), 2):
+            if side and (length := shape[axis]) and (length - 1) * stride >= side + pad:
+                shape[axis] = length - 1
+        for value in node.outputs if shape else ():
+            value.shape = completed(ir.Shape(shape), value.shape)
 
 
 def _likely_type(node: ir.Node) -> ir.TypeProtocol | None:

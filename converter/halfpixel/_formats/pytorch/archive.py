@@ -13,6 +13,7 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
+from halfpixel._formats.pytorch.branches import frozen_size_error
 from halfpixel._formats.pytorch.environment import failing_as, require
 from halfpixel._limits import MAX_FILE_BYTES, check_limit
 from halfpixel._spelling import shown
@@ -36,6 +37,7 @@ _FUNCTIONS = re.compile(
     r"|(Ceil|Floor|Trunc|Round)ToInt|(Trunc)?ToFloat|RoundDecimal|PowByNatural|FloatPow|Identity|Piecewise"
     r"|ExprCondPair|OpaqueUnaryFn_sqrt|true|false|(int_)?oo"
 )
+_FROZEN_NUMBER = re.compile(r"(?:\d\.\d| / |float\().{0,500} == (?![01]$)[\d.e-]+$")
 _CONTAINERS = ("builtins.tuple", "builtins.list")
 _REMEDY = "If you trust the file, load it with torch.export.load, and pass the result to halfpixel.convert"
 
@@ -106,6 +108,8 @@ def _checked(value: Any, key: str = "") -> Any:
         case "metadata" | "treespec_namedtuple_fields", _:
             return {}
         case "guards_code", _:
+            for guard in filter(_FROZEN_NUMBER.search, value):
+                raise frozen_size_error(guard)
             return []
         case "device" | "as_device", dict():
             return {"type": "cpu", "index": None}

@@ -16,7 +16,8 @@ from halfpixel._graph.builder import Builder
 from halfpixel._graph.editing import replace_node
 from halfpixel._graph.tracing import OnnxTracer
 from halfpixel._sampling.arrays import Array, known
-from halfpixel._spelling import first_few
+from halfpixel._spelling import first_few, shown
+from halfpixel.errors import UnsupportedError
 
 _LISTED = 3
 # By SymPy's and PyTorch's class names. Sizes are whole float64s, and none is negative.
@@ -58,13 +59,28 @@ class Branches:
         }
         homes = tuple(str(Path(file).parent) + os.sep for file in (require().__file__, __file__))
         guards = next(iter(tensors.values())).fake_mode.shape_env.guards if symbols else ()
-        own = (x for x in guards if not getattr(x.sloc.framework_loc, "filename", homes[0]).startswith(homes))
+
+        def is_own(guard: Any) -> bool:
+            place = guard.sloc.framework_loc
+            # Tracing takes over Python's own min and max.
+            is_builtin = getattr(place, "name", "") == "_tensor_min_max"
+            return (
+                is_builtin
+                or _is_frozen(guard.expr)
+                or not getattr(place, "filename", homes[0]).startswith(homes)
+            )
+
+        own = filter(is_own, guards)
         return cls(tuple(dict.fromkeys(x.expr for x in own if x.expr.free_symbols)), symbols)
 
     @property
     def checked(self) -> list[Any]:
         """A `!=` stays unchecked: the other branch is most often a shortcut for one size."""
         return [condition for condition in self.conditions if self._is_written(condition)]
+
+    def check_nothing_frozen(self) -> None:
+        for frozen in filter(_is_frozen, self.conditions):
+            raise frozen_size_error(self._text(frozen))
 
     def notes(self) -> list[str]:
         others = [each for each in self.conditions if each not in self.checked]
@@ -105,6 +121,22 @@ class Branches:
     def _text(self, condition: Any) -> str:
         named = {x: type(x)(f"{name}.shape[{axis}]") for x, (name, axis) in self.symbols.items()}
         return str(condition.xreplace(named))
+
+
+def frozen_size_error(condition: str) -> UnsupportedError:
+    return UnsupportedError(
+        f"tracing has frozen a number that is computed from dynamic sizes, as {shown(condition)}. Give "
+        "interpolate a size and not such a scale_factor, round with math.floor and not int, or fix the sizes."
+    )
+
+
+def _is_frozen(condition: Any) -> bool:
+    """Whether float arithmetic on sizes was turned into the example's own number."""
+    kinds = {type(part).__name__ for part in condition.atoms(require("sympy").Function)}
+    is_pinned = type(condition).__name__ == "Equality" and any(
+        x.is_Number and x not in (0, 1) for x in condition.args
+    )
+    return is_pinned and not kinds.isdisjoint(("IntTrueDiv", "FloatTrueDiv", "ToFloat"))
 
 
 def _evaluated(term: Any, sizes: Mapping[Any, Array]) -> Array:

@@ -12,10 +12,10 @@ from halfpixel._dialects.pytorch import aten
 from halfpixel._dialects.pytorch.aten import AtenCall
 from halfpixel._formats.callables import named_results
 from halfpixel._formats.onnx.assessments import assess
+from halfpixel._formats.onnx.float_sizes import float32_sizes, repair_sizes
 from halfpixel._formats.onnx.intents.pytorch import interpolation
 from halfpixel._formats.onnx.intents.resizing import LengthRule, sized_rules
 from halfpixel._formats.onnx.repairing import left_as_it_was
-from halfpixel._formats.onnx.scales import float32_products
 from halfpixel._formats.onnx.shapes import as_stated, fix_input_shapes
 from halfpixel._formats.pytorch.affine_grid import AFFINE_GRID, dynamic_op, write_affine_grid
 from halfpixel._formats.pytorch.environment import failing_as, require
@@ -40,24 +40,25 @@ def export(given: Program, exact: bool, inline: bool) -> tuple[ir.Model, Report]
             dynamo=True,
             opset_version=FIRST_OPSET_WITH_VOLUMES if _warps_volumes(program) else DEFAULT_OPSET,
             custom_translation_table=translations.table(),
-            output_names=_output_names(program),
             # Its rewrites take x * 1.000005 and x + 5e-9 for x.
             optimize=False,
             verbose=False,
         )
         model: ir.Model = exported.model
-        calls = translations.marked(model)
+        calls, outputs = translations.marked(model), _output_names(program)
         for value in model.graph.inputs:
             # A length that tracing has fixed is still written as a name.
             value.shape = value.shape and ir.Shape(
                 [int(str(x)) if str(x).isdecimal() else x for x in value.shape]
             )
-        fix_input_shapes(model, given.options)
-        _tidy(model)
+        _tidy(model, outputs)
+        repair_sizes(model, [size for size in float32_sizes(model.graph.all_nodes()) if size.fault])
+        if given.options.shapes:
+            # Only now, or the sizes would have been folded in float32.
+            fix_input_shapes(model, given.options)
+            _tidy(model, outputs)
     reports, traced = [], _traced_inputs(exported.exported_program)
     for node in [each for each in model.graph.all_nodes() if each in calls]:
-        for product in [each for each in float32_products(node.inputs[-1]) if each.fault()]:
-            product.repair(model)
         name = str(node.name).removeprefix("node_")
         marker = _Marker(
             name, calls[node], (*node.inputs, None)[:2], name in traced and is_channels_last(traced[name])
@@ -86,7 +87,7 @@ class _Translations:
         ops = require().ops.aten
         names = (*aten.RESIZES, *aten.WARPS, "grid_sampler_3d", AFFINE_GRID)
         packets = {name: getattr(ops, name) for name in names if hasattr(ops, name)}
-        return {dynamic_op(): self._translation(AFFINE_GRID)} | {
+        return {dynamic_op(): self._translation(AFFINE_GRID), round: _python_round} | {
             getattr(packet, overload): self._translation(name)
             for name, packet in packets.items()
             for overload in ("default", "vec")
@@ -185,15 +186,28 @@ class _Marker:
         return interpolation(call, places, rules).write(builder, self.name, image, size)
 
 
-def _tidy(model: ir.Model) -> None:
+def _python_round(size: Any, digits: int | None = None) -> Any:
+    """The exporter lacks it, and many modules compute a size with it."""
+    if digits is not None:
+        raise NotImplementedError("it has no round of a size to some digits")
+    op = require("onnxscript").opset18
+    return op.Cast(op.Round(op.Cast(size, to=ir.DataType.FLOAT)), to=ir.DataType.INT64)
+
+
+def _tidy(model: ir.Model, outputs: Sequence[str]) -> None:
+    names = [value.name for value in model.graph.inputs]
     require("onnxscript.optimizer").fold_constants(model, onnx_shape_inference=True)
     for each in (
         passes.RemoveUnusedNodesPass(),
         passes.LiftConstantsToInitializersPass(lift_all_constants=True, size_limit=0),
         passes.DeduplicateInitializersPass(),
-        passes.NameFixPass(),
+        passes.OutputFixPass(),
     ):
         each(model)
+    # Only now, since an input that is returned as it is was one value with its output.
+    for value, name in zip((*model.graph.inputs, *model.graph.outputs), (*names, *outputs), strict=False):
+        value.name = name
+    passes.NameFixPass()(model)
     # The rest is the user's source code, with its paths.
     for node in model.graph.all_nodes():
         node.metadata_props.pop("pkg.torch.onnx.stack_trace", None)
@@ -221,11 +235,11 @@ def _warps_volumes(program: Any) -> bool:
     return any("grid_sampler" in str(node.target) and node.meta["val"].ndim == 5 for node in _nodes(program))
 
 
-def _output_names(program: Any) -> list[str] | None:
+def _output_names(program: Any) -> list[str]:
     """The exporter's own are those of the last ops."""
     outputs, torch = program.graph_signature.user_outputs, require()
     tree = program.call_spec.out_spec.unflatten(
         [torch.zeros(()) if isinstance(x, str) else None for x in outputs]
     )
     names = list(named_results(tree))
-    return None if not set(names).isdisjoint(program.graph_signature.user_inputs) else names
+    return names if set(names).isdisjoint(program.graph_signature.user_inputs) else []

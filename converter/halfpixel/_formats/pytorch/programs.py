@@ -3,7 +3,8 @@
 import inspect
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 from halfpixel._formats.options import ONLY_INPUT, Options
@@ -16,8 +17,8 @@ from halfpixel._shapes import Shape
 from halfpixel.errors import InvalidInputError, UnsupportedError
 
 # What a dynamic height, width and depth are traced at: awkward sizes, so that a module takes its general
-# branches, and then sizes that every usual stride and patch divides.
-_EXAMPLE_SIDES = ((490, 630, 70), (448, 896, 64), (448, 448, 448), (96, 96, 96))
+# branches, then sizes that every usual stride and patch divides, and last an upright image.
+_EXAMPLE_SIDES = ((490, 630, 70), (448, 896, 64), (448, 448, 448), (96, 96, 96), (630, 490, 70))
 _EXAMPLE_BATCH, _EXAMPLE_CHANNELS = 2, 3
 _EXPORT_YOURSELF = "Check the shapes, or export it with torch.export.export and convert the result."
 
@@ -41,7 +42,9 @@ def program_of(source: Source, options: Options) -> Program:
     torch, given = require(), loaded(source)
     if isinstance(given, torch.export.ExportedProgram):
         return Program(given, options, Branches.of(input_values(given)))
-    shapes, failures, programs = named_shapes(given, options), [], []
+    if isinstance(given, torch.jit.ScriptModule):
+        raise UnsupportedError("torch.export takes no TorchScript. Pass the module that it was made from.")
+    shapes, failures, programs = named_shapes(given, options), [], list[Program]()
     notes = ("The module was in training mode, and was converted as in eval mode.",) * given.training
     tried = dict.fromkeys(
         tuple(_example_shape(x, sides) for x in shapes.values()) for sides in _EXAMPLE_SIDES
@@ -54,10 +57,12 @@ def program_of(source: Source, options: Options) -> Program:
             ):
                 exported = _exported(given, shapes, examples)
             _check_dynamic(exported, shapes)
+            branches = Branches.of(input_values(exported))
+            branches.check_nothing_frozen()
         except UnsupportedError as error:
             failures.append(error)
             continue
-        programs.append(Program(exported, Options(), Branches.of(input_values(exported)), notes))
+        programs.append(reduce(_joined, programs, Program(exported, Options(), branches, notes)))
         if not programs[-1].branches.checked:
             break
     if not programs:
@@ -65,7 +70,25 @@ def program_of(source: Source, options: Options) -> Program:
     return min(programs, key=lambda program: len(program.branches.checked))
 
 
+def _joined(program: Program, other: Program) -> Program:
+    """A condition does not matter if the other branch is the same program, as in torchvision's resize."""
+    ours, theirs = ({x.canonical for x in each.branches.conditions} for each in (program, other))
+    apart, (one, two) = list(ours - theirs), (program.exported, other.exported)
+    if (
+        len(apart) != 1
+        or theirs - ours != {(~apart[0]).canonical}
+        or one.graph_module.code != two.graph_module.code
+    ):
+        return program
+    if not all(x.equal(two.constants[name]) for name, x in one.constants.items()):
+        return program
+    kept = tuple(x for x in program.branches.conditions if x.canonical in theirs)
+    return replace(program, branches=replace(program.branches, conditions=kept))
+
+
 def parameter_names(module: Any) -> list[str]:
+    if isinstance(module, require().jit.ScriptModule):
+        return [each.name for each in module.forward.schema.arguments[1:]]
     parameters = inspect.signature(module.forward).parameters.values()
     return [each.name for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
 

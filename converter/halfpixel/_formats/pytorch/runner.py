@@ -7,6 +7,7 @@ import numpy as np
 from halfpixel._formats.callables import CallableRunner
 from halfpixel._formats.options import Options
 from halfpixel._formats.pytorch import programs
+from halfpixel._formats.pytorch.branches import Branches
 from halfpixel._formats.pytorch.environment import failing_as, require
 from halfpixel._formats.pytorch.live import pytorch_name
 from halfpixel._formats.source import Source
@@ -41,8 +42,11 @@ def _program_runner(program: Any, options: Options) -> Runner:
     values = programs.input_values(program)
     tensors = {name: value for name, value in values.items() if hasattr(value, "shape")}
     shapes = options.input_shapes({name: as_shape(value.shape) for name, value in tensors.items()})
+    has_branches = bool(Branches.of(values).checked)
     with failing_as(RunError, "PyTorch cannot run the program"):
-        module = program.module()
+        module = program.module(check_guards=has_branches)
+    # The converted model keeps no bounds on its sizes, and the inputs that are made up do not either.
+    module.validate_inputs = has_branches
 
     def run(*given: Any) -> Any:
         flat = values | dict(zip(tensors, given, strict=True))

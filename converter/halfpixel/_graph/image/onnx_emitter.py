@@ -25,12 +25,14 @@ from halfpixel._sampling.rounding import Rounding
 from halfpixel._sampling.samplers import Edge, Linear
 from halfpixel._sampling.spec import KernelCall, OpInputs, Role, Spec
 from halfpixel._sampling.volumes import VolumeSpec
-from halfpixel._sampling.warps import WarpSpec
+from halfpixel._sampling.warps import WarpEdge, WarpSpec
 from halfpixel._shapes import Shape
 
 # From here on a tensor is a feature map, which onnxruntime keeps in a blocked layout around its own Resize.
 _FEATURE_MAP_CHANNELS = 16
 _ANTIALIAS_OPSET = 18
+# In a grid, where the image spans -1 to 1.
+_FAR_OUTSIDE = 256
 _CHOSEN_NOTE = "The library picks its rule by the sizes, so the model holds each, under an If."
 
 # The key under which a node of ours carries the source's op, until the model is finished.
@@ -221,6 +223,9 @@ class OnnxEmitter(Emitter):
         opset = self.builder.final_opset or self.builder.opset
         if isinstance(found := find_grid_sample(spec, opset, at.input_sides), str):
             return found
+        if spec.edge is WarpEdge.CLAMP:
+            # From 2**24 pixels on, onnxruntime's weights are all 0.
+            grid = grid.astype(np.float32).clip(-_FAR_OUTSIDE, _FAR_OUTSIDE)
         pixels, places = (self.tracer.value(each.astype(np.float32)) for each in (image, grid))
 
         def warped(planes: ir.Value) -> ir.Value:

@@ -11,11 +11,12 @@ from halfpixel._dialects.onnx.nodes import ResizeNode
 from halfpixel._dialects.pytorch import LINEAR_MODES, NARROW_FAULT, Interpolate
 from halfpixel._dialects.pytorch.aten import AtenCall
 from halfpixel._dialects.pytorch.warps import grid_sample_op, roi_align_op
+from halfpixel._formats.onnx.float_sizes import float32_sizes, size_arithmetic
 from halfpixel._formats.onnx.intents.intent import OpIntent, Readings
 from halfpixel._formats.onnx.intents.resizing import LengthRule, ResizeIntent, places_of, sized_rules
-from halfpixel._formats.onnx.scales import float32_products, fx_call, holds_ratios, typed_factor
+from halfpixel._formats.onnx.scales import fx_call, holds_ratios, typed_factor
 from halfpixel._formats.onnx.sites import Site
-from halfpixel._graph.values import constant_of
+from halfpixel._graph.values import maker
 from halfpixel._sampling.regions import RegionSpec
 from halfpixel._sampling.warps import WarpSpec
 
@@ -41,13 +42,30 @@ _LOST_ALIGNED = (
     "16. The node computes aligned=False, and the other lies half a pixel away. If that was meant, export at "
     "opset 16."
 )
+_AFFINE_TIES = (
+    "onnxruntime's AffineGrid rounds in another way than PyTorch, so a position right between two pixels can "
+    "take the other one. Convert the module itself."
+)
+
+
+def volume_doubt(site: Site) -> str | None:
+    """A warp of three axes has no spec, and so cannot be repaired."""
+    settings = site.located.op.settings
+    is_reflected = settings.get("padding_mode") == "reflection" and not settings.get("align_corners")
+    if is_reflected and settings.get("mode") == "nearest":
+        return (
+            "onnxruntime reflects a tie the other way than PyTorch, and halfpixel cannot repair a warp of "
+            "three axes. Use another padding_mode, or align_corners=True."
+        )
+    return None
 
 
 def readings(site: Site) -> Readings:
     spec, settings = site.located.op.spec, site.located.op.settings
     if isinstance(spec, WarpSpec):
         op = grid_sample_op(str(spec.method), str(settings["padding_mode"]), bool(settings["align_corners"]))
-        return Readings([OpIntent(op)])
+        has_ties = spec.picks_pixels and maker(site.operands[1], "AffineGrid")
+        return Readings([OpIntent(op)], _AFFINE_TIES if has_ties else None)
     if isinstance(spec, RegionSpec) and not spec.takes_largest:
         regions = roi_align_op(typed_factor(spec.spatial_scale), spec.sampling_ratio, spec.aligned)
         is_stated = spec.aligned or "coordinate_transformation_mode" in settings or fx_call(site.node)
@@ -91,10 +109,9 @@ def interpolation(
 
 def _in_float64(site: Site, axis: int, rule: LengthRule) -> LengthRule:
     """A fixed length, as Python would have got it if the model scales it from the input's."""
-    for product in float32_products(site.operands[1]):
-        length = constant_of(product.length)
-        if length is not None and length == (site.located.input_shape or ())[axis]:
-            made, meant = product.rounded(length)
+    for size in float32_sizes(size_arithmetic(site.operands[1])):
+        if not size.lengths and (site.located.input_shape or ())[axis] in size.fixed_lengths:
+            made, meant = (size.rounded({}, dtype).numpy() for dtype in (np.float32, np.float64))
             rule = LengthRule(fixed=int(meant)) if rule.fixed == made else rule
     return rule
 
