@@ -243,7 +243,8 @@ def fails_late(builder, image, *rest):
     return builder.op("Concat", image, builder.constant([1]), axis=0)
 
 
-def with_import(model, domain, version):
+def with_op_of(model, domain, version):
+    model.graph.node.append(helper.make_node("Later", ["image"], ["unread"], domain=domain))
     model.opset_import.append(helper.make_opsetid(domain, version))
     return model
 
@@ -258,7 +259,7 @@ def with_import(model, domain, version):
             "opset 10. Convert",
         ),
         (foreign(CALL, 19, 9, function_opset=18), resizing(TRIANGLE), UnsupportedError, "imports ai.onnx"),
-        (with_import(foreign(), "ai.halfpixel", 2), resizing(TRIANGLE), UnsupportedError, "imports ai.half"),
+        (with_op_of(foreign(), "ai.halfpixel", 2), resizing(TRIANGLE), UnsupportedError, "imports ai.half"),
         (
             foreign(opset=17),
             lambda builder, x, _, __, sizes: builder.op("Resize", x, None, None, sizes, antialias=1),

@@ -20,7 +20,7 @@ from halfpixel._formats.onnx.shapes import as_stated, fix_input_shapes
 from halfpixel._formats.pytorch.affine_grid import AFFINE_GRID, dynamic_op, write_affine_grid
 from halfpixel._formats.pytorch.environment import failing_as, require
 from halfpixel._formats.pytorch.live import is_channels_last
-from halfpixel._formats.pytorch.programs import Program
+from halfpixel._formats.pytorch.programs import TracedProgram
 from halfpixel._graph.builder import DEFAULT_OPSET, Builder
 from halfpixel._graph.editing import guard_resizes, replace_node
 from halfpixel._graph.image.onnx_emitter import emit_op
@@ -32,7 +32,7 @@ _MARKER = "halfpixel.pending"
 _DTYPES = ("float32", "float16", "uint8")
 
 
-def export(given: Program, exact: bool, inline: bool) -> tuple[ir.Model, Report]:
+def export(given: TracedProgram, exact: bool, inline: bool) -> tuple[ir.Model, Report]:
     torch, program, translations = require(), given.exported, _Translations()
     with failing_as(UnsupportedError, "PyTorch's exporter cannot convert the model"):
         exported = torch.onnx.export(

@@ -29,7 +29,7 @@ def loaded(source: Source) -> Any:
 
 
 @dataclass(frozen=True)
-class Program:
+class TracedProgram:
     exported: Any
     # What is still to be applied to its inputs.
     options: Options
@@ -37,14 +37,14 @@ class Program:
     notes: tuple[str, ...] = ()
 
 
-def program_of(source: Source, options: Options) -> Program:
+def program_of(source: Source, options: Options) -> TracedProgram:
     """A module with dynamic sizes is traced at several, until one takes no branch for special sizes."""
     torch, given = require(), loaded(source)
     if isinstance(given, torch.export.ExportedProgram):
-        return Program(given, options, Branches.of(input_values(given)))
+        return TracedProgram(given, options, Branches.of(input_values(given)))
     if isinstance(given, torch.jit.ScriptModule):
         raise UnsupportedError("torch.export takes no TorchScript. Pass the module that it was made from.")
-    shapes, failures, programs = named_shapes(given, options), [], list[Program]()
+    shapes, failures, programs = named_shapes(given, options), [], list[TracedProgram]()
     notes = ("The module was in training mode, and was converted as in eval mode.",) * given.training
     tried = dict.fromkeys(
         tuple(_example_shape(x, sides) for x in shapes.values()) for sides in _EXAMPLE_SIDES
@@ -62,7 +62,7 @@ def program_of(source: Source, options: Options) -> Program:
         except UnsupportedError as error:
             failures.append(error)
             continue
-        programs.append(reduce(_joined, programs, Program(exported, Options(), branches, notes)))
+        programs.append(reduce(_joined, programs, TracedProgram(exported, Options(), branches, notes)))
         if not programs[-1].branches.checked:
             break
     if not programs:
@@ -70,7 +70,7 @@ def program_of(source: Source, options: Options) -> Program:
     return min(programs, key=lambda program: len(program.branches.checked))
 
 
-def _joined(program: Program, other: Program) -> Program:
+def _joined(program: TracedProgram, other: TracedProgram) -> TracedProgram:
     """A condition does not matter if the other branch is the same program, as in torchvision's resize."""
     ours, theirs = ({x.canonical for x in each.branches.conditions} for each in (program, other))
     apart, (one, two) = list(ours - theirs), (program.exported, other.exported)
