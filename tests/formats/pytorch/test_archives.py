@@ -15,7 +15,7 @@ from tests.support.frameworks import torch
 from tests.support.pytorch_cases import in_pytorch, module_of, program_of
 from tests.support.resizing import assert_equivalent, noise
 
-pytestmark = [pytest.mark.torch, pytest.mark.slow]
+pytestmark = [pytest.mark.torch, pytest.mark.exhaustive]
 IMAGE = noise((1, 3, 90, 26), "float32", between=(0, 1))
 
 

@@ -13,7 +13,7 @@ from tests.support.frameworks import torch
 from tests.support.pytorch_cases import exported, in_pytorch, module_of, program_of, tied_grid
 from tests.support.resizing import assert_equivalent, assert_same_bits, noise
 
-pytestmark = [pytest.mark.torch, pytest.mark.slow]
+pytestmark = [pytest.mark.torch, pytest.mark.exhaustive]
 DYNAMIC = {"x": [1, 2, None, None]}
 
 

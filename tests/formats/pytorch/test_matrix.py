@@ -5,16 +5,10 @@ import pytest
 import halfpixel
 from tests.support.pytorch_cases import CASES, EXPORTERS, converted_directly, exports, judged
 
-pytestmark = [pytest.mark.torch, pytest.mark.slow]
+pytestmark = [pytest.mark.torch, pytest.mark.exhaustive]
 _GROUPS = 20
-# Each group is spread over the whole matrix. The first is the sample that always runs.
-groups = pytest.mark.parametrize(
-    "cases",
-    [
-        pytest.param(CASES[at::_GROUPS], id=str(at), marks=[pytest.mark.exhaustive] * (at > 0))
-        for at in range(_GROUPS)
-    ],
-)
+# Each group is spread over the whole matrix.
+groups = pytest.mark.parametrize("cases", [CASES[at::_GROUPS] for at in range(_GROUPS)], ids=range(_GROUPS))
 
 
 def test_the_matrix_is_large_and_its_names_are_distinct():

@@ -9,7 +9,7 @@ from tests.support.frameworks import torch
 from tests.support.pytorch_cases import exported, in_pytorch, module_of, program_of, tied_grid
 from tests.support.resizing import assert_equivalent, assert_same_bits, noise, op_types
 
-pytestmark = [pytest.mark.torch, pytest.mark.slow]
+pytestmark = [pytest.mark.torch, pytest.mark.exhaustive]
 IMAGE = noise((1, 3, 26, 104), "float32", between=(0, 1))
 
 
