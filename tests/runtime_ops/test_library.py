@@ -73,9 +73,7 @@ def test_eight_threads_on_one_session(make_call):
         assert list(pool.map(run, feeds * 8)) == expected * 8
 
 
-@linux_only
-@pytest.mark.slow
-def test_a_thousand_sessions_leave_memory_flat():
+def growth_in_a_thousand_sessions():
     def resident_bytes():
         return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
@@ -84,4 +82,14 @@ def test_a_thousand_sessions_leave_memory_flat():
     before = resident_bytes()
     outputs |= {call.run().tobytes() for _ in range(1000)}
     assert len(outputs) == 1
-    assert resident_bytes() - before < 2**20
+    return resident_bytes() - before
+
+
+@linux_only
+@pytest.mark.slow
+def test_a_thousand_sessions_leave_memory_flat():
+    """In a process of its own, since what earlier tests left behind moves this one's memory."""
+    code = "from tests.runtime_ops.test_library import growth_in_a_thousand_sessions as f; print(f())"
+    child = run_python("-c", code)
+    assert child.returncode == 0, child.stderr
+    assert int(child.stdout) < 2**20
