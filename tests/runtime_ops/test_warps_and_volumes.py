@@ -94,7 +94,10 @@ def test_whatever_is_written_for_a_warp_follows_its_spec(release, tmp_path):
     image, grid, expected = noise((2, 7, 9, 3), F), noise((2, 5, 6, 2), F, between=(-3, 3)), {}
     for number, (method, edge, exact) in enumerate(itertools.product(WarpMethod, WarpEdge, (False, True))):
         spec = WarpSpec(
-            method, NormalizedCoordinates(edge is WarpEdge.MIRROR), edge, 0, bool(number // 2 % 3)
+            method,
+            NormalizedCoordinates(edge is WarpEdge.MIRROR),
+            edge=edge,
+            channels_first=bool(number // 2 % 3),
         )
         builder = Builder(exact=exact)
         inputs = builder.input("image", F, [None] * 4), builder.input("grid", F, [None, None, None, 2])

@@ -10,7 +10,7 @@ import onnx
 import onnx_ir as ir
 
 from halfpixel._graph.inference import folded_outputs, infer_outputs, slices_nothing_off
-from halfpixel._graph.values import dtype_of, fresh_name, new_constant, new_value, shape_of
+from halfpixel._graph.values import ValueType, dtype_of, fresh_name, new_constant, new_value, shape_of
 from halfpixel._report import OpReport, StepReport
 from halfpixel.errors import InvalidModelError
 
@@ -62,7 +62,7 @@ class Builder:
         finally:
             self._source_node = outer
 
-    def input(self, name: str, dtype: npt.DTypeLike, shape: Sequence[int | str | None] | None) -> ir.Value:
+    def input(self, name: str, dtype: ValueType, shape: Sequence[int | str | None] | None) -> ir.Value:
         self.inputs.append(new_value(dtype, shape, name))
         return self.inputs[-1]
 
@@ -102,7 +102,7 @@ class Builder:
         op_type: str,
         operands: Sequence[Operand],
         attributes: dict[str, Any],
-        results: Sequence[tuple[npt.DTypeLike, Sequence[int | str | None] | None]],
+        results: Sequence[tuple[ValueType, Sequence[int | str | None] | None]],
         domain: str = "",
     ) -> list[ir.Value]:
         """Add a node whose result types and shapes the caller states: one of our ops, If or Loop."""
@@ -115,7 +115,7 @@ class Builder:
         """What a forked builder holds, as the body of an If or a Loop."""
         # A body must make its own results, even those that it only hands on.
         results = [
-            self.declared_op("Identity", [value], {}, [(dtype_of(value), shape_of(value))])[0]
+            self.declared_op("Identity", [value], {}, [(value.type, shape_of(value))])[0]
             for _, value in self.outputs
         ]
         for value in self.inputs:

@@ -10,6 +10,9 @@ import onnx_ir as ir
 from halfpixel._shapes import Shape, as_shape
 from halfpixel.errors import InvalidModelError
 
+# An element type, or another value's whole type, which may be a sequence's.
+ValueType = npt.DTypeLike | ir.TypeProtocol | None
+
 _serial = itertools.count()
 
 
@@ -18,8 +21,11 @@ def fresh_name(stem: str) -> str:
     return f"{stem}#{next(_serial)}"
 
 
-def new_value(dtype: npt.DTypeLike, shape: Sequence[int | str | None] | None, name: str) -> ir.Value:
-    return ir.val(name, ir.DataType.from_numpy(np.dtype(dtype)), shape)
+def new_value(dtype: ValueType, shape: Sequence[int | str | None] | None, name: str) -> ir.Value:
+    if isinstance(dtype, ir.SequenceType):
+        return ir.val(name, type=dtype)
+    element = dtype.dtype if isinstance(dtype, ir.TensorType) else ir.DataType.from_numpy(np.dtype(dtype))  # type: ignore[arg-type]
+    return ir.val(name, element, shape)
 
 
 def new_constant(data: npt.ArrayLike, dtype: npt.DTypeLike | None = None) -> ir.Value:

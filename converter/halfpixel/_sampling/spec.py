@@ -38,6 +38,7 @@ class Role(Enum):
     OFFSETS = auto()  # float32 [N, 2]
     WINDOW = auto()  # int32 (top, left, height, width)
     GRID = auto()  # floats [N, h, w, 2]: x, y
+    MATRICES = auto()  # float32 [N or 1, entries]
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 """Warps, in which each output pixel has a position of its own. They are not separable, so have no tables."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
 from enum import IntEnum, StrEnum
 from functools import reduce
 from operator import add
@@ -10,7 +10,7 @@ from operator import add
 import numpy as np
 import numpy.typing as npt
 
-from halfpixel._sampling.arrays import Array, fused_multiply_add, known, where
+from halfpixel._sampling.arrays import Array, arange, fused_multiply_add, known, where
 from halfpixel._sampling.kernels import Cubic
 from halfpixel._sampling.resize import AXIS_ATTRIBUTES
 from halfpixel._sampling.spec import Family, KernelCall, OpInputs, Role, Spec
@@ -102,16 +102,23 @@ class NormalizedCoordinates(Coordinates):
 
 
 @dataclass(frozen=True)
-class WarpSpec(Spec):
-    """Samples an image at the (x, y) of a grid [N, h, w, 2]."""
+class Warp(Spec):
+    """Samples an image at the positions that follow from its other inputs."""
 
-    family, roles = Family.WARP, (Role.GRID,)
+    family = Family.WARP
 
     method: WarpMethod
-    coordinates: Coordinates
+    _: KW_ONLY
     edge: WarpEdge = WarpEdge.FILL
     fill_value: float = 0.0
     channels_first: bool = False
+
+    @abstractmethod
+    def positions(self, operands: Mapping[Role, Array], height: Array, width: Array) -> tuple[Array, ...]:
+        """Of the rows and of the columns, each [N or 1, h, w]. The image's lengths are float32."""
+
+    @abstractmethod
+    def describe_positions(self) -> str: ...
 
     @property
     def spatial_axes(self) -> tuple[int, int]:
@@ -123,10 +130,10 @@ class WarpSpec(Spec):
 
     def describe(self) -> str:
         outside = f"{self.fill_value:g}" if self.edge is WarpEdge.FILL else self.edge.name.lower()
-        return f"a {self.method} warp; {self.coordinates.describe()}; outside: {outside}"
+        return f"a {self.method} warp; {self.describe_positions()}; outside: {outside}"
 
     def kernel_call(self, inputs: OpInputs) -> KernelCall:
-        positions = self._positions(inputs.operands[Role.GRID], *(axis.source for axis in inputs.axes))
+        positions = self.positions(inputs.operands, *(axis.source.astype(np.float32) for axis in inputs.axes))
         attributes: dict[str, object] = dict(zip(AXIS_ATTRIBUTES, self.spatial_axes, strict=True))
         attributes |= {"edge": int(self.edge), "fill_value": float(self.fill_value)}
         return KernelCall(
@@ -135,22 +142,55 @@ class WarpSpec(Spec):
 
     def reference(self, image: np.ndarray, *operands: npt.ArrayLike) -> np.ndarray:
         pixels = (image.transpose(0, 2, 3, 1) if self.channels_first else image).astype(np.float32)
-        rows, columns = self.taps(np.asarray(operands[0]), *pixels.shape[1:3])
+        rows, columns = self.taps(operands, *pixels.shape[1:3])
         # With one more row and column at the end, the index -1 reads the fill value.
         padded = np.pad(pixels, [(0, 0), (0, 1), (0, 1), (0, 0)], constant_values=self.fill_value)
         images = np.arange(len(pixels))[:, None, None]
         result = blended(rows, columns, lambda y, x: known(padded[images, y.numpy(), x.numpy()])).numpy()
         return (result.transpose(0, 3, 1, 2) if self.channels_first else result).astype(image.dtype, "C")
 
-    def taps(self, grid: np.ndarray, height: int, width: int) -> list[WarpTaps]:
+    def taps(self, operands: Sequence[npt.ArrayLike], height: int, width: int) -> list[WarpTaps]:
         """Of the rows and of the columns."""
         lengths, edge = [known(each, np.int32) for each in (height, width)], known(self.edge, np.int32)
-        positions = self._positions(known(grid), *lengths)
+        given = dict(zip(self.roles, map(known, operands), strict=False))
+        positions = self.positions(given, *(length.astype(np.float32) for length in lengths))
         return [self.method.taps(*pair, edge) for pair in zip(positions, lengths, strict=True)]
 
-    def _positions(self, grid: Array, height: Array, width: Array) -> tuple[Array, ...]:
-        """Of the rows and of the columns."""
+
+@dataclass(frozen=True)
+class WarpSpec(Warp):
+    """Samples an image at the (x, y) of a grid [N, h, w, 2]."""
+
+    roles = (Role.GRID,)
+
+    coordinates: Coordinates
+
+    def positions(self, operands: Mapping[Role, Array], height: Array, width: Array) -> tuple[Array, ...]:
+        grid = operands[Role.GRID].astype(np.float32)
         return tuple(
-            self.coordinates.positions(grid.astype(np.float32).component(index), length.astype(np.float32))
-            for index, length in ((1, height), (0, width))
+            self.coordinates.positions(grid.component(axis), n) for axis, n in ((1, height), (0, width))
+        )
+
+    def describe_positions(self) -> str:
+        return self.coordinates.describe()
+
+
+@dataclass(frozen=True)
+class MatrixWarp(Warp):
+    """Each image, or all alike, has a row of numbers that leads from an output pixel to its position."""
+
+    roles = (Role.MATRICES, Role.SIZE)
+    why_not_resize = "it follows a matrix, which no Resize or GridSample takes"
+
+    @abstractmethod
+    def mapped(
+        self, entry: Callable[[int], Array], y: Array, x: Array, height: Array, width: Array
+    ) -> tuple[Array, ...]:
+        """As `positions`, from the outputs' rows and columns. `entry` gives one of the numbers."""
+
+    def positions(self, operands: Mapping[Role, Array], height: Array, width: Array) -> tuple[Array, ...]:
+        matrices, size = operands[Role.MATRICES], operands[Role.SIZE].astype(np.int32)
+        rows, columns = (arange(size.component(axis)).astype(np.float32) for axis in (0, 1))
+        return self.mapped(
+            lambda index: matrices.component(index).column().column(), rows.column(), columns, height, width
         )

@@ -20,7 +20,7 @@ from halfpixel._sampling.grids import Axis
 from halfpixel._sampling.ops import LocatedOp
 from halfpixel._sampling.regions import RegionSpec
 from halfpixel._sampling.volumes import VolumeSpec, resize_distance
-from halfpixel._sampling.warps import WarpSpec
+from halfpixel._sampling.warps import MatrixWarp, WarpSpec
 from halfpixel._translate.writer import RESULT, CallStep, CallWriter, python_call
 from halfpixel.errors import UnsupportedError
 
@@ -29,6 +29,7 @@ _LACKS = {
     WarpSpec: "{} has no op that samples at a grid of positions.",
     RegionSpec: "{} has no op that pools several samples in each cell of a box.",
 }
+_MATRIX = "It samples where a matrix says, and no call of another framework is known to sample alike."
 _REMAP = "OpenCV's remap takes positions in pixels and may round them, so it is not equivalent to this warp."
 
 
@@ -46,6 +47,8 @@ class Restatement:
 
 def restate(at: LocatedOp, writer: CallWriter) -> Restatement:
     spec, target = at.op.spec, writer.name
+    if isinstance(spec, MatrixWarp):
+        return Restatement(False, (_MATRIX,))
     if target not in (onnx.FRAMEWORK, pytorch.FRAMEWORK):
         lack = next(words for kind, words in _LACKS.items() if isinstance(spec, kind)).format(writer.title)
         return Restatement(False, (_REMAP if target == "opencv" and isinstance(spec, WarpSpec) else lack,))

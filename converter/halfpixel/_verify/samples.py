@@ -115,6 +115,10 @@ class _Maker:
                 )
             case Role.SCALE:
                 return rng.uniform(0.5, 2, _shape(info, [2])).astype(dtype)
+            case Role.MATRICES:
+                shape, spread = _shape(info, [self._batch, 8]), [0.3, 0.3, 3, 0.3, 0.3, 3, 1e-3, 1e-3]
+                tilt = rng.uniform(-1, 1, shape) * np.resize(spread, shape)
+                return np.asarray(np.resize([1, 0, 0, 0, 1, 0, 0, 0], shape) + tilt, dtype)
             case Role.OFFSETS:
                 return rng.uniform(-0.2, 1.2, _shape(info, [self._batch, 2])).astype(dtype)
             case Role.BOX_INDICES:
@@ -122,6 +126,9 @@ class _Maker:
             case Role.BOXES:
                 shape = _shape(info, [self._boxes, 4])
                 return np.asarray(rng.uniform(-0.05, 0.45, shape) + np.resize([0, 0, 0.6, 0.6], shape), dtype)
+        if info.shape == () and dtype.kind == "f" and "size" in info.name.lower():
+            # A detector's smallest object, in pixels. A fraction of one would have it enlarge without end.
+            return np.array(min(choice.height, choice.width) / 3, dtype)
         return self._tensor(info, dtype)
 
     def _tensor(self, info: ValueInfo, dtype: np.dtype) -> np.ndarray:

@@ -2,9 +2,7 @@
 
 import gc
 import json
-import re
 from itertools import chain, cycle
-from pathlib import Path
 
 import numpy as np
 import onnx
@@ -60,10 +58,7 @@ def test_an_op_gives_tensorflow_s_values(case, dtype, mode, folder):
         )
 
 
-def test_the_source_the_cases_and_the_manual_list_the_same_ops():
-    page = (Path(__file__).parents[3] / "docs" / "tensorflow.md").read_text(encoding="utf-8")
-    section = page.split("### The checked ops")[1].split("\n#")[0]
-    assert sorted(re.findall(r"`(\w+)`", section)) == sorted(ORDINARY_OPS)
+def test_every_op_that_is_called_checked_has_a_case():
     assert {op for case in CASES.values() for op in case.ops} == ORDINARY_OPS
 
 

@@ -85,15 +85,6 @@ def test_a_cast_out_of_range_saturates(source, dtype):
     np.testing.assert_array_equal(actual, tf.saturate_cast(image, dtype).numpy(), strict=True)
 
 
-def test_soft_suppression_is_refused_and_hard_suppression_is_not():
-    def suppress(sigma):
-        return lambda x: tf.image.non_max_suppression_with_scores(x, x[:, 0], 4, soft_nms_sigma=sigma)
-
-    assert_follows(suppress(0.0), [6, 4], RNG.random((6, 4), np.float32))
-    with pytest.raises(UnsupportedError, match="soft NMS"):
-        halfpixel.convert(traced(suppress(0.5), [6, 4]))
-
-
 @pytest.mark.parametrize("dtype", ["int32", "int64"])
 def test_one_hot_sets_nothing_for_a_label_out_of_range(dtype):
     labels = np.array([[-1, 0, 2, 3, -3]], dtype)

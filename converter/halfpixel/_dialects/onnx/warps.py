@@ -38,7 +38,7 @@ def grid_sample_op(
     """Nearest rounds a position before it reflects it."""
     method, corners = WarpMethod(mode if mode == "nearest" else f"bi{mode}"), bool(align_corners)
     spec = WarpSpec(
-        method, NormalizedCoordinates(corners), padding_edge(padding_mode, corners), channels_first=True
+        method, NormalizedCoordinates(corners), edge=padding_edge(padding_mode, corners), channels_first=True
     )
     settings = {"mode": mode, "padding_mode": padding_mode, "align_corners": align_corners}
     unfixed = None if spec.picks_pixels else UNFIXED_ARITHMETIC
@@ -78,7 +78,7 @@ def turns_ties(spec: WarpSpec, sides: Size, grid: np.ndarray | None = None) -> b
             1, 1, -1, 2
         )
     ours, theirs = (
-        np.array([axis[0][0].numpy() for axis in x.taps(grid, height, width)]) for x in (spec, other)
+        np.array([axis[0][0].numpy() for axis in x.taps([grid], height, width)]) for x in (spec, other)
     )
     return bool((ours != theirs).any())
 

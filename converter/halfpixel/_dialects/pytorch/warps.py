@@ -43,7 +43,10 @@ def grid_sample_op(mode: str, padding_mode: str, align_corners: bool) -> ImageOp
     kind = ReflectedCoordinates if picks and padding_mode == "reflection" else NormalizedCoordinates
     coordinates = kind(align_corners, fused=picks and not align_corners)
     spec = WarpSpec(
-        WarpMethod(mode), coordinates, warps.padding_edge(padding_mode, align_corners), channels_first=True
+        WarpMethod(mode),
+        coordinates,
+        edge=warps.padding_edge(padding_mode, align_corners),
+        channels_first=True,
     )
     settings = {"mode": mode, "padding_mode": padding_mode, "align_corners": align_corners}
     notes, unfixed = (_FUSED_NOTE,) * coordinates.fused, None if picks else UNFIXED_ROUNDINGS

@@ -10,18 +10,19 @@ import numpy.typing as npt
 from halfpixel._dialects import tensorflow as resizing
 from halfpixel._dialects.tensorflow.crops import CROP_AND_RESIZE, GLIMPSE_OPS, crop_and_resize_op, glimpse_op
 from halfpixel._dialects.tensorflow.decoding import DECODE_OPS, decode_op, without_webp
+from halfpixel._dialects.tensorflow.warps import PROJECTIVE_OPS, projective_op
 from halfpixel._parameters import AnyFloat, Text
 from halfpixel._sampling.ops import ImageOp, LocatedOp
 from halfpixel._sampling.spec import Spec
 
-SAMPLING_OPS = (*resizing.RESIZE_OPS, "ScaleAndTranslate", CROP_AND_RESIZE, *GLIMPSE_OPS)
+SAMPLING_OPS = (*resizing.RESIZE_OPS, "ScaleAndTranslate", CROP_AND_RESIZE, *GLIMPSE_OPS, *PROJECTIVE_OPS)
 OPS = (*SAMPLING_OPS, *DECODE_OPS)
 _FLAGS = "align_corners half_pixel_centers antialias centered normalized expand_animations fancy_upscaling"
 SETTINGS = {
     **dict.fromkeys((*_FLAGS.split(), "try_recover_truncated"), bool),
-    **dict.fromkeys(("kernel_type", "method", "dtype", "dct_method"), Text),
+    **dict.fromkeys(("kernel_type", "method", "dtype", "dct_method", "interpolation", "fill_mode"), Text),
     **dict.fromkeys(("scale", "translation"), tuple[float, float] | None),
-    **dict.fromkeys(("extrapolation_value", "acceptable_fraction"), AnyFloat),
+    **dict.fromkeys(("extrapolation_value", "acceptable_fraction", "fill_value"), AnyFloat),
     **dict.fromkeys(("channels", "ratio"), int),
     "noise": Literal["zero"],
 }
@@ -36,6 +37,8 @@ def image_op(
         return decode_op(name, op_type, attributes)
     if op_type in GLIMPSE_OPS:
         return glimpse_op(name, op_type, attributes)
+    if op_type in PROJECTIVE_OPS:
+        return projective_op(name, op_type, attributes, constants[3] if len(constants) > 3 else 0)
     if op_type == CROP_AND_RESIZE:
         return crop_and_resize_op(name, op_type, attributes)
     if op_type in resizing.RESIZE_OPS:

@@ -33,14 +33,19 @@ class _TensorFlowFormat(Format):
     def build(self, source: Source, builder: Builder, options: Options) -> None:
         with tensorflow_at_work():
             require("tf2onnx")
+            from halfpixel._formats.tensorflow.to_onnx.first_version import with_functional_flow
             from halfpixel._formats.tensorflow.to_onnx.ops.images import refuse_used_substrings
             from halfpixel._formats.tensorflow.to_onnx.plugin import translate
             from halfpixel._formats.tensorflow.to_onnx.rebuilding import rebuild
 
             frozen = self.load(source, options)
-            draft = translate(frozen)
-            rebuild(draft, frozen, builder)
-            builder.unchecked_ops |= draft.unchecked_ops
+            with failing_as("TensorFlow cannot follow the graph's control flow", UnsupportedError):
+                frozen = with_functional_flow(frozen)
+            inputs = [builder.input(each.name, each.dtype, each.shape) for each in frozen.inputs]
+            for each, value in zip(
+                frozen.outputs, rebuild(translate(frozen), frozen, builder, inputs), strict=True
+            ):
+                builder.output(each.name, value)
             refuse_used_substrings(builder.nodes, [value for _, value in builder.outputs])
 
     def to_tflite(self, source: Source, options: Options, exact: bool) -> tuple[bytes, Report]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import tensorflow as tf
-from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
+from tensorflow.python.framework import convert_to_constants
 from tensorflow.python.util import nest
 
 from halfpixel._formats.options import Options
@@ -14,7 +14,7 @@ from halfpixel._formats.source import Source
 from halfpixel._formats.tensorflow.decoded_ranks import note_ranks
 from halfpixel._formats.tensorflow.environment import failing_as
 from halfpixel._formats.tensorflow.frozen import Frozen, from_graph_def
-from halfpixel._formats.tensorflow.messages import chosen_signature
+from halfpixel._formats.tensorflow.messages import chosen_signature, node_name
 from halfpixel._graph.naming import Namer
 from halfpixel.errors import InvalidInputError, UnsupportedError
 
@@ -49,12 +49,8 @@ def freeze(
     concrete: Any, options: Options, input_names: Sequence[str] = (), output_names: Sequence[str] = ()
 ) -> Frozen:
     """Names that are not given are the function's own."""
-    with failing_as(
-        "TensorFlow cannot freeze the model, which must not change its variables as it runs", UnsupportedError
-    ):
-        frozen = convert_variables_to_constants_v2(
-            concrete, lower_control_flow=False, aggressive_inlining=True
-        )
+    with failing_as("TensorFlow cannot freeze the model", UnsupportedError):
+        frozen = _with_constants(concrete)
     count = len(concrete.inputs) - len(concrete.captured_inputs)
     if len(frozen.inputs) > count:
         raise UnsupportedError(
@@ -79,6 +75,37 @@ def freeze(
         dict(zip(names[count:], (tensor.name for tensor in frozen.outputs), strict=True)),
         options,
     )
+
+
+def _with_constants(concrete: Any) -> Any:
+    """The steps of convert_variables_to_constants_v2, which fails on any update of a variable."""
+    variables = convert_to_constants._FunctionConverterDataInEager(
+        func=concrete, lower_control_flow=False, aggressive_inlining=True
+    )
+    graph_def, converted = convert_to_constants._replace_variables_by_constants(converter_data=variables)
+    _drop_idle_updates(graph_def, [tensor.name for tensor in concrete.outputs])
+    return convert_to_constants._construct_concrete_function(concrete, graph_def, converted)
+
+
+def _drop_idle_updates(graph_def: Any, outputs: Sequence[str]) -> None:
+    """Some of Keras' random layers advance their seed even when they leave the image as it is."""
+    nodes = {node.name: node for node in graph_def.node}
+    updates = [
+        node for node in graph_def.node if node.op.startswith("Assign") and node.op.endswith("VariableOp")
+    ]
+    needed, pending = set(), list(map(node_name, outputs)) if updates else []
+    for name in pending:
+        if name not in needed:
+            needed.add(name)
+            pending += [node_name(tensor) for tensor in nodes[name].input if not tensor.startswith("^")]
+    for node in updates:
+        variable = nodes[node_name(node.input[0])]
+        while variable.op == "Identity":
+            variable = nodes[node_name(variable.input[0])]
+        if variable.name in needed:
+            cause = f"{node.op} changes a variable that the results depend on, and an ONNX model has no state"
+            raise UnsupportedError.at(node.name, cause, "Make that value an input and an output")
+        node.CopyFrom(tf.compat.v1.NodeDef(name=node.name, op="NoOp"))
 
 
 def result_names(results: Any) -> list[str]:

@@ -26,6 +26,8 @@ _TAKE_RANK_4 = frozenset(
     }
 )
 _MOST_LISTED = 8
+# Before this version of the format, a Placeholder stated any shape that was not fully known as a scalar's.
+_FIRST_WITH_PARTIAL_SHAPES = 22
 
 
 def from_file(source: Source, options: Options) -> Frozen:
@@ -34,6 +36,7 @@ def from_file(source: Source, options: Options) -> Frozen:
         graph_def = tf.compat.v1.GraphDef.FromString(content)
     if not graph_def.node or not all(node.name and node.op for node in graph_def.node):
         raise InvalidModelError(f"{source} is not a frozen GraphDef, or is damaged.")
+    _date_placeholders(graph_def)
     outputs = {name: _tensor(graph_def, name) for name in options.outputs or _ends(graph_def)}
     graph_def = _needed_for(graph_def, list(outputs.values()), options.inputs)
     inputs = {name: _cut_at(graph_def, _tensor(graph_def, name)) for name in options.inputs}
@@ -46,6 +49,17 @@ def from_file(source: Source, options: Options) -> Frozen:
         )
     _state_ranks(graph_def)
     return from_graph_def(graph_def, inputs, outputs, options)
+
+
+def _date_placeholders(graph_def: Any) -> None:
+    """Many tools drop a graph's version. One partial shape shows that its scalars are scalars."""
+    shapes = (
+        node.attr["shape"].shape
+        for node in graph_def.node
+        if node.op == "Placeholder" and "shape" in node.attr
+    )
+    if any(shape.unknown_rank or any(dim.size < 0 for dim in shape.dim) for shape in shapes):
+        graph_def.versions.producer = max(graph_def.versions.producer, _FIRST_WITH_PARTIAL_SHAPES)
 
 
 def _tensor(graph_def: Any, name: str) -> str:

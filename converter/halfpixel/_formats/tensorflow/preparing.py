@@ -8,8 +8,8 @@ from tensorflow.python.framework import op_def_registry
 from tensorflow.python.grappler import tf_optimizer
 
 from halfpixel._formats.tensorflow.frozen import all_nodes
+from halfpixel._formats.tensorflow.scan.facts import shape_of
 from halfpixel._limits import MAX_NODES, check_limit
-from halfpixel.errors import UnsupportedError
 
 ONLY_SIGN = "_halfpixel_only_sign"
 
@@ -70,18 +70,6 @@ def mark_sign_tests(graph_def: Any, outputs: Sequence[str]) -> None:
                 node.attr[ONLY_SIGN].b = types == (tf.float32, tf.int32)
 
 
-def refuse_soft_suppression(graph_def: Any) -> None:
-    """tf2onnx ignores the sigma, and so keeps other boxes."""
-    for nodes in (graph_def.node, *(function.node_def for function in graph_def.library.function)):
-        by_name = {node.name: node for node in nodes}
-        for node in (each for each in nodes if each.op == "NonMaxSuppressionV5"):
-            sigma = by_name.get(node.input[5].partition(":")[0])
-            if sigma is None or sigma.op != "Const" or tf.make_ndarray(sigma.attr["value"].tensor).any():
-                raise UnsupportedError.at(
-                    node.name, "ONNX has no soft NMS", "Export it with soft_nms_sigma=0"
-                )
-
-
 def _is_sign_mask(node: Any) -> bool:
     if node.op != "Const" or node.attr["dtype"].type != tf.int32:
         return False
@@ -103,7 +91,15 @@ def plain_attributes(node: Any) -> dict[str, Any]:
             case "type":
                 plain[name] = tf.as_dtype(attribute.type).name
             case "list":
-                plain[name] = list(attribute.list.i)
+                plain[name] = _plain_list(attribute.list)
+            case "shape":
+                plain[name] = shape_of(attribute.shape)
             case "tensor":
                 plain[name] = tf.make_ndarray(attribute.tensor)
     return plain
+
+
+def _plain_list(entries: Any) -> list[Any]:
+    texts = (text.decode(errors="replace") for text in entries.s)
+    types = (tf.as_dtype(code).name for code in entries.type)
+    return [*entries.i, *entries.f, *texts, *types, *map(shape_of, entries.shape)]

@@ -23,7 +23,7 @@ from halfpixel._shapes import Shape
 _KERNEL_TYPES = {"float16", "bfloat16", "float32", "float64", "uint8", "uint16", "uint32"}
 _KERNEL_TYPES |= {"int8", "int16", "int32", "int64"}
 _OPERAND_SHAPES = {Role.SCALE: (2,), Role.TRANSLATION: (2,), Role.OFFSETS: (None, 2)}
-_OPERAND_SHAPES |= {Role.REGION: (4,), Role.GRID: (None, None, None, 2)}
+_OPERAND_SHAPES |= {Role.REGION: (4,), Role.GRID: (None, None, None, 2), Role.MATRICES: (None, None)}
 _RESIZES = (Family.RESIZE, Family.VOLUME)
 
 
@@ -135,6 +135,10 @@ class Emitter(ABC):
             return standard
         if isinstance(spec, ResizeSpec | VolumeSpec) and at.is_huge:
             _check_table_sizes(at, spec, inputs.axes)
+        if at.family == Family.WARP and spec.picks_pixels and image.dtype.name in ("int32", "int64"):
+            image = self.tracer.require(
+                abs(image) <= MAX_DIM, image, "warped integers must stay within 2**24"
+            )
         call = spec.kernel_call(inputs)
         op = OWN_OPS[call.op_type]
         if op.reads_any_type:
@@ -157,6 +161,9 @@ class Emitter(ABC):
                         (operand > 0) & (operand <= MAX_DIM), operand, "output sizes must be positive"
                     )
                 return operand.astype(np.int32)
+            case Role.MATRICES:
+                # Its positions would take more room in the file than the image takes in memory.
+                return self.at_run_time(operand)
             case Role.SCALE:
                 return require((operand > 0) & (operand < np.inf), operand, "scales must be positive")
             case Role.TRANSLATION:

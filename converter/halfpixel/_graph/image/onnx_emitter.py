@@ -14,6 +14,7 @@ from halfpixel._graph.image.emitter import Emitter, Written
 from halfpixel._graph.image.equivalence import find_resize, find_volume_resize
 from halfpixel._graph.image.sizes import growth, trace_entries
 from halfpixel._graph.image.standard_resize import can_pick, write_resize
+from halfpixel._graph.nn import control
 from halfpixel._graph.tracing import OnnxTracer
 from halfpixel._graph.values import dtype_of, shape_of
 from halfpixel._sampling.arithmetic import Requantization
@@ -103,13 +104,12 @@ def _by_size(
     if holds.const_value is not None:
         return _by_size(builder, name, ops[:1] if holds.const_value.numpy() else ops[1:], image, operands)
     ops = [op if _CHOSEN_NOTE in op.notes else replace(op, notes=(*op.notes, _CHOSEN_NOTE)) for op in ops]
-    branches = {}
-    for key, chosen in (("then_branch", ops[:1]), ("else_branch", ops[1:])):
-        branch = builder.fork()
-        result = _by_size(branch, name, chosen, image, operands)
-        branch.output(name, result)
-        branches[key] = branch.subgraph()
-    return builder.declared_op("If", [holds], branches, [(dtype_of(result), shape_of(result))])[0]
+    return control.branch(
+        builder,
+        holds,
+        lambda inner: [_by_size(inner, name, ops[:1], image, operands)],
+        lambda inner: [_by_size(inner, name, ops[1:], image, operands)],
+    )[0]
 
 
 @dataclass(frozen=True)

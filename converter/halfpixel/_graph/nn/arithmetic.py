@@ -1,6 +1,7 @@
 """Ops that TensorFlow and TFLite define alike, and ONNX otherwise."""
 
 import math
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -86,3 +87,11 @@ def _opposes(builder: Builder, remainder: ir.Value, divisor: ir.Value) -> ir.Val
     op = partial(widened_op, builder)
     signs = op("Mul", op("Sign", remainder), op("Sign", divisor))
     return op("Less", signs, builder.constant(0, dtype_of(signs)))
+
+
+def bucketize(builder: Builder, values: ir.Value, boundaries: Sequence[float]) -> ir.Value:
+    """How many of the boundaries do not exceed each value, as int32."""
+    dtype = np.float64 if dtype_of(values) == np.float64 else np.float32
+    column = builder.op("Unsqueeze", builder.cast(values, dtype), [-1])
+    passed = builder.op("Not", builder.op("Less", column, np.array(boundaries, dtype)))
+    return builder.op("ReduceSum", builder.cast(passed, np.int32), [-1], keepdims=0)

@@ -72,6 +72,9 @@ def vector(builder: Builder, numbers: Sequence[Dim]) -> ir.Value:
 def declare_shape(value: ir.Value, shape: Sequence[Dim | None] | None) -> ir.Value:
     """Record dimensions of a result that ONNX's own inference cannot see."""
     inferred = shape_of(value)
+    # TensorFlow takes a list for a scalar.
+    if isinstance(value.type, ir.SequenceType):
+        return value
     if shape is not None and (inferred is None or (len(inferred) == len(shape) and None in inferred)):
         value.shape = ir.Shape(merged_shape(inferred, as_shape(shape)) or ())
     return value

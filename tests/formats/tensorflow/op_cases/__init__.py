@@ -8,6 +8,7 @@ from tests.formats.tensorflow.op_cases import (  # noqa: F401
     indices,
     keras_layers,
     layers,
+    lists,
     matrices,
     patterns,
     quantization,

@@ -48,15 +48,10 @@ FLOWS = {
     "writes some": (lambda x, n: _written(x, 1, n, lambda i: i // 2), tame("53"), whole("", 0, 5)),
 }
 LISTS = "TensorListFromTensor TensorListGetItem TensorListReserve TensorListSetItem TensorListStack"
-ARRAYS = " ".join(f"TensorArray{kind}V3" for kind in ("", "Gather", "Read", "Scatter", "Write"))
 OPS = {"map": f"StatelessWhile {LISTS}", "branch": "StatelessIf"}
-FIRST_OPS = {"map": f"Enter Exit LoopCond Merge NextIteration Switch {ARRAYS}"}
 for name, (apply, *operands) in FLOWS.items():
     case(f"{OPS.get(name, '')}: {name}", "float32", apply, *operands)
-    # tf2onnx refuses these in the first version.
-    if name not in ("nested", "folds", "reads backwards"):
-        title = f"{FIRST_OPS.get(name, '')}: first version's {name}"
-        case(title, "float32", apply, *operands, first_version=True)
+    case(f": first version's {name}", "float32", apply, *operands, first_version=True)
 
 
 case(
@@ -124,10 +119,32 @@ case(
     tame("53"),
 )
 case(
-    "TensorArraySizeV3",
+    ": first version's grown",
     "float32",
     lambda *x: _grown(*x).stack(),
     tame("53"),
     whole("", 1, 5),
+    first_version=True,
+)
+
+
+class _Cell:
+    """The least that tf.nn.dynamic_rnn takes."""
+
+    state_size = output_size = 3
+
+    def get_initial_state(self, inputs, batch_size, dtype):
+        return tf.zeros([batch_size, 3], dtype)
+
+    def __call__(self, inputs, state):
+        return inputs - state, inputs + state
+
+
+case(
+    "Enter Exit LoopCond Merge NextIteration Switch TensorArrayGatherV3 TensorArrayReadV3 "
+    "TensorArrayScatterV3 TensorArraySizeV3 TensorArrayV3 TensorArrayWriteV3",
+    "float32",
+    lambda x: tf.compat.v1.nn.dynamic_rnn(_Cell(), x, dtype=x.dtype),
+    tame("2h3"),
     first_version=True,
 )

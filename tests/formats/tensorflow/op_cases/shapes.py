@@ -4,6 +4,7 @@ from tests.formats.tensorflow.op_cases.table import ANY, COMMON, NUMBERS, case, 
 from tests.formats.tensorflow.op_trials import Drawn, Setting, fixed, given, tame, whole, wild
 from tests.support.frameworks import tf
 
+case("ShapeN", ANY, lambda *x: tf.shape_n(x, tf.int64), tame("abc"), tame("h"))
 each("Shape Size", ANY, tame("abc"), over=grid(out_type=["int32", "int64"]))
 case("Rank", "float32", lambda x: raw("Rank", tf.squeeze(x)), tame("abc"))
 case(

@@ -151,14 +151,15 @@ def _needed(nodes: Mapping[str, Any], outputs: Sequence[str]) -> list[Any]:
 def _located(
     name: str, op_type: str, attributes: Mapping[str, Any], inputs: Sequence[Fact], stated: Shape | None
 ) -> LocatedOp:
-    dtype = "object" if op_type in DECODE_OPS else attributes.get("T", "float32")
+    dtype = "object" if op_type in DECODE_OPS else attributes.get("T", attributes.get("dtype", "float32"))
     for key in attributes.keys() & SETTINGS.keys() - {"noise"}:
         read_value(SETTINGS[key], attributes[key], f"node {name!r}: {key!r}")
     try:
         op = image_op(name, op_type, attributes, [fact.constant for fact in inputs])
     except UnsupportedError as error:
-        # Noise outside the image changes no shape.
-        at = _located(name, op_type, {"noise": "zero", "uniform_noise": False}, inputs, stated)
+        # What lies outside the image changes no shape.
+        plain = {"noise": "zero", "uniform_noise": False, "interpolation": "BILINEAR", "fill_value": 0.0}
+        at = _located(name, op_type, plain, inputs, stated)
         return replace(at, op=ImageOp(FRAMEWORK, op_type, {}, None, notes=(str(error),)))
     facts = dict(zip(op.spec.roles, inputs[1:], strict=False))
     # A size may be known in part.

@@ -19,6 +19,7 @@ from halfpixel._formats.tensorflow.decoded_ranks import restore_ranks
 from halfpixel._formats.tensorflow.environment import cause_of, failing_as
 from halfpixel._formats.tensorflow.frozen import Frozen, all_nodes
 from halfpixel._formats.tensorflow.to_onnx.checked import CHECKED_OPS
+from halfpixel._formats.tensorflow.to_onnx.list_uses import mark_sequences
 from halfpixel._formats.tensorflow.to_onnx.loop_lists import mark_lists
 from halfpixel._formats.tensorflow.to_onnx.registry import CONDITIONS, HANDLERS, SourceNode
 from halfpixel._formats.tensorflow.to_onnx.rewriters import restrained_rewriters
@@ -34,6 +35,8 @@ TAKEN_OVER = "halfpixel.TakenOver"
 KEY = "_halfpixel_key"
 # tf2onnx has no form for these, and hides that by folding one draw into a constant.
 _RANDOM_YET_FOLDED = ("TruncatedNormal", "ParameterizedTruncatedNormal")
+# tf2onnx fails on these, which hold shapes, even in a node that is ours or that it lacks.
+_SHAPE_ATTRIBUTES = ("dense_shapes", "shapes")
 _BODIES = ("then_branch", "else_branch", "cond", "body")
 _NO_FORM = "neither halfpixel nor tf2onnx has an ONNX form for that"
 
@@ -53,19 +56,16 @@ def translate(frozen: Frozen) -> Draft:
         graph_def = preparing.simplified(frozen.graph_def, inputs, outputs)
         restore_ranks(graph_def)
         preparing.separate_bodies(graph_def)
-        preparing.refuse_soft_suppression(graph_def)
+        has_sequences = mark_sequences(graph_def)
         preparing.mark_sign_tests(graph_def, outputs)
         plugin = _Plugin(graph_def)
-        # Outside a function's graph tf2onnx infers shapes by itself. Loops of Switch and Merge need that,
-        # but it takes an input of unknown rank for a scalar.
-        infers = any(node.op == "Merge" for node in graph_def.node) and all(
-            each.shape is not None for each in frozen.inputs
-        )
+        # Outside a function's graph tf2onnx infers shapes by itself, which loops of Switch and Merge need.
+        infers = any(node.op == "Merge" for node in graph_def.node)
         with (tf.Graph() if infers else tf.__internal__.FuncGraph("model")).as_default() as graph:
             tf.import_graph_def(graph_def, name="")
     try:
         with (
-            _borrowed_tf2onnx(),
+            _borrowed_tf2onnx(has_sequences),
             restrained_rewriters(plugin.survey, plugin.mark_lists),
             tf.Graph().as_default(),
         ):
@@ -106,7 +106,9 @@ class _Plugin:
             if node.op in _RANDOM_YET_FOLDED:
                 raise _refusal({node.op: node.name})
             if node.op in HANDLERS or _is_binary_string(node):
-                self._originals.append((node.name, node.op, preparing.plain_attributes(node)))
+                # Grappler lengthens the names in a body.
+                name = node.name.partition("_tfg_inlined")[0]
+                self._originals.append((name, node.op, preparing.plain_attributes(node)))
                 node.attr[KEY].i = len(self._originals) - 1
                 if node.op == "Const":
                     _hide_constant(node)
@@ -181,15 +183,20 @@ def _refusal(nodes: Mapping[str, str], cause: str = _NO_FORM) -> UnsupportedErro
 
 
 @contextmanager
-def _borrowed_tf2onnx() -> Iterator[None]:
+def _borrowed_tf2onnx(has_sequences: bool) -> Iterator[None]:
     """Puts back the module variables that a conversion changes."""
     bfloat16 = onnx.TensorProto.BFLOAT16
+    # It hands a list on unchanged if it takes that for a number.
+    lists = {tf.variant.as_datatype_enum: onnx.TensorProto.FLOAT} if has_sequences else {}
     with (
         # Restarted, so that a conversion names its nodes alike every time.
         patch.object(utils, "INTERNAL_NAME", 1),
         patch.dict(tf_loader._FUNCTIONS),
+        patch.object(
+            tf_utils, "TF_IGNORED_NODE_ATTRS", {*tf_utils.TF_IGNORED_NODE_ATTRS, *_SHAPE_ATTRIBUTES}
+        ),
         # tf2onnx would make bfloat16 float16.
-        patch.dict(tf_utils.TF_TO_ONNX_DTYPE, {tf.bfloat16.as_datatype_enum: bfloat16}),
+        patch.dict(tf_utils.TF_TO_ONNX_DTYPE, {tf.bfloat16.as_datatype_enum: bfloat16} | lists),
         patch.dict(utils.ONNX_TO_NUMPY_DTYPE, {bfloat16: tf.bfloat16.as_numpy_dtype}),
     ):
         yield

@@ -2,35 +2,36 @@
 
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
-import numpy as np
 import onnx
 import onnx_ir as ir
 
 from halfpixel._formats.tensorflow.frozen import Frozen
-from halfpixel._formats.tensorflow.to_onnx.ops.lists import INDEX, INDICES
+from halfpixel._formats.tensorflow.to_onnx.ops.stacks import INDEX, INDICES
 from halfpixel._formats.tensorflow.to_onnx.plugin import KEY, TAKEN_OVER, Draft
 from halfpixel._formats.tensorflow.to_onnx.registry import HANDLERS, SourceNode, TfNode
 from halfpixel._formats.tensorflow.to_onnx.standard_ops import standard_op
 from halfpixel._graph.builder import Builder
+from halfpixel._graph.nn import control
 from halfpixel._graph.nn.dims import declare_shape
-from halfpixel._graph.values import constant_of, dtype_of, fresh_name, shape_of
+from halfpixel._graph.values import dtype_of, fresh_name, shape_of
 from halfpixel._limits import MAX_NESTING, check_limit
-from halfpixel._shapes import Shape, common_shape
 from halfpixel.errors import UnsupportedError
 
 
-def rebuild(draft: Draft, frozen: Frozen, builder: Builder) -> None:
-    values = {each.tensor: builder.input(each.name, each.dtype, each.shape) for each in frozen.inputs}
-    scope = _Scope(builder, draft.taken, ChainMap(values))
-    scope.write(draft.graph)
+def rebuild(draft: Draft, frozen: Frozen, builder: Builder, inputs: Sequence[ir.Value]) -> list[ir.Value]:
+    """Write the graph, on these inputs, and return its outputs."""
+    values = {each.tensor: value for each, value in zip(frozen.inputs, inputs, strict=True)}
+    _Scope(builder, draft.taken, ChainMap(values)).write(draft.graph)
+    builder.unchecked_ops |= draft.unchecked_ops
     for each in frozen.outputs:
         value = values[each.tensor]
         if dtype_of(value) != each.dtype:
             cause = f"tf2onnx makes it {dtype_of(value).name}, where TensorFlow has {each.dtype.name}"
             raise UnsupportedError.at(each.tensor, cause, "Cast it, or use other ops there")
-        builder.output(each.name, declare_shape(value, each.shape))
+    return [declare_shape(values[each.tensor], each.shape) for each in frozen.outputs]
 
 
 class _Scope:
@@ -80,53 +81,54 @@ class _Scope:
             declare_shape(value, shape) for value, shape in zip(values, source.output_shapes, strict=False)
         ]
 
-    def _body(self, graph: onnx.GraphProto, inputs: Sequence[tuple[np.dtype, Shape | None]] = ()) -> Builder:
-        builder = self.builder.fork()
-        formals = {
-            formal.name: builder.input(formal.name, dtype, shape)
-            for formal, (dtype, shape) in zip(graph.input, inputs, strict=True)
-        }
+    def _body(
+        self, builder: Builder, graph: onnx.GraphProto, inputs: Sequence[ir.Value] = ()
+    ) -> list[ir.Value]:
+        formals = dict(zip((formal.name for formal in graph.input), inputs, strict=True))
         scope = _Scope(builder, self.taken, self.values.new_child(formals))
         scope.write(graph)
-        for output in graph.output:
-            builder.output(output.name, scope.values[output.name])
-        return builder
+        return [scope.values[output.name] for output in graph.output]
 
     def _branch(self, inputs: Sequence[ir.Value | None], attributes: Mapping[str, Any]) -> Sequence[ir.Value]:
-        # The other branch may not be valid for the shapes that decide the condition.
-        if (condition := constant_of(inputs[0])) is not None:
-            graph = attributes["then_branch" if condition.all() else "else_branch"]
-            scope = _Scope(self.builder, self.taken, self.values.new_child())
-            scope.write(graph)
-            return [scope.values[output.name] for output in graph.output]
-        branches = {name: self._body(attributes[name]).subgraph() for name in ("then_branch", "else_branch")}
-        results = [
-            (dtype_of(one), common_shape(shape_of(one), shape_of(other)))
-            for one, other in zip(*(branch.outputs for branch in branches.values()), strict=True)
-        ]
-        return self.builder.declared_op("If", inputs, dict(branches), results)
+        assert inputs[0] is not None
+        arms = (partial(self._body, graph=attributes[name]) for name in ("then_branch", "else_branch"))
+        return control.branch(self.builder, inputs[0], *arms)
 
     def _loop(self, inputs: Sequence[ir.Value | None], graph: onnx.GraphProto) -> Sequence[ir.Value]:
+        initial = [value for value in inputs[2:] if value is not None]
+        # What the body only hands on is read from outside, where it may be a constant.
+        changing = [at for at in range(len(initial)) if not _hands_on(graph, at)]
+        kept = [*changing, *range(len(initial), len(graph.output) - 1)]
+        items: dict[int, ir.Value] = {}
+
+        def turn(
+            inner: Builder, number: ir.Value, carried: list[ir.Value]
+        ) -> tuple[ir.Value, list[ir.Value]]:
+            state = dict(enumerate(initial)) | dict(zip(changing, carried, strict=True))
+            goes_on, *results = self._body(inner, graph, [number, inner.inputs[1], *state.values()])
+            # The body also gives the index of each item that it writes to a list.
+            items.update({at: results[at].meta[INDEX] for at in kept if INDEX in results[at].meta})
+            return goes_on, [*(results[at] for at in kept), *items.values()]
+
         # The body declares what TensorFlow knows of each carried value on every turn.
-        carried = [
-            (dtype_of(value), shape_of(ir.serde.deserialize_value_info_proto(formal, None)))
-            for value, formal in zip(inputs[2:], graph.input[2:], strict=True)
-            if value is not None
+        shapes = [
+            shape_of(ir.serde.deserialize_value_info_proto(graph.input[2 + at], None)) for at in changing
         ]
-        inner = self._body(graph, [(np.dtype(np.int64), ()), (np.dtype(bool), ()), *carried])
-        # The body also gives the index of each item that it writes to a list.
-        items = {at: value for at, (_, value) in enumerate(inner.outputs[1:]) if INDEX in value.meta}
-        for item in items.values():
-            inner.output("index", item.meta[INDEX])
-        body = inner.subgraph()
-        stacked = [
-            (dtype_of(value), None if (shape := shape_of(value)) is None else (None, *shape))
-            for value in body.outputs[1 + len(carried) :]
-        ]
-        results = self.builder.declared_op("Loop", inputs, {"body": body}, [*carried, *stacked])
-        for at, indices in zip(items, results[len(graph.output) - 1 :], strict=True):
+        finals = control.loop(
+            self.builder, inputs[0], [initial[at] for at in changing], turn, inputs[1], shapes
+        )
+        results = dict(enumerate(initial)) | dict(zip(kept, finals, strict=False))
+        for at, indices in zip(items, finals[len(kept) :], strict=True):
             results[at].meta[INDICES] = indices
-        return results
+        return list(results.values())
+
+
+def _hands_on(body: onnx.GraphProto, position: int) -> bool:
+    copies = {node.output[0]: node.input[0] for node in body.node if node.op_type == "Identity"}
+    name = body.output[1 + position].name
+    while name in copies:
+        name = copies[name]
+    return bool(name == body.input[2 + position].name)
 
 
 def _constant(tensor: ir.TensorProtocol) -> ir.Value:

@@ -1,6 +1,7 @@
 """IF and WHILE, whose bodies are subgraphs."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import onnx_ir as ir
@@ -8,6 +9,7 @@ import onnx_ir as ir
 from halfpixel._formats.tflite.model import Subgraph, Tensor
 from halfpixel._formats.tflite.node import Refusal, TfliteNode, converts
 from halfpixel._graph.builder import Builder
+from halfpixel._graph.nn import control
 from halfpixel._graph.nn.dims import reshape
 from halfpixel._graph.values import dtype_of, shape_of
 from halfpixel._shapes import Shape, common_shape
@@ -17,15 +19,11 @@ from halfpixel._shapes import Shape, common_shape
 def branch(node: TfliteNode) -> None:
     node.require(len(node.operator.bodies) == 2, "it names no branches")
     condition, *operands = (node.typed(position) for position in node.positions)
-    builders, results = [node.builder.fork(), node.builder.fork()], []
-    for builder, body in zip(builders, node.operator.bodies, strict=True):
-        results.append(_call(node, builder, body, operands, len(node.operator.outputs)))
-        for value in results[-1]:
-            builder.output("result", value)
-    declared = [(dtype_of(a), common_shape(shape_of(a), shape_of(b))) for a, b in zip(*results, strict=True)]
-    branches = {"then_branch": builders[0].subgraph(), "else_branch": builders[1].subgraph()}
-    flag = _flag(node, node.builder, condition)
-    for position, value in enumerate(node.builder.declared_op("If", [flag], branches, declared)):
+    count = len(node.operator.outputs)
+    arms = (partial(_call, node, body=body, operands=operands, count=count) for body in node.operator.bodies)
+    for position, value in enumerate(
+        control.branch(node.builder, _flag(node, node.builder, condition), *arms)
+    ):
         node.put(value, position)
 
 
@@ -39,23 +37,23 @@ def loop(node: TfliteNode) -> None:
         raise Refusal("has control flow in its condition", "Compute the condition in the loop's body")
     # What the body only hands on is read from outside, and so keeps its shape.
     changing = [index for index in range(len(initial)) if body.inputs[index] != body.outputs[index]]
-    inner, state = node.builder.fork(), list(initial)
-    inner.input("iteration", np.int64, ())
-    inner.input("going_on", np.bool_, ())
-    for index in changing:
-        shape = _carried_shape(initial[index], body.tensors[body.inputs[index]])
-        state[index] = inner.input("carried", dtype_of(initial[index]), shape)
-    results = _call(node, inner, body, state, len(state))
-    inner.output("going_on", _flag(node, inner, _call(node, inner, test, results, 1)[0]))
-    for index in changing:
-        before, after = shape_of(state[index]), shape_of(results[index])
-        if before is not None and after is not None and not _agree(before, after):
-            raise Refusal("changes a shape that the file stores as fixed", "Export it with shape invariants")
-        inner.output("carried", results[index])
+
+    def turn(inner: Builder, _: ir.Value, carried: list[ir.Value]) -> tuple[ir.Value, list[ir.Value]]:
+        state = dict(enumerate(initial)) | dict(zip(changing, carried, strict=True))
+        results = _call(node, inner, body, list(state.values()), len(state))
+        for index in changing:
+            before, after = shape_of(state[index]), shape_of(results[index])
+            if before is not None and after is not None and not _agree(before, after):
+                raise Refusal(
+                    "changes a shape that the file stores as fixed", "Export it with shape invariants"
+                )
+        return _flag(node, inner, _call(node, inner, test, results, 1)[0]), [
+            results[index] for index in changing
+        ]
+
     starts = _flag(node, node.builder, _call(node, node.builder, test, initial, 1)[0])
-    operands = [None, starts, *(initial[index] for index in changing)]
-    declared = [(dtype_of(state[index]), shape_of(state[index])) for index in changing]
-    finals = node.builder.declared_op("Loop", operands, {"body": inner.subgraph()}, declared)
+    shapes = [_carried_shape(initial[index], body.tensors[body.inputs[index]]) for index in changing]
+    finals = control.loop(node.builder, None, [initial[index] for index in changing], turn, starts, shapes)
     for position, value in (dict(enumerate(initial)) | dict(zip(changing, finals, strict=True))).items():
         node.put(value, position)
 

@@ -9,7 +9,8 @@ import onnx_ir as ir
 from flatbuffers import flexbuffers
 
 from halfpixel._formats.tflite.node import Refusal, TfliteNode, converts, converts_custom
-from halfpixel._graph.nn.dims import Dim, declare_shape, dim, reshape, vector
+from halfpixel._graph.nn import suppression
+from halfpixel._graph.nn.dims import reshape
 from halfpixel._graph.nn.padding import pad
 from halfpixel._graph.nn.quantized import dequantize_now
 from halfpixel._graph.values import constant_of, shape_of
@@ -112,10 +113,9 @@ def _suppress_best_class(
 ) -> list[ir.Value]:
     """Fast NMS: boxes compete on their best score, and each winner reports its best classes."""
     best = node.op("Unsqueeze", node.op("ReduceMax", scores, [1], keepdims=0), [0])
-    threshold = _just_below(settings.nms_score_threshold)
-    _, chosen = _suppress(node, boxes, best, settings.max_detections, settings.nms_iou_threshold, threshold)
+    _, chosen = _suppress(node, settings, boxes, best, settings.max_detections)
     count = node.builder.dimension(chosen, 0)
-    chosen = _fill_to(node, chosen, settings.max_detections)
+    chosen = suppression.filled_to(node.builder, chosen, settings.max_detections)
     reported = min(settings.max_classes_per_detection, settings.num_classes)
     top_scores, classes = node.builder.ops("TopK", 2, node.op("Gather", scores, chosen), [reported])
     return [chosen, classes, top_scores, count]
@@ -126,9 +126,8 @@ def _suppress_each_class(
 ) -> list[ir.Value]:
     """Regular NMS: boxes compete within each class, and the best winners of all classes are kept."""
     builder, op, limit = node.builder, node.op, settings.max_detections
-    by_class, threshold = builder.transpose(scores, [1, 0]), _just_below(settings.nms_score_threshold)
     most = min(settings.detections_per_class, limit)
-    classes, chosen = _suppress(node, boxes, by_class, most, settings.nms_iou_threshold, threshold)
+    classes, chosen = _suppress(node, settings, boxes, builder.transpose(scores, [1, 0]), most)
     count = op("Min", builder.dimension(chosen, 0), limit)
     flat = op("Add", op("Mul", chosen, settings.num_classes), classes)
     winners = op("Gather", op("Reshape", scores, [-1]), flat)
@@ -141,41 +140,28 @@ def _suppress_each_class(
 def non_max_suppression(node: TfliteNode) -> None:
     """The chosen indices padded with zeros, in V5 their scores, and their count."""
     builder, with_scores = node.builder, node.operator.kind.endswith("V5")
-    if with_scores and node.scalar(5) != 0:
-        raise Refusal("uses soft NMS", "Export it with soft_nms_sigma=0")
     (limit,), overlap = node.lengths(2, 1), node.scalar(3)
     node.require(node.shape(0, 2)[1] in (4, None) and node.shape(1, 1), "its boxes do not have four corners")
     if not 0 < overlap <= 1:
         raise Refusal("has an IoU threshold outside (0, 1]", "Export it with a threshold in that range")
-    scores, threshold = node.real(1), node.op("Unsqueeze", node.single(node.real(4)), [0])
+    sigma = node.single(node.real(5)) if with_scores else builder.constant(0, np.float32)
     # LiteRT suppresses at the threshold, and ONNX only above it.
-    _, chosen = _suppress(
-        node, node.real(0), node.op("Unsqueeze", scores, [0]), limit, _just_below(overlap), threshold
+    bounds = builder.constant(_just_below(overlap), np.float32), node.single(node.real(4))
+    found = suppression.of_one_class(
+        builder, node.real(0), node.real(1), limit, *bounds, sigma, soft_drops=True
     )
-    results = [chosen, node.op("Gather", scores, chosen)] if with_scores else [chosen]
-    for position, result in enumerate(results):
-        node.put_real(_fill_to(node, result, limit), position=position)
-    node.put_real(builder.dimension(chosen, 0), position=len(results))
+    for position, result in enumerate(found[: 1 + with_scores]):
+        node.put_real(suppression.filled_to(builder, result, limit), position=position)
+    node.put_real(builder.dimension(found[0], 0), position=1 + with_scores)
 
 
 def _suppress(
-    node: TfliteNode,
-    boxes: ir.Value,
-    scores: ir.Value,
-    limit: Dim,
-    overlap: float,
-    threshold: float | ir.Value,
-) -> tuple[ir.Value, ir.Value]:
-    """The class and the box of each winner, from scores that are [classes, boxes]."""
-    batched = [node.op("Unsqueeze", value, [0]) for value in (boxes, scores)]
-    lowest = threshold if isinstance(threshold, ir.Value) else [float(threshold)]
-    winners = node.op("NonMaxSuppression", *batched, vector(node.builder, [limit]), [float(overlap)], lowest)
-    return node.op("Gather", winners, 1, axis=1), node.op("Gather", winners, 2, axis=1)
-
-
-def _fill_to(node: TfliteNode, values: ir.Value, length: Dim) -> ir.Value:
-    missing = length - dim(node.builder, values, 0)
-    return declare_shape(pad(node.builder, values, [(0, missing)]), [length])
+    node: TfliteNode, settings: _Settings, boxes: ir.Value, scores: ir.Value, limit: int
+) -> list[ir.Value]:
+    bounds = settings.nms_iou_threshold, _just_below(settings.nms_score_threshold)
+    return suppression.hard(
+        node.builder, boxes, scores, limit, *(node.builder.constant(x, np.float32) for x in bounds)
+    )
 
 
 def _just_below(threshold: float) -> float:

@@ -84,17 +84,21 @@ def _pool_channels(node: TfNode, kernel: list[int], strides: list[int]) -> ir.Va
     return node.op("ReduceMax", runs, [4], keepdims=0)
 
 
-@takes_over("Conv2DBackpropInput", "Conv3DBackpropInputV2")
+@takes_over("Conv2DBackpropInput", "Conv3DBackpropInputV2", "DepthwiseConv2dNativeBackpropInput")
 def _transposed_convolution(node: TfNode) -> ir.Value:
     """The whole result, less the padding of the convolution that it undoes."""
     builder, (sizes, kernel, image, *fused) = node.builder, node.inputs
     rank, bias = len(node.attributes["strides"]), fused[0] if fused else None
     strides, dilations = (_spatial(node, node.attributes[name]) for name in ("strides", "dilations"))
-    *taps, outputs, _ = dims(builder, declare_shape(kernel, [None] * rank))
+    *taps, outputs, inputs = dims(builder, declare_shape(kernel, [None] * rank))
+    channels = outputs
+    if node.op_type.startswith("Depthwise"):
+        kernel, outputs = reshape(builder, kernel, [*taps, 1, outputs * inputs]), 1
     is_spatial = shape_of(sizes) == (rank - 2,)
     lengths = entries(builder, sizes, rank - 2 if is_spatial else rank)
     wanted = lengths if is_spatial else _spatial(node, lengths)
-    channels = outputs if is_spatial else lengths[1 if _is_channels_first(node) else -1]
+    if node.op_type.startswith("Conv") and not is_spatial:
+        channels = lengths[1 if _is_channels_first(node) else -1]
     groups = channels // outputs if isinstance(channels, int) and isinstance(outputs, int) else 1
     order = {"perm": ir.AttrInt64s("perm", [rank - 1, rank - 2, *range(rank - 2)])}
     (weights,) = standard_op(builder, "Transpose", [kernel], order, 1)
@@ -153,22 +157,3 @@ def _normalize_by_batch(node: TfNode) -> ir.Value:
     return node.builder.cast(
         op("Add", op("Mul", centered, gain), _along_channels(node, offset)), dtype_of(image)
     )
-
-
-@takes_over("ExtractImagePatches", when=lambda node: None not in (node.input_shapes[0] or [None] * 4)[1:3])
-def _patches(node: TfNode) -> ir.Value:
-    """tf2onnx convolves with ones and zeros, which spreads a NaN and rounds integers."""
-    builder, image = node.builder, node.inputs[0]
-    kernel, strides, rates = (node.attributes[name][1:3] for name in ("ksizes", "strides", "rates"))
-    spans = layers.SlidingWindow(kernel, strides, "same", rates).spans
-    if node.attributes["padding"] == "SAME":
-        axes = zip(dims(builder, image)[1:3], spans, strides, strict=True)
-        image = pad(builder, image, [(0, 0), *(layers.same_pads(*axis) for axis in axes), (0, 0)])
-    for axis in (1, 0):
-        starts = np.arange(0, ((shape_of(image) or ())[axis + 1] or 0) - spans[axis] + 1, strides[axis])
-        image = node.op(
-            "Gather", image, starts[:, None] + np.arange(kernel[axis]) * rates[axis], axis=axis + 1
-        )
-    batch, rows, _, columns, _, channels = dims(builder, image)
-    ordered = builder.transpose(image, [0, 1, 3, 2, 4, 5])
-    return reshape(builder, ordered, [batch, rows, columns, channels * math.prod(kernel)])

@@ -1,4 +1,4 @@
-"""Bands and diagonals of matrices, and einsum. Diagonal d holds the elements whose column is row + d."""
+"""Bands, diagonals, einsum and linear systems. Diagonal d holds the elements whose column is row + d."""
 
 from dataclasses import dataclass
 from string import ascii_lowercase
@@ -7,6 +7,8 @@ import numpy as np
 import onnx_ir as ir
 
 from halfpixel._formats.tensorflow.to_onnx.registry import TfNode, takes_over
+from halfpixel._graph.builder import Builder
+from halfpixel._graph.nn import control
 from halfpixel._graph.nn.slicing import END
 from halfpixel._graph.tracing import OnnxTracer
 from halfpixel._graph.values import dtype_of
@@ -144,3 +146,35 @@ def _picked(node: TfNode, data: ir.Value, rank: Array, positions: Array, fill_in
     )
     padded = op("Concat", flat, op("Expand", fill, op("Concat", batch, [1], axis=0)), axis=-1)
     return op("Gather", padded, OnnxTracer(node.builder).value(positions), axis=-1)
+
+
+@takes_over("MatrixSolve", "MatrixInverse")
+def _solve(node: TfNode) -> ir.Value:
+    """Gauss-Jordan elimination with partial pivoting, in float64. Keras' perspective transform needs it."""
+    builder, (matrix, *right) = node.builder, (node.builder.cast(x, np.float64) for x in node.inputs)
+    if node.attributes["adjoint"]:
+        rank = len(node.shape(0))
+        matrix = builder.transpose(matrix, [*range(rank - 2), rank - 1, rank - 2])
+    size = builder.dimension(matrix, -1)
+    numbers = node.op("Range", 0, size, 1)
+    rows = node.op("Unsqueeze", numbers, [1])
+    identity = node.op(
+        "Expand", builder.cast(node.op("Equal", rows, numbers), np.float64), node.op("Shape", matrix)
+    )
+
+    def turn(inner: Builder, step: ir.Value, carried: list[ir.Value]) -> tuple[None, list[ir.Value]]:
+        op, (system,), at = inner.op, carried, inner.op("Unsqueeze", step, [0])
+        sizes = op("Where", op("Less", rows, step), -1, op("Abs", op("Gather", system, at, axis=-1)))
+        is_best = op("Equal", rows, op("ArgMax", sizes, axis=-2))
+        best = op("ReduceSum", op("Where", is_best, system, 0), [-2])
+        pivot = op("Gather", best, at, axis=-1)
+        best = op(
+            "Div", best, inner.require(op("Greater", op("Abs", pivot), 0), pivot, "the matrix is singular")
+        )
+        system = op("Where", is_best, op("Gather", system, at, axis=-2), system)
+        system = op("Sub", system, op("Mul", op("Gather", system, at, axis=-1), best))
+        return None, [op("Where", op("Equal", rows, step), best, system)]
+
+    (solved,) = control.loop(builder, size, [node.op("Concat", matrix, *right or [identity], axis=-1)], turn)
+    answer = node.op("Slice", solved, node.op("Unsqueeze", size, [0]), [END], [-1])
+    return builder.cast(answer, dtype_of(node.inputs[0]))

@@ -5,7 +5,7 @@ import onnx_ir as ir
 
 from halfpixel._formats.tensorflow.to_onnx.registry import TfNode, takes_over
 from halfpixel._graph.image.sizes import growth, trace_entries
-from halfpixel._graph.nn.arithmetic import one_hot
+from halfpixel._graph.nn.arithmetic import bucketize, one_hot
 from halfpixel._graph.nn.dims import entries
 from halfpixel._graph.nn.dtypes import widened_op
 from halfpixel._graph.nn.padding import mirror_pad
@@ -112,3 +112,8 @@ def _rank(node: TfNode) -> ir.Value:
 def _one_hot(node: TfNode) -> ir.Value:
     (labels, depth, on, off), axis = node.inputs, node.attributes.get("axis", -1)
     return one_hot(node.builder, labels, depth, on, off, 0 if axis == -1 else len(node.shape(0)) - axis)
+
+
+@takes_over("Bucketize")
+def _bucketize(node: TfNode) -> ir.Value:
+    return bucketize(node.builder, node.inputs[0], node.attributes["boundaries"])

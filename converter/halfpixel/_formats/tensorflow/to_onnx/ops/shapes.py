@@ -52,3 +52,8 @@ def _range(node: TfNode) -> ir.Value:
     op, cast, (start, limit, step) = node.op, node.builder.cast, node.inputs
     count = cast(op("Ceil", op("Div", op("Sub", limit, start), step)), np.int64)
     return op("Add", start, op("Mul", cast(op("Range", 0, count, 1), dtype_of(start)), step))
+
+
+@takes_over("ShapeN")
+def _shapes(node: TfNode) -> list[ir.Value]:
+    return [node.builder.cast(node.op("Shape", value), node.attributes["out_type"]) for value in node.inputs]
