@@ -85,6 +85,7 @@ FIELD(AddCustomOpDomain);
 FIELD(GetTensorMutableData);
 FIELD(GetStringTensorDataLength);
 FIELD(GetStringTensorContent);
+FIELD(GetResizedStringTensorElementBuffer);
 FIELD(GetTensorElementType);
 FIELD(GetDimensionsCount);
 FIELD(GetDimensions);

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from halfpixel._file_kinds import HEAD_BYTES, refuse_stand_in
 from halfpixel._limits import MAX_FILE_BYTES, check_limit
 from halfpixel.errors import InvalidInputError
 
@@ -63,6 +64,7 @@ def opened_file(path: Path, limit: int = MAX_FILE_BYTES) -> Iterator[BinaryIO]:
             raise InvalidInputError(f"cannot read {str(path)!r}: it is not a regular file.")
         check_limit(f"the size in bytes of {str(path)!r}", status.st_size, limit)
         with path.open("rb") as file:
+            refuse_stand_in(path, file.peek(HEAD_BYTES)[:HEAD_BYTES])
             yield file
     except OSError as error:
         raise InvalidInputError(f"cannot read {str(path)!r}: {error.strerror}.") from error

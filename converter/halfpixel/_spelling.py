@@ -10,6 +10,7 @@ from halfpixel.errors import InvalidModelError
 
 T = TypeVar("T")
 _LONGEST_WORD = 200
+_KEPT_END = 240
 # As code spells a constant: armnn::DataLayout::NHWC, cv2.INTER_AREA, or Swift's .nearest.
 _QUALIFIERS = re.compile(r"^(([A-Za-z]\w*)?(::|\.))+(?=[A-Za-z])")
 _BRIEF = reprlib.Repr()
@@ -53,3 +54,9 @@ def nearest_hint(word: str, spellings: Mapping[str, str]) -> str:
 
 def first_few(items: Sequence[object], most: int = 1) -> str:
     return ", ".join(map(repr, items[:most])) + (f" and {len(items) - most} more" if items[most:] else "")
+
+
+def shortened(message: str) -> str:
+    """Another library's message on one line. Its cause may come first or last, so the middle goes."""
+    line = " ".join(message.split())
+    return line if len(line) <= 3 * _KEPT_END else f"{line[:_KEPT_END]} ... {line[-_KEPT_END:]}"

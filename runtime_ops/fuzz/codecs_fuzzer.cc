@@ -1,11 +1,12 @@
-// Decodes and loads arbitrary files with arbitrary options, and holds our inflate against zlib's.
-// An input is a file followed by kOptionBytes bytes that choose the options.
+// Decodes and loads arbitrary files with arbitrary options, unwraps them, and holds our inflate against
+// zlib's. An input is a file followed by kOptionBytes bytes that choose the options.
 #include <zlib.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <memory>
 
+#include "codecs/envelopes.h"
 #include "codecs/formats.h"
 #include "codecs/inflate.h"
 #include "codecs/load.h"
@@ -78,6 +79,13 @@ void DecodeFile(std::vector<uint8_t> file, const uint8_t* choices) {
   }
 }
 
+void Unwrap(std::string text, bool is_base64) {
+  try {
+    if (is_base64 ? DecodeBase64(text).size() > text.size() : FindFeature(text, "a").kind > 3) std::abort();
+  } catch (const DecodeError&) {
+  }
+}
+
 // Gives raw DEFLATE data the checksum of whatever zlib makes of it. If we then accept it, zlib must have too.
 void CompareInflate(Bytes deflated, size_t row_size) {
   static std::vector<uint8_t> expected(1 << 20);
@@ -114,6 +122,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const uint8_t* choices = data + size;
   if (choices[7] & 1) {
     CompareInflate({data, size}, choices[0]);
+  } else if (choices[7] & 4) {
+    Unwrap({data, data + size}, choices[0] & 1);
   } else {
     DecodeFile({data, data + size}, choices);
   }

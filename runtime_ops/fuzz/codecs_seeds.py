@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from halfpixel._runtime.envelopes import BASE64, wrapped
 from tests.support import image_files, loader_files, odd_image_files
 
 folder = Path(sys.argv[1])
@@ -24,6 +25,11 @@ for name, file in (files | loader_files.every_file() | loader_files.odd_orientat
     for loader in (0, 1):
         choices = [loader + 2 * rng.integers(4), 1, 0, 0, 0, 0, 0, 2]
         (folder / f"{name}-load{loader}").write_bytes(file + bytes(choices))
+
+for kind in ("string", "float32", "int64"):
+    for is_base64, envelope in enumerate([{"b": (kind, 1), "a": (kind, 3)}, BASE64]):
+        request = wrapped(kind.encode(), [envelope])
+        (folder / f"{kind}-{is_base64}").write_bytes(request + bytes([is_base64, 0, 0, 0, 0, 0, 0, 4]))
 
 # Skewed bytes give long codes, and repeating them gives enough output to slide the window.
 skewed = np.minimum(rng.geometric(0.3, 3000), 255).astype(np.uint8).tobytes() + bytes(range(200))

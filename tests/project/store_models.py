@@ -59,6 +59,32 @@ FUNCTIONS = {
     "FileHead": (tf.io.is_jpeg, [encoded("JPEG")]),
 }
 
+
+def feature(dtype):
+    """Of an Example, with a string as its bytes."""
+
+    def read(request):
+        values = tf.io.parse_single_example(request, {dtype: tf.io.FixedLenFeature([2], dtype)})[dtype]
+        return tf.io.decode_raw(values, tf.uint8) if dtype == "string" else values
+
+    return read
+
+
+_EXAMPLE = tf.train.Example()
+_EXAMPLE.features.feature["string"].bytes_list.value.extend([b"a\0c", b"\xffyz"])
+_EXAMPLE.features.feature["float32"].float_list.value.extend([0.1, -7])
+_EXAMPLE.features.feature["int64"].int64_list.value.extend([-3, 2**40])
+# These have no .tflite form. Op: (function, request)
+REQUESTS = {
+    "DecodeBase64": (lambda text: tf.io.decode_raw(tf.io.decode_base64(text), tf.uint8), b"_-8AQUI"),
+    "DecodeRaw": (lambda text: tf.io.decode_raw(text, tf.uint8), b"\xff\0ab\0"),
+    "ExampleCounts": (feature("int64"), _EXAMPLE.SerializeToString()),
+    **{
+        f"Example{x.title()}": (feature(x), _EXAMPLE.SerializeToString())
+        for x in ("string", "float32", "int64")
+    },
+}
+
 _SIZE = {"out_height": 4, "out_width": 13}
 _SCALE = {"op": "NEScale", "layout": "NHWC", "policy": "BILINEAR", "constant_border_value": 9, **_SIZE}
 _AREA = {**_SCALE, "layout": "NCHW", "policy": "AREA", "out_width": 2}
@@ -122,12 +148,16 @@ def store_arrays(op, inputs, output):
     np.savez_compressed(FOLDER / f"{op}.npz", *arrays, output=output)
 
 
-def store_function(op, function, inputs):
+def store_function(op, function, inputs, targets=("onnx", "tflite")):
     specs = [tf.TensorSpec.from_tensor(tf.constant(x), f"input_{i}") for i, x in enumerate(inputs)]
     source = tf.function(lambda *tensors: function(*tensors)).get_concrete_function(*specs)
-    halfpixel.convert(source, exact=True).save(FOLDER / f"{op}.onnx")
-    halfpixel.convert(source, exact=True, to="tflite").save(FOLDER / f"{op}.tflite")
+    for target in targets:
+        halfpixel.convert(source, exact=True, to=target).save(FOLDER / f"{op}.{target}")
     store_arrays(op, inputs, function(*map(tf.constant, inputs)).numpy())
+
+
+def store_request(op, function, request):
+    store_function(op, function, [request], ["onnx"])
 
 
 def store_call(op, framework, call, inputs):
@@ -170,6 +200,7 @@ if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     for store, table in (
         (store_function, FUNCTIONS),
+        (store_request, REQUESTS),
         (store_call, CALLS),
         (store_module, MODULES),
         (store_load, LOADS),

@@ -20,7 +20,7 @@ TREES = {
 # A part may import itself and the layers below its own.
 LAYERS = [
     {"errors"},
-    {"_limits", "_shapes"},
+    {"_limits", "_shapes", "_file_kinds"},
     {"_files", "_spelling"},
     {"_parameters"},
     {"_sampling"},

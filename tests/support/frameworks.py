@@ -15,7 +15,7 @@ from tests.support.armnn_live import SYSTEM_PYTHON
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 # The Python packages behind each marker.
 PACKAGES = {
-    "tensorflow": ("tensorflow", "keras", "tf2onnx"),
+    "tensorflow": ("tensorflow", "keras", "tf2onnx", "tf_keras"),
     "torch": ("torch", "onnxscript"),
     "opencv": ("cv2",),
 }
@@ -65,7 +65,7 @@ class _Deferred:
         return getattr(import_module(self._package), name)
 
 
-tf, keras, tf2onnx = (_Deferred(package, "tensorflow") for package in PACKAGES["tensorflow"])
+tf, keras, tf2onnx, tf_keras = (_Deferred(package, "tensorflow") for package in PACKAGES["tensorflow"])
 torchvision, transformers, timm = (_Deferred(package, "vision") for package in PACKAGES["vision"])
 torch, cv2 = _Deferred("torch", "torch"), _Deferred("cv2", "opencv")
 

@@ -24,10 +24,12 @@ _OPTIONS = {
     "L2_POOL_2D": "Pool2D",
     "L2_NORMALIZATION": "L2Norm",
     "MIRROR_PAD": "MirrorPad",
+    "CONV_3D_TRANSPOSE": "Conv3D",
+    "UNIDIRECTIONAL_SEQUENCE_RNN": "SequenceRNN",
     **dict.fromkeys(["MEAN", "SUM"], "Reducer"),
     **{f"REDUCE_{kind}": "Reducer" for kind in ["MAX", "MIN", "PROD", "ANY", "ALL"]},
 }
-_TABLES = {name.lower(): name for name in vars(schema.BuiltinOptions) if name.endswith("Options")}
+_TABLES = {name.lower(): name for name in (*vars(schema.BuiltinOptions), *vars(schema.BuiltinOptions2))}
 _ENUMS = {
     "padding": schema.Padding,
     "fused_activation_function": schema.ActivationFunctionType,
@@ -50,7 +52,7 @@ class ModelWriter:
         self.tensors, self.operators, self.inputs, self.outputs = [], [], [], []
         self.buffers = [schema.BufferT()]
         self.codes = []
-        self.signatures = []
+        self.signatures, self.bodies = [], []
 
     def tensor(self, shape, dtype="float32", quantization=None, name=None):
         tensor = schema.TensorT()
@@ -81,6 +83,18 @@ class ModelWriter:
         self.buffers.append(buffer)
         return index
 
+    def variable(self, shape, dtype="float32", quantization=None):
+        index = self.tensor(shape, dtype, quantization)
+        self.tensors[index].isVariable = True
+        return index
+
+    def body(self):
+        """A writer for the next subgraph, and that one's index."""
+        body = ModelWriter()
+        body.buffers, body.codes = self.buffers, self.codes
+        self.bodies.append(body)
+        return body, len(self.bodies)
+
     def output(self, *tensors):
         self.outputs.extend(tensors)
 
@@ -96,12 +110,17 @@ class ModelWriter:
         operator = self._operator(getattr(schema.BuiltinOperator, op), None, inputs)
         if options:
             table = _TABLES[f"{_OPTIONS.get(op, op).replace('_', '')}options".lower()]
-            operator.builtinOptionsType = getattr(schema.BuiltinOptions, table)
-            operator.builtinOptions = getattr(schema, f"{table}T")()
-            fields = {field.lower(): field for field in vars(operator.builtinOptions)}
+            union, stated = "2" * hasattr(schema.BuiltinOptions2, table), getattr(schema, f"{table}T")()
+            setattr(
+                operator,
+                f"builtinOptions{union}Type",
+                getattr(getattr(schema, f"BuiltinOptions{union}"), table),
+            )
+            setattr(operator, f"builtinOptions{union}", stated)
+            fields = {field.lower(): field for field in vars(stated)}
             for key, value in options.items():
                 value = getattr(_ENUMS[key], value.upper()) if isinstance(value, str) else value
-                setattr(operator.builtinOptions, fields[key.replace("_", "")], value)
+                setattr(stated, fields[key.replace("_", "")], value)
         if outputs is not None:
             operator.outputs = list(outputs)
             return outputs
@@ -123,11 +142,11 @@ class ModelWriter:
         return outputs
 
     def to_object(self):
-        graph = schema.SubGraphT()
-        graph.tensors, graph.operators = self.tensors, self.operators
-        graph.inputs, graph.outputs = self.inputs, self.outputs
         model = schema.ModelT()
-        model.version, model.subgraphs, model.buffers = 3, [graph], self.buffers
+        model.version, model.buffers = 3, self.buffers
+        model.subgraphs = [
+            schema.SubGraphT(x.tensors, x.inputs, x.outputs, x.operators) for x in (self, *self.bodies)
+        ]
         model.signatureDefs = self.signatures
         model.operatorCodes = []
         for builtin, custom in self.codes:
@@ -135,6 +154,8 @@ class ModelWriter:
             code.builtinCode, code.deprecatedBuiltinCode, code.customCode = builtin, min(builtin, 127), custom
             # LiteRT has no first version of this op.
             code.version = 2 if builtin == schema.BuiltinOperator.BROADCAST_TO else 1
+            # Nor has MediaPipe of these.
+            code.version += "Transform" in (custom or "")
             model.operatorCodes.append(code)
         return model
 

@@ -52,11 +52,12 @@ SignatureOption = Annotated[
     str | None, typer.Option("--signature", metavar="KEY", help="Which signature of the source to take.")
 ]
 InputsOption = Annotated[
-    list[str] | None, typer.Option("--inputs", metavar="A,B", help="The input tensors of a frozen GraphDef.")
+    list[str] | None,
+    typer.Option("--inputs", metavar="A,B", help="Where a .pb or .tflite graph is to begin."),
 ]
 OutputsOption = Annotated[
     list[str] | None,
-    typer.Option("--outputs", metavar="A,B", help="The output tensors of a frozen GraphDef."),
+    typer.Option("--outputs", metavar="A,B", help="Where a .pb or .tflite graph is to end."),
 ]
 RangeOption = Annotated[
     str | None,

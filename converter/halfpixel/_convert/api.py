@@ -86,8 +86,8 @@ def convert(  # type: ignore[misc]
         shapes: Input shapes by name, to fix dynamic dimensions. None leaves one dynamic. A PyTorch module
             needs them, by the names of `forward`'s parameters.
         signature: Which signature of a SavedModel or TFLite model to convert.
-        inputs: The input tensors of a frozen GraphDef, where they cannot be inferred.
-        outputs: Its output tensors, likewise.
+        inputs: The tensors at which a frozen GraphDef or a TFLite model is to begin.
+        outputs: Those at which it is to end.
         as_armnn: Convert a TFLite model as Arm NN runs it, whose parser drops most resize flags.
         preprocess: A pipeline to put in front of the model: a Hugging Face or timm config,
             its dict or folder, a live processor or transform, or a call description.

@@ -1,6 +1,9 @@
 """halfpixel convert."""
 
+import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -39,6 +42,17 @@ class _Outcome:
         return f"{self.report}\n{verdict}\n{ending}"
 
 
+@dataclass(frozen=True)
+class _Bundle:
+    outcomes: list[_Outcome]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"models": [each.to_dict() for each in self.outcomes]}
+
+    def __str__(self) -> str:
+        return "\n\n".join(map(str, self.outcomes))
+
+
 def convert(
     source: arguments.SourceArgument,
     output: Annotated[
@@ -66,21 +80,57 @@ def convert(
     options = {**arguments.source_options(shape, signature, inputs, outputs), "as_armnn": as_armnn}
     options |= {"preprocess": preprocess, "decode": decode, "backend": backend}
     target = "tflite" if output.suffix.lower() == ".tflite" else "onnx"
-    console.check_output(output, source, *filter(None, [preprocess]))
-    with console.progress("Converting", "Converted"):
-        from halfpixel._convert import api
+    from halfpixel._formats.table import bundled_models
 
-        result = api.convert(source, exact, to=target, inline=inline, like=like, **options)
-    checked = None
-    if not no_verify:
-        with console.progress("Checking against the source", "Checked"):
-            checked = _verified(source, result, exact, {**options, "like": result.report.like})
-        if checked.cause:
-            console.show(_Outcome(result.report, checked, None), as_json)
-            console.write("halfpixel: the model differs from its source, so it was not written.", sys.stderr)
-            raise typer.Exit(console.DIFFERENT)
-    result.save(output)
-    console.show(_Outcome(result.report, checked, output), as_json)
+    members = bundled_models(Path(source))
+    jobs = {source: output}
+    if len(members) > 1:
+        jobs = {str(Path(source, member)): _beside(output, member) for member in members}
+    for path in jobs.values():
+        console.check_output(path, source, *filter(None, [preprocess]))
+    # A bundle is written whole or not at all.
+    results = []
+    for each, path in jobs.items():
+        with console.progress("Converting", "Converted"), _naming(each if each != source else None):
+            from halfpixel._convert import api
+
+            result = api.convert(each, exact, to=target, inline=inline, like=like, **options)
+        checked = None
+        if not no_verify:
+            with console.progress("Checking against the source", "Checked"):
+                checked = _verified(each, result, exact, {**options, "like": result.report.like})
+            if checked.cause:
+                console.show(_Outcome(result.report, checked, None), as_json)
+                subject = "the model" if each == source else repr(each)
+                console.write(
+                    f"halfpixel: {subject} differs from its source, so it was not written.", sys.stderr
+                )
+                raise typer.Exit(console.DIFFERENT)
+        results.append((result, _Outcome(result.report, checked, path)))
+    for path, (result, _) in zip(jobs.values(), results, strict=True):
+        result.save(path)
+    outcomes = [outcome for _, outcome in results]
+    console.show(outcomes[0] if len(outcomes) == 1 else _Bundle(outcomes), as_json)
+
+
+def _beside(output: Path, member: str) -> Path:
+    """Where one of a bundle's models goes: into the folder, or beside the file that was named."""
+    name = ".".join(Path(part).stem for part in Path(member).parts)
+    if os.path.isdir(output):  # noqa: PTH112 - Path.is_dir raises on a name that is too long
+        return output / f"{name}.onnx"
+    return output.with_name(f"{output.stem}.{name}{output.suffix or '.onnx'}")
+
+
+@contextmanager
+def _naming(member: str | None) -> Iterator[None]:
+    try:
+        yield
+    except HalfpixelError as error:
+        if member is None:
+            raise
+        raise type(error)(
+            f"in {member!r}: {error} Each of the bundle's models converts by such a path."
+        ) from error
 
 
 def _verified(source: str, model: object, exact: bool, options: dict[str, Any]) -> "Verification":

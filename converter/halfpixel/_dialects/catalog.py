@@ -31,6 +31,7 @@ DIALECTS = {
 # The ops, as framework and name, that a framework's own dialect leaves to another module.
 _APART = dict.fromkeys((("pillow", "open"), ("opencv", "imdecode")), "halfpixel._dialects.loaders")
 _APART[("pytorch", "grid_sample")] = "halfpixel._dialects.pytorch.warps"
+_APART[("tflite", "TransformTensorBilinear")] = "halfpixel._dialects.mediapipe"
 _APART[("onnx", "GridSample")] = "halfpixel._dialects.onnx.warps"
 
 

@@ -24,8 +24,8 @@ from halfpixel.errors import InvalidInputError, MissingDependencyError, RunError
 
 _OPTION_USES = {
     "signature": "only a SavedModel or a TFLite model has signatures",
-    "inputs": "only a frozen GraphDef does not name its own inputs and outputs",
-    "outputs": "only a frozen GraphDef does not name its own inputs and outputs",
+    "inputs": "only a frozen GraphDef or a TFLite model can be cut at its tensors",
+    "outputs": "only a frozen GraphDef or a TFLite model can be cut at its tensors",
     "as_armnn": "only a TFLite model can be converted as Arm NN parses it",
     "decode": "it is for a pipeline, which `preprocess` puts in front of a model",
     "like": "it says whose pixels an ONNX model was meant to give",
@@ -66,9 +66,12 @@ class Source:
     content: object = None
     # In `verify`, the model under test. A source that states no inputs of its own takes them from it.
     converted: Converted | None = None
+    # For a model from an archive: its path through the archive, and what keeps its unpacked copy on disk.
+    given_path: Path | None = None
+    keeper: object = None
 
     def __str__(self) -> str:
-        return f"the {self.format.name}" if self.path is None else repr(str(self.path))
+        return f"the {self.format.name}" if self.path is None else repr(str(self.given_path or self.path))
 
     def read(self, limit: int = MAX_FILE_BYTES) -> bytes:
         if self.path is None:

@@ -49,7 +49,7 @@ class Builder:
     def fork(self) -> "Builder":
         """A builder for a subgraph or a replacement: its own graph, this one's report."""
         branch = Builder(exact=self.exact, opset=self.opset)
-        branch.reports, branch.unchecked_ops = self.reports, self.unchecked_ops
+        branch.reports, branch.unchecked_ops, branch.notes = self.reports, self.unchecked_ops, self.notes
         branch._source_node, branch.final_opset = self._source_node, self.final_opset
         return branch
 

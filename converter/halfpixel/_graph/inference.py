@@ -40,6 +40,9 @@ def folded_outputs(node: ir.Node, opset: int) -> list[np.ndarray] | None:
     """The node's results, if they are small and do not depend on the model's input."""
     if node.op_type in _NEVER_FOLDED or not all(_is_small(output) for output in node.outputs):
         return None
+    # NumPy's strings would lose the zeros at their end.
+    if any(output.dtype == ir.DataType.STRING for output in node.outputs):
+        return None
     feeds = {value.name: _small_constant(value) for value in node.inputs if value is not None}
     if not feeds or any(array is None for array in feeds.values()):
         known = known_array(node.outputs[0]) if len(node.outputs) == 1 else None

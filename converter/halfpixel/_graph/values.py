@@ -32,7 +32,11 @@ def new_constant(data: npt.ArrayLike, dtype: npt.DTypeLike | None = None) -> ir.
     """A constant that belongs to no graph yet: finishing the model makes it an initializer."""
     array = np.asarray(data, dtype)
     value = new_value(array.dtype, array.shape, fresh_name("constant"))
-    value.const_value = ir.Tensor(array, name=value.name)
+    if array.dtype == np.object_:
+        texts = [text.encode() if isinstance(text, str) else text for text in array.flat]
+        value.const_value = ir.StringTensor(texts, shape=ir.Shape(array.shape), name=value.name)
+    else:
+        value.const_value = ir.Tensor(array, name=value.name)
     return value
 
 
@@ -67,3 +71,7 @@ def maker(value: ir.Value | None, *op_types: str) -> ir.Node | None:
     """The standard node that makes a value, if it is of one of these types and has an input."""
     node = None if value is None else value.producer()
     return node if node is not None and not node.domain and node.op_type in op_types and node.inputs else None
+
+
+def is_list(value: ir.Value) -> bool:
+    return isinstance(value.type, ir.SequenceType)

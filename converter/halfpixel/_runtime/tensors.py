@@ -1,7 +1,7 @@
 """Describe a model's inputs and outputs, and turn what a caller passes into what onnxruntime takes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import onnx
 from numpy.typing import NDArray
 
 from halfpixel._runtime.encoded_inputs import encoded_inputs
+from halfpixel._runtime.envelopes import BASE64, Envelope, stated_envelopes
 from halfpixel._shapes import as_shape, shapes_agree
 from halfpixel.errors import InvalidInputError
 
@@ -28,6 +29,8 @@ class ValueInfo:
     dtype: np.dtype[Any] | None
     shape: tuple[int | str | None, ...] | None
     encoded_image: bool = False
+    # What the model expects the file to be wrapped in.
+    _envelopes: tuple[Envelope, ...] = field(default=(), compare=False, repr=False)
 
     @classmethod
     def of(cls, value: onnx.ValueInfoProto, encoded_image: bool = False) -> "ValueInfo":
@@ -43,7 +46,9 @@ class ValueInfo:
 def model_inputs(model: onnx.ModelProto) -> tuple[ValueInfo, ...]:
     """Those that need a value: an initializer gives the others a default."""
     files, defaults = encoded_inputs(model), {tensor.name for tensor in model.graph.initializer}
-    return tuple(ValueInfo.of(x, x.name in files) for x in model.graph.input if x.name not in defaults)
+    inputs = (ValueInfo.of(x, x.name in files) for x in model.graph.input if x.name not in defaults)
+    envelopes = stated_envelopes(model)
+    return tuple(replace(info, _envelopes=envelopes.get(info.name, ())) for info in inputs)
 
 
 def by_name(inputs: Sequence[ValueInfo], given: object) -> dict[str, Any]:
@@ -64,6 +69,8 @@ def as_tensor(info: ValueInfo, value: Any) -> Any:
     """Check a value against its input. Python numbers and bytes are converted; an array is never cast."""
     if info.dtype is None:
         return value
+    if info._envelopes[:1] == (BASE64,):
+        value = _frozen(value, encodes_text=True)
     if info.encoded_image and info.dtype == np.uint8 and isinstance(value, list | tuple) and len(value) == 1:
         value = value[0]
     if info.encoded_image and info.dtype.kind == "O":
@@ -128,10 +135,12 @@ def _files(info: ValueInfo, value: object) -> NDArray[np.object_]:
     return files
 
 
-def _frozen(value: object) -> object:
+def _frozen(value: object, encodes_text: bool = False) -> object:
     """With each buffer as `bytes`, which NumPy does not take apart."""
     if isinstance(value, list | tuple):
-        return [_frozen(item) for item in value]
+        return [_frozen(item, encodes_text) for item in value]
+    if encodes_text and isinstance(value, str):
+        return value.encode(errors="replace")
     return bytes(value) if isinstance(value, _BYTES) else value
 
 

@@ -82,5 +82,5 @@ def verify(
         from halfpixel._verify.page import write_page
 
         title = os.fspath(model) if isinstance(model, str | os.PathLike) else "the converted model"
-        write_page(Path(report), result, str(opened.path or opened), str(title))
+        write_page(Path(report), result, str(opened.given_path or opened.path or opened), str(title))
     return result

@@ -2,7 +2,6 @@
 
 import os
 import re
-import textwrap
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from functools import cached_property
@@ -20,9 +19,9 @@ from halfpixel._runtime.session import Session, session
 from halfpixel._runtime.stepping import Stepper
 from halfpixel._runtime.tapping import TappedNode, find_sites
 from halfpixel._runtime.tensors import ValueInfo, model_inputs
+from halfpixel._spelling import shortened
 from halfpixel.errors import RunError
 
-_LONGEST_CAUSE = 300
 _NATIVE, _STOCK = "onnxruntime with our library", "stock onnxruntime"
 
 
@@ -81,7 +80,7 @@ def _plainly(error: RunError) -> str:
     if unknown := re.search(r"No Op registered for (\S+)", cause):
         return f"{lead}: it holds {unknown[1]}, which is not an ONNX op"
     cause = re.sub(r"^.*\.(?:h|cc):\d+ (?:\w+ (?![\w:]+\())?", "", cause)
-    return f"{lead}: {textwrap.shorten(cause, _LONGEST_CAUSE, placeholder=' ...')}"
+    return f"{lead}: {shortened(cause)}"
 
 
 ModelUnderTest = OnnxCandidate | LiteRtCandidate

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
+from halfpixel._runtime.envelopes import unwrapped, wrapped
 from halfpixel._runtime.input_files.images import ImageLayout
 from halfpixel._runtime.noise import noise_like
 from halfpixel._runtime.runner import Arrays
@@ -24,7 +25,7 @@ class Control:
 
     def applied(self, inputs: Sequence[ValueInfo], feed: Arrays) -> list[np.ndarray]:
         return [
-            self._on_files(array) if info.encoded_image else self._on_tensor(array)
+            self._on_files(info, array) if info.encoded_image else self._on_tensor(array)
             for info, array in zip(inputs, feed, strict=True)
         ]
 
@@ -53,21 +54,21 @@ class Control:
             return array
         return np.ascontiguousarray(np.moveaxis(self.change(np.moveaxis(array, position, 0)), 0, position))
 
-    def _on_files(self, files: np.ndarray) -> np.ndarray:
+    def _on_files(self, info: ValueInfo, files: np.ndarray) -> np.ndarray:
         if files.dtype == np.uint8:
-            return np.frombuffer(self._on_file(files.tobytes()), np.uint8)
-        return np.array([self._on_file(file) for file in files.flat], object).reshape(files.shape)
+            return np.frombuffer(self._on_file(info, files.tobytes()), np.uint8)
+        return np.array([self._on_file(info, file) for file in files.flat], object).reshape(files.shape)
 
-    def _on_file(self, content: bytes) -> bytes:
+    def _on_file(self, info: ValueInfo, content: bytes) -> bytes:
         file = io.BytesIO()
         try:
-            with Image.open(io.BytesIO(content)) as image:
+            with Image.open(io.BytesIO(unwrapped(content, info._envelopes))) as image:
                 pixels = self._on_tensor(np.asarray(image.convert("RGB")))
                 Image.fromarray(pixels).save(file, image.format, quality=100, subsampling=0)
         except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
             # The control then shows nothing on this file, and made-up ones follow.
             return content
-        return file.getvalue()
+        return wrapped(file.getvalue(), info._envelopes)
 
 
 def _with_last_replaced(lines: np.ndarray) -> np.ndarray:

@@ -25,7 +25,7 @@ def remedy(source: Source, model: object, result: Verification) -> str | None:
         return _command(path, "model", like=like)
     if isinstance(source.format, OnlyVerified) or read_model(model).producer_name == "halfpixel":
         return None
-    path = None if source.path is None else str(source.path)
+    path = None if source.path is None else str(source.given_path or source.path)
     if isinstance(source.format, OnnxFormat):
         moved = _command(path, "source", like="onnxruntime", exact=True)
         return (

@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from halfpixel._limits import MAX_TENSOR_BYTES
+from halfpixel._runtime.envelopes import wrapped
 from halfpixel._runtime.input_files.images import ImageLayout, default_levels, stored
 from halfpixel._runtime.tensors import ValueInfo
 from halfpixel._sampling.spec import Role
@@ -172,15 +173,15 @@ class _Maker:
 
     def _files(self, info: ValueInfo) -> np.ndarray:
         if info.dtype == np.uint8:
-            return np.frombuffer(self._file(), np.uint8)
+            return np.frombuffer(self._file(info), np.uint8)
         shape = _shape(info, [self._batch, 1][: len(info.shape or ())])
-        return np.array([self._file() for _ in range(math.prod(shape))], object).reshape(shape)
+        return np.array([self._file(info) for _ in range(math.prod(shape))], object).reshape(shape)
 
-    def _file(self) -> bytes:
+    def _file(self, info: ValueInfo) -> bytes:
         unit = _scene(self._rng, 1, self._choice.height, self._choice.width, 3)[0]
         file = io.BytesIO()
         Image.fromarray(stored(unit, np.dtype(np.uint8), (0, 255))).save(file, self._choice.file_format)
-        return file.getvalue()
+        return wrapped(file.getvalue(), info._envelopes)
 
 
 def _shape(info: ValueInfo, defaults: Sequence[int]) -> list[int]:

@@ -107,24 +107,40 @@ class RunContext final : public Context {
     Check(api_, api_.GetDimensionsCount(info, &rank));
     tensor.shape.resize(rank);
     Check(api_, api_.GetDimensions(info, tensor.shape.data(), rank));
-    tensor.data = tensor.type == ElementType::kString ? JoinStrings(value, tensor.shape) : Data(value);
+    tensor.data = tensor.type == ElementType::kString ? ReadStrings(value, tensor.shape) : Data(value);
     return tensor;
   }
 
-  const void* JoinStrings(const Value* value, const Shape& shape) {
+  const std::string* ReadStrings(const Value* value, const Shape& shape) {
     size_t size = 0;
     Check(api_, api_.GetStringTensorDataLength(value, &size));
-    std::string& joined = strings_.emplace_front(size, '\0');
-    std::vector<size_t> offsets(ElementCount(shape));
-    Check(api_, api_.GetStringTensorContent(value, joined.data(), size, offsets.data(), offsets.size()));
-    return &joined;
+    std::string joined(size, '\0');
+    const size_t count = ElementCount(shape);
+    std::vector<size_t> offsets(count + 1, size);
+    Check(api_, api_.GetStringTensorContent(value, joined.data(), size, offsets.data(), count));
+    std::vector<std::string>& strings = strings_.emplace_front(count);
+    for (size_t i = 0; i < count; ++i) {
+      strings[i] = count == 1 ? std::move(joined) : joined.substr(offsets[i], offsets[i + 1] - offsets[i]);
+    }
+    return strings.data();
   }
 
-  void* Allocate(const Shape& shape) override {
+  void* Allocate(const Shape& shape) override { return Data(Output(shape)); }
+
+  void WriteStrings(const std::vector<std::string>& strings) override {
+    Value* output = Output({static_cast<int64_t>(strings.size())});
+    for (size_t i = 0; i < strings.size(); ++i) {
+      char* buffer = nullptr;
+      Check(api_, api_.GetResizedStringTensorElementBuffer(output, i, strings[i].size(), &buffer));
+      strings[i].copy(buffer, strings[i].size());
+    }
+  }
+
+  Value* Output(const Shape& shape) {
     Value* value = nullptr;
     Check(api_, api_.KernelContext_GetOutput(context_, 0, shape.data(), shape.size(), &value));
     if (value == nullptr) Fail("the output is missing");
-    return Data(value);
+    return value;
   }
 
   void* Data(Value* value) const {
@@ -135,7 +151,7 @@ class RunContext final : public Context {
 
   const Api& api_;
   KernelContext* context_;
-  std::forward_list<std::string> strings_;
+  std::forward_list<std::vector<std::string>> strings_;
 };
 
 struct Kernel {

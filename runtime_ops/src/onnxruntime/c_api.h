@@ -57,7 +57,9 @@ struct Api {
   void (*ReleaseStatus)(Status*);
   Skip<94, 99> skip_94;
   void (*ReleaseTensorTypeAndShapeInfo)(TypeAndShape*);
-  Skip<100, 274> skip_100;
+  Skip<100, 252> skip_100;
+  Status* (*GetResizedStringTensorElementBuffer)(Value*, size_t index, size_t size, char** buffer);
+  Skip<253, 274> skip_253;
   Status* (*KernelContext_ParallelFor)(const KernelContext*, void (*task)(void* data, size_t index),
                                        size_t count, size_t batches, void* data);
 };

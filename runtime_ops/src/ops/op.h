@@ -32,7 +32,7 @@ using Shape = std::vector<int64_t>;
 struct Tensor {
   ElementType type;
   Shape shape;
-  const void* data;       // For strings: one std::string that joins them all.
+  const void* data;       // For strings: a std::string for each.
   const char* name = "";  // For messages. Set by Node::Run.
 
   template <typename T>
@@ -60,6 +60,9 @@ class Context : public ThreadPool {
 
   // Call once. Throws OpError if the shape is past the limit. May be null if the shape is empty.
   void* AllocateOutput(const Shape& shape);
+
+  // In its place, for an op that gives a vector of strings.
+  virtual void WriteStrings(const std::vector<std::string>&) { Fail("this runtime takes no string output"); }
 
  protected:
   ~Context() = default;

@@ -36,6 +36,12 @@
   OP(DecodeUint16) \
   OP(DecodeFloat32) \
   OP(DecodeWindow) \
+  OP(DecodeBase64) \
+  OP(DecodeRaw) \
+  OP(ExampleCounts) \
+  OP(ExampleFloat32) \
+  OP(ExampleInt64) \
+  OP(ExampleString) \
   OP(FileHead) \
   OP(JpegShape) \
   OP(LoadImage) \

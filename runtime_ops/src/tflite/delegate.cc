@@ -105,7 +105,7 @@ class Kernel {
 
   void Invoke(RuntimeContext& context) const {
     if (!node_) Fail("the tensors have not been allocated");
-    std::forward_list<std::string> strings;
+    std::forward_list<std::vector<std::string>> strings;
     std::vector<Tensor> inputs;
     inputs.reserve(inputs_.size());
     for (const int index : inputs_) inputs.push_back(View(TensorAt(context, index), strings));

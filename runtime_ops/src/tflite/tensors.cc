@@ -13,7 +13,7 @@ namespace {
 constexpr size_t kMaxRank = 8;
 
 // The layout is a count, then count + 1 offsets from the tensor's start, all int32, then the text.
-std::string JoinStrings(const RuntimeTensor& tensor, int64_t count) {
+std::vector<std::string> ReadStrings(const RuntimeTensor& tensor, int64_t count) {
   if (count == 0) return {};
   if (tensor.data == nullptr) Fail("a string input has not been set");
   const auto* bytes = static_cast<const char*>(tensor.data);
@@ -24,9 +24,13 @@ std::string JoinStrings(const RuntimeTensor& tensor, int64_t count) {
     return value;
   };
   if (word(0) != count) Fail("a string input holds ", word(0), " strings, where its shape says ", count);
-  const uint32_t begin = word(1), end = word(count + 1);
-  if (begin > end || end > tensor.bytes) Fail("a string input is damaged");
-  return {bytes + begin, bytes + end};
+  std::vector<std::string> strings;
+  for (int64_t i = 0; i < count; ++i) {
+    const uint32_t begin = word(i + 1), end = word(i + 2);
+    if (begin > end || end > tensor.bytes) Fail("a string input is damaged");
+    strings.emplace_back(bytes + begin, bytes + end);
+  }
+  return strings;
 }
 
 uint32_t ReadNumber(std::string_view text) {
@@ -58,7 +62,7 @@ Shape ShapeOf(const RuntimeTensor& tensor) {
   return tensor.dims == nullptr ? Shape{} : Shape(tensor.dims->begin(), tensor.dims->end());
 }
 
-Tensor View(const RuntimeTensor& tensor, std::forward_list<std::string>& strings) {
+Tensor View(const RuntimeTensor& tensor, std::forward_list<std::vector<std::string>>& strings) {
   Tensor view{TypeOf(tensor), ShapeOf(tensor), tensor.data};
   int64_t count = 1;
   for (const int64_t side : view.shape) {
@@ -67,7 +71,7 @@ Tensor View(const RuntimeTensor& tensor, std::forward_list<std::string>& strings
     }
   }
   if (view.type == ElementType::kString) {
-    view.data = &strings.emplace_front(JoinStrings(tensor, count));
+    view.data = strings.emplace_front(ReadStrings(tensor, count)).data();
   } else if (const size_t size = ElementSize(view.type); size != 0 && count != 0) {
     const bool whole = tensor.data != nullptr && tensor.bytes / size >= static_cast<uint64_t>(count);
     if (!whole || tensor.sparsity != nullptr)

@@ -17,7 +17,7 @@ ElementType TypeOf(const RuntimeTensor& tensor);
 Shape ShapeOf(const RuntimeTensor& tensor);
 
 // The text of a string tensor is copied into `strings`.
-Tensor View(const RuntimeTensor& tensor, std::forward_list<std::string>& strings);
+Tensor View(const RuntimeTensor& tensor, std::forward_list<std::vector<std::string>>& strings);
 
 void Resize(RuntimeContext& context, RuntimeTensor& tensor, const Shape& shape);
 

@@ -160,7 +160,7 @@ def test_a_file_stored_in_the_graph():
         (lambda file: tf.raw_ops.DecodeJxl(contents=file), "JPEG XL"),
         (lambda file: tf.io.decode_png(tf.strings.substr(file, 0, 900)), "Substr"),
         (lambda file: tf.strings.substr(file, 0, 4), "Substr"),
-        (lambda file: tf.io.decode_png(tf.io.decode_base64(file)), "DecodeBase64"),
+        (lambda file: tf.io.decode_raw(file, tf.float32), "DecodeRaw gives float32"),
         (lambda file: tf.io.decode_png(tf.io.read_file(file)), "ReadFile"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

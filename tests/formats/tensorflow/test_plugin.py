@@ -47,10 +47,8 @@ def test_one_error_lists_every_op_that_is_left():
 
 
 def test_an_op_on_which_tf2onnx_fails_is_named():
-    function = traced(
-        lambda x: tf.image.extract_patches(x, [1, 3, 3, 1], [1, 2, 2, 1], [1] * 4, "SAME"), [None] * 4
-    )
-    with pytest.raises(UnsupportedError, match=r"ExtractImagePatches \(node 'ExtractImagePatches'\)"):
+    function = traced(lambda x: tf.signal.fft(tf.complex(x, x)) == 0, [None])
+    with pytest.raises(UnsupportedError, match=r"FFT \(node 'FFT'\).*tf2onnx failed with"):
         halfpixel.convert(function)
 
 

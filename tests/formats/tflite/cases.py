@@ -1,10 +1,11 @@
 """Single-op TFLite models: every builtin that converts, with its options and awkward operands."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
-from tests.formats.tflite.checks import Fed, Stored, single_op
+from tests.formats.tflite.checks import Body, Fed, State, Stored, single_op
 from tests.formats.tflite.operands import QUANTIZED, drawn, f32, fed, i32, layer, scaled, sliding, x
 
 
@@ -340,10 +341,120 @@ def _shapes_and_indices():
     for limit in (i32(5), i32(30), fed(12)):
         case("NON_MAX_SUPPRESSION_V4", boxes, scores, limit, f32(0.3), f32(0.2), out=["int32"] * 2)
         results = ["int32", "float32", "int32"]
-        case("NON_MAX_SUPPRESSION_V5", boxes, scores, limit, f32(0.3), f32(0.2), f32(0), out=results)
+        for sigma in (0, 0.25):
+            case("NON_MAX_SUPPRESSION_V5", boxes, scores, limit, f32(0.3), f32(0.2), f32(sigma), out=results)
     for op in ("RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"):
         case(op, image, i32([7, 11]), half_pixel_centers=True)
         case(op, x(1, 4, 6, 3, dtype="int8"), fed([8, 12]), align_corners=True, steps=1, kernels="default")
+
+
+def _rarer_ops():
+    image, numbers = x(2, 5, 7, 3), x(4, 6, dtype="int32", low=-900, high=900)
+    case("BITWISE_XOR", numbers, x(6, dtype="int32"))
+    for op in ("RIGHT_SHIFT", "STABLEHLO_SHIFT_LEFT"):
+        case(op, numbers, x(4, 6, dtype="int32", low=0, high=9))
+    case("BUCKETIZE", image, out="int32", boundaries=[-2.0, 0.0, 0.5])
+    case("MATRIX_DIAG", image)
+    case("MATRIX_SET_DIAG", image, x(2, 5, 3))
+    case("SEGMENT_SUM", x(5, 3), fed([0, 0, 1, 2, 2]))
+    case("SPARSE_TO_DENSE", fed([[0, 1], [2, 3]]), i32([3, 5]), x(2), f32(7), out="float32", dynamic=False)
+    case("UNIQUE", fed([4, 1, 4, -2, 1]), out=["int32", "int32"], idx_out_type=2)
+    case("UNIQUE", fed([0.5, 1, 0.5], "float32"), out=["float32", "int64"], idx_out_type=4)
+    case("REVERSE_SEQUENCE", image, fed([0, 4, 7, 1, 2]), seq_dim=2, batch_dim=1)
+    for start in ([0, 1, 2, 1], [-3, 4, 9, 0]):
+        case("DYNAMIC_UPDATE_SLICE", image, x(1, 3, 2, 2), fed(start))
+    for padding, size in (("SAME", [1, 6, 4, 9, 2]), ("VALID", [1, 7, 5, 9, 2])):
+        operands = i32(size), drawn(3, 2, 3, 2, 4), x(1, 3, 4, 3, 4), drawn(2)
+        steps = {"stride_d": 2, **sliding(padding, 1, 3, "RELU")}
+        case("CONV_3D_TRANSPOSE", *operands, **steps, kernels="optimized")
+
+
+def _stablehlo():
+    image, fixed = x(2, 6, 7, 3), {"dynamic": False}
+    for op in ("ADD", "MULTIPLY", "MAXIMUM", "MINIMUM"):
+        case(f"STABLEHLO_{op}", image, x(2, 6, 7, 3))
+    for dtype in ("int32", "bool"):
+        case("STABLEHLO_AND", x(3, 4, dtype=dtype), x(3, 4, dtype=dtype))
+    pads = {"edge_padding_low": [0, 2, -1, 0], "edge_padding_high": [1, -3, 2, 0]}
+    case("STABLEHLO_PAD", image, f32(9), **pads, interior_padding=[0, 1, 2, 0], **fixed)
+    case("DILATE", image, i32([1, 3, 2, 1]), f32(-1), **fixed)
+    window = {"dimensions": [1, 3, 2, 1], "strides": [1, 2, 3, 1], "dilations": [1, 2, 1, 1]}
+    for number, (op, start) in enumerate(
+        [("ADD", 0), ("MULTIPLY", 1), ("MINIMUM", 1.5), ("MAXIMUM", -np.inf)], 1
+    ):
+        operands = [np.int64(each) for each in window.values()]
+        case("REDUCE_WINDOW", image, f32(start), *operands, reduce_function=number, **fixed)
+        options = {f"window_{key}": value for key, value in window.items()}
+        options |= {"base_dilations": [1, 1, number % 2 + 1, 1], "padding": [0, 0, 1, 2, 0, 1, 0, 0]}
+        body = Body(f"STABLEHLO_{op}")
+        case("STABLEHLO_REDUCE_WINDOW", image, f32(start), **options, body_subgraph_index=body, **fixed)
+    for along, indices in (
+        (2, x(4, 5, 2, dtype="int32", low=0, high=9)),
+        (0, x(2, 4, 5, dtype="int64", low=0)),
+    ):
+        slices = {"offset_dims": [0, 3, 4], "collapsed_slice_dims": [1], "slice_sizes": [2, 1, 3, 2]}
+        case(
+            "STABLEHLO_GATHER",
+            image,
+            indices,
+            **slices,
+            start_index_map=[2, 1],
+            index_vector_dim=along,
+            **fixed,
+        )
+    for op in (None, "STABLEHLO_ADD", "STABLEHLO_MULTIPLY", "STABLEHLO_MAXIMUM"):
+        slices = {"update_window_dims": [0, 2, 3], "inserted_window_dims": [1], "index_vector_dim": 1}
+        slices |= {"scatter_dims_to_operand_dims": [2, 1], "update_computation_subgraph_index": Body(op)}
+        indices = fed([[0, 1], [1, 1], [6, 5], [3, 6], [2, 0]])
+        case("STABLEHLO_SCATTER", image, indices, x(2, 5, 2, 3), **slices, **fixed)
+
+
+def _lstm_operands(coupled=False, peephole=False, projected=False):
+    """For 5 inputs, 4 cells, and 3 outputs if it is projected. Then its states, for a batch of 2."""
+    outputs = 3 if projected else 4
+
+    def each_gate(*shape, count=4):
+        return [None if coupled and not gate else drawn(*shape, low=-1, high=1) for gate in range(count)]
+
+    weights = [*each_gate(4, 5), *each_gate(4, outputs), *(each_gate(4, count=3) if peephole else [None] * 3)]
+    weights += [*each_gate(4), *([drawn(3, 4), drawn(3)] if projected else [None] * 2)]
+    return weights, [State((2, outputs)), State((2, 4))], each_gate(4)
+
+
+def _recurrent():
+    fixed = {"dynamic": False}
+    for number, form in enumerate(product((False, True), repeat=3)):
+        weights, states, gains = _lstm_operands(*form)
+        options = {"fused_activation_function": "RELU6" if number == 3 else "TANH", **fixed}
+        options |= {"cell_clip": 0.7 * (number % 3), "proj_clip": 1.5 * (number // 4)}
+        gains, time_major = gains if number in (1, 2, 7) else [None] * 4, number % 3 == 1
+        sequence = x(6, 2, 5) if time_major else x(2, 6, 5)
+        case("LSTM", x(2, 5), *weights, *states, *gains, **options)
+        case(
+            "UNIDIRECTIONAL_SEQUENCE_LSTM",
+            sequence,
+            *weights,
+            *states,
+            *gains,
+            time_major=time_major,
+            **options,
+        )
+        both = sequence, *weights, *_lstm_operands(*form)[0], *states, *states, *[None] * 9
+        is_merged = number in (1, 7)
+        merges = {"merge_outputs": is_merged, "count": 2 - is_merged, "time_major": time_major}
+        case("BIDIRECTIONAL_SEQUENCE_LSTM", *both, **merges, **options)
+    for time_major, activation in ((False, "TANH"), (True, "RELU6")):
+        cells = [(drawn(4, 5) / 4, drawn(4, 4) / 8, drawn(4), State((2, 4))) for _ in range(2)]
+        options, sequence = {"fused_activation_function": activation, **fixed}, x(2, 2, 5)
+        case("RNN", x(2, 5), *cells[0], **options)
+        case("UNIDIRECTIONAL_SEQUENCE_RNN", sequence, *cells[0], time_major=time_major, **options)
+        merges = {"merge_outputs": time_major, "count": 2 - time_major, "time_major": time_major}
+        case("BIDIRECTIONAL_SEQUENCE_RNN", sequence, *cells[0], *cells[1], *[None] * 3, **merges, **options)
+    filters = drawn(6, 5), drawn(6, 4), drawn(3), State((2, 24))
+    case("SVDF", x(2, 5), *filters, rank=2, fused_activation_function="RELU", **fixed)
+    weights = [Stored(drawn(6, 5, dtype="int8"), (0.002, 0)), Stored(drawn(6, 4, dtype="int16"), (3e-5, 0))]
+    filters = *weights, Stored(i32([4e7, -9e7, 0]), (6e-9, 0)), State((2, 24), "int16", (2e-4, 0))
+    case("SVDF", x(2, 5, dtype="int8"), *filters, rank=2, fused_activation_function="RELU", steps=1, **fixed)
 
 
 for _dtype in ("float32", *QUANTIZED):
@@ -355,3 +466,6 @@ for _dtype in QUANTIZED:
 _float_math()
 _integers_and_logic()
 _shapes_and_indices()
+_rarer_ops()
+_stablehlo()
+_recurrent()

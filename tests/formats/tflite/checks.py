@@ -74,6 +74,29 @@ class Stored:
     quantization: tuple
 
 
+@dataclass(frozen=True)
+class State:
+    """An op's operand that is a variable."""
+
+    shape: tuple
+    dtype: str = "float32"
+    quantization: tuple | None = None
+
+
+@dataclass(frozen=True)
+class Body:
+    """An option that names a subgraph, which joins two scalars by this op, or gives the second."""
+
+    op: str | None
+    dtype: str = "float32"
+
+    def written_into(self, model):
+        body, index = model.body()
+        pair = [body.input([], self.dtype) for _ in range(2)]
+        body.output(body.op(self.op, pair) if self.op else pair[1])
+        return index
+
+
 def single_op(op, operands, results, options, dynamic=False):
     """A model of one op, and its inputs. Each result is a (dtype, quantization).
 
@@ -87,6 +110,13 @@ def single_op(op, operands, results, options, dynamic=False):
             operand = model.input(shape, operand.array.dtype, operand.quantization)
         elif isinstance(operand, Stored):
             operand = model.constant(operand.array, operand.quantization)
+        elif isinstance(operand, State):
+            operand = model.variable(operand.shape, operand.dtype, operand.quantization)
         tensors.append(operand)
-    model.output(*model.op(op, tensors, [model.tensor((), *result) for result in results], **options))
+    options = {key: x.written_into(model) if isinstance(x, Body) else x for key, x in options.items()}
+    # LiteRT does not work out this op's rank.
+    shape = (
+        [1] * (len(options["offset_dims"]) + operands[1].array.ndim - 1) if op == "STABLEHLO_GATHER" else ()
+    )
+    model.output(*model.op(op, tensors, [model.tensor(shape, *result) for result in results], **options))
     return model, [operand.array for operand in operands if isinstance(operand, Fed)]

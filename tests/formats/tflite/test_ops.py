@@ -36,4 +36,10 @@ def test_open_shapes(case):
 
 def test_every_builtin_has_a_case():
     # Sparse weights and control flow have tests of their own.
-    assert {case.op for case in CASES} == set(BUILTINS) - {"DENSIFY", "IF", "WHILE"}
+    assert {case.op for case in CASES} == set(BUILTINS) - {
+        "DENSIFY",
+        "IF",
+        "WHILE",
+        "STABLEHLO_CASE",
+        "STABLEHLO_COMPOSITE",
+    }

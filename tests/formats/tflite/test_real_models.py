@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 
-from halfpixel.errors import UnsupportedError
 from tests.formats.tflite.checks import assert_close, convert, run_onnx
 from tests.support.resizing import assert_within, op_types
 from tests.support.tflite_models import pack, run_litert, smooth_inputs
@@ -84,11 +83,3 @@ def test_a_whole_detector_finds_the_boxes_that_litert_finds_in_the_same_scores(t
         ours[:4], run_litert(_postprocessing(data), encodings_and_scores), strict=True
     ):
         assert_within(actual, expected, 1e-5)
-
-
-def test_unknown_custom_ops_are_all_named(test_data):
-    data = (test_data / "models" / "mediapipe" / "face_landmark_with_attention.tflite").read_bytes()
-    with pytest.raises(UnsupportedError) as refusal:
-        convert(data)
-    for name in ("Landmarks2TransformMatrix", "TransformTensorBilinear", "TransformLandmarks"):
-        assert name in str(refusal.value)

@@ -20,16 +20,16 @@ def test_one_error_lists_everything_that_is_unsupported():
     model = ModelWriter()
     value = model.input([2, 4])
     for _ in range(3):
-        value = model.op("MATRIX_DIAG", [value], shape=[2, 4], name="diagonal")
-    (value,) = model.custom("Flex\nOp", [value], [model.tensor([2, 4])])
+        value = model.op("SKIP_GRAM", [value], shape=[2, 4], name="diagonal")
+    (value,) = model.custom("Odd\nOp", [value], [model.tensor([2, 4])])
     value = model.op("FULLY_CONNECTED", [value, drawn(4, 4), None], shape=[2, 4], weights_format=1)
     value = model.op("ADD", [value, value], shape=[2, 4], fused_activation_function="TANH")
     model.output(model.op("ABS", [model.op("CAST", [value], dtype="complex64")], dtype="float32"))
     with pytest.raises(UnsupportedError) as refusal:
         convert(model.to_bytes())
     for part in [
-        "MATRIX_DIAG is not supported (at 'diagonal' and 2 more)",
-        r"the custom op 'Flex\nOp' is not supported",
+        "SKIP_GRAM is not supported (at 'diagonal' and 2 more)",
+        r"the custom op 'Odd\nOp' is not supported",
         "FULLY_CONNECTED sets the option weights_format",
         "ADD has the fused activation TANH",
         "CAST uses a tensor that holds COMPLEX64",

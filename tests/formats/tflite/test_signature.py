@@ -9,7 +9,7 @@ from ai_edge_litert import schema_py_generated as schema
 import halfpixel
 from halfpixel.errors import InvalidInputError, UnsupportedError
 from models.make_tiny_segmenter import tiny_segmenter
-from tests.formats.tflite.checks import assert_matches_litert, convert, declared_shape, run_onnx
+from tests.formats.tflite.checks import assert_close, assert_matches_litert, convert, declared_shape, run_onnx
 from tests.formats.tflite.operands import drawn, layer, sliding
 from tests.formats.tflite.special import spelled_out_dilation
 from tests.support.resizing import op_types
@@ -88,12 +88,15 @@ def test_a_stored_side_of_one_may_mean_unknown(placeholder):
     assert_matches_litert(model.to_bytes(), [drawn(1, 8, 8, 3)])
 
 
-def test_a_stored_shape_that_disagrees_is_reported_with_a_remedy_that_works():
+def test_litert_decides_on_a_stored_shape_that_disagrees(monkeypatch):
     model = _network([1, 8, 8, 3])
     model.tensors[-1].shape = [1, 5, 5, 4]
-    with pytest.raises(UnsupportedError, match=r"gives 1x4x4x4 where the file stores 1x5x5x4.*--shape"):
-        convert(model.to_bytes())
-    assert_matches_litert(model.to_bytes(), [drawn(1, 8, 8, 3)], shapes={"image": (1, 8, 8, 3)})
+    data, image = model.to_bytes(), drawn(1, 8, 8, 3)
+    assert_close(run_onnx(halfpixel.convert(data).model, [image])[0], run_litert(data, [image])[0])
+    # A fault of ours, which happens to give another shape.
+    monkeypatch.setattr("halfpixel._graph.nn.layers.same_pads", lambda *_: (4, 4))
+    with pytest.raises(UnsupportedError, match=r"file stores 1x5x5x4, and LiteRT gives 1x4x4x4.*--shape"):
+        halfpixel.convert(data)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int8"])

@@ -55,12 +55,8 @@ def decode_op(node: str, op_type: str, attributes: Mapping[str, Any]) -> ImageOp
     )
     if "expand_animations" in settings:
         spec = replace(spec, frames=Frames.BY_FORMAT if settings["expand_animations"] else Frames.FIRST)
-        # TensorFlow refuses the first two. The third would leave a rank unknown that only a WebP changes.
-        if (
-            spec.channels == 1
-            or spec.dtype != "uint8"
-            or (spec.channels, spec.frames) == (4, Frames.BY_FORMAT)
-        ):
+        # TensorFlow refuses these.
+        if spec.channels == 1 or spec.dtype != "uint8":
             spec = without_webp(spec)
     if "ratio" in settings:
         jpeg = JpegOptions(

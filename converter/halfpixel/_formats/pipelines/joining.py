@@ -44,7 +44,7 @@ class Joint:
         rest = {name: shape for name, shape in options.shapes.items() if name not in own}
         others = replace(options, shapes=rest, inputs=options.inputs * cuts, decode=False, backend=None)
         model.check(others)
-        # Of a GraphDef's inputs, the first is the image.
+        # Of the inputs at which a graph is cut, the first is the image.
         return cls(model, others, pipeline, Options(own, inputs=options.inputs[: 1 if cuts else None]))
 
     def fitted(self, inputs: Sequence[ValueInfo]) -> Fitted:

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import RLock
 
+from halfpixel._spelling import shortened
 from halfpixel.errors import HalfpixelError, InvalidModelError, MissingDependencyError
 
 _LOGGERS = ("tensorflow", "tf2onnx", "absl")
-_LONGEST_CAUSE = 300
 # tf2onnx keeps the graph that it works on in module variables.
 _LOCK = RLock()
 
@@ -23,7 +23,8 @@ def require(package: str) -> None:
     except ImportError as error:
         raise MissingDependencyError(
             f"TensorFlow and Keras models need the package {package}, which cannot be imported "
-            f"({cause_of(error)}). Run: pip install tensorflow tf2onnx, or in halfpixel's source folder: "
+            f"({cause_of(error)}). Run: pip install tensorflow tf2onnx tf_keras, or in halfpixel's source "
+            "folder: "
             'pip install ".[tensorflow]"'
         ) from error
 
@@ -57,11 +58,12 @@ def failing_as(what: str, kind: type[HalfpixelError] = InvalidModelError) -> Ite
 
 def cause_of(error: BaseException) -> str:
     """An exception as part of one line."""
-    text = re.sub(r"\x1b\[\d+m", "", str(getattr(error, "message", error)))
+    # Keras puts a layer's whole configuration before the cause.
+    text = str(getattr(error, "message", error)).rpartition("Exception encountered: ")[2]
+    text = re.sub(r"\x1b\[\d+m", "", text)
     # A trace through the user's function ends with the cause.
     if text.startswith("in user code:"):
         text = text.rpartition("\n\n    ")[2]
     # So does the trace of a node that failed while it ran.
     text = re.sub(r"(?s)^Graph execution error:.*\n +File [^\n]*", "", text)
-    line = " ".join("".join(c if c.isprintable() else " " for c in text).split()).rstrip(".")
-    return (line if len(line) <= _LONGEST_CAUSE else f"{line[:_LONGEST_CAUSE]}..") or type(error).__name__
+    return shortened("".join(c if c.isprintable() else " " for c in text)).rstrip(".") or type(error).__name__

@@ -1,10 +1,12 @@
 """The four kinds of TensorFlow and Keras source. Importing this does not import TensorFlow."""
 
+import json
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from halfpixel._files import read_bytes
 from halfpixel._formats.options import Options
 from halfpixel._formats.source import Format, Listing, Source
 from halfpixel._formats.tensorflow.environment import failing_as, require, tensorflow_at_work
@@ -13,6 +15,7 @@ from halfpixel._formats.tensorflow.scan import graphs, keras_layers
 from halfpixel._graph.builder import Builder
 from halfpixel._report import Report
 from halfpixel._runtime.child import ChildRunner
+from halfpixel._runtime.envelopes import METADATA_KEY
 from halfpixel._runtime.runner import Runner
 from halfpixel.errors import MissingDependencyError, UnsupportedError
 
@@ -33,6 +36,7 @@ class _TensorFlowFormat(Format):
     def build(self, source: Source, builder: Builder, options: Options) -> None:
         with tensorflow_at_work():
             require("tf2onnx")
+            from halfpixel._formats.tensorflow.envelopes import envelopes_of
             from halfpixel._formats.tensorflow.to_onnx.first_version import with_functional_flow
             from halfpixel._formats.tensorflow.to_onnx.ops.images import refuse_used_substrings
             from halfpixel._formats.tensorflow.to_onnx.plugin import translate
@@ -46,6 +50,8 @@ class _TensorFlowFormat(Format):
                 frozen.outputs, rebuild(translate(frozen), frozen, builder, inputs), strict=True
             ):
                 builder.output(each.name, value)
+            if envelopes := envelopes_of(frozen):
+                builder.metadata[METADATA_KEY] = json.dumps(envelopes)
             refuse_used_substrings(builder.nodes, [value for _, value in builder.outputs])
 
     def to_tflite(self, source: Source, options: Options, exact: bool) -> tuple[bytes, Report]:
@@ -81,6 +87,9 @@ class SavedModel(_TensorFlowFile):
         if head:
             return self.source(given.parent) if given.name == "saved_model.pb" else None
         is_model = any((given / name).is_file() for name in ("saved_model.pb", "saved_model.pbtxt"))
+        # A clone without Git LFS has pointers in place of these.
+        for part in filter(Path.is_file, [given / "saved_model.pb", *given.glob("variables/*")] * is_model):
+            read_bytes(part, 1)
         return self.source(given) if is_model else None
 
     def freeze(self, source: Source, options: Options) -> "Frozen":
@@ -108,9 +117,12 @@ class KerasFile(_TensorFlowFile):
     name, suffixes = "Keras file", (".keras", ".h5", ".hdf5")
 
     def freeze(self, source: Source, options: Options) -> "Frozen":
-        from halfpixel._formats.tensorflow.keras_models import from_model, read
+        from halfpixel._formats.tensorflow.keras_files import read
+        from halfpixel._formats.tensorflow.keras_models import from_model
 
-        return from_model(read(source), options)
+        model = read(source)
+        # Only Keras 2 names a Sequential's output, and a file's names do not depend on which one loads it.
+        return from_model(model, options, names_outputs=type(model).__name__ != "Sequential")
 
     def scan(self, source: Source, options: Options) -> Listing:
         return keras_layers.list_ops(source, options)

@@ -15,7 +15,7 @@ from halfpixel._shapes import Shape
 from halfpixel.errors import UnsupportedError
 
 # Running a graph to fold or verify it must not touch the machine.
-_OUTSIDE_OPS = frozenset(
+OUTSIDE_OPS = frozenset(
     {
         *("PyFunc", "PyFuncStateless", "EagerPyFunc", "ReadFile", "WriteFile", "MatchingFiles"),
         *("Save", "SaveV2", "SaveSlices", "Restore", "RestoreV2", "RestoreSlice", "MergeV2Checkpoints"),
@@ -97,7 +97,7 @@ def _check_nodes(graph_def: Any) -> None:
     nodes = list(all_nodes(graph_def))
     check_limit("the number of nodes in the model", len(nodes), MAX_NODES)
     for node in nodes:
-        if node.op in _OUTSIDE_OPS:
+        if node.op in OUTSIDE_OPS:
             cause = f"{node.op} runs Python code or reaches outside the model"
             raise UnsupportedError.at(
                 node.name, cause, "Do that step outside, and pass its result as an input"

@@ -12,9 +12,10 @@ from tensorflow.python.util import nest
 from halfpixel._formats.options import Options
 from halfpixel._formats.source import Source
 from halfpixel._formats.tensorflow.decoded_ranks import note_ranks
-from halfpixel._formats.tensorflow.environment import failing_as
+from halfpixel._formats.tensorflow.environment import failing_as, require
 from halfpixel._formats.tensorflow.frozen import Frozen, from_graph_def
 from halfpixel._formats.tensorflow.messages import chosen_signature, node_name
+from halfpixel._formats.tensorflow.saved_functions import saved_call
 from halfpixel._graph.naming import Namer
 from halfpixel.errors import InvalidInputError, UnsupportedError
 
@@ -25,13 +26,21 @@ def from_saved_model(source: Source, options: Options) -> Frozen:
     except ValueError:
         # A file with several graphs needs a tag.
         loaded = tf.saved_model.load(str(source.path), tags=[tf.saved_model.SERVING])
+    except AttributeError:
+        # Importing Keras 2 teaches TensorFlow to revive its optimizers, and their slots.
+        require("tf_keras")
+        loaded = tf.saved_model.load(str(source.path))
     return from_object(loaded, options)
 
 
 def from_object(source: Any, options: Options) -> Frozen:
-    if hasattr(source, "signatures"):
+    if getattr(source, "signatures", None):
         key = chosen_signature(source.signatures, options.signature)
         return replace(freeze(source.signatures[key], options), signature=key)
+    if hasattr(source, "signatures"):
+        with failing_as("TensorFlow cannot trace the SavedModel's function"):
+            concrete = saved_call(source, options)
+        return freeze(concrete, options)
     if isinstance(source, tf.Module):
         source = getattr(source, "__call__", source)  # noqa: B004 - the tf.function itself is wanted
     if isinstance(source, tf.types.experimental.ConcreteFunction):

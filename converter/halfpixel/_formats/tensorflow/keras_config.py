@@ -1,7 +1,12 @@
-"""Reads the configuration in a Keras file, without Keras."""
+"""Reads the configuration in a Keras file, and copies the file with another, without Keras."""
 
 import json
+import re
+import shutil
 import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from halfpixel._formats.source import Source
@@ -10,22 +15,71 @@ from halfpixel._limits import MAX_FILE_BYTES, check_limit
 from halfpixel.errors import InvalidModelError, MissingDependencyError
 
 _MAX_CONFIG_BYTES = 256 << 20
+_CONFIG = "config.json"
 
 
-def read_config(source: Source) -> Any:
+@dataclass(frozen=True)
+class KerasConfig:
+    model: Any
+    # The major and minor number of the Keras that wrote it, or nothing.
+    version: tuple[int, ...]
+
+
+def read_config(source: Source) -> KerasConfig:
     assert source.path is not None
     with failing_as(f"{source} is not a Keras model file, or is damaged"):
-        if source.path.suffix.lower() != ".keras":
+        if not is_archive(source.path):
             return _hdf5_config(source)
         with zipfile.ZipFile(source.path) as archive:
             unpacked = sum(entry.file_size for entry in archive.infolist())
             check_limit(f"the unpacked size in bytes of {source}", unpacked, MAX_FILE_BYTES)
-            size = archive.getinfo("config.json").file_size
+            names = [name for name in (_CONFIG, "metadata.json") if name in archive.namelist()]
+            size = sum(archive.getinfo(name).file_size for name in names)
             check_limit(f"the size in bytes of the configuration in {source}", size, _MAX_CONFIG_BYTES)
-            return json.loads(archive.read("config.json"))
+            about = json.loads(archive.read("metadata.json")) if "metadata.json" in names else {}
+            return KerasConfig(json.loads(archive.read(_CONFIG)), version_of(about.get("keras_version")))
 
 
-def _hdf5_config(source: Source) -> Any:
+def is_archive(path: Path) -> bool:
+    """Before 2.13, Keras wrote HDF5 to a name that ends in .keras."""
+    with path.open("rb") as file:
+        return file.read(2) == b"PK"
+
+
+def version_of(text: object) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", str(text))[:2]))
+
+
+def copy_with(path: Path, model: Any, folder: Path) -> Path:
+    """Keras takes no configuration apart from its weights. It tells the container by the suffix."""
+    if not is_archive(path):
+        import h5py
+
+        copy = shutil.copyfile(path, folder / "model.h5")
+        with h5py.File(copy, "r+") as file:
+            file.attrs["model_config"] = json.dumps(model)
+        return copy
+    with zipfile.ZipFile(path) as old, zipfile.ZipFile(folder / "model.keras", "w") as new:
+        new.writestr(_CONFIG, json.dumps(model))
+        for name in sorted(set(old.namelist()) - {_CONFIG}):
+            with old.open(name) as entry, new.open(name, "w", force_zip64=True) as target:
+                shutil.copyfileobj(entry, target)
+    return folder / "model.keras"
+
+
+def objects_in(model: Any) -> Iterator[dict[str, Any]]:
+    """Everything that Keras would look up by name. What `compile` needs is never loaded."""
+    pending = [model]
+    for item in pending:
+        if isinstance(item, list):
+            pending.extend(item)
+        elif isinstance(item, dict):
+            pending.extend(value for key, value in item.items() if key != "compile_config")
+            if "class_name" in item:
+                yield item
+
+
+def _hdf5_config(source: Source) -> KerasConfig:
     try:
         import h5py
     except ImportError as error:
@@ -35,4 +89,6 @@ def _hdf5_config(source: Source) -> Any:
             raise InvalidModelError(
                 f"{source} holds weights but no model. Load them into the model, and call model.save()."
             )
-        return json.loads(file.attrs["model_config"])
+        return KerasConfig(
+            json.loads(file.attrs["model_config"]), version_of(file.attrs.get("keras_version"))
+        )

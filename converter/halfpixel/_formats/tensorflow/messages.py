@@ -28,7 +28,7 @@ _MESSAGES = {
     "AttributeEntry": "string key 1, Attribute value 2",
     "Attribute": "List list 1, bytes s 2, int64 i 3, float f 4, bool b 5, int32 type 6, Shape shape 7, "
     "Tensor tensor 8, Named func 10",
-    "List": "int64* i 3, Shape* shape 7, Named* func 9",
+    "List": "bytes* s 2, int64* i 3, float* f 4, int32* type 6, Shape* shape 7, Named* func 9",
     "Shape": "Dimension* dim 2, bool unknown_rank 3",
     "Dimension": "int64 size 1",
     "Tensor": "int32 dtype 1, Shape tensor_shape 2, bytes tensor_content 4, float* float_val 5, "
@@ -38,6 +38,7 @@ DEFAULT_SIGNATURE = "serving_default"
 DTYPES = {
     1: "float32", 2: "float64", 3: "int32", 4: "uint8", 5: "int16", 6: "int8", 7: "object",
     9: "int64", 10: "bool", 14: "bfloat16", 17: "uint16", 19: "float16",
+    21: "variant", 22: "uint32", 23: "uint64",
 }  # fmt: skip
 
 
@@ -76,8 +77,8 @@ def chosen_signature(found: Iterable[str], wanted: str | None, any_will_do: bool
     keys = sorted(key for key in found if not str(key).startswith("__"))
     if not keys:
         raise UnsupportedError(
-            "the model has no signature. Save it with tf.saved_model.save(..., signatures=...), or load it "
-            "and convert one of its functions."
+            "the model has no signature and no traced function, so it holds weights but no graph. Save it "
+            "with tf.saved_model.save(..., signatures=...)."
         )
     takes_first = len(keys) == 1 or (any_will_do and DEFAULT_SIGNATURE not in keys)
     if (key := wanted or (keys[0] if takes_first else DEFAULT_SIGNATURE)) not in keys:

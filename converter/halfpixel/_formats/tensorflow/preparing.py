@@ -9,9 +9,8 @@ from tensorflow.python.grappler import tf_optimizer
 
 from halfpixel._formats.tensorflow.frozen import all_nodes
 from halfpixel._formats.tensorflow.scan.facts import shape_of
+from halfpixel._formats.tensorflow.to_onnx.registry import ONLY_SIGN
 from halfpixel._limits import MAX_NODES, check_limit
-
-ONLY_SIGN = "_halfpixel_only_sign"
 
 
 def simplified(graph_def: Any, inputs: Sequence[str], outputs: Sequence[str]) -> Any:

@@ -60,15 +60,18 @@ class TensorFlowRunner(Runner):
             self._draws = any(node.op.startswith(("Random", "Multinomial")) for node in all_nodes(graph_def))
 
     def describe(self) -> SourceInfo:
+        from halfpixel._formats.tensorflow.envelopes import UNWRAPPING_OPS, envelopes_of
+
         steps = self._steps
-        decodes = any(
-            kind in DECODE_OPS for kind in (*(node.type for node in self._nodes), *dict(self._nested))
-        )
+        kinds = {node.type for node in self._nodes} | dict(self._nested).keys()
+        decodes, envelopes = bool(kinds & {*DECODE_OPS, *UNWRAPPING_OPS}), envelopes_of(self._frozen)
         hidden = sorted(dict(self._nested).keys() & OPS)
         return SourceInfo(
             tuple(
-                ValueInfo(each.name, each.dtype, each.shape, decodes and each.dtype == np.object_)
-                for each in self._frozen.inputs
+                ValueInfo(
+                    x.name, x.dtype, x.shape, decodes and x.dtype == np.object_, envelopes.get(x.name, ())
+                )
+                for x in self._frozen.inputs
             ),
             tuple(flow.roles(steps, self._inputs)),
             tuple(each.name for each in self._frozen.outputs),

@@ -10,13 +10,14 @@ from itertools import chain
 
 from halfpixel._formats.tflite.model import About, Subgraph
 from halfpixel._formats.tflite.signature import signature_names
+from halfpixel._formats.tflite.task_metadata import task_metadata
 from halfpixel._limits import MAX_METADATA_BYTES
 
 
 def metadata_entries(data: bytes, about: About, graph: Subgraph) -> dict[str, str]:
     entries = {"tflite.description": about.description} if about.description else {}
+    input_names, output_names = signature_names(graph)
     if about.signature is not None:
-        input_names, output_names = signature_names(graph)
         signature = {
             "key": about.signature,
             "inputs": _renamed(graph.input_aliases, graph.inputs, input_names),
@@ -30,7 +31,13 @@ def metadata_entries(data: bytes, about: About, graph: Subgraph) -> dict[str, st
         if len(content) <= room:
             room -= len(content)
             entries.update([_entry(kind, name, bytes(content))])
-    return entries
+    normalization, files = task_metadata(
+        bytes(about.buffers.get("TFLITE_METADATA", b"")), input_names, output_names
+    )
+    texts = {name: entries.get(f"tflite.file.{file}") for name, file in files.items()}
+    labels = {name: text.removeprefix("\ufeff").splitlines() for name, text in texts.items() if text}
+    stated = {"tflite.normalization": normalization, "tflite.labels": labels}
+    return entries | {key: json.dumps(value) for key, value in stated.items() if value}
 
 
 def with_packed_files(model: bytes, original: bytes) -> bytes:
@@ -67,6 +74,6 @@ def _entry(kind: str, name: str, content: bytes) -> tuple[str, str]:
     """ONNX's entries hold text. The converter pads its version numbers with zeros."""
     with suppress(UnicodeDecodeError):
         text = content.rstrip(b"\0").decode()
-        if "".join(text.split()).isprintable() and (text or not content):
+        if "".join(text.removeprefix("\ufeff").split()).isprintable() and (text or not content):
             return f"tflite.{kind}.{name}", text
     return f"tflite.{kind}_base64.{name}", base64.b64encode(content).decode()

@@ -13,6 +13,8 @@ _PLAIN_TYPES = "FLOAT16 FLOAT32 FLOAT64 INT8 INT16 INT32 INT64 UINT8 UINT16 UINT
 # The types that convert. INT4 weights are widened as they are read.
 ELEMENT_TYPES = {name: np.dtype(name.lower()) for name in _PLAIN_TYPES.split()}
 ELEMENT_TYPES |= {"INT4": np.dtype(np.int8), "STRING": np.dtype(object)}
+# Before the name of a TensorFlow op, as a custom op's code.
+FLEX_PREFIX = "Flex"
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,8 @@ class Tensor:
     zero_points: NDArray[np.int64]
     quantized_axis: int
     sparsity: Sparsity | None
+    is_variable: bool
+    """A recurrent op's state, which LiteRT keeps from one run to the next."""
     obstacle: str | None
     """What keeps the tensor from being converted, other than its type."""
 
@@ -48,7 +52,8 @@ class Operator:
     """The options that differ from the schema's defaults."""
     custom_options: bytes
     bodies: tuple["Subgraph", ...] = ()
-    """Then and else of an IF; condition and body of a WHILE."""
+    """The subgraphs that it names, such as then and else of an IF, or condition and body of a WHILE."""
+    version: int = 1
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,20 +1,22 @@
 """One TFLite op as its handler sees it: checked inputs and options, and a place for its results."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import onnx_ir as ir
+from flatbuffers import flexbuffers
 from numpy.typing import NDArray
 
 from halfpixel import _limits as limits
 from halfpixel._formats.handlers import Handlers
-from halfpixel._formats.tflite.model import Operator, Subgraph, Tensor
+from halfpixel._formats.tflite.model import ELEMENT_TYPES, Operator, Subgraph, Tensor
 from halfpixel._formats.tflite.scope import Scope
 from halfpixel._graph.builder import Builder
-from halfpixel._graph.nn.dims import Dim, entries, is_negative, reshape
+from halfpixel._graph.nn.dims import Dim, entries, expand, is_negative, reshape
 from halfpixel._graph.nn.dtypes import widened
 from halfpixel._graph.nn.quantized import (
     UNBOUNDED,
@@ -25,7 +27,7 @@ from halfpixel._graph.nn.quantized import (
     quantize,
     to_raw,
 )
-from halfpixel._graph.values import constant_of, dtype_of, shape_of
+from halfpixel._graph.values import constant_of, dtype_of, is_list, shape_of
 from halfpixel._shapes import Shape
 from halfpixel.errors import InvalidModelError, UnsupportedError
 
@@ -38,7 +40,20 @@ ACTIVATION_BOUNDS: dict[str, Bounds] = {
 # These repeat what the tensors say, or choose among integer kernels that differ only in rounding.
 _IDLE_OPTIONS = frozenset(
     {"asymmetric_quantize_inputs", "depth_multiplier", "in_data_type", "out_data_type"}
-    | {"pot_scale_int16", "quantized_bias_type", "values_count"}
+    | {"pot_scale_int16", "quantized_bias_type", "values_count", "validate_indices"}
+    # Hints for a compiler.
+    | {
+        "indices_are_sorted",
+        "unique_indices",
+        "name",
+        "version",
+        "composite_attributes",
+        "composite_attributes_format",
+    }
+)
+_STATELESS = (
+    "Each run starts its recurrent layers from zero, as LiteRT does after reset_all_variables(). No state is "
+    "kept between runs."
 )
 _MAX_SIZES = 2 * limits.MAX_RANK
 
@@ -85,6 +100,14 @@ class TfliteNode:
         """LiteRT zeroes the options of a node that has none."""
         self._read_options.add(name)
         return self.operator.options.get(name, 0)
+
+    @contextmanager
+    def custom_options(self) -> Iterator[Any]:
+        """Their FlexBuffer's root. It checks nothing, so damage surfaces as any error at all."""
+        try:
+            yield flexbuffers.GetRoot(self.operator.custom_options)
+        except Exception as error:
+            raise self.invalid("its options are damaged or incomplete") from error
 
     def unread_options(self) -> list[str]:
         return sorted(self.operator.changed_options - self._read_options - _IDLE_OPTIONS)
@@ -138,8 +161,8 @@ class TfliteNode:
     def raw(self, position: int) -> ir.Value:
         return self._scope.raw(self._input(position))
 
-    def quantized(self, position: int) -> QTensor:
-        quantization = self._scope.quantization(self._input(position))
+    def quantized(self, position: int, must_be_finite: bool = True) -> QTensor:
+        quantization = self._scope.quantization(self._input(position), must_be_finite)
         if quantization is None:
             return QTensor(widened(self.builder, self.typed(position)))
         if quantization.scale.ndim:
@@ -148,16 +171,38 @@ class TfliteNode:
         return QTensor(self.raw(position), quantization)
 
     def weights(self, position: int) -> QTensor:
-        """Early dynamic-range models label int8 weights uint8, and LiteRT reads them as int8."""
-        tensor = self.quantized(position)
-        if tensor.quantization is None or self.dtype(position) != np.uint8 or self.output_dtype().kind != "f":
+        tensor = self.quantized(position, must_be_finite=False)
+        if tensor.quantization is None:
             return tensor
+        if self.output_dtype().kind != "f":
+            # LiteRT's integer kernels make a multiplier of zero from a scale that is not finite.
+            scale = np.nan_to_num(tensor.quantization.scale, nan=0, posinf=0)
+            return replace(tensor, quantization=replace(tensor.quantization, scale=np.asarray(scale)))
+        if self.dtype(position) != np.uint8:
+            return tensor
+        # Early dynamic-range models label int8 weights uint8, and LiteRT reads them as int8.
         signed = self.builder.constant(self.constant(position).view(np.int8))
         zero_point = np.zeros(tensor.quantization.scale.shape, np.int8)
         return QTensor(to_raw(self.builder, signed), replace(tensor.quantization, zero_point=zero_point))
 
     def real(self, position: int) -> ir.Value:
         return dequantize(self.builder, self.quantized(position))
+
+    def state(self, position: int) -> ir.Value:
+        """The real values of a variable: what an earlier op left in it, or else zeros."""
+        index = self._input(position)
+        self.require(self.tensor(position).is_variable, f"input {position} is not a variable")
+        if self._scope.holds(index):
+            return self.real(position)
+        if _STATELESS not in self.builder.notes:
+            self.builder.notes.append(_STATELESS)
+        return expand(
+            self.builder, self.builder.constant(0, np.float32), [n or 0 for n in self.tensor(position).shape]
+        )
+
+    def put_state(self, position: int, real: ir.Value) -> None:
+        index = self._input(position)
+        self._scope.put(index, quantize(self.builder, real, OutputStage(self._scope.quantization(index))))
 
     def indices(self, position: int) -> ir.Value:
         self.require(self.dtype(position).kind in "iu", f"input {position} does not hold integers")
@@ -229,6 +274,12 @@ class TfliteNode:
 
     def put(self, value: ir.Value, position: int = 0) -> None:
         """Hand over a result, typed or raw."""
+        if is_list(value):
+            self.results[position] = value
+            return
+        self.require(
+            self.output_tensor(position).type in ELEMENT_TYPES, "it gives a tensor where a list is due"
+        )
         dtype, declared = dtype_of(value), self.output_dtype(position)
         self.require(
             dtype == declared or (dtype == np.uint8 and declared == np.int8),

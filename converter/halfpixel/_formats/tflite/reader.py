@@ -25,16 +25,24 @@ def _names(enum: type) -> dict[int, str]:
 
 TYPE_NAMES = _names(schema.TensorType)
 BUILTIN_NAMES = _names(schema.BuiltinOperator)
-_TABLE_NAMES = _names(schema.BuiltinOptions)
+_TABLE_NAMES, _LATER_TABLE_NAMES = _names(schema.BuiltinOptions), _names(schema.BuiltinOptions2)
 _INDEX_VECTORS = _names(schema.SparseIndexVector)
 # Options tables whose name does not follow from the op's.
 _SHARED_TABLES = {
     "L2_NORMALIZATION": "L2Norm",
+    "CONV_3D_TRANSPOSE": "Conv3D",
+    "UNIDIRECTIONAL_SEQUENCE_RNN": "SequenceRNN",
     **dict.fromkeys(["AVERAGE_POOL_2D", "MAX_POOL_2D", "L2_POOL_2D"], "Pool2D"),
     **dict.fromkeys(["MEAN", "SUM", "REDUCE_MAX", "REDUCE_MIN", "REDUCE_PROD"], "Reducer"),
     **dict.fromkeys(["REDUCE_ANY", "REDUCE_ALL"], "Reducer"),
 }
-_BODY_FIELDS = ("then_subgraph_index", "else_subgraph_index", "cond_subgraph_index", "body_subgraph_index")
+_BODY_FIELDS = (
+    *(
+        f"{x}_subgraph_index"
+        for x in ("then", "else", "cond", "body", "init", "decomposition", "update_computation")
+    ),
+    "branch_subgraph_indices",
+)
 # Entries may share one name or vector, so a file's size alone does not bound the work of reading it.
 _MAX_REREADS = 8
 # How flatbuffers and NumPy report an offset or a length that leaves the file.
@@ -146,7 +154,6 @@ class _Reader:
         scales = self._vector(parameters and parameters.ScaleAsNumpy(), np.float32, charge=False)
         zero_points = self._vector(parameters and parameters.ZeroPointAsNumpy(), np.int64, charge=False)
         obstacles = {
-            "is a variable": entry.IsVariable(),
             "has blockwise or custom quantization": parameters and parameters.DetailsType(),
             # Schemas before LiteRT 2.1 lack this field.
             "keeps its data in another file": hasattr(entry, "ExternalBuffer") and entry.ExternalBuffer(),
@@ -161,6 +168,7 @@ class _Reader:
             zero_points=zero_points,
             quantized_axis=parameters.QuantizedDimension() if parameters else 0,
             sparsity=sparsity,
+            is_variable=bool(entry.IsVariable()),
             obstacle=next((cause for cause, applies in obstacles.items() if applies), None),
         )
 
@@ -228,6 +236,9 @@ class _Reader:
         )
         self._charge(len(custom_options))
         called = [field for field in _BODY_FIELDS if field in options]
+        indices = [
+            int(index) for field in called if options[field] is not None for index in np.ravel(options[field])
+        ]
         return Operator(
             kind=kind,
             is_custom=is_custom,
@@ -236,11 +247,14 @@ class _Reader:
             options=options,
             changed_options=changed.difference(called),
             custom_options=custom_options.tobytes(),
-            bodies=tuple(self._subgraph(options[field], depth + 1) for field in called),
+            version=self._model.OperatorCodes(entry.OpcodeIndex()).Version(),
+            bodies=tuple(self._subgraph(index, depth + 1) for index in indices),
         )
 
     def _options(self, entry: Any, kind: str) -> tuple[dict[str, Any], frozenset[str]]:
         name, table = _TABLE_NAMES.get(entry.BuiltinOptionsType(), ""), entry.BuiltinOptions()
+        if table is None:
+            name, table = _LATER_TABLE_NAMES.get(entry.BuiltinOptions2Type(), ""), entry.BuiltinOptions2()
         # LiteRT treats the table of another op as absent.
         if (
             table is None

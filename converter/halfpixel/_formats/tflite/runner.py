@@ -2,10 +2,9 @@
 
 import copy
 import re
-import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from halfpixel._dialects import tflite as dialect
 from halfpixel._formats.options import Options
 from halfpixel._formats.tflite.model import ELEMENT_TYPES, Operator
 from halfpixel._formats.tflite.packing import packed, subgraph_index, unpacked
+from halfpixel._formats.tflite.pieces import notes_on, run_in_pieces
 from halfpixel._formats.tflite.reader import read
 from halfpixel._formats.tflite.signature import input_shapes, signature_names
 from halfpixel._graph.builder import DOMAIN
@@ -26,6 +26,7 @@ from halfpixel._runtime.runner import Arrays, InnerTensors, Runner, SourceInfo
 from halfpixel._runtime.tensors import ValueInfo
 from halfpixel._sampling.ops import LocatedOp
 from halfpixel._sampling.spec import Role
+from halfpixel._spelling import shortened
 from halfpixel.errors import MissingDependencyError, RunError
 
 DEFAULT = "LiteRT's default kernels"
@@ -36,7 +37,6 @@ _RESOLVERS = {
     OPTIMIZED: OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
     REFERENCE: OpResolverType.BUILTIN_REF,
 }
-_LONGEST_CAUSE = 300
 _OWN = f"{DOMAIN}."
 _RESIZES = {dialect.BILINEAR: Effect.INTERPOLATES, dialect.NEAREST: Effect.PICKS}
 _EFFECTS = {
@@ -76,6 +76,7 @@ class LiteRtRunner(Runner):
             tuple(flow.lineages(steps, graph.inputs, graph.outputs)),
             variants=(REFERENCE, DEFAULT, OPTIMIZED) if self._exact else (DEFAULT, OPTIMIZED, REFERENCE),
             promised=(REFERENCE,) if self._exact else (DEFAULT, REFERENCE),
+            notes=notes_on(graph),
         )
 
     def run(self, feed: Arrays, variant: str) -> list[np.ndarray]:
@@ -200,6 +201,10 @@ class LiteRtRunner(Runner):
         return packed(model)
 
     def _invoke(self, data: bytes, feed: Arrays, variant: str) -> list[np.ndarray]:
+        interpret = partial(self._interpret, variant=variant)
+        return run_in_pieces(data, feed, interpret) if notes_on(self._graph) else interpret(data, feed)
+
+    def _interpret(self, data: bytes, feed: Arrays, variant: str) -> list[np.ndarray]:
         try:
             interpreter = Interpreter(
                 model_content=data,
@@ -222,7 +227,7 @@ class LiteRtRunner(Runner):
         except (RuntimeError, ValueError) as error:
             # LiteRT says the same for each node that it fails on.
             sentences = dict.fromkeys(re.split(r"(?<=[a-z)])\.(?![a-z])\s*|\n", str(error)))
-            cause = textwrap.shorten(". ".join(filter(None, sentences)), _LONGEST_CAUSE, placeholder=" ...")
+            cause = shortened(". ".join(filter(None, sentences)))
             raise RunError(f"{variant} failed: {cause}") from error
 
     def _delegates(self) -> list[Any]:

@@ -12,6 +12,7 @@ from halfpixel._formats.tflite.model import ELEMENT_TYPES, Tensor
 from halfpixel._formats.tflite.sparse import densify
 from halfpixel._graph.builder import Builder
 from halfpixel._graph.nn.quantized import QuantParams, from_raw, to_raw
+from halfpixel._graph.values import is_list
 from halfpixel.errors import InvalidModelError
 
 # Sparse and shared weights grow as they are written out. These bound how far a small file can take that.
@@ -44,7 +45,7 @@ class Scope:
         """Give a tensor its value, in either form."""
         self._typed.pop(index, None)
         self._raw.pop(index, None)
-        is_typed = value.dtype == ir.DataType.from_numpy(self.dtype(index))
+        is_typed = is_list(value) or value.dtype == ir.DataType.from_numpy(self.dtype(index))
         (self._typed if is_typed else self._raw)[index] = value
 
     def any_form(self, index: int) -> ir.Value:
@@ -65,12 +66,17 @@ class Scope:
             self._raw[index] = to_raw(self.builder, value)
         return self._raw[index]
 
+    def holds(self, index: int) -> bool:
+        return index in self._raw or index in self._typed
+
     def count_use(self, index: int) -> None:
         """Each node that reads a constant may write a copy of its own."""
+        if self.tensors[index].is_variable:
+            return
         if (constant := self.any_form(index).const_value) is not None:
             self._count(constant.nbytes)
 
-    def quantization(self, index: int) -> QuantParams | None:
+    def quantization(self, index: int, must_be_finite: bool = True) -> QuantParams | None:
         tensor, dtype = self.tensors[index], self.dtype(index)
         scales, zero_points, axis = tensor.scales, tensor.zero_points, tensor.quantized_axis
         if (
@@ -83,7 +89,8 @@ class Scope:
         info = np.iinfo(dtype)
         per_axis = len(scales) > 1
         if (
-            not np.all(np.isfinite(scales) & (scales >= 0))
+            (scales < 0).any()
+            or (must_be_finite and not np.isfinite(scales).all())
             or len(zero_points) not in (1, len(scales))
             or not info.min <= zero_points.min() <= zero_points.max() <= info.max
             or (per_axis and not (0 <= axis < len(tensor.shape) and tensor.shape[axis] == len(scales)))

@@ -128,6 +128,12 @@ OWN_OPS = {
         OwnOp("LoadImage", ("file",), output_dtype="uint8", family=Family.DECODE),
         OwnOp("JpegShape", ("file",), output_dtype="int32"),
         OwnOp("FileHead", ("file",), output_dtype="int32"),
+        OwnOp("DecodeBase64", ("file",), output_dtype="object"),
+        OwnOp("DecodeRaw", ("file",), output_dtype="uint8"),
+        OwnOp("ExampleCounts", ("file",), output_dtype="int64"),
+        OwnOp("ExampleFloat32", ("file",), output_dtype="float32"),
+        OwnOp("ExampleInt64", ("file",), output_dtype="int64"),
+        OwnOp("ExampleString", ("file",), output_dtype="object"),
     )
 }
 FILE_OPS = frozenset(op.name for op in OWN_OPS.values() if op.inputs[0] == "file")

@@ -7,7 +7,7 @@ import onnx_ir as ir
 
 from halfpixel._graph.builder import Builder
 from halfpixel._graph.tracing import OnnxTracer
-from halfpixel._graph.values import constant_of, shape_of
+from halfpixel._graph.values import constant_of, is_list, shape_of
 from halfpixel._sampling.arrays import Array, known, where
 from halfpixel._shapes import as_shape, merged_shape
 
@@ -73,7 +73,7 @@ def declare_shape(value: ir.Value, shape: Sequence[Dim | None] | None) -> ir.Val
     """Record dimensions of a result that ONNX's own inference cannot see."""
     inferred = shape_of(value)
     # TensorFlow takes a list for a scalar.
-    if isinstance(value.type, ir.SequenceType):
+    if is_list(value):
         return value
     if shape is not None and (inferred is None or (len(inferred) == len(shape) and None in inferred)):
         value.shape = ir.Shape(merged_shape(inferred, as_shape(shape)) or ())

@@ -96,7 +96,7 @@ def dequantize_now(builder: Builder, tensor: QTensor) -> ir.Value:
     shape = [-1 if axis == quantization.axis else 1 for axis in range(array.ndim)]
     real = array.astype(np.float32)
     real -= quantization.raw_zero_point.reshape(shape)
-    with np.errstate(over="ignore"):
+    with np.errstate(all="ignore"):
         real *= quantization.scale.reshape(shape)
     return builder.constant(real)
 

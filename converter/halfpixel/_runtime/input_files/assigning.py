@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image
 
 from halfpixel._files import read_bytes
+from halfpixel._runtime.envelopes import wrapped
 from halfpixel._runtime.input_files.arrays import fit_array, holds_arrays, read_arrays
 from halfpixel._runtime.input_files.images import LARGEST_BATCH, FittedImages, batched
 from halfpixel._runtime.tensors import ValueInfo, as_tensor
@@ -187,10 +188,16 @@ def _column(info: ValueInfo, items: list[_Item], levels: tuple[float, float] | N
 
 
 def _contents(info: ValueInfo, paths: Sequence[Path], is_batch: bool) -> Any:
-    contents = [read_bytes(path) for path in paths]
+    contents = [_request(info, read_bytes(path)) for path in paths]
     if not is_batch:
         return contents[0]
     return [[content] for content in contents] if len(info.shape or ()) == 2 else contents
+
+
+def _request(info: ValueInfo, content: bytes) -> bytes:
+    """An image file is wrapped as the model expects. Any other file is a request already."""
+    is_image = content.startswith((b"\xff\xd8", b"\x89PNG", b"GIF8", b"BM", b"RIFF"))
+    return wrapped(content, info._envelopes) if is_image else content
 
 
 def _listed(inputs: Sequence[ValueInfo]) -> str:

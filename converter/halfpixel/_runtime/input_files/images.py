@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
+from halfpixel._file_kinds import HEAD_BYTES, other_kind
 from halfpixel._files import read_bytes
 from halfpixel._runtime.tensors import ValueInfo
 from halfpixel.errors import InvalidInputError
@@ -134,7 +135,11 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         with Image.open(path) as file:
             yield file
     except UnidentifiedImageError as error:
-        raise InvalidInputError(f"{str(path)!r} is not an image, a .npy or a .npz file.") from error
+        head = read_bytes(path, HEAD_BYTES)
+        kind = other_kind(path, head) if head[4:8] == b"ftyp" else None
+        raise InvalidInputError(
+            f"{str(path)!r} is {kind or 'not an image, a .npy or a .npz file'}."
+        ) from error
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise InvalidInputError(f"cannot read the image {str(path)!r}: {error}.") from error
 

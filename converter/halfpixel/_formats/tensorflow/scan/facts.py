@@ -47,7 +47,8 @@ def attributes_of(holder: Any) -> dict[str, Any]:
     for entry in holder.attr:
         for field, value in entry.value.ListFields():
             if field.name == "list":
-                value = [*value.i, *map(shape_of, value.shape), *value.func]
+                named = (_READERS[kind](each) for kind in _READERS for each in getattr(value, kind))
+                value = [*value.i, *value.f, *named, *value.func]
             elif field.name in _READERS:
                 value = _READERS[field.name](value)
             plain[entry.key] = value

@@ -61,6 +61,9 @@ def read_saved_model(source: Source, options: Options) -> Contents:
     signatures = {
         each.key: each.value for each in models[0].signature_def if not str(each.key).startswith("__")
     }
+    if not signatures:
+        note = "The SavedModel has no signature, so its image ops are listed only when it is converted."
+        return models[0].graph_def, {}, [], (note,)
     key = chosen_signature(signatures, options.signature, any_will_do=True)
     notes = (f"This is the signature {key!r}, of {list(signatures)}.",) if len(signatures) > 1 else ()
     named = {each.key: node_name(each.value.name) for each in signatures[key].inputs}

@@ -20,7 +20,7 @@ _CENTER_CROP = (
 
 
 def list_ops(source: Source, options: Options) -> Listing:
-    config, ops, notes = read_config(source), [], []
+    config, ops, notes = read_config(source).model, [], []
     try:
         layers = list(_layers(config))
         inputs = [layer["config"]["name"] for layer in layers if layer["class_name"] == "InputLayer"]

@@ -67,4 +67,5 @@ FAMILIES = {
 }
 ORDINARY_OPS = frozenset(" ".join(FAMILIES.values()).split())
 # The ops that resize, crop or read a file have tests of their own.
-CHECKED_OPS = ORDINARY_OPS | {*IMAGE_OPS, "ExtractJpegShape", "Substr"}
+CHECKED_OPS = ORDINARY_OPS | {*IMAGE_OPS, "ExtractJpegShape", "Substr", "DecodeBase64", "DecodeRaw"}
+CHECKED_OPS |= {"ParseExample", "ParseExampleV2", "ParseSingleExample"}

@@ -71,8 +71,7 @@ class _Scope:
 
     def _take_over(self, source: SourceNode, inputs: Sequence[ir.Value]) -> Sequence[ir.Value]:
         if source.op_type == "Const":
-            strings = source.attributes["value"]
-            return [_constant(ir.StringTensor(strings.ravel().tolist(), shape=ir.Shape(strings.shape)))]
+            return [self.builder.constant(source.attributes["value"])]
         for value, shape in zip(inputs, source.input_shapes, strict=True):
             declare_shape(value, shape)
         results = HANDLERS[source.op_type](TfNode(**vars(source), builder=self.builder, inputs=inputs))

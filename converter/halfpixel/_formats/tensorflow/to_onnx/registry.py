@@ -66,6 +66,8 @@ class TfNode(SourceNode):
         return shape
 
 
+# Marks a Bitcast of which only the sign bit is read.
+ONLY_SIGN = "_halfpixel_only_sign"
 Handler = Callable[[TfNode], ir.Value | Sequence[ir.Value]]
 Condition = Callable[[SourceNode], bool]
 

@@ -18,6 +18,7 @@ from halfpixel.errors import UnsupportedError
 _STDERR = 2
 # Through these a size, scale or box no longer depends on the values before it.
 _SHAPE_OPS = ("Shape", "ShapeN", "Size", "Rank")
+_CONVOLUTIONS = ("Conv2D", "Conv3D", "DepthwiseConv2dNative")
 _KEEP_RANK = ("Identity", "Cast", "Mul", "RealDiv", "AddV2", "Sub")
 
 
@@ -40,7 +41,9 @@ def convert_network(frozen: Frozen) -> tuple[bytes, SourceNodes]:
             in_function = nodes is not graph_def.node
             _hide_divisors(nodes, in_function)
             _state_decoded_shapes(nodes, in_function)
+            _spell_out_clips(nodes, in_function)
         _rename_functions(graph_def)
+        _state_channels(graph_def)
         converter = tf.lite.TFLiteConverter.from_concrete_functions([as_function(graph_def, inputs, outputs)])
     converter.allow_custom_ops = True
     try:
@@ -63,6 +66,48 @@ def _hide_divisors(nodes: Any, in_function: bool) -> None:
             node.input[1] = f"{copy.name}:y:0" if in_function else copy.name
 
 
+def _spell_out_clips(nodes: Any, in_function: bool) -> None:
+    """The converter has no form for ClipByValue, which tf.saturate_cast is built on."""
+    for node in [node for node in nodes if node.op == "ClipByValue"]:
+        values, low, high = node.input[:3]
+        capped = nodes.add(name=f"{node.name}/halfpixel_cap", op="Minimum", input=[values, high])
+        raised = nodes.add(name=f"{node.name}/halfpixel_raise", op="Maximum")
+        raised.input[:] = [f"{capped.name}:z:0" if in_function else capped.name, low]
+        for each in (capped, raised):
+            each.attr["T"].CopyFrom(node.attr["T"])
+        # A body's other nodes read it by the name of its result, which Identity shares.
+        node.op, node.input[:3] = "Identity", [f"{raised.name}:z:0" if in_function else raised.name]
+
+
+def _state_channels(graph_def: Any) -> None:
+    """A pad or a slice by computed amounts hides the channels, and the converter then writes no convolution.
+
+    The filter's own count will do even for groups, since the statement is dropped again.
+    """
+    if not (convolutions := [node for node in graph_def.node if node.op in _CONVOLUTIONS]):
+        return
+    bare = type(graph_def)()
+    bare.CopyFrom(graph_def)
+    for node in bare.node:
+        node.attr.pop("_output_shapes", None)
+    with tf.Graph().as_default() as graph:
+        tf.import_graph_def(bare, name="")
+    for node in convolutions:
+        image, weights = graph.get_operation_by_name(node.name).inputs
+        if weights.shape.rank and (image.shape.rank is None or image.shape[-1] is None):
+            shape = [*[None] * (weights.shape.rank - 1), weights.shape[-2]]
+            node.input[0] = _ensured(
+                graph_def.node, f"{node.name}/halfpixel_channels", node.input[0], node.attr["T"], shape
+            )
+
+
+def _ensured(nodes: Any, name: str, tensor: str, dtype: Any, shape: list[int | None]) -> str:
+    stated = nodes.add(name=name, op="EnsureShape", input=[tensor])
+    stated.attr["T"].CopyFrom(dtype)
+    stated.attr["shape"].shape.CopyFrom(tf.TensorShape(shape).as_proto())
+    return name
+
+
 def _state_decoded_shapes(nodes: Any, in_function: bool) -> None:
     """DecodeImage's rank depends on the file, and freezing forgets the set_shape that says otherwise.
 
@@ -76,10 +121,7 @@ def _state_decoded_shapes(nodes: Any, in_function: bool) -> None:
                 (f"{name}:output:0" if in_function else name) if x in (image, f"{image}:0") else x
                 for x in node.input
             ]
-        stated = nodes.add(name=name, op="EnsureShape", input=[image])
-        stated.attr["T"].CopyFrom(decode.attr["dtype"])
-        shape = tf.TensorShape([None, None, decode.attr["channels"].i or None])
-        stated.attr["shape"].shape.CopyFrom(shape.as_proto())
+        _ensured(nodes, name, image, decode.attr["dtype"], [None, None, decode.attr["channels"].i or None])
 
 
 def _single_images(nodes: Any) -> list[Any]:

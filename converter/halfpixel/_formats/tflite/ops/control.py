@@ -1,4 +1,4 @@
-"""IF and WHILE, whose bodies are subgraphs."""
+"""Branches, loops and composites, whose bodies are subgraphs."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import onnx_ir as ir
 
+from halfpixel import _limits as limits
 from halfpixel._formats.tflite.model import Subgraph, Tensor
 from halfpixel._formats.tflite.node import Refusal, TfliteNode, converts
 from halfpixel._graph.builder import Builder
@@ -24,6 +25,35 @@ def branch(node: TfliteNode) -> None:
     for position, value in enumerate(
         control.branch(node.builder, _flag(node, node.builder, condition), *arms)
     ):
+        node.put(value, position)
+
+
+@converts("STABLEHLO_CASE")
+def case(node: TfliteNode) -> None:
+    """An index out of range takes the last branch."""
+    node.require(node.operator.bodies, "it names no branches")
+    index, operands = node.single(node.indices(0)), [node.typed(at) for at in node.positions[1:]]
+
+    def from_branch(builder: Builder, at: int) -> list[ir.Value]:
+        own = partial(
+            _call, node, body=node.operator.bodies[at], operands=operands, count=len(node.operator.outputs)
+        )
+        if at + 1 == len(node.operator.bodies):
+            return own(builder)
+        return control.branch(builder, builder.op("Equal", index, at), own, partial(from_branch, at=at + 1))
+
+    limits.check_limit("the number of a case's branches", len(node.operator.bodies), limits.MAX_NESTING)
+    for position, value in enumerate(from_branch(node.builder, 0)):
+        node.put(value, position)
+
+
+@converts("STABLEHLO_COMPOSITE")
+def composite(node: TfliteNode) -> None:
+    """Its decomposition says what it means."""
+    node.require(len(node.operator.bodies) == 1, "it names no decomposition")
+    operands = [node.typed(position) for position in range(len(node.operator.inputs))]
+    results = _call(node, node.builder, node.operator.bodies[0], operands, len(node.operator.outputs))
+    for position, value in enumerate(results):
         node.put(value, position)
 
 

@@ -14,7 +14,7 @@ def cast(node: TfliteNode) -> None:
 
 @converts("DEQUANTIZE")
 def dequantize_op(node: TfliteNode) -> None:
-    tensor = node.quantized(0)
+    tensor = node.quantized(0, must_be_finite=node.tensor(0).data is None)
     node.require(
         tensor.quantization or node.dtype(0).kind == "f", "its input is neither quantized nor float16"
     )

@@ -53,15 +53,16 @@ def _convolve(node: TfliteNode, weight_perm: list[int]) -> None:
     node.put_widened(layers.channels_first(node.builder, _activations(node, 0), layer))
 
 
-@converts("TRANSPOSE_CONV")
+@converts("TRANSPOSE_CONV", "CONV_3D_TRANSPOSE")
 def transposed_convolution(node: TfliteNode) -> None:
     """The output size is an input. The padding is that of the convolution which this one undoes."""
-    builder, kernel, strides = node.builder, node.fixed_shape(1, 4)[1:3], _strides(node, 2)
-    node.shape(2, 4)
-    sizes, traced = node.sizes(0, 4), trace_entries(node.typed(0)) or [None] * 4
+    builder, kernel = node.builder, _transposed_kernel(node)[2:]
+    strides, rank = _strides(node, len(kernel)), len(kernel) + 2
+    node.shape(2, rank)
+    sizes, traced = node.sizes(0, rank), trace_entries(node.typed(0)) or [None] * rank
     lengths, same = dims(builder, node.raw(2)), _is_same(node)
     crops = []
-    for axis, span, stride in zip((1, 2), kernel, strides, strict=True):
+    for axis, span, stride in zip(range(1, rank - 1), kernel, strides, strict=True):
         dim, size = lengths[axis], sizes[axis]
         if isinstance(dim, int) and isinstance(size, int):
             undone = (size - (1 if same else span)) // stride + 1
@@ -96,6 +97,16 @@ def mediapipe_transposed_convolution(node: TfliteNode) -> None:
     _transpose_convolve(node, 0, 2, strides, crops, node.output_stage())
 
 
+def _transposed_order(node: TfliteNode) -> list[int]:
+    return [4, 3, 0, 1, 2] if node.operator.kind == "CONV_3D_TRANSPOSE" else [3, 0, 1, 2]
+
+
+def _transposed_kernel(node: TfliteNode) -> list[int]:
+    """The weights' shape, as [inputs, outputs, *kernel]."""
+    order = _transposed_order(node)
+    return [node.fixed_shape(1, len(order))[axis] for axis in order]
+
+
 def _crops(length: Dim, size: Dim, span: int, stride: int, same: bool) -> tuple[Dim, Dim]:
     before = layers.same_pads(size, span, stride)[0] if same else 0
     return before, length * stride + (span - stride) - before - size
@@ -104,10 +115,12 @@ def _crops(length: Dim, size: Dim, span: int, stride: int, same: bool) -> tuple[
 def _transpose_convolve(
     node: TfliteNode, image_at: int, bias_at: int, strides: list[int], crops: Pads, stage: OutputStage
 ) -> None:
-    outputs, *kernel, inputs = node.fixed_shape(1, 4)
+    inputs, outputs, *kernel = _transposed_kernel(node)
     _steps(node, kernel)
-    node.require(node.shape(image_at, 4)[3] in (None, inputs), "its weights do not fit its input")
-    weights, bias = _weights(node, 1, [3, 0, 1, 2], output_axis=1), _bias(node, bias_at, outputs)
+    node.require(
+        node.shape(image_at, len(kernel) + 2)[-1] in (None, inputs), "its weights do not fit its input"
+    )
+    weights, bias = _weights(node, 1, _transposed_order(node), output_axis=1), _bias(node, bias_at, outputs)
 
     def layer(image: QTensor) -> ir.Value:
         return layers.transposed_convolution(node.builder, image, weights, bias, strides, crops, stage)

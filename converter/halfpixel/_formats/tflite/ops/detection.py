@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import onnx_ir as ir
-from flatbuffers import flexbuffers
 
 from halfpixel._formats.tflite.node import Refusal, TfliteNode, converts, converts_custom
 from halfpixel._graph.nn import suppression
@@ -68,16 +67,13 @@ def detection_postprocess(node: TfliteNode) -> None:
 def _settings(node: TfliteNode) -> _Settings:
     readers = {int: "AsInt", float: "AsFloat", bool: "AsBool"}
     stated = {}
-    try:
-        options = flexbuffers.GetRoot(node.operator.custom_options).AsMap
+    with node.custom_options() as root:
+        options = root.AsMap
         for name, kind in _Settings.__annotations__.items():
             with contextlib.suppress(KeyError), np.errstate(over="ignore"):
                 value = getattr(options[name], readers[kind])
                 stated[name] = kind(np.float32(value) if kind is float else value)
         settings = _Settings(**stated)
-    except Exception as error:
-        # flexbuffers checks nothing, so damage surfaces as any error at all.
-        raise node.invalid("its options are damaged or incomplete") from error
     counts = [settings.max_detections, settings.max_classes_per_detection, settings.num_classes]
     counts += [settings.detections_per_class] if settings.use_regular_nms else []
     node.require(all(0 < count < 2**31 for count in counts), "a count among its options is out of range")

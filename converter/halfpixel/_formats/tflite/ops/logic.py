@@ -26,6 +26,11 @@ def not_equal(node: TfliteNode) -> None:
     node.put(node.op("Not", node.op("Equal", node.real(0), node.real(1))))
 
 
+@converts("BITWISE_XOR")
+def bitwise_xor(node: TfliteNode) -> None:
+    node.put(node.op("BitwiseXor", node.typed(0), node.typed(1)))
+
+
 @converts("LOGICAL_NOT")
 def logical_not(node: TfliteNode) -> None:
     node.put(node.op("Not", node.typed(0)))

@@ -107,3 +107,24 @@ def strided_slice_op(node: TfliteNode) -> None:
 def reverse(node: TfliteNode) -> None:
     axes = sorted(node.axis(axis, node.rank(0)) for axis in node.integers(1))
     node.put(slice_axes(node.builder, node.raw(0), dict.fromkeys(axes, slice(None, None, -1))))
+
+
+@converts("REVERSE_SEQUENCE")
+def reverse_sequence(node: TfliteNode) -> None:
+    """Each row is read at mirrored places, up to its length."""
+    op, rank, data = node.op, node.rank(0), node.raw(0)
+    time, batch = (node.axis(node.option(name), rank) for name in ("seq_dim", "batch_dim"))
+    node.require(time != batch, "its two axes are one")
+    steps, lengths = (
+        op("Unsqueeze", value, [axis for axis in range(rank) if axis != own])
+        for value, own in (
+            (op("Range", 0, node.builder.dimension(data, time), 1), time),
+            (node.indices(1), batch),
+        )
+    )
+    places = op("Where", op("Less", steps, lengths), op("Sub", op("Sub", lengths, 1), steps), steps)
+    node.put(
+        declare_shape(
+            op("GatherElements", data, op("Expand", places, op("Shape", data)), axis=time), node.shape(0)
+        )
+    )

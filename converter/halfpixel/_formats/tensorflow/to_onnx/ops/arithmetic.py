@@ -5,8 +5,7 @@ from functools import partial, reduce
 import numpy as np
 import onnx_ir as ir
 
-from halfpixel._formats.tensorflow.preparing import ONLY_SIGN
-from halfpixel._formats.tensorflow.to_onnx.registry import SourceNode, TfNode, takes_over
+from halfpixel._formats.tensorflow.to_onnx.registry import ONLY_SIGN, SourceNode, TfNode, takes_over
 from halfpixel._graph.nn.arithmetic import atan2, divide, floor_div, floor_mod, is_sign_set
 from halfpixel._graph.nn.dtypes import comparable, widened
 from halfpixel._graph.values import dtype_of
