@@ -16,6 +16,8 @@ from halfpixel.errors import HalfpixelError
 from models.make_tiny_segmenter import tiny_segmenter
 from tests.formats.tflite.cases import CASES
 from tests.formats.tflite.checks import convert
+from tests.formats.tflite.mediapipe_ops import CASES as MEDIAPIPE_CASES
+from tests.formats.tflite.mediapipe_ops import RECORDING
 from tests.formats.tflite.special import detection_model, mediapipe_model, sparse_model, spelled_out_dilation
 from tests.support.fuzzing import fuzz
 from tests.support.tflite_models import pack
@@ -27,6 +29,8 @@ _SPECIAL = [
     lambda: detection_model(True, use_regular_nms=True)[0].to_bytes(),
     lambda: mediapipe_model(True, (3, 3), (2, 2), (8, 10))[0].to_bytes(),
     lambda: sparse_model()[0].to_bytes(),
+    *(lambda case=case: case()[0] for case in MEDIAPIPE_CASES.values()),
+    *(path.read_bytes for path in sorted(RECORDING.parent.rglob("*.tflite"))),
     lambda: sparse_model((2, 4))[0].to_bytes(),
     lambda: spelled_out_dilation()[0].to_bytes(),
     tiny_segmenter,

@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import zipfile
+from pathlib import Path
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
@@ -68,3 +69,16 @@ def test_what_is_damaged_or_too_large_is_left_out():
     data = _with_files(pack(_negation()), huge=bytes(MAX_METADATA_BYTES + 1), small="text")
     assert _entries(data) == {"tflite.file.small": "text"}
     assert _entries(data[:-30] + data[-22:]) == {}
+
+
+def test_labels_and_normalisation_are_spelled_out():
+    # Packed by the schema in MediaPipe's wheel: means 127.5, 0.1 and 2, std 58.4, and labels.txt.
+    stated = (Path(__file__).parent / "recorded" / "metadata.bin").read_bytes()
+    files = {"labels.txt": "\ufeffcat\r\n\r\nétoile\r\n"}
+    entries = _entries(_with_files(pack(_negation(TFLITE_METADATA=stated)), **files))
+    assert json.loads(entries["tflite.labels"]) == {"Call:0": ["cat", "", "étoile"]}
+    assert json.loads(entries["tflite.normalization"]) == {
+        "serving_x:0": {"mean": [127.5, 0.1, 2], "std": [58.4]}
+    }
+    for length in range(0, len(stated), 7):
+        assert "tflite.labels" not in _entries(pack(_negation(TFLITE_METADATA=stated[:length])))

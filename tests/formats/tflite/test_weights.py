@@ -16,7 +16,7 @@ from tests.formats.tflite.checks import (
     run_onnx,
     single_op,
 )
-from tests.formats.tflite.operands import drawn, layer, sliding
+from tests.formats.tflite.operands import drawn, layer, scaled, sliding, x
 from tests.formats.tflite.special import sparse_model
 from tests.support.resizing import op_types
 from tests.support.tflite_models import ModelWriter, pack, run_litert
@@ -158,3 +158,16 @@ def test_padding_before_a_same_convolution(side):
     padded = model.op("PAD", [model.input([1, side, side, 8]), np.int32([[0, 0], [1, 1], [1, 2], [0, 0]])])
     model.output(model.op("CONV_2D", [padded, *layer("float32", (8, 3, 3, 8))], **sliding("SAME", 2, 2)))
     assert_matches_litert(model.to_bytes(), [drawn(1, 7, 7, 8)])
+
+
+@pytest.mark.parametrize("scale", [np.inf, np.nan])
+@pytest.mark.parametrize(
+    ("op", "shape", "axis"), [("CONV_2D", (3, 2, 2, 3), 0), ("DEPTHWISE_CONV_2D", (1, 2, 2, 3), 3)]
+)
+def test_a_channel_whose_scale_is_not_finite_is_zero(op, shape, axis, scale):
+    weights, bias = layer("int8", shape, axis)
+    weights.quantization[0][1] = bias.quantization[0][1] = scale
+    model, inputs = single_op(
+        op, [x(1, 5, 6, 3, dtype="int8"), weights, bias], [scaled("int8", 1)], sliding("SAME")
+    )
+    assert_matches_litert(model.to_bytes(), inputs, steps=1)

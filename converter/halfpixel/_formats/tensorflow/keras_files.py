@@ -105,8 +105,8 @@ def _as_resizing(crop: dict[str, Any], version: tuple[int, ...]) -> None:
             crop["config"]["name"], cause, "Export a SavedModel with the one that saved it"
         )
     crop |= {"class_name": "Resizing", "registered_name": None}
-    crop["config"].pop("seed", None)
-    crop["config"]["crop_to_aspect_ratio"] = True
+    kept = {key: value for key, value in crop["config"].items() if key not in ("seed", "rng_type")}
+    crop["config"] = kept | {"crop_to_aspect_ratio": True}
 
 
 def _update(entry: dict[str, Any], keras: Any) -> None:

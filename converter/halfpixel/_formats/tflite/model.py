@@ -54,6 +54,8 @@ class Operator:
     bodies: tuple["Subgraph", ...] = ()
     """The subgraphs that it names, such as then and else of an IF, or condition and body of a WHILE."""
     version: int = 1
+    intermediates: tuple[int, ...] = ()
+    """Tensors that only state how values within the op are quantized."""
 
 
 @dataclass(frozen=True, eq=False)

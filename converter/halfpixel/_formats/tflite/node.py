@@ -134,6 +134,10 @@ class TfliteNode:
     def tensor(self, position: int) -> Tensor:
         return self._scope.tensors[self._input(position)]
 
+    def intermediate(self, position: int) -> Tensor:
+        self.require(position < len(self.operator.intermediates), f"intermediate {position} is missing")
+        return self._scope.tensors[self.operator.intermediates[position]]
+
     def dtype(self, position: int) -> np.dtype[Any]:
         return self._scope.dtype(self._input(position))
 

@@ -247,6 +247,7 @@ class _Reader:
             options=options,
             changed_options=changed.difference(called),
             custom_options=custom_options.tobytes(),
+            intermediates=self._indices(entry.IntermediatesAsNumpy(), tensor_count),
             version=self._model.OperatorCodes(entry.OpcodeIndex()).Version(),
             bodies=tuple(self._subgraph(index, depth + 1) for index in indices),
         )

@@ -11,6 +11,7 @@ import pytest
 import halfpixel
 from halfpixel._report import DELEGATE_LINE
 from tests.formats.tensorflow.models import traced
+from tests.formats.tflite.checks import assert_close
 from tests.support.frameworks import Spec, keras, tf, tf_later
 from tests.support.image_files import picture, saved
 from tests.support.litert import interpreter_for, invoke, op_kinds, run_tflite
@@ -294,3 +295,20 @@ def test_a_result_is_not_saved_under_the_other_format_s_name(tmp_path):
     with pytest.raises(halfpixel.HalfpixelError, match=r"name a \.tflite file"):
         to_tflite(function).save(tmp_path / "model.onnx")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        lambda x: tf.image.resize_with_pad(x, 8, 9),
+        lambda x: tf.image.resize_with_crop_or_pad(x, 8, 20),
+        lambda x: tf.cast(tf.saturate_cast(x * 2 - 90, tf.uint8), tf.float32),
+    ],
+    ids=["resize_with_pad", "resize_with_crop_or_pad", "saturate_cast"],
+)
+def test_dynamic_sizes_before_a_convolution(fit):
+    weights, image = noise([3, 3, 3, 2], "float32"), noise([1, 13, 17, 3], "float32", 0, (0, 255))
+    function = traced(lambda x: tf.nn.conv2d(fit(x), weights, 1, "SAME"), [1, None, None, 3])
+    assert_close(
+        run_tflite(halfpixel.convert(function, to="tflite").model, [image])[0], function(image).numpy()
+    )

@@ -21,13 +21,13 @@ from halfpixel._sampling.spec import Family, Spec
 from halfpixel._shapes import Shape, shape_text
 from halfpixel.errors import HalfpixelError
 
-# No source of a .tflite file has these.
-_ONNX_ONLY = (Family.VOLUME, Family.WARP)
+# No source of a .tflite file has volumes, or a bicubic warp.
+_IMAGE_OPS = [
+    x.name for x in OWN_OPS.values() if x.family not in (None, Family.VOLUME) and x.name != "WarpBicubic"
+]
 
 
-@converts_custom(
-    *(CODE_PREFIX + op.name for op in OWN_OPS.values() if op.family and op.family not in _ONNX_ONLY)
-)
+@converts_custom(*(CODE_PREFIX + name for name in _IMAGE_OPS))
 def image_op(node: TfliteNode) -> None:
     op, options = OWN_OPS[node.operator.kind.removeprefix(CODE_PREFIX)], _read(node)
     node.require(len(node.positions) == len(op.inputs), "it has the wrong number of inputs")

@@ -11,6 +11,7 @@ from functools import partial
 import numpy as np
 import onnx_ir as ir
 
+from halfpixel._formats.tflite.model import Tensor
 from halfpixel._formats.tflite.node import Refusal, TfliteNode, converts
 from halfpixel._graph.builder import Builder
 from halfpixel._graph.nn import control
@@ -23,6 +24,8 @@ _TANH = 4
 _VARIANCE_FLOOR = 1e-8
 # The integer kernel holds what goes into a gate with three bits before the point.
 _GATE_RANGE = 8
+# Among an integer LSTM's intermediates: its result, before any projection.
+_HIDDEN = 4
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,8 @@ class _Cell:
 
 @converts("LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM")
 def lstm(node: TfliteNode) -> None:
-    node.put_real(_run(node, _lstm_cell(node, 1, [18, 19], normalizers=20)))
+    states = _run(node, _lstm_cell(node, 1, [18, 19], normalizers=20))
+    node.put_real(_stored(node, node.builder, states, 18, read_as=node.output_tensor()))
 
 
 @converts("RNN", "UNIDIRECTIONAL_SEQUENCE_RNN")
@@ -151,9 +155,13 @@ def _lstm_cell(node: TfliteNode, first: int, states: list[int], normalizers: int
         node.option("proj_clip"),
     )
     is_integer = node.dtype(0).kind != "f"
-    if is_integer and node.dtype(states[1]) != np.int16:
+    if is_integer and (len(node.operator.intermediates), node.option("fused_activation_function")) != (
+        5,
+        _TANH,
+    ):
         raise Refusal(
-            "keeps its cell in other integers than int16", "Quantize it with TensorFlow's converter"
+            "has another integer form than int8 with 16-bit gates and TANH",
+            "Quantize it with TensorFlow's converter",
         )
 
     def step(builder: Builder, products: list[ir.Value], before: list[ir.Value]) -> list[ir.Value]:
@@ -174,24 +182,38 @@ def _lstm_cell(node: TfliteNode, first: int, states: list[int], normalizers: int
         cell = op(
             "Add", op("Mul", forget, before[1]), op("Mul", admit, activate(builder, summed(2, before[1])))
         )
-        cell = _stored(node, states[1], builder, _within(builder, cell, cell_clip))
+        cell = _stored(node, builder, _within(builder, cell, cell_clip), states[1])
         result = op("Mul", op("Sigmoid", summed(3, cell)), activate(builder, cell))
-        if projection is not None:
-            result = op("MatMul", result, projection)
-            result = _within(
-                builder, result if offset is None else op("Add", result, offset), projection_clip
-            )
-        return [_stored(node, states[0], builder, result), cell]
+        hidden = node.intermediate(_HIDDEN) if is_integer else None
+        if projection is None:
+            return [_stored(node, builder, result, states[0], written_as=hidden), cell]
+        result = op("MatMul", _stored(node, builder, result, states[0], hidden, hidden), projection)
+        result = _within(builder, result if offset is None else op("Add", result, offset), projection_clip)
+        return [_stored(node, builder, result, states[0]), cell]
 
     return _Cell([_matrix(node, first + gate) for gate in gates], states, step)
 
 
-def _stored(node: TfliteNode, position: int, builder: Builder, real: ir.Value) -> ir.Value:
-    if not len(scales := node.tensor(position).scales) or node.dtype(position).kind == "f":
+def _stored(
+    node: TfliteNode,
+    builder: Builder,
+    real: ir.Value,
+    position: int,
+    written_as: Tensor | None = None,
+    read_as: Tensor | None = None,
+) -> ir.Value:
+    """Through the integers of a state. LiteRT copies those between tensors, whatever their scales."""
+    if node.dtype(position).kind == "f":
         return real
-    zero, limits = float(node.tensor(position).zero_points[:1].sum()), np.iinfo(node.dtype(position))
-    steps = builder.op("Round", builder.op("Div", real, scales[0]))
-    return builder.op("Mul", builder.op("Clip", steps, limits.min - zero, limits.max - zero), scales[0])
+    tensors = [each or node.tensor(position) for each in (written_as, read_as)]
+    node.require(
+        all(len(x.scales) == len(x.zero_points) == 1 and x.scales > 0 for x in tensors),
+        "a state lacks its scale",
+    )
+    (scale, zero), (read_scale, read_zero) = ((x.scales[0], float(x.zero_points[0])) for x in tensors)
+    op, limits = builder.op, np.iinfo(node.dtype(position))
+    steps = op("Clip", op("Add", op("Round", op("Div", real, scale)), zero), limits.min, limits.max)
+    return op("Mul", op("Sub", steps, read_zero), read_scale)
 
 
 def _within(builder: Builder, value: ir.Value, bound: float) -> ir.Value:
