@@ -20,7 +20,9 @@ import numpy as np
 import onnx
 import onnxruntime
 
-from tests.support.tflite_models import run_litert, smooth_inputs
+from halfpixel._formats.options import Options
+from halfpixel._formats.tflite.runner import DEFAULT, REFERENCE, LiteRtRunner
+from tests.support.tflite_models import smooth_inputs
 
 HALFPIXEL = "import halfpixel, sys; halfpixel.convert(sys.argv[1]).save(sys.argv[2])"
 TF2ONNX = "import tf2onnx, sys; tf2onnx.convert.from_tflite(sys.argv[1], opset=18, output_path=sys.argv[2])"
@@ -61,10 +63,11 @@ def least_times(runs, rounds):
 
 
 def error(data, inputs, ours, quantized):
-    default = run_litert(data, inputs)
+    litert = LiteRtRunner(data, Options(), exact=False)
+    default = litert.run(inputs, DEFAULT)
     if not quantized:
         return f"{max(np.abs(a - b).max() / np.abs(b).max() for a, b in zip(ours, default, strict=True)):.0e}"
-    reference = run_litert(data, inputs, "reference")
+    reference = litert.run(inputs, REFERENCE)
     mine, theirs = (
         np.concatenate(
             [np.abs(a.astype(float) - b).ravel() for a, b in zip(run, reference, strict=True)]

@@ -205,11 +205,19 @@ def smooth_inputs(data, seed=0):
     rng, graph = np.random.default_rng(seed), schema.Model.GetRootAs(data).Subgraphs(0)
     arrays = []
     for index in graph.InputsAsNumpy():
-        batch, height, width, channels = graph.Tensors(index).ShapeAsNumpy()
+        shape = graph.Tensors(index).ShapeAsNumpy()
+        batch, height, width, channels = [*shape, 1][:4]
         blotches = (
             rng.random((batch, height // 16 + 1, width // 16 + 1, channels)).repeat(16, 1).repeat(16, 2)
         )
         image = 0.9 * blotches[:, :height, :width] + 0.1 * rng.random((batch, height, width, channels))
-        is_float = graph.Tensors(index).Type() == schema.TensorType.FLOAT32
-        arrays.append(np.float32(image) if is_float else np.uint8(255 * image))
+        image, kind = image.reshape(shape), graph.Tensors(index).Type()
+        is_float, is_signed = kind == schema.TensorType.FLOAT32, kind == schema.TensorType.INT8
+        arrays.append(
+            np.float32(image)
+            if is_float
+            else np.int8(255 * image - 128)
+            if is_signed
+            else np.uint8(255 * image)
+        )
     return arrays

@@ -135,9 +135,9 @@ class TensorFlowRunner(Runner):
         return LocatedOp.traced(node.name, op, operands, key)
 
     def _step(self, node: Any, attributes: dict[str, Any]) -> FlowStep:
-        effect = _effect(node.type, attributes)
+        effect = effect_of(node.type, attributes)
         if any(value.HasField("func") or value.list.func for value in node.node_def.attr.values()):
-            inner = {_effect(*each) for each in self._nested}
+            inner = {effect_of(*each) for each in self._nested}
             effect = next(
                 (each for each in (Effect.SELECTS, Effect.ROUNDS) if each in inner), Effect.COMPUTES
             )
@@ -159,7 +159,7 @@ def _image_op(
         return ImageOp(FRAMEWORK, op_type, {}, None)
 
 
-def _effect(op_type: str, attributes: dict[str, Any]) -> Effect:
+def effect_of(op_type: str, attributes: dict[str, Any]) -> Effect:
     if op_type in OPS:
         spec = _image_op(op_type, attributes).spec
         return Effect.of_image_op(not spec.picks_pixels, spec.is_transcendental) if spec else Effect.PICKS

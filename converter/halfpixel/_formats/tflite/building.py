@@ -9,8 +9,9 @@ from halfpixel import _limits as limits
 from halfpixel._formats.handlers import load_handlers
 from halfpixel._formats.options import Options
 from halfpixel._formats.tflite.dilation import restore_dilation
+from halfpixel._formats.tflite.flex import FLEX_PREFIX, is_flex
 from halfpixel._formats.tflite.metadata import metadata_entries
-from halfpixel._formats.tflite.model import ELEMENT_TYPES, FLEX_PREFIX, Operator, Subgraph, Tensor
+from halfpixel._formats.tflite.model import ELEMENT_TYPES, Operator, Subgraph, Tensor
 from halfpixel._formats.tflite.node import BUILTINS, CUSTOM_OPS, Refusal, TfliteNode
 from halfpixel._formats.tflite.own_options import CODE_PREFIX
 from halfpixel._formats.tflite.reader import read, read_about
@@ -137,7 +138,7 @@ class _Translation:
                 self._scope.put(index, new_value(self._scope.dtype(index), shape, fresh_name("refused")))
 
     def _convert(self, operator: Operator, name: str) -> None:
-        kind = FLEX_PREFIX if operator.is_custom and operator.kind.startswith(FLEX_PREFIX) else operator.kind
+        kind = FLEX_PREFIX if is_flex(operator) else operator.kind
         handler = (CUSTOM_OPS if operator.is_custom else BUILTINS).get(kind)
         if handler is None:
             raise Refusal(*_BEYOND_REACH.get(kind, ("is not supported", self._replacing(operator))))

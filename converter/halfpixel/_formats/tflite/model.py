@@ -13,8 +13,6 @@ _PLAIN_TYPES = "FLOAT16 FLOAT32 FLOAT64 INT8 INT16 INT32 INT64 UINT8 UINT16 UINT
 # The types that convert. INT4 weights are widened as they are read.
 ELEMENT_TYPES = {name: np.dtype(name.lower()) for name in _PLAIN_TYPES.split()}
 ELEMENT_TYPES |= {"INT4": np.dtype(np.int8), "STRING": np.dtype(object)}
-# Before the name of a TensorFlow op, as a custom op's code.
-FLEX_PREFIX = "Flex"
 
 
 @dataclass(frozen=True, eq=False)

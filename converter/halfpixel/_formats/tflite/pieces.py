@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 import onnx_ir as ir
-from flatbuffers import flexbuffers
 
 from halfpixel._dialects.mediapipe import WARP
 from halfpixel._formats.options import Options
 from halfpixel._formats.tensorflow.environment import failing_as, tensorflow_at_work
 from halfpixel._formats.tflite.building import build
-from halfpixel._formats.tflite.model import FLEX_PREFIX, Operator, Subgraph
+from halfpixel._formats.tflite.flex import FlexNode, is_flex
+from halfpixel._formats.tflite.model import Operator, Subgraph
 from halfpixel._formats.tflite.packing import packed, unpacked
 from halfpixel._formats.tflite.reader import read
 from halfpixel._formats.tflite.scope import Scope
@@ -38,10 +38,9 @@ _MEDIAPIPE = (
 
 def stand_in_for(operator: Operator) -> str | None:
     """What runs an op in LiteRT's place."""
-    is_flex = operator.is_custom and operator.kind.startswith(FLEX_PREFIX)
-    if is_flex and find_spec("tensorflow") and find_spec("tf2onnx"):
+    if is_flex(operator) and find_spec("tensorflow") and find_spec("tf2onnx"):
         return "TensorFlow"
-    return REFERENCE if is_flex or (operator.is_custom and operator.kind in _MEDIAPIPE) else None
+    return REFERENCE if is_flex(operator) or (operator.is_custom and operator.kind in _MEDIAPIPE) else None
 
 
 def notes_on(graph: Subgraph) -> tuple[str, ...]:
@@ -118,6 +117,5 @@ def _in_tensorflow(graph: Subgraph, operator: Operator, values: dict[int, np.nda
     with tensorflow_at_work(), failing_as(f"TensorFlow cannot run {operator.kind}", RunError):
         from halfpixel._formats.tensorflow.to_onnx import single_nodes
 
-        definition = bytes(flexbuffers.GetRoot(operator.custom_options).AsVector[1].AsStringBytes)
         inputs = [values[x] if x in values else _stored(graph, x) for x in operator.inputs if x is not None]
-        return single_nodes.run(definition, inputs, len(operator.outputs))
+        return single_nodes.run(FlexNode.of(operator).definition, inputs, len(operator.outputs))

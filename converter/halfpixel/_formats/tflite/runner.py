@@ -13,6 +13,8 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType, load_delegat
 
 from halfpixel._dialects import tflite as dialect
 from halfpixel._formats.options import Options
+from halfpixel._formats.tensorflow.runner import effect_of
+from halfpixel._formats.tflite.flex import FlexNode, is_flex
 from halfpixel._formats.tflite.model import ELEMENT_TYPES, Operator
 from halfpixel._formats.tflite.packing import packed, subgraph_index, unpacked
 from halfpixel._formats.tflite.pieces import notes_on, run_in_pieces
@@ -44,7 +46,7 @@ _EFFECTS = {
     **dict.fromkeys(("SHAPE", "RANK"), Effect.MEASURES),
     **dict.fromkeys(("RESHAPE", "SQUEEZE", "EXPAND_DIMS", "TRANSPOSE", "PACK", "UNPACK"), Effect.MOVES),
     **dict.fromkeys(("SLICE", "STRIDED_SLICE", "SPLIT", "PAD", "PADV2", "MIRROR_PAD"), Effect.MOVES),
-    **dict.fromkeys(("ARG_MAX", "ARG_MIN", "EQUAL", "NOT_EQUAL", "SIGN"), Effect.LABELS),
+    **dict.fromkeys(("ARG_MAX", "ARG_MIN", "EQUAL", "NOT_EQUAL", "SIGN", "BUCKETIZE"), Effect.LABELS),
     **dict.fromkeys(("LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL"), Effect.LABELS),
     **dict.fromkeys(("ROUND", "FLOOR", "CEIL", "FAKE_QUANT"), Effect.ROUNDS),
     **dict.fromkeys(("TFLite_Detection_PostProcess", "TOPK_V2"), Effect.SELECTS),
@@ -160,6 +162,9 @@ class LiteRtRunner(Runner):
     def _step(self, operator: Operator) -> FlowStep:
         inputs, tensors = [index for index in operator.inputs if index is not None], self._graph.tensors
         effect = _EFFECTS.get(operator.kind, Effect.COMPUTES)
+        if is_flex(operator):
+            stored = FlexNode.of(operator)
+            effect = effect_of(stored.op_type, stored.attributes)
         if not inputs:
             return FlowStep(effect, inputs, operator.outputs)
         first, result = tensors[inputs[0]], tensors[operator.outputs[0]]

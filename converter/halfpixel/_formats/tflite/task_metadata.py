@@ -22,7 +22,8 @@ def task_metadata(
     data: bytes, inputs: Sequence[str], outputs: Sequence[str]
 ) -> tuple[dict[str, Any], dict[str, str]]:
     """Each input's mean and std, and the name of each output's first file of labels. Nothing if damaged."""
-    normalization, labels = {}, {}
+    normalization: dict[str, Any] = {}
+    labels: dict[str, str] = {}
     try:
         graph = next(_tables(Table(data, encode.Get(packer.uoffset, data, 0)), _SUBGRAPHS))
         for name, tensor in zip(inputs, _tables(graph, _INPUTS), strict=False):

@@ -229,7 +229,7 @@ def _activation(node: TfliteNode) -> Callable[[Builder, ir.Value], ir.Value]:
 def _parameter(node: TfliteNode, position: int) -> ir.Value:
     """Real values. An int32 bias has a scale too."""
     if node.dtype(position) == np.int32:
-        node.require(len(node.tensor(position).scales), "an integer bias lacks its scale")
+        node.require(len(node.tensor(position).scales) == 1, "an integer bias does not have one scale")
         return node.builder.constant(node.constant(position) * node.tensor(position).scales, np.float32)
     return dequantize_now(node.builder, node.weights(position))
 

@@ -7,11 +7,9 @@ import onnx_ir as ir
 
 from halfpixel._formats.handlers import load_handlers
 from halfpixel._formats.tensorflow.environment import failing_as, require, tensorflow_at_work
-from halfpixel._formats.tensorflow.messages import parse
-from halfpixel._formats.tensorflow.scan.facts import attributes_of
 from halfpixel._formats.tensorflow.to_onnx.ops.lists import AS_SEQUENCE
 from halfpixel._formats.tensorflow.to_onnx.registry import CONDITIONS, HANDLERS, TfNode
-from halfpixel._formats.tflite.model import FLEX_PREFIX
+from halfpixel._formats.tflite.flex import FLEX_PREFIX, FlexNode
 from halfpixel._formats.tflite.node import Refusal, TfliteNode, converts, converts_custom
 from halfpixel._formats.tflite.reader import TYPE_NAMES
 from halfpixel._graph.nn.dims import declare_shape
@@ -46,13 +44,10 @@ def same_op(node: TfliteNode) -> None:
 
 @converts_custom(FLEX_PREFIX)
 def flex(node: TfliteNode) -> None:
-    """Its options are the op's name and its NodeDef. Only an op that tf2onnx converts needs TensorFlow."""
-    with node.custom_options() as root:
-        stored = bytes(root.AsVector[1].AsStringBytes)
-        definition = parse("Node", stored)
-        op_type, attributes = str(definition.op), attributes_of(definition)
-    if (results := _by_our_rule(node, op_type, attributes | {AS_SEQUENCE: True})) is None:
-        results = _by_tf2onnx(node, stored)
+    """Only an op that tf2onnx converts needs TensorFlow."""
+    stored = FlexNode.of(node.operator)
+    if (results := _by_our_rule(node, stored.op_type, stored.attributes | {AS_SEQUENCE: True})) is None:
+        results = _by_tf2onnx(node, stored.definition)
     _put(node, results)
 
 
