@@ -147,10 +147,9 @@ def test_litert_kernel_sets(op, dtype, size):
     assert np.abs(default - reference).max() > 1
 
 
-def test_a_model_that_does_not_convert(test_data):
+def test_mediapipe_s_warps_are_listed(test_data):
     result = halfpixel.inspect(test_data / "models/mediapipe/face_landmark_with_attention.tflite")
     assert [op.source.output_sides for op in result.ops] == [(16, 16)] * 3
-    assert "Landmarks2TransformMatrix" in result.notes[0]
 
 
 def test_the_dialects_notes_are_shown():

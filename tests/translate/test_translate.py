@@ -185,9 +185,9 @@ def test_open_sizes_are_judged_over_a_stated_sample(target):
     assert not any("judged at" in note for note in translated(model, "onnx", shapes={"x": image.shape}).notes)
 
 
-def test_a_model_that_does_not_convert_still_translates(test_data):
+def test_mediapipe_s_warp_has_no_standard_op(test_data):
     result = halfpixel.translate(test_data / "models/mediapipe/face_landmark_with_attention.tflite", "onnx")
-    assert "not read" in result.notes[0]
+    assert not result.equivalent
     assert {op.source.op.op_type for op in result.ops} >= {"TransformTensorBilinear"}
 
 

@@ -16,10 +16,11 @@ class TfliteFormat(Format):
 
     def build(self, source: Source, builder: Builder, options: Options) -> None:
         from halfpixel._formats.tflite.building import build
-        from halfpixel._formats.tflite.stale_shapes import confirm
 
         data = _read(source, options)
         if disputed := build(data, builder, options):
+            from halfpixel._formats.tflite.stale_shapes import confirm
+
             confirm(data, options, disputed)
 
     def behind_pipeline(self) -> Format:
