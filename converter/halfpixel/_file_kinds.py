@@ -16,14 +16,15 @@ _STAND_INS = {
 _PHOTOGRAPH = "Save it as a JPEG or a PNG, as with `heif-convert photo.heic photo.jpg`"
 _OTHER_CONTENTS = {
     rb".{4}ftyp(hei|hev|mif1|msf1)": f"a HEIC photograph, which halfpixel does not decode. {_PHOTOGRAPH}",
+    rb"\x1f\x8b": "compressed by gzip, or a damaged archive. Unpack it first",
     rb"\xff\xd8\xff|\x89PNG|GIF8|RIFF.{4}WEBP": "an image, not a model. Give the model first",
 }
 _REBUILD = "Build the model in the code that trained it, load the weights, and"
 _OTHER_NAMES = {
     r"(.*\.(index|meta|data-\d+-of-\d+)|checkpoint)": "part of a TensorFlow checkpoint, which holds weights "
     f"but no graph to serve. {_REBUILD} save a SavedModel",
-    r"pytorch_model.*\.bin|.*\.(safetensors|npz|npy|weights|caffemodel|msgpack)": "a file of weights without a graph. "
-    f"{_REBUILD} pass the model to halfpixel.convert",
+    r"pytorch_model.*\.bin|.*\.(safetensors|npz|npy|weights|caffemodel|msgpack)": "a file of weights "
+    f"without a graph. {_REBUILD} pass the model to halfpixel.convert",
     r".*\.(mlmodel|mlpackage|mlmodelc)": "a Core ML model, which halfpixel does not read. Convert the model "
     "that it was made from",
     r".*\.pbtxt": "a graph or a label map in text form. Give the frozen .pb file or the SavedModel",

@@ -42,7 +42,7 @@ def test_seeded_sizes(seed, exact):
         ("centered", "int16", False),
     ],
 )
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_nearest_takes_litert_s_pixel_for_all_size_pairs_up_to_128(flags, dtype, exact):
     source = resize_model(NEAREST, flags, dtype, [1, None, None, 1], None)
     litert = Interpreter(

@@ -79,7 +79,9 @@ def test_a_bundle_that_fails_writes_nothing(bundle, tmp_path):
 
 
 @pytest.mark.tensorflow
-@pytest.mark.parametrize(("kind", "folder"), [("zip", "export"), ("gztar", ".")])
+@pytest.mark.parametrize(
+    ("kind", "folder"), [("zip", "export"), pytest.param("gztar", ".", marks=pytest.mark.exhaustive)]
+)
 def test_a_saved_model_in_an_archive(tmp_path, kind, folder):
     model = tf.Module()
     model.gain = tf.Variable(3.0)
@@ -88,6 +90,7 @@ def test_a_saved_model_in_an_archive(tmp_path, kind, folder):
     archive = shutil.make_archive(tmp_path / "model", kind, tmp_path / "root")
     result = halfpixel.convert(archive)
     assert halfpixel.session(result).run({"x": [1, 2]})[0].tolist() == [3, 6]
+    assert halfpixel.convert(tmp_path / "root").model == result.model
     assert kind == "zip" or halfpixel.verify(archive, result).passed
 
 
@@ -145,3 +148,12 @@ def test_what_is_no_image_or_no_converted_model_is_named(tmp_path, content, word
     commands.halfpixel("run", tmp_path / "model.onnx", tmp_path / "file.jpg").assert_refused(words)
     if content != HEIC:
         commands.halfpixel("run", tmp_path / "file.jpg").assert_refused(words)
+
+
+def test_models_of_one_name_do_not_overwrite_each_other(tmp_path):
+    files = {"a.tflite": one_op("ABS"), "A.tflite": one_op("NEG"), "a.weights.h5": b"x"}
+    (tmp_path / "all.zip").write_bytes(zipped(files))
+    done = commands.halfpixel(
+        "convert", tmp_path / "all.zip", "-o", tmp_path / "m.onnx", "--no-verify", "--json"
+    )
+    assert [Path(each["output"]).name for each in done.json["models"]] == ["m.A.1.onnx", "m.a.2.onnx"]

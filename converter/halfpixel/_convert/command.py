@@ -1,8 +1,9 @@
 """halfpixel convert."""
 
 import os
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -85,7 +86,7 @@ def convert(
     members = bundled_models(Path(source))
     jobs = {source: output}
     if len(members) > 1:
-        jobs = {str(Path(source, member)): _beside(output, member) for member in members}
+        jobs = {str(Path(source, member)): _beside(output, member, members) for member in members}
     for path in jobs.values():
         console.check_output(path, source, *filter(None, [preprocess]))
     # A bundle is written whole or not at all.
@@ -113,9 +114,13 @@ def convert(
     console.show(outcomes[0] if len(outcomes) == 1 else _Bundle(outcomes), as_json)
 
 
-def _beside(output: Path, member: str) -> Path:
+def _beside(output: Path, member: str, members: Sequence[str]) -> Path:
     """Where one of a bundle's models goes: into the folder, or beside the file that was named."""
-    name = ".".join(Path(part).stem for part in Path(member).parts)
+    names = [".".join(re.sub(r"\.(tflite|task)$", "", x) for x in Path(each).parts) for each in members]
+    name, position = names[members.index(member)], members.index(member)
+    # Some file systems ignore case.
+    if [each.lower() for each in names].count(name.lower()) > 1:
+        name = f"{name}.{position + 1}"
     if os.path.isdir(output):  # noqa: PTH112 - Path.is_dir raises on a name that is too long
         return output / f"{name}.onnx"
     return output.with_name(f"{output.stem}.{name}{output.suffix or '.onnx'}")
@@ -128,9 +133,7 @@ def _naming(member: str | None) -> Iterator[None]:
     except HalfpixelError as error:
         if member is None:
             raise
-        raise type(error)(
-            f"in {member!r}: {error} Each of the bundle's models converts by such a path."
-        ) from error
+        raise type(error)(f"in {member!r}: {error} To convert another model alone, give its path.") from error
 
 
 def _verified(source: str, model: object, exact: bool, options: dict[str, Any]) -> "Verification":

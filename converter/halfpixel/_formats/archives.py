@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from halfpixel._formats.tensorflow.keras_config import KERAS_FOLDER
 from halfpixel._limits import MAX_ARCHIVE_ENTRIES, MAX_FILE_BYTES, check_limit
 from halfpixel.errors import InvalidModelError
 
@@ -58,7 +59,16 @@ class Unpacked:
         # macOS adds a hidden twin of each file.
         files = [path for path in files if not any(part.startswith((".", "__MACOSX")) for part in path.parts)]
         saved = [path.parent for path in files if path.name in ("saved_model.pb", "saved_model.pbtxt")]
-        return [x.as_posix() for x in saved or (path for path in files if path.suffix.lower() in suffixes)]
+        # Weights stand for the unzipped Keras model that they are in, and else for nothing.
+        others = [
+            path.parent if path.name == KERAS_FOLDER[-1] else path
+            for path in files
+            if path.suffix.lower() in suffixes
+            and (
+                not path.name.endswith("weights.h5") or all(path.with_name(x) in files for x in KERAS_FOLDER)
+            )
+        ]
+        return [path.as_posix() for path in saved or others]
 
     def _unpack(self, archive: Path, folder: Path) -> None:
         if tarfile.is_tarfile(archive):

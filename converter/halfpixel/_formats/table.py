@@ -18,7 +18,7 @@ from halfpixel._formats.tensorflow.format import GraphDef, KerasFile, SavedModel
 from halfpixel._formats.tflite.format import TfliteFormat
 from halfpixel._report import Report
 from halfpixel._spelling import first_few
-from halfpixel.errors import InvalidInputError, InvalidModelError, UnsupportedError
+from halfpixel.errors import HalfpixelError, InvalidInputError, InvalidModelError, UnsupportedError
 
 # The first that knows a source takes it, so those that go by content come before those that go by name.
 FORMATS: list[Format] = [
@@ -27,9 +27,9 @@ FORMATS: list[Format] = [
     SavedModel(),
     PyTorchFormat(),
     RecordingFormat(),
+    KerasFile(),
     DescriptionFormat(),
     GraphDef(),
-    KerasFile(),
     TensorFlowObject(),
     OnnxFormat(),
     CallableFormat(),
@@ -75,6 +75,13 @@ def _open_path(path: Path) -> Source:
     head = _head(path)
     if source := _sniffed(path, head):
         return source
+    if is_archive(path) and path.suffix.lower() != ".npz":
+        return _open_member(path, None)
+    # As TensorFlow Serving's numbered versions, or the Object Detection API's export.
+    if inner := [] if head else sorted(str(each.parent) for each in path.glob("*/saved_model.pb")):
+        if inner[1:]:
+            raise InvalidInputError(f"{str(path)!r} holds the SavedModels {first_few(inner, 8)}. Name one.")
+        return _open_path(Path(inner[0]))
     parts = [path] if head else [path, *sorted(path.glob("*.index"))]
     kinds = (
         (part, other_kind(part, read_bytes(part, HEAD_BYTES) if part.is_file() else b"")) for part in parts
@@ -82,8 +89,6 @@ def _open_path(path: Path) -> Source:
     for part, kind in kinds:
         if kind:
             raise InvalidModelError(f"{str(part)!r} is {kind}.")
-    if is_archive(path):
-        return _open_member(path, None)
     fault = (
         "is not a model that halfpixel reads, or is damaged"
         if head
@@ -98,7 +103,7 @@ def _open_member(archive: Path, name: str | None) -> Source:
         held = [path.name for path in sorted(unpacked.folder.rglob("*")) if path.is_file()]
         raise InvalidModelError(
             f"{str(archive)!r} is an archive with no model in it, but {first_few(held, 4) or 'nothing'}. "
-            f"Weights alone cannot be converted. Give {_FILES}."
+            f"Give {_FILES}."
         )
     chosen = [each for each in models if name in (None, each, Path(each).name, Path(each).stem)]
     if name and ".." not in Path(name).parts and os.path.exists(unpacked.folder / name):  # noqa: PTH110
@@ -109,7 +114,11 @@ def _open_member(archive: Path, name: str | None) -> Source:
             f"{str(archive / models[0])!r}."
         )
     inner, given_path = unpacked.folder / chosen[0], archive / chosen[0]
-    if not (source := _sniffed(inner, _head(inner))):
+    try:
+        source = _sniffed(inner, _head(inner))
+    except HalfpixelError as error:
+        raise type(error)(str(error).replace(str(unpacked.folder), str(archive))) from error
+    if not source:
         raise InvalidModelError(f"{str(given_path)!r} is not a model that halfpixel reads, or is damaged.")
     return replace(source, given_path=given_path, keeper=unpacked)
 

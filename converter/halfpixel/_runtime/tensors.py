@@ -31,6 +31,8 @@ class ValueInfo:
     encoded_image: bool = False
     # What the model expects the file to be wrapped in.
     _envelopes: tuple[Envelope, ...] = field(default=(), compare=False, repr=False)
+    # Its decoder is meant for WebP files alone.
+    _takes_webp: bool = field(default=False, compare=False, repr=False)
 
     @classmethod
     def of(cls, value: onnx.ValueInfoProto, encoded_image: bool = False) -> "ValueInfo":

@@ -178,9 +178,12 @@ class _Maker:
         return np.array([self._file(info) for _ in range(math.prod(shape))], object).reshape(shape)
 
     def _file(self, info: ValueInfo) -> bytes:
-        unit = _scene(self._rng, 1, self._choice.height, self._choice.width, 3)[0]
-        file = io.BytesIO()
-        Image.fromarray(stored(unit, np.dtype(np.uint8), (0, 255))).save(file, self._choice.file_format)
+        choice, file = self._choice, io.BytesIO()
+        # TensorFlow takes a WebP only with its own channels.
+        has_alpha = info._takes_webp and choice.file_format == "PNG"
+        unit = _scene(self._rng, 1, choice.height, choice.width, 3 + has_alpha)[0]
+        pixels = Image.fromarray(stored(unit, np.dtype(np.uint8), (0, 255)))
+        pixels.save(file, "WEBP" if info._takes_webp else choice.file_format)
         return wrapped(file.getvalue(), info._envelopes)
 
 

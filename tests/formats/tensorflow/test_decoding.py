@@ -242,3 +242,13 @@ def test_an_output_whose_rank_depends_on_the_file_passes_the_checker(after, rank
     onnx.checker.check_model(result.model, full_check=True)
     assert len(halfpixel.session(result).outputs[0].shape) == rank
     assert_follows_tensorflow(function, result, [PNG, ANIMATION])
+
+
+@pytest.mark.parametrize("channels", [3, 4])
+def test_a_webp_decoder_is_checked_on_webp_files(channels):
+    assert halfpixel.verify(*converted(lambda file: tf.io.decode_webp(file, channels))).passed
+
+
+def test_a_string_is_compared_with_a_constant():
+    function, result = converted(lambda text: [text == "raw", text != ""])
+    assert_follows_tensorflow(function, result, [b"raw", b"raws", b"ra", b"", b"raw\0"])

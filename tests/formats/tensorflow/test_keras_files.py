@@ -54,6 +54,7 @@ def test_keras_2_files(tmp_path, name, kind):
     assert_close(session.run(["scores"], {"image": IMAGE})[0], model(IMAGE, training=False).numpy())
 
 
+@pytest.mark.exhaustive
 def test_a_keras_2_saved_model_with_optimizer_slots_converts_in_a_fresh_process(tmp_path):
     model = tf_keras.Sequential([tf_keras.Input((12, 10, 3)), tf_keras.layers.Conv2D(2, 3)])
     model.compile(tf_keras.optimizers.legacy.Adam(), "mse")
@@ -128,3 +129,20 @@ def test_a_saved_model_without_a_signature(tmp_path):
             == expected
         )
     assert "no signature" in str(halfpixel.inspect(tmp_path))
+
+
+def test_keras_s_own_private_layers_load_and_a_user_s_are_named(tmp_path):
+    def saved(layer):
+        tf_keras.Sequential([tf_keras.Input((3,)), layer]).save(tmp_path / "a.h5")
+        return tmp_path / "a.h5"
+
+    result = halfpixel.convert(saved(tf_keras.src.applications.convnext.LayerScale(0.5, 3)))
+    assert halfpixel.session(result).run(np.float32([[2, 4, 6]]))[0].tolist() == [[1, 2, 3]]
+    with pytest.raises(UnsupportedError, match="the custom layer 'Mine'"):
+        halfpixel.convert(saved(type("Mine", (tf_keras.layers.Layer,), {})()))
+
+
+def test_an_unzipped_keras_model(tmp_path):
+    model = keras.Sequential([keras.Input((12, 10, 3)), keras.layers.Conv2D(2, 3)])
+    model.save(tmp_path / "model", zipped=False)
+    assert_close(halfpixel.session(halfpixel.convert(tmp_path / "model")).run(IMAGE)[0], model(IMAGE).numpy())

@@ -57,6 +57,7 @@ def test_flex_ops_give_tensorflow_s_values(apply, shape):
         assert_close(session.run(IMAGE)[0], function(IMAGE).numpy())
 
 
+@pytest.mark.exhaustive
 def test_flex_image_ops_are_exact_without_tensorflow_and_checked_with_it(tmp_path):
     function, paths = traced(image_ops, IMAGE), [tmp_path / name for name in ("flex.tflite", "flex.onnx")]
     paths[0].write_bytes(written(function))

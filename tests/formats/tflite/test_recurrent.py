@@ -4,8 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from ai_edge_litert import schema_py_generated as schema
 
 import halfpixel
+from halfpixel._formats.tflite.packing import packed, unpacked
+from halfpixel.errors import UnsupportedError
 from tests.formats.tflite.checks import assert_matches_litert
 from tests.support.resizing import noise
 from tests.support.tflite_models import ModelWriter
@@ -30,3 +33,29 @@ def test_steps_that_share_a_variable_hand_their_state_on():
             model.op("RNN", [model.input([1, 2]), *weights, state], fused_activation_function="TANH")
         )
     assert_matches_litert(model.to_bytes(), list(np.float32([[[1, 2]], [[-1, 0]], [[0.5, 3]]])))
+
+
+def test_a_cell_scale_that_litert_mishandles_is_refused():
+    model = unpacked((Path(__file__).parent / "recorded" / "lstm" / "integers.tflite").read_bytes())
+    cells = [tensor for tensor in model.subgraphs[0].tensors if tensor.type == schema.TensorType.INT16]
+    cells[0].quantization.scale = [2**-16]
+    with pytest.raises(UnsupportedError, match="cell scale below"):
+        halfpixel.convert(packed(model))
+
+
+def test_the_check_allows_for_rounding_inside_a_subgraph():
+    model, weights = ModelWriter(), noise([16, 64], "int8").clip(-127)
+    body, number = model.body()
+    body.output(body.op("FULLY_CONNECTED", [body.input([1, 64]), body.constant(weights, (0.01, 0)), None]))
+    operands, results = [model.input([1, 64])], [model.tensor([1, 16])]
+    model.output(
+        *model.op(
+            "STABLEHLO_COMPOSITE",
+            operands,
+            results,
+            name=b"dense",
+            decomposition_subgraph_index=number,
+            composite_attributes=[0],
+        )
+    )
+    assert halfpixel.verify(model.to_bytes(), halfpixel.convert(model.to_bytes())).passed

@@ -10,6 +10,7 @@ from halfpixel._files import read_bytes
 from halfpixel._formats.options import Options
 from halfpixel._formats.source import Format, Listing, Source
 from halfpixel._formats.tensorflow.environment import failing_as, require, tensorflow_at_work
+from halfpixel._formats.tensorflow.keras_config import KERAS_FOLDER
 from halfpixel._formats.tensorflow.runner import NAME, TensorFlowRunner
 from halfpixel._formats.tensorflow.scan import graphs, keras_layers
 from halfpixel._graph.builder import Builder
@@ -115,6 +116,10 @@ class GraphDef(_TensorFlowFile):
 
 class KerasFile(_TensorFlowFile):
     name, suffixes = "Keras file", (".keras", ".h5", ".hdf5")
+
+    def sniff(self, given: object, head: bytes) -> Source | None:
+        is_folder = isinstance(given, Path) and not head and all((given / x).is_file() for x in KERAS_FOLDER)
+        return self.source(given) if is_folder else super().sniff(given, head)
 
     def freeze(self, source: Source, options: Options) -> "Frozen":
         from halfpixel._formats.tensorflow.keras_files import read

@@ -17,12 +17,14 @@ from halfpixel._formats.tensorflow.frozen import Frozen, from_graph_def
 from halfpixel._formats.tensorflow.messages import chosen_signature, node_name
 from halfpixel._formats.tensorflow.saved_functions import saved_call
 from halfpixel._graph.naming import Namer
-from halfpixel.errors import InvalidInputError, UnsupportedError
+from halfpixel.errors import InvalidInputError, InvalidModelError, UnsupportedError
 
 
 def from_saved_model(source: Source, options: Options) -> Frozen:
     try:
         loaded = tf.saved_model.load(str(source.path))
+    except FileNotFoundError as error:
+        raise InvalidModelError(f"{source} lacks its weights. Copy its folder `variables` too.") from error
     except ValueError:
         # A file with several graphs needs a tag.
         loaded = tf.saved_model.load(str(source.path), tags=[tf.saved_model.SERVING])

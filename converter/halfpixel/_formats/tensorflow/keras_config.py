@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from halfpixel._files import read_bytes
 from halfpixel._formats.source import Source
 from halfpixel._formats.tensorflow.environment import failing_as
 from halfpixel._limits import MAX_FILE_BYTES, check_limit
@@ -16,6 +17,8 @@ from halfpixel.errors import InvalidModelError, MissingDependencyError
 
 _MAX_CONFIG_BYTES = 256 << 20
 _CONFIG = "config.json"
+# What a .keras file holds. Keras also saves them unzipped.
+KERAS_FOLDER = (_CONFIG, "metadata.json", "model.weights.h5")
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,12 @@ class KerasConfig:
 def read_config(source: Source) -> KerasConfig:
     assert source.path is not None
     with failing_as(f"{source} is not a Keras model file, or is damaged"):
-        if not is_archive(source.path):
+        if source.path.is_dir():
+            parts = (
+                json.loads(read_bytes(source.path / x, limit=_MAX_CONFIG_BYTES)) for x in KERAS_FOLDER[:2]
+            )
+            return KerasConfig(next(parts), version_of(next(parts).get("keras_version")))
+        if not _is_zipped(source.path):
             return _hdf5_config(source)
         with zipfile.ZipFile(source.path) as archive:
             unpacked = sum(entry.file_size for entry in archive.infolist())
@@ -40,7 +48,7 @@ def read_config(source: Source) -> KerasConfig:
             return KerasConfig(json.loads(archive.read(_CONFIG)), version_of(about.get("keras_version")))
 
 
-def is_archive(path: Path) -> bool:
+def _is_zipped(path: Path) -> bool:
     """Before 2.13, Keras wrote HDF5 to a name that ends in .keras."""
     with path.open("rb") as file:
         return file.read(2) == b"PK"
@@ -52,7 +60,13 @@ def version_of(text: object) -> tuple[int, ...]:
 
 def copy_with(path: Path, model: Any, folder: Path) -> Path:
     """Keras takes no configuration apart from its weights. It tells the container by the suffix."""
-    if not is_archive(path):
+    if path.is_dir():
+        with zipfile.ZipFile(folder / "model.keras", "w") as new:
+            new.writestr(_CONFIG, json.dumps(model))
+            for name in KERAS_FOLDER[1:]:
+                new.write(path / name, name)
+        return folder / "model.keras"
+    if not _is_zipped(path):
         import h5py
 
         copy = shutil.copyfile(path, folder / "model.h5")

@@ -1,12 +1,14 @@
 """Loads a Keras file with the Keras that understands it, and runs no code from it."""
 
 import inspect
+import re
 import tempfile
 from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import tensorflow as tf
 from tensorflow.python.framework import op_def_registry
 from tensorflow.python.util import tf_export
 
@@ -27,6 +29,10 @@ array_ops array_ops_stack bitwise_ops clip_ops constant_op dct_ops fft_ops image
 linalg_impl linalg_ops manip_ops math_ops nn_impl nn_ops random_ops shape_ops sort_ops special_math_ops
 spectral_ops tensor_conversion tensor_getitem_override tensor_math_operator_overrides
 """
+_APPLICATION_LAYERS = {
+    "convnext": ("LayerScale", "StochasticDepth"),
+    "inception_resnet_v2": ("CustomScaleLayer",),
+}
 _KERAS_PACKAGES = ("keras", "tf_keras")
 _RENAMED_CLASSES = {"OrthogonalInitializer": "Orthogonal", "IdentityInitializer": "Identity"}
 # The layers that had these never read them.
@@ -44,11 +50,7 @@ def read(source: Source) -> Any:
     with failing_as(f"Keras cannot load {source}"), tempfile.TemporaryDirectory() as folder:
         for entry in objects_in(config.model):
             if cause := _code_in(entry, keras):
-                raise UnsupportedError(
-                    f"{source} holds {cause}, and halfpixel runs no code from a file. If you trust it, load "
-                    f"it yourself with {package}.models.load_model(path, compile=False, safe_mode=False), "
-                    "and pass the model to halfpixel.convert, or convert what model.export() saves."
-                )
+                raise _refusal(source, cause, package)
             if entry["class_name"] == "RandomCrop" and config.version < max(
                 version_of(keras.__version__), (3,)
             ):
@@ -58,7 +60,33 @@ def read(source: Source) -> Any:
             elif (3,) <= config.version < version_of(keras.__version__):
                 _update(entry, keras)
         copy = copy_with(source.path, config.model, Path(folder))
-        return keras.models.load_model(str(copy), compile=False, safe_mode=True)
+        try:
+            return keras.models.load_model(
+                str(copy), _private_objects(package), compile=False, safe_mode=True
+            )
+        except (TypeError, ValueError) as error:
+            # An .h5 file does not say whose a class is.
+            if unknown := re.search(r"Unknown ([a-z ]+): '?([\w>]+)", str(error)):
+                raise _refusal(source, f"the custom {unknown[1]} {unknown[2]!r}", package) from error
+            raise
+
+
+def _refusal(source: Source, cause: str, package: str) -> UnsupportedError:
+    return UnsupportedError(
+        f"{source} holds {cause}, and halfpixel runs no code from a file. If you trust it, load it yourself "
+        f"with {package}.models.load_model(path, custom_objects, compile=False, safe_mode=False), and pass "
+        "the model to halfpixel.convert, or convert what model.export() saves."
+    )
+
+
+def _private_objects(package: str) -> dict[str, Any]:
+    """What Keras's own applications are built of, and it does not look up by itself."""
+    found = {} if package == "keras" else {"relu6": tf.nn.relu6}
+    for module, names in _APPLICATION_LAYERS.items():
+        found |= {
+            name: getattr(import_module(f"{package}.src.applications.{module}"), name) for name in names
+        }
+    return found
 
 
 def _code_in(entry: Mapping[str, Any], keras: Any) -> str | None:

@@ -77,8 +77,8 @@ def chosen_signature(found: Iterable[str], wanted: str | None, any_will_do: bool
     keys = sorted(key for key in found if not str(key).startswith("__"))
     if not keys:
         raise UnsupportedError(
-            "the model has no signature and no traced function, so it holds weights but no graph. Save it "
-            "with tf.saved_model.save(..., signatures=...)."
+            "the model has no signature and no traced function of its own, so there is no graph to convert. "
+            "Save it with tf.saved_model.save(..., signatures=...)."
         )
     takes_first = len(keys) == 1 or (any_will_do and DEFAULT_SIGNATURE not in keys)
     if (key := wanted or (keys[0] if takes_first else DEFAULT_SIGNATURE)) not in keys:

@@ -69,7 +69,12 @@ class TensorFlowRunner(Runner):
         return SourceInfo(
             tuple(
                 ValueInfo(
-                    x.name, x.dtype, x.shape, decodes and x.dtype == np.object_, envelopes.get(x.name, ())
+                    x.name,
+                    x.dtype,
+                    x.shape,
+                    decodes and x.dtype == np.object_,
+                    envelopes.get(x.name, ()),
+                    "DecodeWebP" in kinds,
                 )
                 for x in self._frozen.inputs
             ),

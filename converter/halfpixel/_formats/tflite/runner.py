@@ -165,6 +165,11 @@ class LiteRtRunner(Runner):
         if is_flex(operator):
             stored = FlexNode.of(operator)
             effect = effect_of(stored.op_type, stored.attributes)
+        inner = [each for body in operator.bodies for each in body.walk()]
+        if any(_EFFECTS.get(x.kind) is Effect.SELECTS for each in inner for x in each.operators):
+            effect = Effect.SELECTS
+        elif any(len(tensor.scales) for each in inner for tensor in each.tensors):
+            effect = Effect.ROUNDS
         if not inputs:
             return FlowStep(effect, inputs, operator.outputs)
         first, result = tensors[inputs[0]], tensors[operator.outputs[0]]

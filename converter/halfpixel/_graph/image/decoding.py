@@ -24,10 +24,10 @@ def file_head(builder: Builder, encoded: ir.Value, length: int) -> ir.Value:
     return builder.declared_op("FileHead", [encoded], {"length": length}, [(np.int32, (length,))], DOMAIN)[0]
 
 
-def starts_with(builder: Builder, encoded: ir.Value, prefix: bytes) -> ir.Value:
+def starts_with(builder: Builder, encoded: ir.Value, prefix: bytes, ends_there: bool = False) -> ir.Value:
     """Whether the file begins with `prefix`, as a boolean scalar."""
-    head = file_head(builder, encoded, len(prefix))
-    matches = builder.cast(builder.op("Equal", head, list(prefix)), np.int32)
+    head = file_head(builder, encoded, len(prefix) + ends_there)
+    matches = builder.cast(builder.op("Equal", head, [*prefix, *[-1] * ends_there]), np.int32)
     return builder.cast(builder.op("ReduceMin", matches, keepdims=0), np.bool_)
 
 

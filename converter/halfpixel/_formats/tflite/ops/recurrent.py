@@ -26,6 +26,7 @@ _VARIANCE_FLOOR = 1e-8
 _GATE_RANGE = 8
 # Among an integer LSTM's intermediates: its result, before any projection.
 _HIDDEN = 4
+_FINEST_CELL = 2**-15
 
 
 @dataclass(frozen=True)
@@ -162,6 +163,12 @@ def _lstm_cell(node: TfliteNode, first: int, states: list[int], normalizers: int
         raise Refusal(
             "has another integer form than int8 with 16-bit gates and TANH",
             "Quantize it with TensorFlow's converter",
+        )
+
+    if is_integer and (node.tensor(states[1]).scales < _FINEST_CELL).any():
+        raise Refusal(
+            "has a cell scale below 2**-15, at which LiteRT skips a tanh and its results are wrong",
+            "Convert the float model, or quantize it on data that drives the cell past 0.5",
         )
 
     def step(builder: Builder, products: list[ir.Value], before: list[ir.Value]) -> list[ir.Value]:

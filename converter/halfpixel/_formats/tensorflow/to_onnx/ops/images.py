@@ -8,14 +8,14 @@ from halfpixel._dialects.tensorflow.nodes import OPS, image_op
 from halfpixel._formats.tensorflow.to_onnx.registry import TfNode, takes_over
 from halfpixel._graph.image import decoding
 from halfpixel._graph.image.onnx_emitter import emit_op
-from halfpixel._graph.values import constant_of
+from halfpixel._graph.values import constant_of, shape_of
 from halfpixel.errors import UnsupportedError
 
 _OTHER_FORMATS = {"DecodeJxl": "JPEG XL"}
 # ONNX cannot cut a string, so this node only stands in until a comparison has taken its place.
 _SUBSTRING = "Substr"
 _ONLY_PREFIXES = (
-    "strings can only be cut and compared to test a file's first bytes, as tf.io.is_jpeg does",
+    "one string can only be compared with a constant, or cut to test its first bytes as tf.io.is_jpeg does",
     "Do that step outside the model",
 )
 
@@ -58,6 +58,9 @@ def _compare_prefix(node: TfNode) -> ir.Value:
             if file is not None and text.shape.rank() == 0 and len(prefix) == constant_of(length):
                 equal = decoding.starts_with(node.builder, file, prefix)
                 return equal if node.op_type == "Equal" else node.builder.op("Not", equal)
+        elif isinstance(text, ir.StringTensor) and shape_of(value) == shape_of(other) == ():
+            equal = decoding.starts_with(node.builder, value, text.string_data()[0], ends_there=True)
+            return equal if node.op_type == "Equal" else node.builder.op("Not", equal)
     raise UnsupportedError.at(node.name, *_ONLY_PREFIXES)
 
 
