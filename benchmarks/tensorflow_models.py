@@ -27,10 +27,6 @@ BOXES, SCORES = np.concatenate([CORNERS, CORNERS + 0.1], 2), RNG.random((4, 2000
 DETECTIONS = [f"{name}:0" for name in ("detection_boxes", "detection_scores", "detection_classes")]
 # Path: (inputs by name, outputs)
 GRAPHS = {
-    "models/superres/FSRCNN_x2.pb": (
-        {"IteratorGetNext:0": np.float32(PHOTO[None, ..., :1] / 255)},
-        ["NCHW_output:0"],
-    ),
     "corpus/pedestrian/odapi_ssdlite_pedestrian.pb": ({"image_tensor:0": PHOTO[None]}, DETECTIONS),
     "corpus/mtcnn/mtcnn.pb": (
         {"input:0": np.float32(PHOTO), "min_size:0": np.array(40, np.float32)}
@@ -55,7 +51,7 @@ def functions(test_data):
     """Each with its name and its inputs."""
     person = tf_keras.models.load_model(test_data / "corpus/mlperf_tiny/vww_96.h5", compile=False)
     yield "vww_96.h5", person, [np.float32(PHOTO[None, :96, :96] / 255)]
-    for name in ("MobileNetV3Small", "EfficientNetB0"):
+    for name in ("MobileNetV3Small", "ResNet50"):
         network = getattr(tf_keras.applications, name)(input_shape=(224, 224, 3), weights=None)
         yield name, network, [np.float32(PHOTO[None, :224, :224])]
     yield (
@@ -86,7 +82,7 @@ def row(name, ours, write_theirs, inputs, rounds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("test_data", type=Path)
-    parser.add_argument("--rounds", type=int, default=40)
+    parser.add_argument("--rounds", type=int, default=200)
     arguments = parser.parse_args()
     print("| model | run, ms | tf2onnx's, ms | ratio |\n|---|---|---|---|")
     for name, (inputs, outputs) in GRAPHS.items():

@@ -53,9 +53,9 @@ def test_the_check_allows_for_rounding_inside_a_subgraph():
             "STABLEHLO_COMPOSITE",
             operands,
             results,
-            name=b"dense",
             decomposition_subgraph_index=number,
             composite_attributes=[0],
         )
     )
+    model.operators[0].builtinOptions2.name = "dense"
     assert halfpixel.verify(model.to_bytes(), halfpixel.convert(model.to_bytes())).passed

@@ -96,17 +96,15 @@ def pool_with_argmax(node: TfliteNode) -> None:
     node.require(0 <= activation < len(ACTIVATION_BOUNDS), "its activation is unknown")
     image = padded_image(builder, _floats(node, 0), window, builder.constant(-np.inf, np.float32))
     ends = [dim(builder, image, axis + 1) - length + 1 for axis, length in enumerate(window.kernel)]
-    best, index = builder.constant(np.finfo(np.float32).min), builder.constant(_INDEX_MARGIN)
+    best, index = builder.constant(np.finfo(np.float32).min), builder.constant(0, np.float32)
+    # onnxruntime's Where is several times slower than these products.
     for number, tap in enumerate(np.ndindex(*window.kernel)):
         spans = {at + 1: slice(tap[at], ends[at] + tap[at], window.strides[at]) for at in (0, 1)}
         values = slice_axes(builder, image, spans)
-        is_better = op("Greater", values, best)
-        best, index = (
-            op("Where", is_better, values, best),
-            op("Where", is_better, number + _INDEX_MARGIN, index),
-        )
+        index = op("Max", index, op("Mul", builder.cast(op("Greater", values, best), np.float32), number))
+        best = op("Max", best, values)
     node.put_real(best, list(ACTIVATION_BOUNDS.values())[activation])
-    node.put(index, 1)
+    node.put(op("Add", index, _INDEX_MARGIN), 1)
 
 
 @converts_custom("MaxUnpooling2D")
@@ -116,9 +114,12 @@ def unpool(node: TfliteNode) -> None:
     if window.kernel != window.strides:
         raise Refusal("has windows that overlap or leave gaps", "Unpool with strides that equal the window")
     (batch, height, width, channels), (rows, columns) = dims(builder, _floats(node, 0)), window.kernel
-    values, indices = (op("Unsqueeze", _floats(node, position), [2, 4]) for position in (0, 1))
-    numbers = np.arange(rows * columns, dtype=np.int32).reshape(rows, 1, columns, 1)
-    spread = op("Where", op("Equal", builder.cast(indices, np.int32), numbers), values, 0)
+    values, indices = _floats(node, 0), builder.cast(_floats(node, 1), np.int32)
+    taps = [
+        op("Mul", values, builder.cast(op("Equal", indices, at), np.float32)) for at in range(rows * columns)
+    ]
+    spread = reshape(builder, op("Concat", *taps, axis=3), [batch, height, width, rows, columns * channels])
+    spread = builder.transpose(spread, [0, 1, 3, 2, 4])
     node.put(reshape(builder, spread, [batch, height * rows, width * columns, channels]))
 
 
