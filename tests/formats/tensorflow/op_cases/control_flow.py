@@ -142,7 +142,7 @@ class _Cell:
 
 case(
     "Enter Exit LoopCond Merge NextIteration Switch TensorArrayGatherV3 TensorArrayReadV3 "
-    "TensorArrayScatterV3 TensorArraySizeV3 TensorArrayV3 TensorArrayWriteV3",
+    "TensorArrayScatterV3 TensorArrayV3 TensorArrayWriteV3",
     "float32",
     lambda x: tf.compat.v1.nn.dynamic_rnn(_Cell(), x, dtype=x.dtype),
     tame("2h3"),

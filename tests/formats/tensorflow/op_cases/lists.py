@@ -109,3 +109,22 @@ for sigma in (0.0, 0.25):
         "vectorized_map": lambda *x, s=sigma: tf.vectorized_map(lambda y: _suppressed(y, s), x, warn=False),
     }.items():
         case(f": sigma {sigma} under {mapping}", "float32", apply, corners("dz4"), real("dz"), rounds=True)
+
+
+def _ragged_boxes(boxes, scores):
+    def kept(pair):
+        return tf.gather(pair[0], tf.image.non_max_suppression(*pair, 5, 0.4, 0.3))
+
+    rows = tf.map_fn(kept, (boxes, scores), fn_output_signature=tf.RaggedTensorSpec([None, 4], ragged_rank=0))
+    return (
+        rows.flat_values,
+        rows.row_splits,
+        rows.to_tensor(-1),
+        rows.to_tensor(7, shape=[None, 3, 4]),
+        rows.to_tensor(shape=[3, 6, 4]),
+    )
+
+
+case(
+    "IdentityN RaggedTensorToTensor: each image's boxes", "float32", _ragged_boxes, corners("az4"), real("az")
+)

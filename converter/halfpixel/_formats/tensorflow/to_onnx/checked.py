@@ -7,11 +7,11 @@ FAMILIES = {
     "Elementwise": """
         Abs Acos Acosh Add AddN AddV2 Asin Asinh Atan Atan2 Atanh Bitcast BitwiseAnd BitwiseOr BitwiseXor
         Bucketize Cast Ceil CheckNumerics ClipByValue Const Cos Cosh Div DivNoNan Elu EnsureShape Equal Erf
-        Erfc Exp Floor FloorDiv FloorMod Greater GreaterEqual Identity Invert IsFinite IsInf IsNan LeakyRelu
-        LeftShift Less LessEqual Log LogicalAnd LogicalNot LogicalOr Maximum Minimum Mul Neg NotEqual OnesLike
-        Placeholder Pow RealDiv Reciprocal Relu Relu6 RightShift Rint Round Rsqrt Select SelectV2 Selu Sigmoid
-        Sign Sin Sinh Softplus Softsign Sqrt Square SquaredDifference StopGradient Sub Tan Tanh TruncateDiv
-        ZerosLike
+        Erfc Exp Floor FloorDiv FloorMod Greater GreaterEqual Identity IdentityN Invert IsFinite IsInf IsNan
+        LeakyRelu LeftShift Less LessEqual Log LogicalAnd LogicalNot LogicalOr Maximum Minimum Mul Neg
+        NotEqual OnesLike Placeholder Pow RealDiv Reciprocal Relu Relu6 RightShift Rint Round Rsqrt Select
+        SelectV2 Selu Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Square SquaredDifference StopGradient Sub
+        Tan Tanh TruncateDiv ZerosLike
     """,
     "Along axes": """
         All Any ArgMax ArgMin Cumprod Cumsum LogSoftmax Max Mean Min Prod Softmax
@@ -52,13 +52,13 @@ FAMILIES = {
     """,
     "Ragged, sparse, spectra and text": """
         AsString CTCGreedyDecoder ComplexAbs LSTMBlockCell PlaceholderWithDefault RFFT RFFT2D RaggedGather
-        RaggedRange RaggedTensorToSparse SparseFillEmptyRows SparseReshape StringToNumber
+        RaggedRange RaggedTensorToSparse RaggedTensorToTensor SparseFillEmptyRows SparseReshape StringToNumber
     """,
     "Control flow": """
         Enter Exit If LoopCond Merge NextIteration StatelessIf StatelessWhile Switch While
     """,
     "Lists": """
-        EmptyTensorList TensorArrayGatherV3 TensorArrayReadV3 TensorArrayScatterV3 TensorArraySizeV3
+        EmptyTensorList TensorArrayGatherV3 TensorArrayReadV3 TensorArrayScatterV3
         TensorArrayV3 TensorArrayWriteV3 TensorListConcatV2 TensorListFromTensor TensorListGather
         TensorListGetItem TensorListLength TensorListPopBack TensorListPushBack TensorListReserve
         TensorListResize TensorListScatter TensorListScatterIntoExistingList TensorListScatterV2

@@ -21,6 +21,7 @@ from halfpixel._formats.tensorflow.frozen import Frozen, all_nodes
 from halfpixel._formats.tensorflow.to_onnx.checked import CHECKED_OPS
 from halfpixel._formats.tensorflow.to_onnx.list_uses import mark_sequences
 from halfpixel._formats.tensorflow.to_onnx.loop_lists import mark_lists
+from halfpixel._formats.tensorflow.to_onnx.ragged_rows import list_ragged_rows
 from halfpixel._formats.tensorflow.to_onnx.registry import CONDITIONS, HANDLERS, SourceNode
 from halfpixel._formats.tensorflow.to_onnx.rewriters import restrained_rewriters
 from halfpixel._graph.builder import DEFAULT_OPSET
@@ -56,6 +57,7 @@ def translate(frozen: Frozen) -> Draft:
         graph_def = preparing.simplified(frozen.graph_def, inputs, outputs)
         restore_ranks(graph_def)
         preparing.separate_bodies(graph_def)
+        list_ragged_rows(graph_def)
         has_sequences = mark_sequences(graph_def)
         preparing.mark_sign_tests(graph_def, outputs)
         plugin = _Plugin(graph_def)

@@ -10,7 +10,9 @@ from onnx import TensorProto
 from tf2onnx import tfonnx
 
 # These match more than they should, or replace an op that we convert ourselves.
-_NEVER = ("dropout", "eye", "flatten", "quantize_and_dequantize", "thresholded_relu")
+_NEVER: tuple[str, ...] = ("dropout", "eye", "flatten", "quantize_and_dequantize", "thresholded_relu")
+# This one writes a Scan, where a Loop will do.
+_NEVER += ("custom_rnn_cell",)
 
 
 def restrained_rewriters(

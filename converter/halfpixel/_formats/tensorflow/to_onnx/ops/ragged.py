@@ -42,6 +42,29 @@ def _to_sparse(node: TfNode) -> list[ir.Value]:
     ]
 
 
+@takes_over(
+    "RaggedTensorToTensor", when=lambda node: node.attributes["row_partition_types"] == ["ROW_SPLITS"]
+)
+def _to_padded(node: TfNode) -> ir.Value:
+    """The rows are cut or padded to the first two lengths of a shape, in which -1 is their own."""
+    op, builder, (_, values, fill, _), splits = node.op, node.builder, node.inputs, node.int64(3)
+    starts, ends = op("Slice", splits, [0], [-1]), op("Slice", splits, [1], [END])
+    longest = length_to_hold(builder, op("Sub", op("Sub", ends, starts), 1))
+    places = op("Add", op("Unsqueeze", starts, [1]), op("Range", 0, op("Squeeze", longest), 1))
+    places = op("Where", op("Less", places, op("Unsqueeze", ends, [1])), places, -1)
+    stated = op("Slice", op("Concat", op("Reshape", node.int64(0), [-1]), [-1], axis=0), [0], [2])
+    own = op("Shape", places)
+    rows, columns = (
+        op("Range", 0, op("Gather", op("Where", op("Less", stated, 0), own, stated), at), 1) for at in (0, 1)
+    )
+    # Past the rows and columns that there are lies the spare value.
+    places = op("Pad", places, [0, 0, 1, 1], -1)
+    for axis, wanted in enumerate((rows, columns)):
+        places = op("Gather", places, op("Min", wanted, op("Gather", own, axis)), axis=axis)
+    spare = op("Expand", fill, op("Concat", [1], op("Shape", values, start=1), axis=0))
+    return op("Gather", op("Concat", values, spare, axis=0), places)
+
+
 @takes_over("SparseFillEmptyRows")
 def _fill_empty_rows(node: TfNode) -> list[ir.Value]:
     """The entries come out by row, and in their own order within one."""

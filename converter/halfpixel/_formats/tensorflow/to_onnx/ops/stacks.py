@@ -3,6 +3,8 @@
 import onnx_ir as ir
 
 from halfpixel._formats.tensorflow.to_onnx.registry import TfNode, takes_over
+from halfpixel._graph.builder import Builder
+from halfpixel._graph.nn import control
 from halfpixel._graph.nn.indexing import filled, length_to_hold
 from halfpixel._graph.values import dtype_of
 
@@ -28,5 +30,12 @@ def _stack(node: TfNode) -> ir.Value:
     indices = op("Reshape", indices, [-1])
     length = op("Max", length_to_hold(builder, indices), node.int64(1))
     turns = op("ScatterElements", op("Expand", -1, length), indices, op("Range", 0, op("Size", indices), 1))
-    zeros = filled(builder, 0, dtype_of(items), op("Concat", [1], op("Shape", items, start=1), axis=0))
-    return op("Gather", op("Concat", items, zeros, axis=0), turns)
+
+    def with_gaps(inner: Builder) -> list[ir.Value]:
+        shape = inner.op("Concat", [1], inner.op("Shape", items, start=1), axis=0)
+        spare = filled(inner, 0, dtype_of(items), shape)
+        return [inner.op("Gather", inner.op("Concat", items, spare, axis=0), turns)]
+
+    # Most loops leave no gap, and are spared a copy.
+    has_gaps = op("Less", op("ReduceMin", op("Concat", turns, [0], axis=0), keepdims=0), 0)
+    return control.branch(builder, has_gaps, with_gaps, lambda inner: [inner.op("Gather", items, turns)])[0]
