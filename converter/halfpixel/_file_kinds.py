@@ -25,8 +25,6 @@ _OTHER_NAMES = {
     f"but no graph to serve. {_REBUILD} save a SavedModel",
     r"pytorch_model.*\.bin|.*\.(safetensors|npz|npy|weights|caffemodel|msgpack)": "a file of weights "
     f"without a graph. {_REBUILD} pass the model to halfpixel.convert",
-    r".*\.(mlmodel|mlpackage|mlmodelc)": "a Core ML model, which halfpixel does not read. Convert the model "
-    "that it was made from",
     r".*\.pbtxt": "a graph or a label map in text form. Give the frozen .pb file or the SavedModel",
 }
 

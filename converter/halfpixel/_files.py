@@ -50,6 +50,13 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
+def stays_inside(folder: Path, name: object) -> bool:
+    """Whether a path that a file states leads nowhere but into the folder, through links too."""
+    if not isinstance(name, str) or "\0" in name:
+        return False
+    return Path(os.path.realpath(folder / name)).is_relative_to(os.path.realpath(folder))
+
+
 def read_bytes(path: Path, count: int = -1, limit: int = MAX_FILE_BYTES) -> bytes:
     """The first `count` bytes, or all, of a regular file of at most `limit` bytes."""
     with opened_file(path, limit) as file:

@@ -125,7 +125,6 @@ def test_an_archive_cannot_grow_without_bound(tmp_path, monkeypatch):
         ("run/ckpt-3.index", b"\0\0\x06\x08\x01", "checkpoint"),
         ("model.ckpt.data-00000-of-00001", bytes(99), "checkpoint"),
         ("model.safetensors", b"\x02\0\0\0\0\0\0\0{}", "weights without a graph"),
-        ("model.mlmodel", b"\x08\x04\x12\0", "Core ML"),
         ("photo.heic", HEIC, "HEIC photograph"),
         ("photos.zip", zipped({"cat.jpg": b"x"}), "no model in it, but 'cat.jpg'"),
         ("cut.tar.gz", b"\x1f\x8b\x08\0" + bytes(9), "damaged"),

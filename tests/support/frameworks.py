@@ -20,7 +20,7 @@ PACKAGES = {
     "opencv": ("cv2",),
 }
 PACKAGES["vision"] = ("torchvision", "transformers", "timm")
-MARKERS = (*PACKAGES, "armnn", "browser")
+MARKERS = (*PACKAGES, "armnn", "browser", "coreml")
 
 # The markers of the test that is running. Outside pytest, everything may be used.
 declared = set(MARKERS)
@@ -40,6 +40,8 @@ def missing(marker):
     """What to install for this marker's tests, or None if it is all there."""
     if marker == "browser":
         return None if CHROMIUM else "Chromium, on the PATH"
+    if marker == "coreml":
+        return None if find_spec("coremltools") else "coremltools"
     if marker == "armnn":
         return (
             None
@@ -68,6 +70,7 @@ class _Deferred:
 tf, keras, tf2onnx, tf_keras = (_Deferred(package, "tensorflow") for package in PACKAGES["tensorflow"])
 torchvision, transformers, timm = (_Deferred(package, "vision") for package in PACKAGES["vision"])
 torch, cv2 = _Deferred("torch", "torch"), _Deferred("cv2", "opencv")
+ct = _Deferred("coremltools", "coreml")
 
 
 @dataclass(frozen=True)

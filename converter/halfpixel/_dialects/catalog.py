@@ -27,6 +27,7 @@ DIALECTS = {
     "pytorch": "halfpixel._dialects.pytorch",
     "opencv": "halfpixel._dialects.opencv",
     "pillow": "halfpixel._dialects.pillow",
+    "coreml": "halfpixel._dialects.coreml",
 }
 # The ops, as framework and name, that a framework's own dialect leaves to another module.
 _APART = dict.fromkeys((("pillow", "open"), ("opencv", "imdecode")), "halfpixel._dialects.loaders")

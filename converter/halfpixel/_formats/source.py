@@ -23,7 +23,7 @@ from halfpixel._shapes import as_shape
 from halfpixel.errors import InvalidInputError, MissingDependencyError, RunError, UnsupportedError
 
 _OPTION_USES = {
-    "signature": "only a SavedModel or a TFLite model has signatures",
+    "signature": "only a SavedModel, a TFLite model or a Core ML model has signatures",
     "inputs": "only a frozen GraphDef or a TFLite model can be cut at its tensors",
     "outputs": "only a frozen GraphDef or a TFLite model can be cut at its tensors",
     "as_armnn": "only a TFLite model can be converted as Arm NN parses it",
@@ -49,6 +49,8 @@ class InputTraits:
     quantization: tuple[float, int] | None = None
     # Where the shape alone does not show it.
     channels_first: bool | None = None
+    # It takes plain pixels, and scales them itself.
+    scales_pixels: bool = False
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ class StandInRunner(Runner):
     def __init__(self, source: Source, options: Options) -> None:
         self._source, self._options = source, options
         builder = self._built(options)
-        self._reports = builder.reports
+        self._reports, self.metadata = builder.reports, builder.metadata
         self._is_quantized = any(node.op_type.endswith("QuantizeLinear") for node in builder.nodes)
         self._session = session(ir.to_proto(finish(builder)))
 

@@ -9,6 +9,7 @@ from halfpixel._files import read_bytes
 from halfpixel._formats.archives import Unpacked, is_archive
 from halfpixel._formats.armnn.format import ArmnnFormat
 from halfpixel._formats.callables import CallableFormat
+from halfpixel._formats.coreml.format import CoreMLFormat
 from halfpixel._formats.onnx.format import OnnxFormat
 from halfpixel._formats.pipelines.format import DescriptionFormat, joined
 from halfpixel._formats.pytorch.format import PyTorchFormat
@@ -23,6 +24,7 @@ from halfpixel.errors import HalfpixelError, InvalidInputError, InvalidModelErro
 # The first that knows a source takes it, so those that go by content come before those that go by name.
 FORMATS: list[Format] = [
     TfliteFormat(),
+    CoreMLFormat(),
     ArmnnFormat(),
     SavedModel(),
     PyTorchFormat(),
@@ -34,9 +36,9 @@ FORMATS: list[Format] = [
     OnnxFormat(),
     CallableFormat(),
 ]
-_BUNDLED = (".tflite", ".pb", ".keras", ".h5", ".hdf5", ".onnx", ".armnn")
+_BUNDLED = (".tflite", ".pb", ".keras", ".h5", ".hdf5", ".onnx", ".armnn", ".mlmodel")
 _FILES = (
-    "an .onnx, .pt2, .tflite, .armnn, .pb, .keras or .h5 file, a SavedModel folder, "
+    "an .onnx, .pt2, .tflite, .armnn, .mlmodel, .pb, .keras or .h5 file, an .mlpackage, a SavedModel folder, "
     "or a .json call description"
 )
 

@@ -35,6 +35,8 @@ class Builder:
         self.final_opset: int | None = None
         self.nodes: list[ir.Node] = []
         self.inputs: list[ir.Value] = []
+        # For the inputs that a caller may leave out.
+        self.defaults: dict[ir.Value, np.ndarray] = {}
         self.outputs: list[tuple[str, ir.Value]] = []
         self.reports: list[OpReport] = []
         # A pipeline's steps, and what a user should know about it.

@@ -60,6 +60,9 @@ def finish(builder: Builder, *, inline: bool = False) -> ir.Model:
         declare_output_ranks(graph, builder.opset)
     _adopt_constants(graph)
     passes.DeduplicateHashedInitializersPass()(model)
+    for value, default in builder.defaults.items():
+        value.const_value = ir.Tensor(default, name=value.name)
+        graph.register_initializer(value)
     passes.RemoveUnusedOpsetsPass()(model)
     assign_names(graph, names)
     _check(model)

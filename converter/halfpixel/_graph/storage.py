@@ -12,7 +12,7 @@ import onnx
 import onnx_ir as ir
 from google.protobuf.message import DecodeError
 
-from halfpixel._files import opened_file, replacing
+from halfpixel._files import opened_file, replacing, stays_inside
 from halfpixel._graph.streaming import read_streamed, write_streamed
 from halfpixel.errors import InvalidInputError, InvalidModelError
 
@@ -59,12 +59,7 @@ def check_external_data(proto: onnx.ModelProto, path: Path | None) -> None:
             raise InvalidInputError(
                 f"the model keeps weights in {name!r}. Give its path, or load it with them."
             )
-        folder = os.path.realpath(path.absolute().parent)
-        if (
-            not isinstance(name, str)
-            or "\0" in name
-            or not Path(os.path.realpath(Path(folder, name))).is_relative_to(folder)
-        ):
+        if not stays_inside(path.absolute().parent, name):
             raise InvalidModelError(
                 f"{str(path)!r} keeps weights in {name!r}, which is outside its folder. Copy that file "
                 "beside it."

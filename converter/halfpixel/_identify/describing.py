@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import onnx_ir as ir
 
+from halfpixel._dialects.catalog import DIALECTS
 from halfpixel._files import read_bytes
 from halfpixel._formats.descriptions import frameworks
 from halfpixel._formats.descriptions.building import build
@@ -26,7 +27,7 @@ from halfpixel.errors import HalfpixelError
 
 _Calls = list[dict[str, Any]]
 # The libraries that preprocessing is mostly written in come first.
-_PREFERRED = ("pillow", "opencv", "pytorch", "tensorflow", "tflite", "onnx", "armnn", "acl", "mpsgraph")
+_PREFERRED = ("pillow", "opencv", "pytorch", "tensorflow", "tflite", "onnx", *DIALECTS)
 _MOST_TRIED = 8
 # Of the output's range: the last bits of a float32.
 _AS_GOOD_AS_EXACT = 1e-6

@@ -8,6 +8,7 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 
+from halfpixel._runtime.coreml_inputs import CoreMLInput, stated_inputs
 from halfpixel._runtime.encoded_inputs import encoded_inputs
 from halfpixel._runtime.envelopes import BASE64, Envelope, stated_envelopes
 from halfpixel._shapes import as_shape, shapes_agree
@@ -33,6 +34,7 @@ class ValueInfo:
     _envelopes: tuple[Envelope, ...] = field(default=(), compare=False, repr=False)
     # Its decoder is meant for WebP files alone.
     _takes_webp: bool = field(default=False, compare=False, repr=False)
+    _coreml: CoreMLInput | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def of(cls, value: onnx.ValueInfoProto, encoded_image: bool = False) -> "ValueInfo":
@@ -49,8 +51,8 @@ def model_inputs(model: onnx.ModelProto) -> tuple[ValueInfo, ...]:
     """Those that need a value: an initializer gives the others a default."""
     files, defaults = encoded_inputs(model), {tensor.name for tensor in model.graph.initializer}
     inputs = (ValueInfo.of(x, x.name in files) for x in model.graph.input if x.name not in defaults)
-    envelopes = stated_envelopes(model)
-    return tuple(replace(info, _envelopes=envelopes.get(info.name, ())) for info in inputs)
+    envelopes, coreml = stated_envelopes(model), stated_inputs(model)
+    return tuple(replace(x, _envelopes=envelopes.get(x.name, ()), _coreml=coreml.get(x.name)) for x in inputs)
 
 
 def by_name(inputs: Sequence[ValueInfo], given: object) -> dict[str, Any]:

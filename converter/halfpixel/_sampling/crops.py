@@ -1,17 +1,18 @@
 """Crops: boxes that are resampled to one size, and windows that are copied."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import numpy.typing as npt
 
 from halfpixel._sampling.arrays import Array, arange, known, where
-from halfpixel._sampling.grids import Axis, Grid
+from halfpixel._sampling.grids import Axis, Grid, OffsetGrid
 from halfpixel._sampling.resize import ResizeLike, ResizeSpec
 from halfpixel._sampling.rounding import Rounding
 from halfpixel._sampling.samplers import Extrapolated, Linear, Nearest
 from halfpixel._sampling.spec import Family, KernelCall, OpInputs, Role
+from halfpixel._shapes import Shape
 
 # Stands for a box that comes at run time: top, left, bottom, right.
 EXAMPLE_BOX = (0.125, 0.21, 0.77, 0.9375)
@@ -179,6 +180,35 @@ class _WindowGrid(Grid):
 
     def describe(self) -> str:
         return self.spec.describe()
+
+
+@dataclass(frozen=True)
+class MarginCropSpec(ResizeLike):
+    """Cuts margins off channels-first images. That is a slice in every format, so it has no kernel."""
+
+    roles = ()
+    spatial_axes = (2, 3)
+    picks_pixels = True
+
+    # Before and after.
+    rows: tuple[int, int]
+    columns: tuple[int, int]
+
+    def describe(self) -> str:
+        return "cuts off {} and {} rows, and {} and {} columns".format(*self.rows, *self.columns)
+
+    def as_resize(self, placement: Sequence[float] | None) -> ResizeSpec:
+        rows, columns = (Nearest(OffsetGrid(1, -x[0]), Rounding.FLOOR) for x in (self.rows, self.columns))
+        return ResizeSpec(rows, columns, channels_first=True)
+
+    def length_rule(self, placement: Sequence[float] | None, axis: int) -> Callable[[int], int]:
+        return lambda length: length - sum((self.rows, self.columns)[axis])
+
+    def output_shape(self, shape: Shape, size: Shape, boxes: int | None) -> Shape:
+        return (*shape[:2], *(n and self.length_rule(None, axis)(n) for axis, n in enumerate(shape[2:])))
+
+    def kernel_call(self, inputs: OpInputs) -> KernelCall:
+        raise NotImplementedError
 
 
 def window_pixels(corners: Array, axis: Axis) -> tuple[Array, Array]:

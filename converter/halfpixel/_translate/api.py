@@ -112,7 +112,7 @@ def translate(
 
     Args:
         source: What `convert` takes, or an ONNX model.
-        target: onnx, tensorflow, tflite, armnn, acl, mpsgraph, pytorch, opencv or pillow.
+        target: onnx, tensorflow, tflite, armnn, acl, mpsgraph, coreml, pytorch, opencv or pillow.
         shapes: Input shapes by name. Dynamic dimensions are judged over a sample of sizes.
         signature, inputs, outputs: As for `convert`.
     """

@@ -7,7 +7,7 @@ import typer
 from halfpixel._cli import arguments, console
 from halfpixel.errors import InvalidInputError
 
-_TARGETS = "onnx, tensorflow, tflite, armnn, acl, mpsgraph, pytorch, opencv or pillow"
+_TARGETS = "onnx, tensorflow, tflite, armnn, acl, mpsgraph, coreml, pytorch, opencv or pillow"
 
 
 def translate(

@@ -1,4 +1,4 @@
-"""Volumes, warps and regions as calls of PyTorch and ONNX, the two targets that have such ops."""
+"""Volumes, warps and regions as calls of the few targets that have such ops."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ from halfpixel.errors import UnsupportedError
 
 _LACKS = {
     VolumeSpec: "{} resizes two axes at most. Resize each slice, and then the depth as rows.",
-    WarpSpec: "{} has no op that samples at a grid of positions.",
+    WarpSpec: "{} has no op that samples a grid of positions in this way.",
     RegionSpec: "{} has no op that pools several samples in each cell of a box.",
 }
 _MATRIX = "It samples where a matrix says, and no call of another framework is known to sample alike."
@@ -47,8 +47,14 @@ class Restatement:
 
 def restate(at: LocatedOp, writer: CallWriter) -> Restatement:
     spec, target = at.op.spec, writer.name
+    if isinstance(spec, MatrixWarp) and at.op.framework == target:
+        return Restatement(True, (f"It is an op of {writer.title} already.",))
     if isinstance(spec, MatrixWarp):
         return Restatement(False, (_MATRIX,))
+    if isinstance(spec, WarpSpec) and (code := writer.warp(spec)):
+        is_open = spec.picks_pixels and at.op.framework != target
+        ties = f"At a position right between two pixels, {writer.title} may take the other one."
+        return Restatement(True, (ties,) * is_open, code, is_conditional=is_open)
     if target not in (onnx.FRAMEWORK, pytorch.FRAMEWORK):
         lack = next(words for kind, words in _LACKS.items() if isinstance(spec, kind)).format(writer.title)
         return Restatement(False, (_REMAP if target == "opencv" and isinstance(spec, WarpSpec) else lack,))

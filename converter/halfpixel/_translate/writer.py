@@ -10,6 +10,7 @@ import numpy as np
 from halfpixel._dialects import catalog
 from halfpixel._sampling.ops import ImageOp
 from halfpixel._sampling.resize import ResizeSpec
+from halfpixel._sampling.warps import WarpSpec
 from halfpixel._shapes import Shape
 from halfpixel._translate.source_resize import SourceResize
 
@@ -88,6 +89,10 @@ class CallWriter(ABC):
 
     def box_crop(self, task: SourceResize, dtype: np.dtype) -> ImageOp[Any] | None:
         """The op that crops and resizes boxes given at run time."""
+        return None
+
+    def warp(self, spec: WarpSpec) -> str | None:
+        """Code that computes RESULT from `image` and `grid`, alike but for ties."""
         return None
 
     def caveat(self, task: SourceResize, op: Op) -> Caveat | None:

@@ -12,6 +12,7 @@ from halfpixel._runtime.runner import Arrays
 from halfpixel._runtime.tensors import ValueInfo
 from halfpixel._shapes import as_shape, merged_shape, shape_text, shapes_agree
 from halfpixel._verify.judging import differences
+from halfpixel._verify.twins import Levels, TwinInput, laid_out_like, split_like
 from halfpixel.errors import HalfpixelError
 
 # What converters add to a name.
@@ -25,7 +26,9 @@ class PairingError(HalfpixelError):
 class Pairing:
     """`inputs` are the source's, with dimensions that only the model fixes. `notes` tell what was assumed."""
 
-    def __init__(self, source: Sequence[ValueInfo], model: Sequence[ValueInfo]) -> None:
+    def __init__(
+        self, source: Sequence[ValueInfo], model: Sequence[ValueInfo], levels: Levels = None
+    ) -> None:
         if len(source) != len(model):
             names = [[info.name for info in infos] for infos in (model, source)]
             raise PairingError(f"the model takes the inputs {names[0]} where the source takes {names[1]}")
@@ -41,12 +44,29 @@ class Pairing:
         self._transposed: set[str] = set()
         self._output_order: list[int] = []
         self.notes: list[str] = []
-        self.inputs = [self._input(own, other) for own, other in zip(source, self._targets, strict=True)]
+        self._has_coreml = any(info._coreml for info in (*source, *model))
+        # By input: how the source, or the model, gets the values that are made for its Core ML twin.
+        pairs = list(zip(source, self._targets, strict=True))
+        self._source_twins = [TwinInput.of(other, own, levels) for own, other in pairs]
+        self._model_twins = [TwinInput.of(own, other, levels) for own, other in pairs]
+        self.inputs = []
+        for (own, other), first, second in zip(pairs, self._source_twins, self._model_twins, strict=True):
+            twin = first or second
+            self.inputs.append(replace(twin.info, name=own.name) if twin else self._input(own, other))
+            self.notes += [twin.note] if twin else []
+
+    @property
+    def has_image_twin(self) -> bool:
+        twins = filter(None, (*self._source_twins, *self._model_twins))
+        return any(twin.info._coreml and twin.info._coreml.colors for twin in twins)
+
+    def source_feed(self, arrays: Arrays) -> Arrays:
+        return _converted(self._source_twins, arrays)
 
     def feed(self, arrays: Arrays) -> dict[str, Any]:
         """The source's inputs as the model takes them."""
         feed: dict[str, Any] = {}
-        for info, array in zip(self._targets, arrays, strict=True):
+        for info, array in zip(self._targets, _converted(self._model_twins, arrays), strict=True):
             if info.encoded_image:
                 feed[info.name] = array.tolist() if array.dtype == np.object_ else array.tobytes()
             else:
@@ -59,6 +79,8 @@ class Pairing:
         self, names: Sequence[str], expected: Arrays, own: Sequence[str], actual: Arrays
     ) -> list[np.ndarray]:
         """The model's results in the source's order. Those with unlike names go to the likest values."""
+        if self._has_coreml and len(own) == 1 < len(names) and (parts := split_like(actual[0], expected)):
+            return parts
         if len(own) < len(names):
             raise PairingError(
                 f"the model gives the outputs {list(own)} where the source gives {list(names)}"
@@ -76,6 +98,8 @@ class Pairing:
         ]
 
     def _laid_out(self, array: np.ndarray, like: np.ndarray) -> np.ndarray:
+        if self._has_coreml:
+            return laid_out_like(array, like)
         if self._transposed and array.ndim == 4 and array.shape != like.shape:
             return array.transpose(TO_CHANNELS_LAST)
         return array
@@ -97,6 +121,10 @@ class Pairing:
                 "(if that is meant, give the shape with --shape)"
             )
         return merged
+
+
+def _converted(twins: Sequence[TwinInput | None], arrays: Arrays) -> Arrays:
+    return [twin.converted(array) if twin else array for twin, array in zip(twins, arrays, strict=True)]
 
 
 def _paired(names: Sequence[str], others: Sequence[str], cost: Callable[[int, int], Any]) -> list[int]:

@@ -18,10 +18,13 @@ from halfpixel._verify.pairing import Pairing, PairingError
 from halfpixel._verify.results import OpCheck, OutputCheck, Verdict, Verification
 from halfpixel._verify.stages import StageCheck
 from halfpixel._verify.trials import Request, Trials
+from halfpixel._verify.twins import TwinRunner
 from halfpixel.errors import RunError
 
 _MOST_TRACED_SHAPES = 3
 _UNREPEATABLE = "the source reads past an image's end, so its result is not repeatable"
+
+_HALF_WEIGHTS = "The Core ML model has float16 weights, so its outputs are judged as a rounded network's."
 
 
 class Verifier:
@@ -36,19 +39,27 @@ class Verifier:
         self._failure: str | None = None
         # Whether each control would have been caught.
         self._caught: dict[Control, bool] = {}
-        self._is_lenient = False
+        self._is_lenient = self._is_half = False
         self._asks_bits = request.exact
         self._layers = 0
 
     def verify(self) -> Verification:
         source, exact = self._source, self._request.exact
         try:
-            self._pairs = Pairing(source.inputs, self._candidate.inputs)
+            self._pairs = Pairing(source.inputs, self._candidate.inputs, self._request.levels)
         except PairingError as error:
             return Verification(
                 source.variants[0], exact, REFERENCE not in source.variants[0], failure=str(error)
             )
-        trials = self._trials = Trials(self._runner, source, self._pairs.inputs, self._request)
+        if stated := [info._coreml for info in self._candidate.inputs if info._coreml]:
+            self._is_half = any(each.float16 for each in stated)
+            self._runner = TwinRunner(
+                self._runner, self._pairs.inputs, self._pairs.source_feed, self._is_half
+            )
+            source = self._runner.describe()
+        # With a twin, the levels are the twin's, and the image has its own.
+        request = replace(self._request, levels=None) if self._pairs.has_image_twin else self._request
+        trials = self._trials = Trials(self._runner, source, self._pairs.inputs, request)
         source = self._source = trials.source
         self._variant = trials.variant
         ops = self._check_ops(trials.all)
@@ -63,6 +74,7 @@ class Verifier:
         against = "the recorded outputs" if trials.are_recorded else self._variant
         if ops and source.promised == (REFERENCE,) and against != REFERENCE:
             self._notes.append(f"Single ops are compared with {REFERENCE}, and outputs with {against}.")
+        self._notes += [_HALF_WEIGHTS] * (self._is_half and self._is_lenient)
         is_unjudged = not self._is_repeatable and any(op.node is None for op in ops)
         return Verification(
             against,

@@ -20,6 +20,7 @@ FRAMEWORKS: dict[str, tuple[str, ...]] = {
     "torchvision": ("torchvision.transforms",),
     "armnn": ("Arm NN",),
     "acl": ("arm_compute", "Arm Compute Library", "ComputeLibrary"),
+    "coreml": ("Core ML", "MIL", "coremltools"),
 }
 # Calls that are made of steps, which in turn use these frameworks' resizes.
 _COMPOSITES = {"opencv": "opencv_steps", "pillow": "pillow_steps"}

@@ -193,7 +193,9 @@ def _type_steps(
         if ours.kind != "f" and due.kind == "f":
             notes.append(f"The model takes {due}, and gets the pipeline's {ours} values unscaled.")
         return {"cast": Pointwise([], layout, due.name)}
+    remedy = f"End it with a Cast to {'float32, scaled as the model was trained' if scale else due}"
+    if traits.scales_pixels:
+        remedy = "The model scales its own pixels, so take the rescaling and normalising out of the pipeline"
     raise InvalidInputError(
-        f"the pipeline gives {ours}, where the model's input {info.name!r} takes {due}. "
-        f"End it with a Cast to {'float32, scaled as the model was trained' if scale else due}."
+        f"the pipeline gives {ours}, where the model's input {info.name!r} takes {due}. {remedy}."
     )

@@ -1,5 +1,6 @@
 """A module or an exported program, run in PyTorch as the source of a verification."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,10 @@ def pytorch_runner(source: Source, options: Options) -> Runner:
     if isinstance(given, require().export.ExportedProgram):
         return _program_runner(given, options)
     if source.converted and source.converted.inputs:
-        inputs = source.borrowed_inputs(options, programs.parameter_names(given))
+        converted = replace(source.converted, inputs=list(map(_as_tensor, source.converted.inputs)))
+        inputs = replace(source, converted=converted).borrowed_inputs(
+            options, programs.parameter_names(given)
+        )
     else:
         dtype = _dtype(programs.float_type(given))
         inputs = [
@@ -59,3 +63,10 @@ def _program_runner(program: Any, options: Options) -> Runner:
 
 def _dtype(dtype: Any) -> np.dtype:
     return np.dtype(str(dtype).removeprefix("torch."))
+
+
+def _as_tensor(info: ValueInfo) -> ValueInfo:
+    """Where its Core ML conversion takes an image, a module takes float NCHW."""
+    if not (info._coreml and info._coreml.colors and info.shape):
+        return info
+    return ValueInfo(info.name, np.dtype(np.float32), (1, info.shape[-1], *info.shape[:-1]))

@@ -56,6 +56,8 @@ def write_record(ops: Sequence[LocatedOp]) -> dict[str, str]:
             **({} if at.handle is None else {"only_pass": at.handle}),
         }
         for at in ops
+        # It has no rule that the graph would not show.
+        if at.emitted != "Slice"
     ]
     whole = {"version": VERSION, "ops": entries}
     return {KEY: json.dumps(whole, separators=(",", ":"), default=np.generic.item)} if entries else {}

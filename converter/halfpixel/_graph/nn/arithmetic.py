@@ -1,4 +1,4 @@
-"""Ops that TensorFlow and TFLite define alike, and ONNX otherwise."""
+"""Ops that the sources define alike, and that ONNX lacks or defines otherwise."""
 
 import math
 from collections.abc import Sequence
@@ -55,6 +55,17 @@ def exact_sum(builder: Builder, integers: ir.Value, axes: Operand, keeps: int) -
         return total(wide)
     high = op("Div", wide, 2**32)
     return op("Add", op("Mul", total(high), 2**32), total(op("Sub", wide, op("Mul", high, 2**32))))
+
+
+def gelu(builder: Builder, value: ir.Value, by_tanh: bool) -> ir.Value:
+    """In the pattern that onnxruntime fuses."""
+    op = builder.op
+    if by_tanh:
+        cubic = op("Add", value, op("Mul", op("Mul", op("Mul", value, value), value), 0.044715))
+        curve = op("Tanh", op("Mul", cubic, math.sqrt(2 / math.pi)))
+    else:
+        curve = op("Erf", op("Div", value, math.sqrt(2)))
+    return op("Mul", op("Mul", value, op("Add", curve, 1)), 0.5)
 
 
 def is_sign_set(builder: Builder, value: ir.Value) -> ir.Value:

@@ -25,6 +25,13 @@ def space_to_depth(builder: Builder, image: ir.Value, block: int, layout: str = 
     return _rearranged(builder, image, wide, deep, {"y": block, "x": block})
 
 
+def pixel_shuffle(builder: Builder, image: ir.Value, block: int, undo: bool = False) -> ir.Value:
+    """As depth-to-space of NCHW, but a block's pixels are neighbouring channels."""
+    if undo:
+        return _rearranged(builder, image, "N C Hy Wx", "N Cyx H W", {"y": block, "x": block})
+    return builder.op("DepthToSpace", image, blocksize=block, mode="CRD")
+
+
 def space_to_batch(builder: Builder, image: ir.Value, blocks: Sequence[int], undo: bool = False) -> ir.Value:
     """Of a channels-last tensor with one or two spatial axes. `undo` makes it batch-to-space."""
     if set(blocks) == {1}:

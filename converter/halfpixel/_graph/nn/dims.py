@@ -1,6 +1,8 @@
 """Dimensions and indices that may be known now or only at run time. Known ones cost no nodes."""
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import mul
 
 import numpy as np
 import onnx_ir as ir
@@ -47,6 +49,10 @@ def choose(condition: bool | Array, if_true: Dim, if_false: Dim) -> Dim:
 
 def equals(number: Dim, other: int) -> bool | Array:
     return number == other if isinstance(number, int) else number.equals(other)
+
+
+def product(numbers: Sequence[Dim]) -> Dim:
+    return reduce(mul, numbers, 1)
 
 
 def is_negative(*numbers: Dim) -> bool:

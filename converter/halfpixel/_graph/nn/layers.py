@@ -93,22 +93,25 @@ def transposed_convolution(
     strides: Sequence[int],
     crops: Pads,
     stage: OutputStage,
+    groups: int | None = None,
+    dilations: Sequence[int] | None = None,
 ) -> ir.Value:
-    """Weights are [inputs, outputs, *kernel]. `crops` trim the full result; a negative one extends it."""
+    """Weights are [inputs, outputs / groups, *kernel]. `crops` trim the full result, or extend it."""
     operands = [dequantize(builder, image), dequantize_weights(builder, weights, image)]
+    attributes = {"strides": list(strides), "group": groups, "dilations": dilations}
     known = [(a, b) for a, b in crops if isinstance(a, int) and isinstance(b, int) and a >= 0]
     if len(known) == len(crops) and all(-b < stride for (_, b), stride in zip(known, strides, strict=True)):
         result = builder.op(
             "ConvTranspose",
             *operands,
             *_bias(builder, bias, image, weights),
-            strides=list(strides),
+            **attributes,
             pads=[max(pair[end], 0) for end in (0, 1) for pair in known],
             output_padding=[max(-after, 0) for _, after in known],
         )
         return quantize(builder, result, stage)
     amounts = [(-a, -b) for a, b in crops]
-    full = builder.op("ConvTranspose", *operands, strides=list(strides))
+    full = builder.op("ConvTranspose", *operands, **attributes)
     result = pad(builder, full, [(0, 0), (0, 0), *amounts])
     if bias is not None:
         # Not int32: onnxruntime 1.18 would try to quantize to that type after the Reshape.

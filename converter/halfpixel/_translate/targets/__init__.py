@@ -1,6 +1,7 @@
 """Every framework that can be translated to."""
 
 from halfpixel._translate.targets.arm import ACL, ArmNN
+from halfpixel._translate.targets.coreml import CoreML
 from halfpixel._translate.targets.mpsgraph import MPSGraph
 from halfpixel._translate.targets.onnx import Onnx
 from halfpixel._translate.targets.tensorflow import TensorFlow, TFLite
@@ -9,5 +10,16 @@ from halfpixel._translate.writer import CallWriter
 
 TARGETS: dict[str, CallWriter] = {
     target.name: target
-    for target in (Onnx(), TensorFlow(), TFLite(), ArmNN(), ACL(), MPSGraph(), PyTorch(), OpenCV(), Pillow())
+    for target in (
+        Onnx(),
+        TensorFlow(),
+        TFLite(),
+        ArmNN(),
+        ACL(),
+        MPSGraph(),
+        PyTorch(),
+        OpenCV(),
+        Pillow(),
+        CoreML(),
+    )
 }

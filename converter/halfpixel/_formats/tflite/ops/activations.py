@@ -1,8 +1,7 @@
 """Activations and normalizations."""
 
-import math
-
 from halfpixel._formats.tflite.node import ACTIVATION_BOUNDS, Refusal, TfliteNode, converts
+from halfpixel._graph.nn import arithmetic
 from halfpixel._graph.nn.quantized import dequantize_now
 from halfpixel._graph.values import dtype_of
 
@@ -43,13 +42,7 @@ def prelu(node: TfliteNode) -> None:
 
 @converts("GELU")
 def gelu(node: TfliteNode) -> None:
-    op, value = node.op, node.real(0)
-    if node.option("approximate"):
-        cubic = op("Add", value, op("Mul", op("Mul", op("Mul", value, value), value), 0.044715))
-        curve = op("Tanh", op("Mul", cubic, math.sqrt(2 / math.pi)))
-    else:
-        curve = op("Erf", op("Div", value, math.sqrt(2)))
-    node.put_real(op("Mul", op("Mul", value, op("Add", curve, 1)), 0.5))
+    node.put_real(arithmetic.gelu(node.builder, node.real(0), node.option("approximate")))
 
 
 @converts("SOFTMAX")

@@ -1,0 +1,1 @@
+"""A NeuralNetwork's layers, by family. Each is restated as MIL ops."""

@@ -1,0 +1,35 @@
+"""What a Core ML model said of its inputs, as its conversion's metadata keeps it. See docs/coreml.md."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import onnx
+
+from halfpixel._graph.image.record import STEPS_KEY
+from halfpixel._parameters import AnyFloat, read_object
+from halfpixel.errors import HalfpixelError
+
+INPUTS_KEY = "coreml.inputs"
+
+
+@dataclass(frozen=True)
+class CoreMLInput:
+    # For an image: the network's own order of channels. It gets pixel * scale + bias, in that order.
+    colors: str | None
+    scale: Sequence[AnyFloat] | None
+    bias: Sequence[AnyFloat] | None
+    default_shape: Sequence[int]
+    # The least and greatest length of each axis, for each shape or range that Core ML takes.
+    extents: Sequence[Sequence[tuple[int, int | None]]]
+    float16: bool
+
+
+def stated_inputs(model: onnx.ModelProto) -> dict[str, CoreMLInput]:
+    """Nothing if a pipeline has taken their place, or the entry is damaged: the model runs without it."""
+    entries = {entry.key: entry.value for entry in model.metadata_props}
+    with suppress(AttributeError, HalfpixelError, RecursionError, ValueError):
+        stated = {} if STEPS_KEY in entries else json.loads(entries.get(INPUTS_KEY, "{}"))
+        return {name: read_object(CoreMLInput, each, name) for name, each in stated.items()}
+    return {}
