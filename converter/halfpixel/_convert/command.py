@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from halfpixel._report import Report
     from halfpixel._verify.results import Verification
 
+_MANY_WEIGHTS = 1 << 24
+
 
 @dataclass(frozen=True)
 class _Outcome:
@@ -142,6 +144,8 @@ def _verified(source: str, model: object, exact: bool, options: dict[str, Any]) 
     from halfpixel._verify.results import Verification
 
     try:
+        if obstacle := _not_worth_checking(source, model, options["preprocess"]):
+            return Verification("its source", exact, obstacle=obstacle)
         return verify(source, model, exact=exact, **options)
     except Exception as error:
         if console.is_debugging():
@@ -149,3 +153,15 @@ def _verified(source: str, model: object, exact: bool, options: dict[str, Any]) 
         cause = str(error) if isinstance(error, HalfpixelError) else f"the check failed with {error!r}"
         cause = f"the check ran {OUT_OF_MEMORY}" if isinstance(error, MemoryError) else cause
         return Verification("its source", exact, obstacle=cause.rstrip("."))
+
+
+def _not_worth_checking(source: str, result: Any, preprocess: object) -> str | None:
+    from halfpixel._formats.table import open_source
+    from halfpixel._graph.storage import holds_many_weights
+
+    if isinstance(result.model, bytes) or not holds_many_weights(result.model, _MANY_WEIGHTS):
+        return None
+    cause = open_source(source, preprocess).format.unjudged_because
+    return cause and (
+        f"{cause}, and for a model this large only `halfpixel verify` compares with halfpixel's own reference"
+    )

@@ -13,7 +13,7 @@ from halfpixel._files import read_bytes
 from halfpixel._formats.options import Options
 from halfpixel._graph.builder import Builder
 from halfpixel._graph.finish import finish, report_on
-from halfpixel._graph.storage import without_weights
+from halfpixel._graph.storage import moved_into_proto, without_weights
 from halfpixel._limits import MAX_FILE_BYTES
 from halfpixel._report import Hazard, Report, StepReport
 from halfpixel._runtime.runner import Runner
@@ -120,6 +120,8 @@ class Format:
     accepted_options: ClassVar[tuple[str, ...]] = ()
     # Whether it holds nothing but image ops, so that `verify` can hold it to their promises end to end.
     only_image_ops: ClassVar[bool] = False
+    # Why a large model of it has no judge here that is worth a second conversion's time and memory.
+    unjudged_because: ClassVar[str | None] = None
 
     def sniff(self, given: object, head: bytes) -> Source | None:
         """`given` is a Path or an object. `head` has the first 8 bytes of a file, or of bytes."""
@@ -144,7 +146,7 @@ class Format:
         """As `to_onnx`, once the model is known to load."""
         model, report = self.to_onnx(source, options, exact, inline)
         check_loads(model, report)
-        return ir.to_proto(model), report
+        return moved_into_proto(model), report
 
     def behind_pipeline(self) -> "Format":
         """The format as which a source is read when a pipeline is put in front of it."""

@@ -2,12 +2,14 @@
 
 import gc
 import glob
+import math
 import os
 import secrets
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from pathlib import Path
 
+import numpy as np
 import onnx
 import onnx_ir as ir
 from google.protobuf.message import DecodeError
@@ -142,6 +144,29 @@ def without_weights(model: ir.Model) -> onnx.ModelProto:
             graph.inputs.pop()
         for value in weights:
             graph.register_initializer(value)
+
+
+def moved_into_proto(model: ir.Model) -> onnx.ModelProto:
+    """The model gives up each weight as it is copied, so that the weights are never held twice."""
+    weights = {
+        value.name: tensor
+        for value, tensor in _weights(model)
+        if tensor.nbytes >= _SMALLEST_WEIGHT_BYTES and value.graph is model.graph
+    }
+    for name in weights:
+        model.graph.initializers[str(name)].const_value = ir.Tensor(np.empty(0), name=name)
+    proto = ir.to_proto(model)
+    for stored in (each for each in proto.graph.initializer if each.name in weights):
+        tensor = weights.pop(stored.name)
+        tensor.name = stored.name
+        stored.Clear()
+        ir.serde.serialize_tensor_into(stored, tensor)
+    return proto
+
+
+def holds_many_weights(proto: onnx.ModelProto, count: int) -> bool:
+    held = (x for x in proto.graph.initializer if x.data_location != onnx.TensorProto.EXTERNAL)
+    return sum(math.prod(tensor.dims) for tensor in held) >= count
 
 
 def save_model(proto: onnx.ModelProto, path: Path) -> None:

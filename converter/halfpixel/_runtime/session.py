@@ -1,7 +1,6 @@
 """Run an ONNX model in onnxruntime, with our kernels."""
 
 import ctypes
-import math
 import os
 import re
 import tempfile
@@ -18,7 +17,7 @@ from google.protobuf.message import EncodeError
 
 from halfpixel._graph.builder import DOMAIN, DOMAIN_VERSION, Builder
 from halfpixel._graph.editing import prepend
-from halfpixel._graph.storage import read_model
+from halfpixel._graph.storage import holds_many_weights, read_model
 from halfpixel._runtime import encoded_inputs, tensors
 from halfpixel._runtime.batches import run_batch
 from halfpixel._runtime.tensors import ValueInfo
@@ -189,8 +188,7 @@ def _load(model: str | bytes, options: Any) -> Any:
 
 def _load_proto(model: onnx.ModelProto, options: Any) -> Any:
     # A session keeps the bytes that it was given, and protobuf stops at 2 GB.
-    weights = (x for x in model.graph.initializer if x.data_location != onnx.TensorProto.EXTERNAL)
-    if sum(math.prod(tensor.dims) for tensor in weights) < _MANY_WEIGHTS or model.graph.sparse_initializer:
+    if not holds_many_weights(model, _MANY_WEIGHTS) or model.graph.sparse_initializer:
         with suppress(EncodeError, ValueError):
             return _load(model.SerializeToString(), options)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:

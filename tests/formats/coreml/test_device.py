@@ -30,7 +30,7 @@ def test_on_a_mac_core_ml_is_the_judge(monkeypatch, error):
 
     mock = SimpleNamespace(ComputeUnit={"CPU_ONLY": 1, "ALL": 2}, models=SimpleNamespace(MLModel=load))
     monkeypatch.setitem(sys.modules, "coremltools", mock)
-    monkeypatch.setattr(format, "sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr(format.CoreMLFormat, "unjudged_because", None)
     monkeypatch.setattr(
         runner, "ChildRunner", lambda _, make, *recipe: SimpleNamespace(run=make(*recipe).run, close=list)
     )

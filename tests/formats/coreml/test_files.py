@@ -12,6 +12,7 @@ import pytest
 from PIL import Image
 
 import halfpixel
+from halfpixel._convert import command
 from halfpixel._formats.coreml import schema
 from halfpixel.errors import InvalidInputError, MissingDependencyError
 from tests.formats.coreml.writing import GOLDEN, assert_close, assert_runs_like, outputs_of
@@ -70,6 +71,12 @@ def test_a_recording_judges_a_conversion(tmp_path):
         and halfpixel.verify(source, model, recording).against == "the recorded outputs"
     )
     assert halfpixel.verify(source, shifted(halfpixel.convert(source).model)).cause
+
+
+def test_a_large_model_is_not_converted_twice(tmp_path, monkeypatch):
+    monkeypatch.setattr(command, "_MANY_WEIGHTS", 100)
+    done = commands.halfpixel("convert", GOLDEN / "vit.mlmodel", "-o", tmp_path / "model.onnx")
+    assert done.status == 0 and "unverified" in done.out and "a model this large" in done.out
 
 
 def test_inspect_lists_resizes_and_crops():

@@ -1,5 +1,6 @@
 """Compressed weights, against coremltools' own expansion of them."""
 
+from copy import deepcopy
 from importlib import import_module
 
 import numpy as np
@@ -119,7 +120,8 @@ def test_a_networks_quantization(bits, mode):
         quantized = tools._quantize_spec_weights(
             traced(_module(), IMAGE, "neuralnetwork").get_spec(), bits, mode
         )
-        expanded = tools._dequantize_nn_spec(type(quantized).FromString(quantized.SerializeToString()))
+        expanded = deepcopy(quantized)
+        tools._dequantize_nn_spec(expanded.neuralNetwork)
     assert "rawValue" in str(quantized) and "rawValue" not in str(expanded)
     assert_close(outputs_of(quantized, IMAGE), outputs_of(expanded, IMAGE))
 

@@ -17,6 +17,7 @@ _MARKS = ("Data/com.apple.CoreML", "coremldata.bin")
 
 class CoreMLFormat(Format):
     name, suffixes, accepted_options = "Core ML model", (".mlmodel",), ("signature",)
+    unjudged_because = None if sys.platform == "darwin" else "Core ML runs only on a Mac"
 
     def sniff(self, given: object, head: bytes) -> Source | None:
         is_folder = (
@@ -58,5 +59,5 @@ class CoreMLFormat(Format):
     def runner(self, source: Source, options: Options, exact: bool) -> Runner:
         from halfpixel._formats.coreml.runner import DeviceRunner, ReferenceRunner
 
-        has_device = sys.platform == "darwin" and source.path is not None
+        has_device = not self.unjudged_because and source.path is not None
         return (DeviceRunner if has_device else ReferenceRunner)(source, options)
