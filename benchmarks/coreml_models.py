@@ -20,7 +20,7 @@ import halfpixel
 from benchmarks.tflite_models import convert, least_times, load
 from tests.formats.coreml.writing import noise, quietly, traced
 
-NAMES = "mobilenet_v3_large deeplabv3_mobilenet_v3_large efficientnet_v2_m convnext_small resnet152 vit_b_32"
+NAMES = "mobilenet_v3_large deeplabv3_mobilenet_v3_large efficientnet_v2_m convnext_small vit_b_32"
 COMMAND = """import contextlib, sys
 from halfpixel.__main__ import main
 with contextlib.suppress(SystemExit): main(['convert', sys.argv[1], '-o', sys.argv[2]])
@@ -72,7 +72,7 @@ def saved(module, path, half):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=NAMES.split())
-    parser.add_argument("--rounds", type=int, default=20)
+    parser.add_argument("--rounds", type=int, default=40)
     arguments = parser.parse_args()
     print("| network | file | MB | convert, s | peak, MB | error | run, ms | PyTorch's export, ms | ratio |")
     print("|---" * 9 + "|")

@@ -79,13 +79,13 @@ def convert(  # type: ignore[misc]
 
     Args:
         source: A path, a call description (dict), a pipeline, a tf.function, a Keras model, a PyTorch
-            module or ExportedProgram, or an ONNX model to repair.
+            module or ExportedProgram, an MLModel, or an ONNX model to repair.
         exact: Give the source's very bits in every image op, when run with the native library.
         to: "onnx", or "tflite" for a TensorFlow or Keras source, and for a TFLite one with `preprocess`.
         inline: Expand our ops into standard ones, for runtimes that do not read model-local functions.
         shapes: Input shapes by name, to fix dynamic dimensions. None leaves one dynamic. A PyTorch module
             needs them, by the names of `forward`'s parameters.
-        signature: Which signature of a SavedModel or TFLite model to convert.
+        signature: Which signature of a SavedModel or TFLite model, or function of a Core ML one, to convert.
         inputs: The tensors at which a frozen GraphDef or a TFLite model is to begin.
         outputs: Those at which it is to end.
         as_armnn: Convert a TFLite model as Arm NN runs it, whose parser drops most resize flags.

@@ -15,7 +15,6 @@ from halfpixel._formats.handlers import load_handlers
 from halfpixel._graph.builder import Builder
 from halfpixel._graph.nn.dims import product, reshape
 from halfpixel._graph.values import constant_of, maker, shape_of
-from halfpixel._limits import MAX_RANK, check_limit
 
 load_handlers(f"{__package__}.ops")
 load_handlers(f"{__package__}.layers")
@@ -95,7 +94,7 @@ class LayeredNetwork:
                 results = [made] if isinstance(made, ir.Value) else made
                 node.require(0 < len(layer.output) <= len(results), f"it has {len(layer.output)} outputs")
                 for name, result in zip(layer.output, results, strict=False):
-                    check_limit(f"the rank of {name!r}", node.rank(result), MAX_RANK)
+                    node.check_size(node.shape(result))
                     # No blob has rank 0.
                     is_short = has_sequence or not node.rank(result)
                     blobs[name] = node.op("Unsqueeze", result, [0]) if is_short else result

@@ -13,7 +13,7 @@ from halfpixel._formats.handlers import Handlers
 from halfpixel._graph.builder import Builder, Operand
 from halfpixel._graph.nn.dims import Dim, dims, entries, product, reshape
 from halfpixel._graph.values import constant_of, shape_of
-from halfpixel._limits import MAX_RANK
+from halfpixel._limits import MAX_RANK, check_limit, check_tensor_size
 from halfpixel._shapes import Shape
 from halfpixel._spelling import shortened
 from halfpixel.errors import InvalidModelError, UnsupportedError
@@ -66,6 +66,10 @@ class MilNode:
         """Before a constant of so many floats is made."""
         assert self.package is not None
         self.package.reserve(4 * count)
+
+    def check_size(self, shape: Shape) -> None:
+        check_limit(f"the rank of {self.name!r}", len(shape), MAX_RANK)
+        check_tensor_size(self.name, shape, 4)
 
     def shape(self, value: ir.Value) -> Shape:
         if (shape := shape_of(value)) is None:

@@ -18,7 +18,6 @@ from halfpixel._formats.handlers import load_handlers
 from halfpixel._graph.builder import Builder
 from halfpixel._graph.nn.dims import declare_shape
 from halfpixel._graph.values import constant_of, new_constant, shape_of
-from halfpixel._limits import MAX_RANK, check_limit
 from halfpixel._shapes import Shape, shape_text, shapes_agree
 from halfpixel.errors import InvalidModelError
 
@@ -116,7 +115,7 @@ def _name(op: Message) -> str:
 def _as_stated(node: MilNode, value: ir.Value, stated: Message) -> ir.Value:
     """Every result states its type and shape, so a misreading of an op shows at once."""
     shape, stored, array = stated_shape(stated), stored_dtype(stated), constant_of(value)
-    check_limit(f"the rank of {node.name!r}", len(shape_of(value) or shape or ()), MAX_RANK)
+    node.check_size(shape_of(value) or shape or ())
     # Apple's own type inference misstates the second axis of crops by index.
     if node.op_type != "crop_resize":
         # It also leaves the 0 of a reshape at dynamic sizes as it stands.

@@ -59,7 +59,9 @@ def read_value(value: Message, package: Package) -> np.ndarray:
     else:
         data = getattr(chosen(value.immediateValue.tensor)[1], "values", [])
     package.reserve(4 * count)
-    if not isinstance(data, bytes):
+    if dtype == np.object_:
+        array = np.array(value.immediateValue.tensor.strings.values, object)
+    elif not isinstance(data, bytes):
         array = np.array(data, dtype)
     elif bits is None:
         array = np.frombuffer(data, dtype)
