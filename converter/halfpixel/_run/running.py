@@ -1,5 +1,6 @@
 """Runs a model on a user's files, for `halfpixel run`."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass
@@ -127,6 +128,8 @@ def _culprit(loaded: Session | LiteRtSession, feeds: Feeds, run: int, feed: Feed
 
 
 def _opened(model: str) -> AbstractContextManager[Session | LiteRtSession]:
+    if os.path.isdir(model) or model.lower().endswith(".mlmodel"):  # noqa: PTH112 - for a long name
+        raise InvalidInputError(f"`run` takes an .onnx or .tflite file, and not {model!r}. Convert it first.")
     data = tflite_bytes(model)
     return closing(LiteRtSession(data)) if data else nullcontext(session(model))
 

@@ -16,14 +16,15 @@ INPUTS_KEY = "coreml.inputs"
 
 @dataclass(frozen=True)
 class CoreMLInput:
-    # For an image: the network's own order of channels. It gets pixel * scale + bias, in that order.
-    colors: str | None
-    scale: Sequence[AnyFloat] | None
-    bias: Sequence[AnyFloat] | None
     default_shape: Sequence[int]
     # The least and greatest length of each axis, for each shape or range that Core ML takes.
     extents: Sequence[Sequence[tuple[int, int | None]]]
     float16: bool
+    # For an image: the network's own order of channels. It gets pixel * scale + bias, in that order.
+    colors: str | None = None
+    scale: Sequence[AnyFloat] | None = None
+    # None for a mean image.
+    bias: Sequence[AnyFloat] | None = None
 
 
 def stated_inputs(model: onnx.ModelProto) -> dict[str, CoreMLInput]:

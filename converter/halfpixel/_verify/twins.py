@@ -59,7 +59,12 @@ class TwinInput:
         note = f"The twin takes {twin.name!r} as {dtype} {theirs.axes}."
         if traits.colors:
             is_scaled = dtype.kind == "f" and not levels
-            values = "with the Core ML model's scale and bias" if is_scaled else f"from {levels or (0, 255)}"
+            scaling = (
+                "with the Core ML model's scale and bias"
+                if traits.bias
+                else "without the Core ML model's mean image"
+            )
+            values = scaling if is_scaled else f"from {levels or (0, 255)}"
             note += f" It got the image in {traits.colors} order, {values}. --range sets other values."
         return cls(replace(own, shape=merged_shape(shape, due)), converted, note)
 
@@ -95,9 +100,12 @@ class TwinRunner(Runner):
 
 
 def laid_out_like(array: np.ndarray, like: np.ndarray) -> np.ndarray:
-    """With other axes of length 1, the channels at the other end, or another float type, if that fits."""
-    if array.dtype.kind == like.dtype.kind == "f" or array.dtype.kind == like.dtype.kind == "i":
-        array = array.astype(like.dtype)
+    """With other axes of length 1, the channels at the other end, or another type, if that fits."""
+    # Core ML has indices and truth values as floats or int32.
+    with np.errstate(invalid="ignore"):
+        cast = array.astype(like.dtype) if {array.dtype.kind, like.dtype.kind} <= set("fiub") else array
+    if array.dtype.kind == like.dtype.kind == "f" or np.array_equal(cast, array):
+        array = cast
     if array.shape == like.shape:
         return array
     turned = [np.moveaxis(array, *axes) for axes in ((-3, -1), (-1, -3))] if array.ndim > 2 else []

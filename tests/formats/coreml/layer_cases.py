@@ -187,6 +187,8 @@ CASES = [
     *(layer(name, getattr(np, f"arc{name[1:]}"), POSITIVE + 1) for name in ("asinh", "acosh")),
     layer("tanh", np.tanh),
     layer("softmax_nd", lambda x: x.softmax(1), axis=-2),
+    layer("tile", lambda x: x.tile(2, 3), reps=[2, 3]),
+    layer("split_nd", lambda x: x.tensor_split(3, 1), outputs=3, axis=1, num_splits=3),
     layer("copy", lambda x: x),
     layer("clip", lambda x: x.clamp(-0.5, 1), min_value=-0.5, max_value=1),
     layer("lower_triangular", lambda x: x.tril(-1), k=-1),

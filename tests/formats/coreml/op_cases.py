@@ -538,6 +538,18 @@ CASES = [
         as_layers=False,
     ),
     Case(
+        "through the batch",
+        lambda x: [
+            (parts := mb.space_to_batch(x=x, block_shape=[2, 3], paddings=[[1, 0], [1, 2]])),
+            mb.batch_to_space(x=parts, block_shape=[2, 3], crops=[[1, 0], [1, 2]]),
+        ],
+        lambda x: [
+            torch.cat([F.pad(x, [1, 2, 1, 0])[..., i::2, j::3] for i in range(2) for j in range(3)]),
+            x,
+        ],
+        as_layers=False,
+    ),
+    Case(
         "joins",
         lambda x, y: [
             mb.concat(values=[x, y], axis=1),

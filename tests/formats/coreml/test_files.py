@@ -232,6 +232,14 @@ def test_a_damaged_manifest(package, tmp_path, text):
     assert_refused(package, tmp_path, "Manifest.json", "names no model")
 
 
+def test_what_is_easily_mistyped(package, tmp_path):
+    commands.halfpixel("run", package, "photo.png").assert_refused("Convert it first")
+    done = commands.halfpixel("inspect", GOLDEN / "mobilenet.mlmodel", "--shape", "1,3,24,32")
+    done.assert_refused("H,W,3")
+    (package / "Manifest.json").unlink()
+    assert_refused(package.rename(tmp_path / "download"), tmp_path, "lacks its Manifest.json")
+
+
 def test_a_compiled_model(tmp_path):
     (tmp_path / "model.mlmodelc").mkdir()
     (tmp_path / "model.mlmodelc/model.mil").write_text("program(1.0)")

@@ -222,3 +222,46 @@ def test_a_function_is_chosen_by_its_name(tmp_path):
     assert_close(outputs_of(both, TENSOR, signature="rectified"), [TENSOR.clip(0)], 0)
     with pytest.raises(InvalidInputError, match=r"no function 'other'.*'rectified'"):
         halfpixel.convert(both, signature="other")
+
+
+def test_the_suppression_op_keeps_its_best_box():
+    inputs = [np.abs(noise(1, 3, 4)), np.float32([[[0.1], [0.3], [0.2]]])]
+    keys = {"iou_threshold": 0.5, "score_threshold": 0.9, "max_boxes": 2}
+    model = program(lambda x, y: mb.non_maximum_suppression(boxes=x, scores=y, **keys)[2:], inputs)
+    assert [each.tolist() for each in outputs_of(model, *inputs)] == [[[1, -1]], [1]]
+
+
+def test_a_classifier_at_the_end_of_a_pipeline():
+    head = torch.nn.Linear(10, 3)
+    module, config = seeded(architectures.resnet), ct.ClassifierConfig(list("abc"))
+    first = traced(module, TENSOR, outputs=[ct.TensorType("features")])
+    second = traced(head, noise(1, 10), inputs=[ct.TensorType("features", (1, 10))], classifier_config=config)
+    with quietly():
+        joined = ct.utils.make_pipeline(first, second)
+    assert_runs_like(joined, [TENSOR], in_pytorch(lambda x: head(module(x)), TENSOR))
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+def test_a_twin_of_a_tensor_model_may_have_other_layouts_and_types(encoding):
+    class Segmenter(torch.nn.Module):
+        def __init__(self, channel_axis, gain=2):
+            super().__init__()
+            self.axis, self.gain = channel_axis, gain
+
+        def forward(self, x):
+            return x * self.gain, x.argmax(self.axis)
+
+    converted = halfpixel.convert(traced(Segmenter(1), TENSOR, encoding))
+    for gain in (2, 2.1):
+        twin = halfpixel.convert(Segmenter(3, gain), shapes={"x": (1, 64, 96, 3)})
+        assert bool(halfpixel.verify(twin, converted)) == (gain == 2)
+
+
+def test_an_optional_array_of_any_length():
+    spec = network(lambda builder: builder.add_add_broadcastable("sum", ["x", "y"], "out"), [(3,), (1,)])
+    optional = spec.description.input[1].type
+    optional.isOptional, optional.multiArrayType.doubleDefaultValue = True, 2
+    optional.multiArrayType.shapeRange.sizeRanges.add(lowerBound=1, upperBound=3)
+    session = halfpixel.session(halfpixel.convert(spec))
+    assert_close(session.run({"x": noise(3)}), [noise(3) + 2])
+    assert_close(session.run({"x": noise(3), "y": noise(3)}), [noise(3) * 2])

@@ -19,7 +19,7 @@ from halfpixel._limits import MAX_NODES, MAX_RANK, check_limit, check_tensor_siz
 from halfpixel._runtime.coreml_inputs import INPUTS_KEY, CoreMLInput
 from halfpixel._shapes import Shape, merged_shape, shape_text
 from halfpixel._spelling import first_few
-from halfpixel.errors import InvalidModelError, UnsupportedError
+from halfpixel.errors import InvalidInputError, InvalidModelError, UnsupportedError
 
 LABELS_KEY = "coreml.labels"
 _HALF_NOTE = "Core ML computes this model in float16. The converted model has the same weights, in float32."
@@ -35,13 +35,17 @@ def build(package: Package, builder: Builder, options: Options) -> None:
     for stage in stages:
         values |= stage.write(builder, values)
         labels |= stage.labels
-    label, names = description.predictedFeatureName, list(dict.fromkeys(x.name for x in description.output))
+    names = list(dict.fromkeys(each.name for each in description.output))
     if missing := [name for name in names if name not in values]:
         raise InvalidModelError(f"{package.label} is damaged: nothing gives its output {missing[0]!r}.")
     # A classifier's label and its dictionary are one output here: the scores.
-    if label in labels and label in names and any(name in labels for name in names if name != label):
-        names.remove(label)
-    outputs = {name: f"{name}_probs" if name == label and name in labels else name for name in names}
+    predicted = {stage.description.predictedFeatureName for stage in stages} & set(labels)
+    scores = [values[name] for name in names if name not in predicted]
+    outputs = {
+        name: f"{name}_probs" if name in predicted else name
+        for name in names
+        if name not in predicted or values[name] not in scores
+    }
     for name, output in outputs.items():
         builder.output(output, values[name])
     is_half = any(isinstance(stage.network, MilProgram) and stage.network.is_half for stage in stages)
@@ -52,8 +56,10 @@ def build(package: Package, builder: Builder, options: Options) -> None:
         builder.metadata[LABELS_KEY] = json.dumps(kept, ensure_ascii=False)
     defaults = {name: value for stage in stages for name, value in stage.defaults().items()}
     for name, value in inputs.items():
-        if name in defaults and None not in (shape := shape_of(value) or ()):
-            lengths = [length or 0 for length in shape]
+        if name in defaults:
+            # Core ML fills its default shape.
+            usual = next(each.default_shape for each in features if each.name == name)
+            lengths = [length or 0 for length in merged_shape(shape_of(value), usual) or ()]
             package.reserve(4 * math.prod(lengths))
             with np.errstate(all="ignore"):
                 builder.defaults[value] = np.full(lengths, defaults[name]).astype(dtype_of(value))
@@ -75,6 +81,11 @@ def _check_supported(package: Package, stages: Sequence[ModelStage]) -> None:
 def _inputs(
     builder: Builder, features: Sequence[Feature], stages: Sequence[ModelStage], options: Options
 ) -> dict[str, ir.Value]:
+    for name, given in options.shapes.items():
+        if len(given) != 3 and any(
+            x.colors for x in features if name == x.name or not (name or features[1:])
+        ):
+            raise InvalidInputError(f"an image input's shape is H,W,3 or H,W,1, not {shape_text(given)}.")
     shapes = options.input_shapes({each.name: _declared(each, stages, builder) for each in features})
     inputs = {}
     for feature in features:
@@ -87,6 +98,10 @@ def _inputs(
             raise InvalidModelError(f"the model's input {name!r} has no name of its own.")
         check_limit(f"the rank of {name!r}", len(shape), MAX_RANK)
         check_tensor_size(name, shape, feature.dtype.itemsize)
+        if any(len(extent) != len(shape) for extent in feature.extents):
+            builder.notes.append(
+                f"Of its listed shapes, the input {name!r} takes those of rank {len(shape)}."
+            )
         if not feature.allows(shape):
             builder.notes.append(f"Core ML would not take {shape_text(shape)} for the input {name!r}.")
         inputs[name] = builder.input(name, feature.dtype, shape)
@@ -114,9 +129,7 @@ def _traits(feature: Feature, stages: Sequence[ModelStage], is_half: bool) -> Co
         None if each is not None and each.size > 3 else [neutral] if each is None else each.ravel().tolist()
         for each, neutral in ((scale, 1), (bias, 0))
     ]
-    return CoreMLInput(
-        feature.colors, numbers[0], numbers[1], list(feature.default_shape), feature.extents, is_half
-    )
+    return CoreMLInput(feature.default_shape, feature.extents, is_half, feature.colors, *numbers)
 
 
 def _about(package: Package) -> dict[str, str]:

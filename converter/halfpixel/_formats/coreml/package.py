@@ -89,7 +89,7 @@ def _model_file(source: Source) -> Path:
     folder = source.path
     assert folder is not None
     if not (folder / MANIFEST).is_file():
-        if folder.suffix.lower() == ".mlpackage":
+        if folder.suffix.lower() != ".mlmodelc" and not (folder / "coremldata.bin").exists():
             raise InvalidModelError(f"{source} lacks its {MANIFEST}. {_AGAIN}.")
         raise UnsupportedError(
             f"{source} is a compiled Core ML model (.mlmodelc), whose format Apple does not publish. "

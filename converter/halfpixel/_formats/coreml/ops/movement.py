@@ -7,6 +7,7 @@ import numpy as np
 import onnx_ir as ir
 
 from halfpixel._formats.coreml.node import Ints, MilNode, converts
+from halfpixel._graph.builder import TO_CHANNELS_FIRST, TO_CHANNELS_LAST
 from halfpixel._graph.nn import blocks, dims, padding
 from halfpixel._graph.nn.dims import Dim, choose, declare_shape, equals, vector
 from halfpixel._graph.nn.dtypes import widened_op
@@ -146,13 +147,20 @@ def split(
     if split_sizes:
         node.require(min(split_sizes) >= 0, "a part has a negative length")
         return node.builder.ops("Split", count, x, split_sizes, axis=axis)
-    node.require((node.shape(x)[axis] or 0) % count == 0, f"its axis does not divide into {count} parts")
-    return node.builder.ops("Split", count, x, axis=axis, num_outputs=count)
+    # Where it does not divide, the first parts are one longer.
+    length = node.dims(x)[axis]
+    lengths = [(length + (count - 1 - part)) // count for part in range(count)]
+    parts = node.builder.ops("Split", count, x, vector(node.builder, lengths), axis=axis)
+    shape = node.shape(x)
+    return [
+        declare_shape(x, [*shape[:axis], n, *shape[axis + 1 :]]) for x, n in zip(parts, lengths, strict=True)
+    ]
 
 
 @converts("tile")
 def tile(node: MilNode, x: ir.Value, reps: ir.Value) -> ir.Value:
     counts = node.entries(reps)
+    counts = [*[1] * (node.rank(x) - len(counts)), *counts]
     node.require(
         len(counts) == node.rank(x) and not dims.is_negative(*counts), "it needs a count for each axis"
     )
@@ -197,6 +205,18 @@ def pixel_unshuffle(node: MilNode, x: ir.Value, downscale_factor: int) -> ir.Val
     return blocks.pixel_shuffle(node.builder, x, downscale_factor, undo=True)
 
 
+@converts("space_to_batch")
+def space_to_batch(node: MilNode, x: ir.Value, block_shape: Ints, paddings: Ints) -> ir.Value:
+    return _through_batch(node, pad(node, x, vector(node.builder, paddings)), block_shape, False)
+
+
+@converts("batch_to_space")
+def batch_to_space(node: MilNode, x: ir.Value, block_shape: Ints, crops: Ints) -> ir.Value:
+    top, bottom, left, right = crops
+    spans = {2: slice(top, -bottom or None), 3: slice(left, -right or None)}
+    return slice_axes(node.builder, _through_batch(node, x, block_shape, True), spans)
+
+
 @converts("fill")
 def fill(node: MilNode, shape: ir.Value, value: ir.Value | None = None) -> ir.Value:
     lengths = node.entries(shape)
@@ -226,3 +246,14 @@ def _check_blocks(node: MilNode, x: ir.Value, block: int, from_channels: bool) -
     node.require(0 < block < 1 << 15, f"its blocks have a size of {block}")
     rests = [(channels or 0) % block**2] if from_channels else [(side or 0) % block for side in sides]
     node.require(not any(rests), f"its input does not divide into blocks of {block}")
+
+
+def _through_batch(node: MilNode, x: ir.Value, block_shape: Ints, undo: bool) -> ir.Value:
+    batch, _, height, width = (length or 0 for length in node.shape(x))
+    rows, columns = block_shape
+    rest = batch % (rows * columns) if undo else height % rows + width % columns
+    node.require(min(block_shape) > 0 and not rest, "its input does not divide into its blocks")
+    moved = blocks.space_to_batch(
+        node.builder, node.builder.transpose(x, TO_CHANNELS_LAST), block_shape, undo
+    )
+    return node.builder.transpose(moved, TO_CHANNELS_FIRST)

@@ -34,7 +34,9 @@ def non_maximum_suppression(
     rows = []
     for image in range(batch):
         own = [node.op("Gather", builder.transpose(each, order), image) for each in (boxes, scores)]
-        kept = winners(node, own[0], own[1], iou_threshold, floor, per_class_suppression, max_boxes)
+        # By Apple's tests, the best box stays even if it is under the floor.
+        lowered = node.op("Min", floor, node.op("ReduceMax", own[1], keepdims=0))
+        kept = winners(node, own[0], own[1], iou_threshold, lowered, per_class_suppression, max_boxes)
         count = scalar(builder, node.dims(kept)[0])
         found = [at_least(node, node.op("Gather", each, kept), max_boxes, True) for each in own]
         rows.append([*found, at_least(node, kept, max_boxes, True, -1), count])
