@@ -26,7 +26,7 @@ from halfpixel.errors import UnsupportedError
 
 _LACKS = {
     VolumeSpec: "{} resizes two axes at most. Resize each slice, and then the depth as rows.",
-    WarpSpec: "{} has no op that samples a grid of positions in this way.",
+    WarpSpec: "{} has no op that samples at a grid of positions in this way.",
     RegionSpec: "{} has no op that pools several samples in each cell of a box.",
 }
 _MATRIX = "It samples where a matrix says, and no call of another framework is known to sample alike."
