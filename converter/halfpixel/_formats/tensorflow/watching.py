@@ -16,6 +16,10 @@ class Watcher:
         watched = tf.compat.v1.GraphDef()
         watched.CopyFrom(graph_def)
         stored = {node.name: node for node in watched.node}
+        for node in watched.node:
+            # Or a later turn of a loop could be seen first.
+            if "parallel_iterations" in node.attr:
+                node.attr["parallel_iterations"].i = 1
         # The callbacks live as long as the graph that they were made in.
         self._callbacks = tf.Graph()
         for node in nodes:

@@ -61,7 +61,7 @@ each(
     given(1, None),
     given(-1, None),
 )
-each("DrawBoundingBoxes", "float32 float16", real("dhw4"), real("dz4", -0.3, 1.3))
+each("DrawBoundingBoxes", "float32 float16", real("dhw4"), real("dz4", -0.3, 1.3, "float32"))
 each("DrawBoundingBoxesV2", "float32", real("dhw1"), corners("da4"), real("b4"))
 each(
     "CombinedNonMaxSuppression",
