@@ -85,8 +85,8 @@ def source_options(
     return {
         "shapes": parse_shapes(shapes or ()),
         "signature": signature,
-        "inputs": _names(inputs),
-        "outputs": _names(outputs),
+        "inputs": listed_names(inputs),
+        "outputs": listed_names(outputs),
     }
 
 
@@ -125,5 +125,5 @@ def named_paths(files: Sequence[str] | None) -> list[str]:
     return [text.split("=", cut)[-1] for text in files or () for cut in range(text.count("=") + 1)]
 
 
-def _names(texts: Sequence[str] | None) -> list[str]:
+def listed_names(texts: Sequence[str] | None) -> list[str]:
     return [name.strip() for text in texts or () for name in text.split(",") if name.strip()]

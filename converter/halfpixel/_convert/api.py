@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, overload
 
 import onnx
 
+from halfpixel._convert.deploying import check_opset, deployed
 from halfpixel._files import replacing
-from halfpixel._formats.options import Options
+from halfpixel._formats.options import Options, names_of
 from halfpixel._formats.table import open_source
+from halfpixel._graph.nchw import NchwNames
 from halfpixel._graph.storage import save_model
 from halfpixel._report import Report
 from halfpixel.errors import InvalidInputError
@@ -74,6 +76,9 @@ def convert(  # type: ignore[misc]
     decode: bool = False,
     backend: str | None = None,
     like: str | None = None,
+    opset: int | None = None,
+    inputs_as_nchw: Sequence[str] = (),
+    outputs_as_nchw: Sequence[str] = (),
 ) -> Conversion | TfliteConversion:
     """Convert a model, or raise a HalfpixelError. The result is not run: `verify` does that.
 
@@ -95,11 +100,18 @@ def convert(  # type: ignore[misc]
         backend: Which of its two processors a Hugging Face config means: "pillow" or "torchvision".
         like: Whose pixels an ONNX model was meant to give: "pytorch", "tensorflow", "onnx" or "onnxruntime".
             By default, those of its producer.
+        opset: The ONNX opset to write, from 11 on. By default 18, or an ONNX source's own.
+        inputs_as_nchw: The channels-last inputs that are to be channels first.
+        outputs_as_nchw: And the outputs.
     """
     if to not in ("onnx", "tflite"):
         raise InvalidInputError(f'halfpixel converts to "onnx" or "tflite", not to {to!r}.')
-    if to == "tflite" and (inline or as_armnn):
-        raise InvalidInputError(f"{'inline' if inline else 'as_armnn'} is for ONNX output. Drop that option.")
+    check_opset(opset)
+    as_nchw = NchwNames(names_of(inputs_as_nchw), names_of(outputs_as_nchw))
+    onnx_only = {"inline": inline, "as_armnn": as_armnn, "opset": opset}
+    onnx_only |= {"inputs_as_nchw": bool(as_nchw.inputs), "outputs_as_nchw": bool(as_nchw.outputs)}
+    if to == "tflite" and (option := next(filter(onnx_only.get, onnx_only), None)):
+        raise InvalidInputError(f"{option} is for ONNX output. Drop that option.")
     if exact and inline:
         raise InvalidInputError(
             "an inlined model cannot be exact, since no native kernel runs in it. Drop one option."
@@ -108,4 +120,4 @@ def convert(  # type: ignore[misc]
     options = Options.checked(shapes, signature, inputs, outputs, as_armnn, decode, backend, like)
     if to == "tflite":
         return TfliteConversion(*opened.format.to_tflite(opened, options, exact))
-    return Conversion(*opened.format.to_proto(opened, options, exact, inline))
+    return Conversion(*deployed(opened, replace(options, opset=opset, as_nchw=as_nchw), exact, inline))

@@ -74,6 +74,17 @@ def convert(
     inputs: arguments.InputsOption = None,
     outputs: arguments.OutputsOption = None,
     as_armnn: arguments.AsArmnnOption = False,
+    opset: Annotated[
+        int | None, typer.Option("--opset", metavar="N", help="The ONNX opset to write, from 11 on.")
+    ] = None,
+    inputs_as_nchw: Annotated[
+        list[str] | None,
+        typer.Option("--inputs-as-nchw", metavar="A,B", help="Make these inputs channels first."),
+    ] = None,
+    outputs_as_nchw: Annotated[
+        list[str] | None,
+        typer.Option("--outputs-as-nchw", metavar="C", help="Make these outputs channels first."),
+    ] = None,
     no_verify: Annotated[
         bool, typer.Option("--no-verify", help="Skip the check against the source.")
     ] = False,
@@ -82,6 +93,8 @@ def convert(
     """Convert a model, and check it against its source."""
     options = {**arguments.source_options(shape, signature, inputs, outputs), "as_armnn": as_armnn}
     options |= {"preprocess": preprocess, "decode": decode, "backend": backend}
+    deployment: dict[str, Any] = {"opset": opset, "inputs_as_nchw": arguments.listed_names(inputs_as_nchw)}
+    deployment["outputs_as_nchw"] = arguments.listed_names(outputs_as_nchw)
     target = "tflite" if output.suffix.lower() == ".tflite" else "onnx"
     from halfpixel._formats.table import bundled_models
 
@@ -97,7 +110,7 @@ def convert(
         with console.progress("Converting", "Converted"), _naming(each if each != source else None):
             from halfpixel._convert import api
 
-            result = api.convert(each, exact, to=target, inline=inline, like=like, **options)
+            result = api.convert(each, exact, to=target, inline=inline, like=like, **options, **deployment)
         checked = None
         if not no_verify:
             with console.progress("Checking against the source", "Checked"):

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
 
+from halfpixel._graph.nchw import NOTHING_TURNED, NchwNames
 from halfpixel._limits import MAX_RANK, check_limit, check_tensor_size
 from halfpixel._shapes import Shape, merged_shape, shape_text, shapes_agree
 from halfpixel.errors import InvalidInputError
@@ -35,6 +36,9 @@ class Options:
     backend: str | None = None
     # Whose pixels an ONNX model's image ops were meant to give.
     like: str | None = None
+    # These two are of the model to write, whatever its source.
+    opset: int | None = None
+    as_nchw: NchwNames = NOTHING_TURNED
 
     @classmethod
     def checked(
@@ -62,12 +66,14 @@ class Options:
             like = spellings[word]
         fixed = {name: _checked_shape(name, shape) for name, shape in (shapes or {}).items()}
         return cls(
-            fixed, signature, _names(inputs), _names(outputs), bool(as_armnn), bool(decode), backend, like
+            fixed, signature, names_of(inputs), names_of(outputs), bool(as_armnn), bool(decode), backend, like
         )
 
     def given(self) -> list[str]:
-        """The options that are set, `shapes` aside."""
-        return [key for key, value in vars(self).items() if value and key != "shapes"]
+        """The options that are set, but for those that every format takes."""
+        return [
+            key for key, value in vars(self).items() if value and key not in ("shapes", "opset", "as_nchw")
+        ]
 
     def input_shapes(
         self, declared: Mapping[str, Shape | None], aliases: Mapping[str, str] = {}, resizable: bool = False
@@ -103,7 +109,7 @@ class Options:
         return shapes
 
 
-def _names(names: Sequence[str] | None) -> tuple[str, ...]:
+def names_of(names: Sequence[str] | None) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names or ())
 
 

@@ -136,8 +136,9 @@ class Format:
         raise NotImplementedError
 
     def to_onnx(self, source: Source, options: Options, exact: bool, inline: bool) -> tuple[ir.Model, Report]:
-        builder = source.build(Builder(exact=exact), options)
-        model = finish(builder, inline=inline)
+        builder = Builder(exact=exact)
+        builder.final_opset = options.opset
+        model = finish(source.build(builder, options), inline=inline, as_nchw=options.as_nchw)
         return model, report_on(model, builder, inline)
 
     def to_proto(

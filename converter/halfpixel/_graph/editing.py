@@ -14,14 +14,15 @@ from halfpixel._graph.builder import DEFAULT_OPSET, Builder
 from halfpixel._graph.finish import finish, report_on
 from halfpixel._graph.image.record import read_record, read_steps, write_record, write_steps
 from halfpixel._graph.naming import Namer, assign_names, namer_beside
-from halfpixel._graph.opsets import FIRST_OPSET_WITH_ALLOWZERO, OLDEST_OPSET, lower
+from halfpixel._graph.opsets import FINAL_OPSET, OLDEST_OPSET, lower
 from halfpixel._graph.resize_layout import keep_resizes_in_layout
+from halfpixel._graph.respelling import FIRST_OPSET_WITH_ALLOWZERO
 from halfpixel._graph.values import constant_tensor, fresh_name, shape_of
 from halfpixel._report import OpReport, Report
 from halfpixel._shapes import shapes_agree
 from halfpixel.errors import InvalidInputError, UnsupportedError
 
-_FIRST_IR_WITH_CONSTANT_INITIALIZERS, _FIRST_IR_WITH_FUNCTIONS = 4, 8
+_FIRST_IR_WITH_CONSTANT_INITIALIZERS, FIRST_IR_WITH_FUNCTIONS = 4, 8
 _UPGRADE = f"Convert the model to opset {DEFAULT_OPSET} first, with onnx.version_converter"
 
 Write = Callable[..., ir.Value | Sequence[ir.Value]]
@@ -104,7 +105,7 @@ class _Edit:
         if not OLDEST_OPSET <= self.opset <= onnx.defs.onnx_opset_version():
             raise self.refusal(f"halfpixel cannot write opset {self.opset}", _UPGRADE, OldOpsetError)
         self.builder = Builder(exact=exact, opset=max(self.opset, DEFAULT_OPSET))
-        self.builder.final_opset = self.opset
+        self.builder.final_opset = min(self.opset, model.meta.get(FINAL_OPSET) or self.opset)
         self.originals: dict[ir.Value, ir.Value] = {}
         self.importers = [model.opset_imports, *([] if function is None else [function.opset_imports])]
 
@@ -193,7 +194,7 @@ class _Edit:
         for key, function in self.piece.functions.items():
             model.functions.setdefault(key, function)
         if self.piece.functions:
-            model.ir_version = max(model.ir_version, _FIRST_IR_WITH_FUNCTIONS)
+            model.ir_version = max(model.ir_version, FIRST_IR_WITH_FUNCTIONS)
         model.metadata_props.update(self.metadata)
 
 

@@ -12,6 +12,7 @@ from halfpixel._graph.input_channels import declare_input_channels
 from halfpixel._graph.layout import minimize_transposes
 from halfpixel._graph.layout.transposes import append
 from halfpixel._graph.naming import assign_names
+from halfpixel._graph.nchw import NOTHING_TURNED, NchwNames, put_channels_first
 from halfpixel._graph.output_ranks import declare_output_ranks
 from halfpixel._graph.pool_padding import keep_padding_apart
 from halfpixel._graph.resize_layout import keep_resizes_in_layout
@@ -25,7 +26,7 @@ _DOMAIN_VERSIONS = {DOMAIN: DOMAIN_VERSION, "ai.onnx.ml": 2}
 _MAX_EMITTED_NODES = 10 * MAX_NODES
 
 
-def finish(builder: Builder, *, inline: bool = False) -> ir.Model:
+def finish(builder: Builder, *, inline: bool = False, as_nchw: NchwNames = NOTHING_TURNED) -> ir.Model:
     """`inline` expands our ops' functions, for runtimes that do not read them."""
     check_limit("the number of nodes in the converted model", len(builder.nodes), _MAX_EMITTED_NODES)
     if not builder.outputs:
@@ -42,6 +43,8 @@ def finish(builder: Builder, *, inline: bool = False) -> ir.Model:
         producer_name="halfpixel",
         metadata_props=write_record(builder.reports) | write_steps(builder.steps) | builder.metadata,
     )
+    names = [name for name, _ in builder.outputs]
+    put_channels_first(model, as_nchw, names)
     passes.RemoveUnusedNodesPass()(model)
     for part in (graph, *graph.subgraphs()):
         minimize_transposes(part)
@@ -50,10 +53,9 @@ def finish(builder: Builder, *, inline: bool = False) -> ir.Model:
     take_files_as_bytes(graph)
     declare_input_channels(graph)
     passes.RemoveUnusedNodesPass()(model)
-    _attach_functions(model, builder.opset)
+    attach_functions(model, builder.opset)
     if inline:
         passes.InlinePass()(model)
-    names = [name for name, _ in builder.outputs]
     _separate_outputs(graph, names)
     # The checker wants the rank of each input too, and there a stated one would shut other ranks out.
     if all(value.shape is not None for value in graph.inputs):
@@ -79,7 +81,7 @@ def report_on(model: ir.Model, builder: Builder, inline: bool = False) -> Report
     )
 
 
-def _attach_functions(model: ir.Model, opset: int) -> None:
+def attach_functions(model: ir.Model, opset: int) -> None:
     for node in model.graph.all_nodes():
         if node.domain:
             model.opset_imports.setdefault(node.domain, _DOMAIN_VERSIONS.get(node.domain, 1))

@@ -59,6 +59,16 @@ def assign_names(graph: ir.Graph, output_names: Sequence[str] = (), beside: Sequ
     ir.convenience.rename_values(list(names), list(names.values()))
 
 
+def settle_names(graph: ir.Graph) -> None:
+    """Make the provisional names in a finished graph repeatable, and leave every other one."""
+    values, nodes = namer_beside([graph]), Namer(node.name for node in graph.all_nodes())
+    for node in graph.all_nodes():
+        node.name = nodes.inner(node.name) if _SERIAL.search(node.name or "") else node.name
+        for value in node.outputs:
+            if _SERIAL.search(value.name or "") and value not in graph.outputs:
+                value.name = values.inner(value.name)
+
+
 def namer_beside(graphs: Sequence[ir.Graph]) -> Namer:
     return Namer(value.name for graph in graphs for value in all_values(graph))
 

@@ -1,36 +1,30 @@
-"""Respells a finished piece in an older opset, so that it can go into a model that has that one.
+"""Respells a finished model, or a piece that is to go into one, in an older opset.
 
-It knows the ops that our tables, steps and bodies use. ONNX's checker finds whatever else has changed.
+It must know each op whose meaning has changed. ONNX's checker finds whatever else an opset lacks.
 """
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any
 
-import numpy as np
 import onnx
 import onnx_ir as ir
 
 from halfpixel._graph.inference import infer_outputs
 from halfpixel._graph.naming import assign_names
-from halfpixel._graph.values import constant_of, fresh_name
+from halfpixel._graph.respelling import Respelling
+from halfpixel._graph.storage import without_weights
+from halfpixel._spelling import shortened
 
-OLDEST_OPSET, FIRST_OPSET_WITH_ALLOWZERO = 11, 14
-# From these opsets on, `axes` is an input and not an attribute.
-_AXES_INPUT = {"Squeeze": 13, "Unsqueeze": 13, "ReduceSum": 13}
-_AXES_INPUT |= dict.fromkeys(("ReduceMax", "ReduceMin", "ReduceMean", "ReduceProd"), 18)
-_NEGATED = {"LessOrEqual": "Greater", "GreaterOrEqual": "Less"}
-_LITERALS = {
-    "value_int": np.int64,
-    "value_ints": np.int64,
-    "value_float": np.float32,
-    "value_floats": np.float32,
-}
-_END = np.iinfo(np.int64).max
+OLDEST_OPSET = 11
+# The key in a model's `meta` for the opset that it will be lowered to, which the pieces written into it heed.
+FINAL_OPSET = "halfpixel.final_opset"
 
 
-def lower(piece: ir.Model, opset: int) -> str | None:
-    """Returns what that opset lacks, if anything. The piece is then of no further use."""
+def lower(piece: ir.Model, opset: int, may_be_empty: bool = False) -> str | None:
+    """Returns what that opset lacks, if anything. The piece is then of no further use.
+
+    A whole model's tensors `may_be_empty`, as detections are. No image is.
+    """
     own = piece.opset_imports[""]
     for function in piece.functions.values():
         callers = [node for node in piece.graph.all_nodes() if node.op_identifier() == function.identifier()]
@@ -39,98 +33,21 @@ def lower(piece: ir.Model, opset: int) -> str | None:
             _fix_attributes(function, callers)
     for graph in (piece.graph, *(function.graph for function in piece.functions.values())):
         for node in list(graph.all_nodes()):
-            if not node.domain:
-                _Respelling(node, opset).apply()
+            if not node.domain and (lack := Respelling(node, own, opset, may_be_empty).apply()):
+                return f"node {node.name!r} is a {node.op_type} {lack}"
         graph.opset_imports[""] = opset
     for function in piece.functions.values():
         for value in _values(function):
             value.type = value.shape = None
         assign_names(function.graph, ["output"])
+    # The checker wants the rank of each input.
+    if any(value.shape is None for value in piece.graph.inputs):
+        return None
     try:
-        onnx.checker.check_model(ir.to_proto(piece), full_check=True)
+        onnx.checker.check_model(without_weights(piece), full_check=True)
     except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:
-        return " ".join(str(error).split("==>")[0].split())
+        return shortened(str(error).replace("==> Context: Bad node spec for node. Name:", "at"))
     return None
-
-
-class _Respelling:
-    def __init__(self, node: ir.Node, opset: int) -> None:
-        self.node, self.opset = node, opset
-
-    def apply(self) -> None:
-        node, opset, kind = self.node, self.opset, self.node.op_type
-        inputs, attributes = list(node.inputs), node.attributes
-        if (
-            opset < _AXES_INPUT.get(kind, 0)
-            and len(inputs) > 1
-            and (axes := constant_of(inputs[1])) is not None
-        ):
-            attributes["axes"] = ir.AttrInt64s("axes", axes.ravel().tolist())
-            node.resize_inputs(1)
-        elif kind == "Pad" and opset < 18 and len(inputs) > 3:
-            # Where we list them, they are all the axes in order.
-            node.resize_inputs(3)
-        elif kind == "Reshape" and opset < FIRST_OPSET_WITH_ALLOWZERO:
-            # No image has an empty axis.
-            attributes.pop("allowzero", None)
-        elif kind == "Shape" and opset < 15 and attributes:
-            bounds = (
-                self._bound(attributes.get(key), default) for key, default in (("start", 0), ("end", _END))
-            )
-            self._become("Slice", self._op("Shape", inputs[0]), *bounds)
-        elif kind == "CastLike" and opset < 15 and inputs[1] is not None and inputs[1].dtype:
-            self._become("Cast", inputs[0], to=int(inputs[1].dtype))
-        elif kind == "Resize" and opset < 13:
-            for index in (1, 2):
-                node.replace_input_with(index, inputs[index] or self._constant(np.zeros(0, np.float32)))
-        elif opset < 12:
-            self._apply_before_12()
-
-    def _apply_before_12(self) -> None:
-        node, kind, dtype = self.node, self.node.op_type, self.node.outputs[0].dtype
-        if kind in _NEGATED:
-            # Sizes and positions are never NaN.
-            self._become("Not", self._op(_NEGATED[kind], *node.inputs))
-        elif kind in ("Min", "Max", "Clip") and dtype not in (None, ir.DataType.FLOAT):
-            image, *bounds = (x and self._op("Cast", x, to=int(ir.DataType.DOUBLE)) for x in node.inputs)
-            for name, bound in zip(
-                ("Max", "Min") if kind == "Clip" else [kind] * len(bounds), bounds, strict=False
-            ):
-                image = self._op(name, image, bound) if bound else image
-            self._become("Cast", image, to=int(dtype or 0))
-        elif kind == "Constant" and (key := next(iter(node.attributes))) in _LITERALS:
-            # A reference stays, for the checker to refuse.
-            literal = node.attributes[key]
-            if not literal.is_ref():
-                self._become("Constant", value=ir.tensor(np.array(literal.value, _LITERALS[key])))
-
-    def _bound(self, attribute: ir.Attr | None, default: int) -> ir.Value:
-        if attribute is None or not attribute.is_ref():
-            return self._constant(np.array([default if attribute is None else attribute.as_int()], np.int64))
-        reference = ir.RefAttr("value_int", str(attribute.ref_attr_name), ir.AttributeType.INT)
-        return self._op(
-            "Reshape", self._op("Constant", value_int=reference), self._constant(np.ones(1, np.int64))
-        )
-
-    def _constant(self, array: np.ndarray) -> ir.Value:
-        return self._op("Constant", value=ir.tensor(array))
-
-    def _op(self, kind: str, *inputs: ir.Value | None, **attributes: Any) -> ir.Value:
-        result = ir.val(fresh_name(kind))
-        assert self.node.graph is not None
-        self.node.graph.insert_before(
-            self.node, ir.node(kind, inputs, attributes, outputs=[result], name=result.name)
-        )
-        return result
-
-    def _become(self, kind: str, *inputs: ir.Value | None, **attributes: Any) -> None:
-        node = self.node
-        node.op_type = kind
-        node.resize_inputs(len(inputs))
-        for index, value in enumerate(inputs):
-            node.replace_input_with(index, value)
-        node.attributes.clear()
-        node.attributes.update({each.name: each for each in ir.convenience.convert_attributes(attributes)})
 
 
 def _values(function: ir.Function) -> Iterator[ir.Value]:

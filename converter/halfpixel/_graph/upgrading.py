@@ -24,7 +24,7 @@ def upgraded(model: ir.Model, opset: int) -> ir.Model:
         return ir.from_proto(onnx.version_converter.convert_version(ir.to_proto(model), opset))
     except (RuntimeError, ValueError, onnx.version_converter.ConvertError) as error:
         raise UnsupportedError(
-            f"the model's opset is too old, and ONNX cannot raise it to {opset}: "
+            f"ONNX cannot raise the model's opset to {opset}: "
             f"{' '.join(str(error).split())}. Export the model again, at a newer opset."
         ) from error
 

@@ -8,6 +8,7 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 
+from halfpixel._graph.nchw import NOTHING_TURNED, NchwNames
 from halfpixel._runtime.coreml_inputs import CoreMLInput, stated_inputs
 from halfpixel._runtime.encoded_inputs import encoded_inputs
 from halfpixel._runtime.envelopes import BASE64, Envelope, stated_envelopes
@@ -35,6 +36,8 @@ class ValueInfo:
     # Its decoder is meant for WebP files alone.
     _takes_webp: bool = field(default=False, compare=False, repr=False)
     _coreml: CoreMLInput | None = field(default=None, compare=False, repr=False)
+    # Which of its model's inputs and outputs were made channels first.
+    _as_nchw: NchwNames = field(default=NOTHING_TURNED, compare=False, repr=False)
 
     @classmethod
     def of(cls, value: onnx.ValueInfoProto, encoded_image: bool = False) -> "ValueInfo":
@@ -51,8 +54,12 @@ def model_inputs(model: onnx.ModelProto) -> tuple[ValueInfo, ...]:
     """Those that need a value: an initializer gives the others a default."""
     files, defaults = encoded_inputs(model), {tensor.name for tensor in model.graph.initializer}
     inputs = (ValueInfo.of(x, x.name in files) for x in model.graph.input if x.name not in defaults)
+    as_nchw = NchwNames.stated({entry.key: entry.value for entry in model.metadata_props})
     envelopes, coreml = stated_envelopes(model), stated_inputs(model)
-    return tuple(replace(x, _envelopes=envelopes.get(x.name, ()), _coreml=coreml.get(x.name)) for x in inputs)
+    return tuple(
+        replace(x, _envelopes=envelopes.get(x.name, ()), _coreml=coreml.get(x.name), _as_nchw=as_nchw)
+        for x in inputs
+    )
 
 
 def by_name(inputs: Sequence[ValueInfo], given: object) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from halfpixel._graph.builder import TO_CHANNELS_FIRST, TO_CHANNELS_LAST
+from halfpixel._graph.nchw import NOTHING_TURNED
 from halfpixel._runtime.runner import Arrays
 from halfpixel._runtime.tensors import ValueInfo
 from halfpixel._shapes import as_shape, merged_shape, shape_text, shapes_agree
@@ -29,6 +30,12 @@ class Pairing:
     def __init__(
         self, source: Sequence[ValueInfo], model: Sequence[ValueInfo], levels: Levels = None
     ) -> None:
+        # An ONNX source may have been made channels first itself.
+        turned, already = (next((x._as_nchw for x in infos), NOTHING_TURNED) for infos in (model, source))
+        self._transposed, self._turned_outputs = (
+            {*new} - {*old} for new, old in zip(turned, already, strict=True)
+        )
+        model = [_channels_last(info) if info.name in self._transposed else info for info in model]
         if len(source) != len(model):
             names = [[info.name for info in infos] for infos in (model, source)]
             raise PairingError(f"the model takes the inputs {names[0]} where the source takes {names[1]}")
@@ -41,7 +48,7 @@ class Pairing:
             ),
         )
         self._targets = [model[index] for index in order]
-        self._transposed: set[str] = set()
+        self._guesses_layout = False
         self._output_order: list[int] = []
         self.notes: list[str] = []
         self._has_coreml = any(info._coreml for info in (*source, *model))
@@ -85,7 +92,10 @@ class Pairing:
             raise PairingError(
                 f"the model gives the outputs {list(own)} where the source gives {list(names)}"
             )
-        actual = [np.asarray(array) for array in actual]
+        actual = [
+            np.transpose(array, TO_CHANNELS_LAST) if name in self._turned_outputs else np.asarray(array)
+            for name, array in zip(own, actual, strict=True)
+        ]
         if not self._output_order:
             self._output_order = _paired(
                 names, own, lambda i, j: _distance(self._laid_out(actual[j], expected[i]), expected[i])
@@ -100,7 +110,7 @@ class Pairing:
     def _laid_out(self, array: np.ndarray, like: np.ndarray) -> np.ndarray:
         if self._has_coreml:
             return laid_out_like(array, like)
-        if self._transposed and array.ndim == 4 and array.shape != like.shape:
+        if self._guesses_layout and array.ndim == 4 and array.shape != like.shape:
             return array.transpose(TO_CHANNELS_LAST)
         return array
 
@@ -110,8 +120,13 @@ class Pairing:
         if own.dtype != other.dtype:
             raise PairingError(f"input {other.name!r} is {other.dtype} where the source's is {own.dtype}")
         merged = _merged(own, other)
-        if merged is None and other.shape is not None and len(other.shape) == 4:
-            merged = _merged(own, replace(other, shape=tuple(other.shape[axis] for axis in TO_CHANNELS_LAST)))
+        if (
+            merged is None
+            and other.shape is not None
+            and len(other.shape) == 4
+            and other.name not in self._transposed
+        ):
+            merged, self._guesses_layout = _merged(own, _channels_last(other)), True
             self._transposed.add(other.name)
             self.notes.append(f"The model takes {other.name!r} channels first, so it was transposed.")
         if merged is None:
@@ -121,6 +136,15 @@ class Pairing:
                 "(if that is meant, give the shape with --shape)"
             )
         return merged
+
+
+def _channels_last(info: ValueInfo) -> ValueInfo:
+    is_image = info.shape is not None and len(info.shape) == 4
+    return (
+        replace(info, shape=tuple(info.shape[axis] for axis in TO_CHANNELS_LAST))
+        if info.shape and is_image
+        else info
+    )
 
 
 def _converted(twins: Sequence[TwinInput | None], arrays: Arrays) -> Arrays:

@@ -11,6 +11,7 @@ from halfpixel._formats.onnx.shapes import opened
 from halfpixel._formats.options import Options
 from halfpixel._formats.source import Format, InputTraits, Listing, Source, check_loads
 from halfpixel._graph.builder import DOMAIN
+from halfpixel._graph.opsets import FINAL_OPSET
 from halfpixel._graph.storage import check_external_data, read_model, read_whole_model, write_back
 from halfpixel._report import Hazard, Report
 from halfpixel._runtime.runner import Runner
@@ -47,6 +48,7 @@ class OnnxFormat(Format):
         proto = read_whole_model(source.path or source.content)
         with reading(source):
             model = opened(source, proto, options)
+            model.meta[FINAL_OPSET] = options.opset
             repaired = repair(model, options.like, exact, inline)
             if repaired.is_changed or options.shapes:
                 write_back(model, proto)

@@ -17,6 +17,8 @@ from halfpixel._formats.stand_in import StandInRunner
 from halfpixel._formats.tflite.format import TfliteFormat
 from halfpixel._graph.builder import DEFAULT_OPSET, Builder
 from halfpixel._graph.editing import OldOpsetError, prepend
+from halfpixel._graph.nchw import NchwNames
+from halfpixel._graph.opsets import FINAL_OPSET
 from halfpixel._graph.upgrading import upgraded
 from halfpixel._report import Report
 from halfpixel._runtime.runner import REFERENCE, Arrays, InnerTensors, Runner, SourceInfo, Stage
@@ -43,6 +45,8 @@ class Joint:
         cuts = "inputs" in model.format.accepted_options
         rest = {name: shape for name, shape in options.shapes.items() if name not in own}
         others = replace(options, shapes=rest, inputs=options.inputs * cuts, decode=False, backend=None)
+        # The pipeline takes the place of the model's input.
+        others = replace(others, as_nchw=NchwNames(outputs=options.as_nchw.outputs))
         model.check(others)
         # Of the inputs at which a graph is cut, the first is the image.
         return cls(model, others, pipeline, Options(own, inputs=options.inputs[: 1 if cuts else None]))
@@ -62,6 +66,7 @@ class Joint:
             return [tensors[name] for name in description.outputs]
 
         def prepended(into: ir.Model) -> Report:
+            into.meta[FINAL_OPSET] = self.model_options.opset
             inputs = {value.name: value for value in into.graph.inputs}
             replaced, further = [inputs[name] for name in fed], description.outputs[len(fed) :]
             return prepend(into, replaced, write, exact=exact, inline=inline, further_outputs=further)

@@ -35,7 +35,7 @@ class PyTorchFormat(Format):
         from halfpixel._formats.pytorch.programs import program_of
 
         source.check(options)
-        return export(program_of(source, options), exact, inline)
+        return export(program_of(source, options), exact, inline, options.opset)
 
     def list_ops(self, source: Source, options: Options, use_framework: bool = True) -> Listing:
         _, report = self.to_onnx(source, options, False, False)

@@ -220,7 +220,7 @@ class OnnxEmitter(Emitter):
         return Written(result, "Resize", found.stated())
 
     def _standard_warp(self, at: LocatedOp, spec: WarpSpec, image: Array, grid: Array) -> Written | str:
-        opset = self.builder.final_opset or self.builder.opset
+        opset = min(self.builder.final_opset or self.builder.opset, self.builder.opset)
         if isinstance(found := find_grid_sample(spec, opset, at.input_sides), str):
             return found
         if spec.edge is WarpEdge.CLAMP:

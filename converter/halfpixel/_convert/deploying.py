@@ -1,0 +1,118 @@
+"""Gives a converted model the opset and the layouts that its runtime asks for."""
+
+from dataclasses import replace
+
+import onnx
+import onnx_ir as ir
+from onnx_ir.passes import common as passes
+
+from halfpixel._formats.options import Options
+from halfpixel._formats.source import Source, check_loads
+from halfpixel._graph.builder import DOMAIN
+from halfpixel._graph.editing import FIRST_IR_WITH_FUNCTIONS, guard_resizes
+from halfpixel._graph.finish import attach_functions
+from halfpixel._graph.layout.transposes import simplify
+from halfpixel._graph.naming import settle_names
+from halfpixel._graph.nchw import NOTHING_TURNED, NchwNames, put_channels_first
+from halfpixel._graph.opsets import OLDEST_OPSET, lower
+from halfpixel._graph.storage import moved_into_proto
+from halfpixel._graph.upgrading import upgraded
+from halfpixel._graph.values import fresh_name
+from halfpixel._report import Report
+from halfpixel.errors import InvalidInputError, UnsupportedError
+
+_INLINED = "At opset {}, a function cannot hold our ops, so they are inlined."
+
+
+def check_opset(opset: object) -> None:
+    newest = onnx.defs.onnx_opset_version()
+    if opset is not None and (type(opset) is not int or not OLDEST_OPSET <= opset <= newest):
+        raise InvalidInputError(
+            f"the opset must be a whole number from {OLDEST_OPSET} to {newest}, not {opset!r}."
+        )
+
+
+def deployed(source: Source, options: Options, exact: bool, inline: bool) -> tuple[onnx.ModelProto, Report]:
+    if options.opset is None and options.as_nchw == NOTHING_TURNED:
+        return source.format.to_proto(source, options, exact, inline)
+    model, report = source.format.to_onnx(source, options, exact, inline)
+    _turn_remaining(model, options.as_nchw)
+    if (own := model.opset_imports.get("", 0)) < (opset := options.opset or own):
+        model = _raised(model, opset)
+    elif opset < own:
+        model, report = _lowered(model, report, opset, exact)
+    settle_names(model.graph)
+    check_loads(model, report, f"at opset {opset}, the converted model")
+    return moved_into_proto(model), report
+
+
+def _turn_remaining(model: ir.Model, wanted: NchwNames) -> None:
+    """In a graph that another exporter wrote, only the Transposes at its very ends cancel."""
+    graph = model.graph
+    earlier, names = list(graph.outputs), [str(value.name) for value in graph.outputs]
+    if not (added := put_channels_first(model, wanted, names)):
+        return
+    for node in [each for first in added for each in (*first.successors(), first)]:
+        simplify(node)
+    passes.RemoveUnusedNodesPass()(model)
+    # What stood at an output keeps its place, and hands on its name.
+    for value, old, name in zip(graph.outputs, earlier, names, strict=True):
+        if value is not old and not old.is_graph_input():
+            old.name, value.name = fresh_name(name), name
+    guard_resizes(model)
+
+
+def _raised(model: ir.Model, opset: int) -> ir.Model:
+    """ONNX's converter drops functions. So others' are inlined, and ours written anew."""
+    passes.InlinePass(lambda function: function.domain != DOMAIN)(model)
+    model.functions.clear()
+    raised = upgraded(model, opset)
+    attach_functions(raised, opset)
+    raised.ir_version = max(raised.ir_version, _least_ir_version(raised, opset))
+    return raised
+
+
+def _lowered(model: ir.Model, report: Report, opset: int, exact: bool) -> tuple[ir.Model, Report]:
+    if any(value.type is None for node in model.graph.all_nodes() for value in node.outputs if value.name):
+        passes.ShapeInferencePass(data_prop=False)(model)
+    found, own = _tried(model, report, opset, exact), model.opset_imports[""]
+    if not isinstance(found, str):
+        return found
+    check_loads(model, report)
+    fitting = (
+        each for each in range(opset + 1, own) if not isinstance(_tried(model, report, each, exact), str)
+    )
+    raise UnsupportedError(
+        f"opset {opset} cannot hold this model: {found}. The lowest that would do is {next(fitting, own)}."
+    )
+
+
+def _tried(model: ir.Model, report: Report, opset: int, exact: bool) -> tuple[ir.Model, Report] | str:
+    """A copy at that opset, or why there is none."""
+    if (lack := _lower(trial := model.clone(), report, opset)) is None:
+        return trial, report
+    if exact or not model.functions:
+        return lack
+    ir.passes.Sequential(passes.InlinePass(), passes.ShapeInferencePass(data_prop=False))(
+        trial := model.clone()
+    )
+    ops, notes = tuple(op.inlined() for op in report.ops), (*report.notes, _INLINED.format(opset))
+    return _lower(trial, report, opset) or (trial, replace(report, ops=ops, notes=notes))
+
+
+def _lower(model: ir.Model, report: Report, opset: int) -> str | None:
+    """Returns why that fails."""
+    if lack := lower(model, opset, may_be_empty=True):
+        return lack.rstrip(".")
+    ir.passes.Sequential(passes.RemoveUnusedNodesPass(), passes.RemoveUnusedOpsetsPass())(model)
+    model.ir_version = _least_ir_version(model, opset)
+    try:
+        check_loads(model, report, "it")
+    except UnsupportedError as error:
+        return str(error).rstrip(".")
+    return None
+
+
+def _least_ir_version(model: ir.Model, opset: int) -> int:
+    least = onnx.helper.find_min_ir_version_for([onnx.helper.make_opsetid("", opset)])
+    return max(least, FIRST_IR_WITH_FUNCTIONS if model.functions else 0)
