@@ -114,6 +114,8 @@ _MEANINGS = {
         ],
         {"nine": np.array(9, np.float32)},
     ),
+    "tanh gelu": ([_node("Gelu", "image", approximate="tanh")], {}),
+    "mish": ([_node("Mish", "image")], {}),
     "gelu": ([_node("Gelu", "image")], {}),
     "NaN": (
         [
@@ -175,3 +177,27 @@ def test_a_refusal_names_the_node_and_the_lowest_opset(node, constants, lowest):
 def test_an_opset_out_of_range(opset):
     with pytest.raises(InvalidInputError, match="from 11 to"):
         halfpixel.convert(SEGMENTER, opset=opset)
+
+
+def test_functions_and_open_lengths():
+    source = onnx.parser.parse_model("""
+        <ir_version: 9, opset_import: ["": 18, "own": 1]>
+        graph (float[1, 5, 6, width] image) => (float[1, 5, 6, rest] result) {
+            kept = own.Outer <nothing = 1> (image)
+            first, result = Split <axis = -1, num_outputs = 2> (kept)
+        }
+        <domain: "own", opset_import: ["own": 1]>
+        Outer <nothing> (x) => (y) { y = own.Inner <nothing: int = @nothing> (x) }
+        <domain: "own", opset_import: ["": 18]>
+        Inner <nothing> (x) => (y) { y = ReduceMax <noop_with_empty_axes: int = @nothing> (x) }
+    """)
+    np.testing.assert_array_equal(
+        run_onnxruntime(halfpixel.convert(source, opset=13).model, IMAGE), IMAGE[..., 4:]
+    )
+
+
+def test_a_default_is_no_constant():
+    source = _source([_node("ReduceL2", "image", "axes")], {"axes": np.array([1])})
+    source.graph.input.append(helper.make_tensor_value_info("axes", 7, [1]))
+    with pytest.raises(UnsupportedError, match="would do is 18"):
+        halfpixel.convert(source, opset=13)

@@ -9,7 +9,7 @@ import pytest
 import halfpixel
 from halfpixel.errors import InvalidInputError
 from tests.support import commands
-from tests.support.frameworks import keras
+from tests.support.frameworks import keras, torch
 from tests.support.tflite_models import run_litert
 from tests.support.verifying import SEGMENTER
 
@@ -76,3 +76,34 @@ def test_a_wrong_name_or_target():
         halfpixel.convert(SEGMENTER, inputs_as_nchw=["picture"])
     with pytest.raises(InvalidInputError, match="outputs_as_nchw is for ONNX output"):
         halfpixel.convert(SEGMENTER, to="tflite", outputs_as_nchw=["mask"])
+
+
+@pytest.mark.parametrize("opset", [None, 13])
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "y = Relu (x)",
+        "a = Transpose <perm = [0, 3, 1, 2]> (x)  b = Relu (a)  y = Transpose <perm = [0, 2, 3, 1]> (b)",
+        "p = Constant <value_ints = [1, 0, 0, 2]> ()  a = Constant <value_ints = [2, 1]> () "
+        "y = Pad (x, p, , a)",
+    ],
+)
+def test_someone_elses_graph_stays_valid(nodes, opset):
+    head = '<ir_version: 8, opset_import: ["": 18]> g (float[1, 4, 5, 3] x) => (float[1, h, w, 3] y)'
+    source = onnx.parser.parse_model(f"{head} {{ {nodes} }}")
+    converted = halfpixel.convert(source, inputs_as_nchw="x", outputs_as_nchw="y", opset=opset)
+    onnx.checker.check_model(converted.model, full_check=True)
+    assert halfpixel.verify(source, converted)
+
+
+@pytest.mark.torch
+@pytest.mark.exhaustive
+def test_a_channels_last_module():
+    class Network(torch.nn.Conv2d):
+        def forward(self, x):
+            return super().forward((x / 255).permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+
+    module, shapes = Network(3, 4, 1).eval(), {"x": (1, 8, 9, 3)}
+    first, last = names_of(module, shapes=shapes)
+    converted = halfpixel.convert(module, shapes=shapes, inputs_as_nchw=first, outputs_as_nchw=last, opset=13)
+    assert halfpixel.verify(module, converted) and halfpixel.verify(module, converted, shapes=shapes)

@@ -15,6 +15,7 @@ from halfpixel._graph.layout.transposes import simplify
 from halfpixel._graph.naming import settle_names
 from halfpixel._graph.nchw import NOTHING_TURNED, NchwNames, put_channels_first
 from halfpixel._graph.opsets import OLDEST_OPSET, lower
+from halfpixel._graph.respelling import Respelling
 from halfpixel._graph.storage import moved_into_proto
 from halfpixel._graph.upgrading import upgraded
 from halfpixel._graph.values import fresh_name
@@ -36,6 +37,11 @@ def deployed(source: Source, options: Options, exact: bool, inline: bool) -> tup
     if options.opset is None and options.as_nchw == NOTHING_TURNED:
         return source.format.to_proto(source, options, exact, inline)
     model, report = source.format.to_onnx(source, options, exact, inline)
+    # An older opset may not pass their attributes on, and ONNX's converter drops them.
+    passes.InlinePass(lambda function: function.domain != DOMAIN)(model)
+    passes.RemoveUnusedFunctionsPass()(model)  # type: ignore[no-untyped-call]
+    if any(value.type is None for node in model.graph.all_nodes() for value in node.outputs if value.name):
+        passes.ShapeInferencePass(data_prop=False)(model)
     _turn_remaining(model, options.as_nchw)
     if (own := model.opset_imports.get("", 0)) < (opset := options.opset or own):
         model = _raised(model, opset)
@@ -58,13 +64,19 @@ def _turn_remaining(model: ir.Model, wanted: NchwNames) -> None:
     # What stood at an output keeps its place, and hands on its name.
     for value, old, name in zip(graph.outputs, earlier, names, strict=True):
         if value is not old and not old.is_graph_input():
-            old.name, value.name = fresh_name(name), name
+            old.name, value.name, value.type = fresh_name(name), name, value.type or old.type
+    graph.sort()
+    # When onnxruntime moves a Transpose past a Pad, it ignores the Pad's axes.
+    for node in [each for each in graph.all_nodes() if each.op_type == "Pad" and any(each.inputs[3:])]:
+        Respelling(node, 18, 17, is_whole=True).apply()
+        if node.inputs[3:]:
+            cause = "beside a Transpose, onnxruntime would pad the wrong axes"
+            raise UnsupportedError.at(str(node.name), cause, "Export it with amounts for every axis")
     guard_resizes(model)
 
 
 def _raised(model: ir.Model, opset: int) -> ir.Model:
-    """ONNX's converter drops functions. So others' are inlined, and ours written anew."""
-    passes.InlinePass(lambda function: function.domain != DOMAIN)(model)
+    """Our functions are written anew."""
     model.functions.clear()
     raised = upgraded(model, opset)
     attach_functions(raised, opset)
@@ -73,8 +85,6 @@ def _raised(model: ir.Model, opset: int) -> ir.Model:
 
 
 def _lowered(model: ir.Model, report: Report, opset: int, exact: bool) -> tuple[ir.Model, Report]:
-    if any(value.type is None for node in model.graph.all_nodes() for value in node.outputs if value.name):
-        passes.ShapeInferencePass(data_prop=False)(model)
     found, own = _tried(model, report, opset, exact), model.opset_imports[""]
     if not isinstance(found, str):
         return found
@@ -102,7 +112,7 @@ def _tried(model: ir.Model, report: Report, opset: int, exact: bool) -> tuple[ir
 
 def _lower(model: ir.Model, report: Report, opset: int) -> str | None:
     """Returns why that fails."""
-    if lack := lower(model, opset, may_be_empty=True):
+    if lack := lower(model, opset, is_whole=True):
         return lack.rstrip(".")
     ir.passes.Sequential(passes.RemoveUnusedNodesPass(), passes.RemoveUnusedOpsetsPass())(model)
     model.ir_version = _least_ir_version(model, opset)

@@ -11,7 +11,7 @@ import onnx_ir as ir
 
 from halfpixel._files import read_bytes
 from halfpixel._formats.options import Options
-from halfpixel._graph.builder import Builder
+from halfpixel._graph.builder import DOMAIN, Builder
 from halfpixel._graph.finish import finish, report_on
 from halfpixel._graph.storage import moved_into_proto, without_weights
 from halfpixel._limits import MAX_FILE_BYTES
@@ -22,6 +22,8 @@ from halfpixel._sampling.ops import LocatedOp
 from halfpixel._shapes import as_shape
 from halfpixel.errors import InvalidInputError, MissingDependencyError, RunError, UnsupportedError
 
+# Those whose ops onnxruntime has, or finds in the file.
+_KNOWN_DOMAINS = {"", "ai.onnx", "ai.onnx.ml", "com.microsoft", DOMAIN}
 _OPTION_USES = {
     "signature": "only a SavedModel, a TFLite model or a Core ML model has signatures",
     "inputs": "only a frozen GraphDef or a TFLite model can be cut at its tensors",
@@ -204,6 +206,10 @@ def check_loads(model: ir.Model, report: Report, name: str = "the converted mode
     """Valid ONNX may still hold an op and type for which onnxruntime has no kernel."""
     from halfpixel._runtime.session import session
 
+    # Nothing can be said of a model that needs someone else's library.
+    domains = {node.domain for node in model.graph.all_nodes() if node.op_identifier() not in model.functions}
+    if model.producer_name != "halfpixel" and not domains & set(model.opset_imports) <= _KNOWN_DOMAINS:
+        return
     try:
         session(without_weights(model), native=report.needs_library, optimize=False, threads=1)
     except RunError as error:

@@ -32,8 +32,13 @@ NOTHING_TURNED = NchwNames()
 def put_channels_first(model: ir.Model, wanted: NchwNames, output_names: Sequence[str]) -> list[ir.Node]:
     """Returns the new Transposes. Those that the model's record lists are turned already."""
     graph, done, added = model.graph, NchwNames.stated(model.metadata_props), []
-    inputs = _chosen("input", wanted.inputs, [str(value.name) for value in graph.inputs], graph.inputs)
+    input_names = [str(value.name) for value in graph.inputs]
+    inputs = _chosen("input", wanted.inputs, input_names, graph.inputs)
     outputs = _chosen("output", wanted.outputs, output_names, graph.outputs)
+    if shared := [name for name in (*inputs, *outputs) if [*input_names, *output_names].count(name) > 1]:
+        raise InvalidInputError(
+            f"{shared[0]!r} names more than one of the model's inputs and outputs, so it cannot become NCHW."
+        )
     for value in (graph.inputs[at] for name, at in inputs.items() if name not in done.inputs):
         users, places = list(value.uses()), [at for at, each in enumerate(graph.outputs) if each is value]
         restored = append(graph, "Transpose", [value], value, perm=TO_CHANNELS_LAST)

@@ -20,10 +20,10 @@ OLDEST_OPSET = 11
 FINAL_OPSET = "halfpixel.final_opset"
 
 
-def lower(piece: ir.Model, opset: int, may_be_empty: bool = False) -> str | None:
+def lower(piece: ir.Model, opset: int, is_whole: bool = False) -> str | None:
     """Returns what that opset lacks, if anything. The piece is then of no further use.
 
-    A whole model's tensors `may_be_empty`, as detections are. No image is.
+    In a model that `is_whole`, a tensor may be empty, as detections are, and a Pad may name only some axes.
     """
     own = piece.opset_imports[""]
     for function in piece.functions.values():
@@ -33,7 +33,7 @@ def lower(piece: ir.Model, opset: int, may_be_empty: bool = False) -> str | None
             _fix_attributes(function, callers)
     for graph in (piece.graph, *(function.graph for function in piece.functions.values())):
         for node in list(graph.all_nodes()):
-            if not node.domain and (lack := Respelling(node, own, opset, may_be_empty).apply()):
+            if not node.domain and (lack := Respelling(node, own, opset, is_whole).apply()):
                 return f"node {node.name!r} is a {node.op_type} {lack}"
         graph.opset_imports[""] = opset
     for function in piece.functions.values():
@@ -46,7 +46,9 @@ def lower(piece: ir.Model, opset: int, may_be_empty: bool = False) -> str | None
     try:
         onnx.checker.check_model(without_weights(piece), full_check=True)
     except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:
-        return shortened(str(error).replace("==> Context: Bad node spec for node. Name:", "at"))
+        cause, _, place = str(error).partition("==> Context: Bad node spec for node. Name:")
+        name, _, kind = (part.strip() for part in place.rpartition("OpType:"))
+        return shortened(f"node {name!r} ({kind}): {cause}" if place else cause)
     return None
 
 

@@ -34,8 +34,8 @@ _END = np.iinfo(np.int64).max
 
 
 class Respelling:
-    def __init__(self, node: ir.Node, own: int, opset: int, may_be_empty: bool) -> None:
-        self.node, self.own, self.opset, self.may_be_empty = node, own, opset, may_be_empty
+    def __init__(self, node: ir.Node, own: int, opset: int, is_whole: bool) -> None:
+        self.node, self.own, self.opset, self.is_whole = node, own, opset, is_whole
 
     def apply(self) -> str | None:
         """What about the node the older opset lacks, if the checker would not see that."""
@@ -109,11 +109,10 @@ class Respelling:
             node.attributes.add(ir.AttrString("mode", f"bi{self._stated('mode')}"))
         elif kind == "HardSwish" and self._crosses(14):
             self._become("Mul", inputs[0], self._op("HardSigmoid", inputs[0], alpha=1 / 6, beta=0.5))
-        elif kind == "Gelu" and self._crosses(20) and self._stated("approximate", "none") == "none":
-            curve = self._op("Erf", self._op("Div", inputs[0], self._number(math.sqrt(2))))
-            self._become(
-                "Mul", self._op("Mul", inputs[0], self._op("Add", curve, self._number(1))), self._number(0.5)
-            )
+        elif kind == "Mish" and self._crosses(18):
+            self._become("Mul", inputs[0], self._op("Tanh", self._op("Softplus", inputs[0])))
+        elif kind == "Gelu" and self._crosses(20):
+            self._gelu()
         elif kind == "BitwiseXor" and self._crosses(18) and self._flips_sign_bit():
             wide, half, whole = (
                 self._op("Cast", inputs[0], to=int(ir.DataType.INT32)),
@@ -129,7 +128,7 @@ class Respelling:
     def _axes(self) -> None:
         node = self.node
         given = (*node.inputs, None)[1]
-        if (axes := np.zeros(0, int) if given is None else constant_of(given)) is None:
+        if (axes := np.zeros(0, int) if given is None else _fixed(given)) is None:
             return
         if not axes.size and self._stated("noop_with_empty_axes"):
             if node.op_type in _PLAIN_REDUCTIONS:
@@ -142,15 +141,16 @@ class Respelling:
 
     def _pad(self) -> None:
         node, rank = self.node, self._rank()
-        amounts, axes = constant_of(node.inputs[1]), constant_of(node.inputs[3])
-        if node.inputs[3] is not None and (axes is None or axes.tolist() != list(range(rank or axes.size))):
+        amounts, axes = _fixed(node.inputs[1]), _fixed(node.inputs[3])
+        count = rank or (0 if self.is_whole or axes is None else axes.size)
+        if node.inputs[3] is not None and (axes is None or axes.tolist() != list(range(count))):
             if amounts is None or axes is None or rank is None:
                 return
             every = np.zeros((2, rank), np.int64)
             every[:, axes] = amounts.reshape(2, -1)
             node.replace_input_with(1, self._constant(every.ravel()))
         fill, dtype = node.inputs[2], node.outputs[0].dtype
-        is_zero = fill is None or ((array := constant_of(fill)) is not None and not array.any())
+        is_zero = fill is None or ((array := _fixed(fill)) is not None and not array.any())
         if node.inputs[3] is not None and is_zero and dtype is not None and dtype.is_floating_point():
             # Its axes kept onnxruntime from folding it into a pool. So does a fill that is not all zero bits.
             node.replace_input_with(2, self._number(-0.0))
@@ -159,12 +159,12 @@ class Respelling:
     def _reshape(self) -> None:
         """Without allowzero, a length of 0 keeps the input's."""
         node, shape, source = self.node, shape_of(self.node.outputs[0]) or (), self.node.inputs[0]
-        stated = constant_of(node.inputs[1])
+        stated = _fixed(node.inputs[1])
         if node.attributes.pop("allowzero", None) is None or (stated is not None and stated.all()):
             return
         if shape.count(None) == 1 and 0 not in shape:
             node.replace_input_with(1, self._constant(np.array([n or -1 for n in shape], np.int64)))
-        elif self.may_be_empty and shape and not all(shape):
+        elif self.is_whole and shape and not all(shape):
             # So an empty input is first given a length of 0 on every axis.
             ones = np.ones(len(shape), np.int64)
             column = self._op("Reshape", source, self._constant(np.r_[-1, ones[1:]]))
@@ -181,9 +181,22 @@ class Respelling:
             if None not in sizes:
                 node.resize_inputs(2)
                 node.replace_input_with(1, self._constant(np.array(sizes, np.int64)))
-        if self._crosses(13) and (stated := constant_of((*node.inputs, None)[1])) is not None:
+            elif not self._crosses(13):
+                node.resize_inputs(2)
+                node.replace_input_with(1, self._part_lengths())
+        if self._crosses(13) and (stated := _fixed((*node.inputs, None)[1])) is not None:
             node.attributes.add(ir.AttrInt64s("split", stated.tolist()))
             node.resize_inputs(1)
+
+    def _part_lengths(self) -> ir.Value:
+        """Each is the share rounded up, or what is left."""
+        count, zero = len(self.node.outputs), self._constant(np.array(0, np.int64))
+        axis = self._constant(np.array([self._stated("axis", 0)], np.int64))
+        length = self._op("Gather", self._op("Shape", self.node.inputs[0]), axis)
+        rounded = self._op("Add", length, self._constant(np.array(count - 1, np.int64)))
+        share = self._op("Div", rounded, self._constant(np.array(count, np.int64)))
+        left = self._op("Sub", length, self._op("Mul", share, self._constant(np.arange(count))))
+        return self._op("Max", self._op("Min", left, share), zero)
 
     def _softmax(self) -> None:
         """Before opset 13 it takes every axis from the stated one on."""
@@ -194,6 +207,15 @@ class Respelling:
         order[axis], order[-1] = order[-1], order[axis]
         moved = self._op("Transpose", node.inputs[0], perm=order)
         self._become("Transpose", self._op(node.op_type, moved, axis=len(order) - 1), perm=order)
+
+    def _gelu(self) -> None:
+        op, number, x = self._op, self._number, self.node.inputs[0]
+        if self._stated("approximate") == "tanh":
+            cubic = op("Add", x, op("Mul", op("Pow", x, number(3)), number(0.044715)))
+            curve = op("Tanh", op("Mul", cubic, number(math.sqrt(2 / math.pi))))
+        else:
+            curve = op("Erf", op("Div", x, number(math.sqrt(2))))
+        self._become("Mul", op("Mul", x, op("Add", curve, number(1))), number(0.5))
 
     def _layer_norm(self) -> None:
         node, axis, rank = self.node, self._stated("axis", -1), self._rank()
@@ -253,7 +275,7 @@ class Respelling:
         return None if value is None or value.shape is None else len(value.shape)
 
     def _flips_sign_bit(self) -> bool:
-        mask = constant_of(self.node.inputs[1])
+        mask = _fixed(self.node.inputs[1])
         return mask is not None and mask.dtype == np.uint8 and mask.tolist() == 128
 
     def _bound(self, attribute: ir.Attr | None, default: int) -> ir.Value:
@@ -287,3 +309,8 @@ class Respelling:
             node.replace_input_with(index, value)
         node.attributes.clear()
         node.attributes.update({each.name: each for each in ir.convenience.convert_attributes(attributes)})
+
+
+def _fixed(value: ir.Value | None) -> np.ndarray | None:
+    """A graph input's initializer is only a default."""
+    return None if value is None or value.is_graph_input() else constant_of(value)

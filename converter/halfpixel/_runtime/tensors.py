@@ -8,6 +8,7 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 
+from halfpixel._graph.builder import TO_CHANNELS_LAST
 from halfpixel._graph.nchw import NOTHING_TURNED, NchwNames
 from halfpixel._runtime.coreml_inputs import CoreMLInput, stated_inputs
 from halfpixel._runtime.encoded_inputs import encoded_inputs
@@ -60,6 +61,13 @@ def model_inputs(model: onnx.ModelProto) -> tuple[ValueInfo, ...]:
         replace(x, _envelopes=envelopes.get(x.name, ()), _coreml=coreml.get(x.name), _as_nchw=as_nchw)
         for x in inputs
     )
+
+
+def as_channels_last(info: ValueInfo) -> ValueInfo:
+    """An NCHW input as NHWC. Any other rank stays."""
+    if info.shape is None or len(info.shape) != 4:
+        return info
+    return replace(info, shape=tuple(info.shape[axis] for axis in TO_CHANNELS_LAST))
 
 
 def by_name(inputs: Sequence[ValueInfo], given: object) -> dict[str, Any]:

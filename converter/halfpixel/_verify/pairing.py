@@ -10,7 +10,7 @@ import numpy as np
 from halfpixel._graph.builder import TO_CHANNELS_FIRST, TO_CHANNELS_LAST
 from halfpixel._graph.nchw import NOTHING_TURNED
 from halfpixel._runtime.runner import Arrays
-from halfpixel._runtime.tensors import ValueInfo
+from halfpixel._runtime.tensors import ValueInfo, as_channels_last
 from halfpixel._shapes import as_shape, merged_shape, shape_text, shapes_agree
 from halfpixel._verify.judging import differences
 from halfpixel._verify.twins import Levels, TwinInput, laid_out_like, split_like
@@ -35,7 +35,7 @@ class Pairing:
         self._transposed, self._turned_outputs = (
             {*new} - {*old} for new, old in zip(turned, already, strict=True)
         )
-        model = [_channels_last(info) if info.name in self._transposed else info for info in model]
+        model = [as_channels_last(info) if info.name in self._transposed else info for info in model]
         if len(source) != len(model):
             names = [[info.name for info in infos] for infos in (model, source)]
             raise PairingError(f"the model takes the inputs {names[0]} where the source takes {names[1]}")
@@ -126,7 +126,7 @@ class Pairing:
             and len(other.shape) == 4
             and other.name not in self._transposed
         ):
-            merged, self._guesses_layout = _merged(own, _channels_last(other)), True
+            merged, self._guesses_layout = _merged(own, as_channels_last(other)), True
             self._transposed.add(other.name)
             self.notes.append(f"The model takes {other.name!r} channels first, so it was transposed.")
         if merged is None:
@@ -136,15 +136,6 @@ class Pairing:
                 "(if that is meant, give the shape with --shape)"
             )
         return merged
-
-
-def _channels_last(info: ValueInfo) -> ValueInfo:
-    is_image = info.shape is not None and len(info.shape) == 4
-    return (
-        replace(info, shape=tuple(info.shape[axis] for axis in TO_CHANNELS_LAST))
-        if info.shape and is_image
-        else info
-    )
 
 
 def _converted(twins: Sequence[TwinInput | None], arrays: Arrays) -> Arrays:

@@ -10,16 +10,12 @@ from halfpixel._formats.onnx.inputs import input_traits
 from halfpixel._formats.onnx.shapes import opened
 from halfpixel._formats.options import Options
 from halfpixel._formats.source import Format, InputTraits, Listing, Source, check_loads
-from halfpixel._graph.builder import DOMAIN
 from halfpixel._graph.opsets import FINAL_OPSET
 from halfpixel._graph.storage import check_external_data, read_model, read_whole_model, write_back
 from halfpixel._report import Hazard, Report
 from halfpixel._runtime.runner import Runner
 from halfpixel._sampling.ops import LocatedOp
 from halfpixel.errors import InvalidModelError, UnsupportedError
-
-# Those whose ops onnxruntime has, or finds in the file.
-_KNOWN_DOMAINS = {"", "ai.onnx", "ai.onnx.ml", "com.microsoft", DOMAIN}
 
 
 class OnnxFormat(Format):
@@ -52,9 +48,7 @@ class OnnxFormat(Format):
             repaired = repair(model, options.like, exact, inline)
             if repaired.is_changed or options.shapes:
                 write_back(model, proto)
-            # Nothing can be said of a model that needs someone else's library.
-            domains = {x.domain for x in model.graph.all_nodes() if x.op_identifier() not in model.functions}
-            if domains & set(model.opset_imports) <= _KNOWN_DOMAINS and not proto.graph.sparse_initializer:
+            if not proto.graph.sparse_initializer:
                 check_loads(
                     model, repaired.report, "the repaired model" if repaired.is_changed else str(source)
                 )

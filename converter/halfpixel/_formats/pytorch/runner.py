@@ -12,8 +12,9 @@ from halfpixel._formats.pytorch.branches import Branches
 from halfpixel._formats.pytorch.environment import failing_as, require
 from halfpixel._formats.pytorch.live import pytorch_name
 from halfpixel._formats.source import Source
+from halfpixel._graph.nchw import NOTHING_TURNED
 from halfpixel._runtime.runner import Runner
-from halfpixel._runtime.tensors import ValueInfo
+from halfpixel._runtime.tensors import ValueInfo, as_channels_last
 from halfpixel._shapes import as_shape
 from halfpixel.errors import RunError
 
@@ -23,7 +24,7 @@ def pytorch_runner(source: Source, options: Options) -> Runner:
     if isinstance(given, require().export.ExportedProgram):
         return _program_runner(given, options)
     if source.converted and source.converted.inputs:
-        converted = replace(source.converted, inputs=list(map(_as_tensor, source.converted.inputs)))
+        converted = replace(source.converted, inputs=list(map(_as_the_module_takes, source.converted.inputs)))
         inputs = replace(source, converted=converted).borrowed_inputs(
             options, programs.parameter_names(given)
         )
@@ -65,8 +66,10 @@ def _dtype(dtype: Any) -> np.dtype:
     return np.dtype(str(dtype).removeprefix("torch."))
 
 
-def _as_tensor(info: ValueInfo) -> ValueInfo:
-    """Where its Core ML conversion takes an image, a module takes float NCHW."""
+def _as_the_module_takes(info: ValueInfo) -> ValueInfo:
+    """In the module's own layout. Where its Core ML conversion takes an image, that is float NCHW."""
     if not (info._coreml and info._coreml.colors and info.shape):
-        return info
+        return replace(
+            as_channels_last(info) if info.name in info._as_nchw.inputs else info, _as_nchw=NOTHING_TURNED
+        )
     return ValueInfo(info.name, np.dtype(np.float32), (1, info.shape[-1], *info.shape[:-1]))
