@@ -40,8 +40,8 @@ def lower(piece: ir.Model, opset: int, is_whole: bool = False) -> str | None:
         for value in _values(function):
             value.type = value.shape = None
         assign_names(function.graph, ["output"])
-    # The checker wants the rank of each input.
-    if any(value.shape is None for value in piece.graph.inputs):
+    # The checker wants the rank of each input. A whole model is loaded afterwards, which checks it too.
+    if is_whole and any(value.shape is None for value in piece.graph.inputs):
         return None
     try:
         onnx.checker.check_model(without_weights(piece), full_check=True)
