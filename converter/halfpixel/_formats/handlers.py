@@ -1,9 +1,11 @@
 """Which function converts which op of a format."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from importlib import import_module
 from pkgutil import iter_modules
 from typing import TypeVar
+
+from halfpixel._spelling import first_few
 
 _Handler = TypeVar("_Handler")
 
@@ -24,3 +26,11 @@ def load_handlers(package: str) -> None:
     """Import each module of a package, so that a new one need not be listed anywhere."""
     for module in iter_modules(import_module(package).__path__):
         import_module(f"{package}.{module.name}")
+
+
+def listed_by_type(ops: Iterable[tuple[str, str]]) -> str:
+    """For a message: each type among these (type, name) pairs, with where it stands. Empty if none."""
+    names: dict[str, list[str]] = {}
+    for op_type, name in ops:
+        names.setdefault(op_type, []).append(name)
+    return "; ".join(f"{op_type} (at {first_few(found)})" for op_type, found in names.items())

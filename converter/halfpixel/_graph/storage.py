@@ -81,6 +81,10 @@ def read_whole_model(model: object) -> onnx.ModelProto:
     return proto
 
 
+def metadata_of(proto: onnx.ModelProto) -> dict[str, str]:
+    return {entry.key: entry.value for entry in proto.metadata_props}
+
+
 def stored_nodes(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
     """At any depth. For a mere look: building onnx-ir's graph takes half as long as opening a session."""
     for node in nodes:

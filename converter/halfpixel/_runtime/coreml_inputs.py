@@ -1,11 +1,9 @@
 """What a Core ML model said of its inputs, as its conversion's metadata keeps it. See docs/coreml.md."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-
-import onnx
 
 from halfpixel._graph.image.record import STEPS_KEY
 from halfpixel._parameters import AnyFloat, read_object
@@ -27,10 +25,9 @@ class CoreMLInput:
     bias: Sequence[AnyFloat] | None = None
 
 
-def stated_inputs(model: onnx.ModelProto) -> dict[str, CoreMLInput]:
+def stated_inputs(metadata: Mapping[str, str]) -> dict[str, CoreMLInput]:
     """Nothing if a pipeline has taken their place, or the entry is damaged: the model runs without it."""
-    entries = {entry.key: entry.value for entry in model.metadata_props}
     with suppress(AttributeError, HalfpixelError, RecursionError, ValueError):
-        stated = {} if STEPS_KEY in entries else json.loads(entries.get(INPUTS_KEY, "{}"))
+        stated = {} if STEPS_KEY in metadata else json.loads(metadata.get(INPUTS_KEY, "{}"))
         return {name: read_object(CoreMLInput, each, name) for name, each in stated.items()}
     return {}

@@ -5,7 +5,6 @@ import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-import onnx
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.message import DecodeError
 from google.protobuf.unknown_fields import UnknownFieldSet
@@ -22,11 +21,10 @@ _EXAMPLE_DEPTH = 5
 _MOST_VALUES = 1 << 20
 
 
-def stated_envelopes(model: onnx.ModelProto) -> dict[str, tuple[Envelope, ...]]:
+def stated_envelopes(metadata: Mapping[str, str]) -> dict[str, tuple[Envelope, ...]]:
     """Nothing if the entry is damaged: the model runs without it."""
-    entries = {entry.key: entry.value for entry in model.metadata_props}
     with suppress(ValueError, TypeError, AttributeError, RecursionError):
-        stated = json.loads(entries.get(METADATA_KEY, "{}"))
+        stated = json.loads(metadata.get(METADATA_KEY, "{}"))
         return {name: tuple(map(_checked, envelopes)) for name, envelopes in stated.items()}
     return {}
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from halfpixel._graph.builder import TO_CHANNELS_LAST
 from halfpixel._graph.nchw import NOTHING_TURNED, NchwNames
+from halfpixel._graph.storage import metadata_of
 from halfpixel._runtime.coreml_inputs import CoreMLInput, stated_inputs
 from halfpixel._runtime.encoded_inputs import encoded_inputs
 from halfpixel._runtime.envelopes import BASE64, Envelope, stated_envelopes
@@ -55,8 +56,12 @@ def model_inputs(model: onnx.ModelProto) -> tuple[ValueInfo, ...]:
     """Those that need a value: an initializer gives the others a default."""
     files, defaults = encoded_inputs(model), {tensor.name for tensor in model.graph.initializer}
     inputs = (ValueInfo.of(x, x.name in files) for x in model.graph.input if x.name not in defaults)
-    as_nchw = NchwNames.stated({entry.key: entry.value for entry in model.metadata_props})
-    envelopes, coreml = stated_envelopes(model), stated_inputs(model)
+    metadata = metadata_of(model)
+    envelopes, coreml, as_nchw = (
+        stated_envelopes(metadata),
+        stated_inputs(metadata),
+        NchwNames.stated(metadata),
+    )
     return tuple(
         replace(x, _envelopes=envelopes.get(x.name, ()), _coreml=coreml.get(x.name), _as_nchw=as_nchw)
         for x in inputs

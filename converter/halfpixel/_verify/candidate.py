@@ -13,7 +13,7 @@ import onnx
 
 from halfpixel._formats.tflite.session import LiteRtSession, tflite_bytes
 from halfpixel._graph.builder import DOMAIN
-from halfpixel._graph.storage import read_model, read_whole_model, stored_nodes
+from halfpixel._graph.storage import metadata_of, read_model, read_whole_model, stored_nodes
 from halfpixel._runtime.encoded_inputs import decoders
 from halfpixel._runtime.session import Session, session
 from halfpixel._runtime.stepping import Stepper
@@ -30,7 +30,7 @@ class OnnxCandidate:
         self._model, self._proto = model, read_model(model)
         self.inputs = model_inputs(self._proto)
         self.outputs = tuple(map(ValueInfo.of, self._proto.graph.output))
-        self.metadata = {entry.key: entry.value for entry in self._proto.metadata_props}
+        self.metadata = metadata_of(self._proto)
         self._sessions: dict[bool, Session] = {}
         owners = (self._proto.graph, *self._proto.functions)
         is_ours = any(node.domain == DOMAIN for owner in owners for node in stored_nodes(owner.node))

@@ -6,7 +6,7 @@ from halfpixel import _limits as limits
 from halfpixel._formats.armnn.node import HANDLERS, ArmnnNode, ArmnnTensor
 from halfpixel._formats.armnn.reader import ArmnnModel, Connection, Port, read
 from halfpixel._formats.armnn.tables import damaged
-from halfpixel._formats.handlers import load_handlers
+from halfpixel._formats.handlers import listed_by_type, load_handlers
 from halfpixel._formats.options import Options
 from halfpixel._graph.builder import Builder
 from halfpixel._graph.naming import distinct_names
@@ -14,7 +14,6 @@ from halfpixel._graph.nn.dims import reshape
 from halfpixel._graph.nn.quantized import INT16_OPSET
 from halfpixel._graph.values import constant_of
 from halfpixel._shapes import shape_text
-from halfpixel._spelling import first_few
 from halfpixel.errors import UnsupportedError
 
 load_handlers(f"{__package__}.layers")
@@ -62,13 +61,10 @@ def build(data: bytes, builder: Builder, options: Options) -> None:
 
 
 def _check_supported(model: ArmnnModel) -> None:
-    names: dict[str, list[str]] = {}
-    for layer in model.layers:
-        if layer.kind not in (*HANDLERS, "Input", "Output"):
-            names.setdefault(layer.kind, []).append(layer.name)
-    if faults := [f"{kind} (at {first_few(found)})" for kind, found in names.items()]:
+    known = (*HANDLERS, "Input", "Output")
+    if faults := listed_by_type((x.kind, x.name) for x in model.layers if x.kind not in known):
         raise UnsupportedError(
-            f"cannot convert this model: these layers are not supported: {'; '.join(faults)}. "
+            f"cannot convert this model: these layers are not supported: {faults}. "
             "Convert the model that it was made from, or keep to the layers that docs/arm.md lists."
         )
 

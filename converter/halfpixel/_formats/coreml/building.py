@@ -12,13 +12,13 @@ from halfpixel._formats.coreml.features import Feature
 from halfpixel._formats.coreml.package import Package
 from halfpixel._formats.coreml.program import MilProgram
 from halfpixel._formats.coreml.stages import ModelStage, described, stages_of
+from halfpixel._formats.handlers import listed_by_type
 from halfpixel._formats.options import Options
 from halfpixel._graph.builder import Builder
 from halfpixel._graph.values import dtype_of, shape_of
 from halfpixel._limits import MAX_NODES, MAX_RANK, check_limit, check_tensor_size
 from halfpixel._runtime.coreml_inputs import INPUTS_KEY, CoreMLInput
 from halfpixel._shapes import Shape, merged_shape, shape_text
-from halfpixel._spelling import first_few
 from halfpixel.errors import InvalidInputError, InvalidModelError, UnsupportedError
 
 LABELS_KEY = "coreml.labels"
@@ -68,12 +68,10 @@ def build(package: Package, builder: Builder, options: Options) -> None:
 def _check_supported(package: Package, stages: Sequence[ModelStage]) -> None:
     networks = [stage.network for stage in stages if stage.network]
     check_limit("the number of ops", sum(len(each.operations) for each in networks), MAX_NODES)
-    names: dict[str, list[str]] = {}
-    for kind, name in (pair for each in networks for pair in each.unsupported()):
-        names.setdefault(kind if kind.isprintable() else repr(kind), []).append(name)
-    if faults := [f"{kind} (at {first_few(found)})" for kind, found in names.items()]:
+    lacking = (pair for each in networks for pair in each.unsupported())
+    if faults := listed_by_type((kind if kind.isprintable() else repr(kind), name) for kind, name in lacking):
         raise UnsupportedError(
-            f"cannot convert {package.label}: these ops are not supported: {'; '.join(faults)}. "
+            f"cannot convert {package.label}: these ops are not supported: {faults}. "
             "Convert the model that it was made from, or keep to the ops that docs/coreml.md lists."
         )
 

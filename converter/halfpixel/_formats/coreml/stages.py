@@ -47,11 +47,7 @@ class ModelStage:
         """For the inputs that can be left out."""
         if self.kind != _SUPPRESSION:
             return {each.name: each.default for each in self.inputs if each.default is not None}
-        stated = self.content
-        return {
-            stated.iouThresholdInputFeatureName: stated.iouThreshold,
-            stated.confidenceThresholdInputFeatureName: stated.confidenceThreshold,
-        }
+        return dict(self._thresholds())
 
     def write(self, builder: Builder, values: Values) -> dict[str, ir.Value]:
         """`values` has the features of every stage before."""
@@ -106,10 +102,7 @@ class ModelStage:
         scores = scores if node.rank(scores) == 2 else reshaped(node, scores, [node.dims(boxes)[0], -1])
         overlap, floor = (
             builder.cast(values.get(name) or builder.constant(default), np.float32)
-            for name, default in (
-                (stated.iouThresholdInputFeatureName, stated.iouThreshold),
-                (stated.confidenceThresholdInputFeatureName, stated.confidenceThreshold),
-            )
+            for name, default in self._thresholds()
         )
         least, most = self._row_bounds()
         kept = winners(node, boxes, scores, overlap, floor, stated.pickTop.perClass, most)
@@ -120,6 +113,14 @@ class ModelStage:
             name: at_least(node, x, least, least == most) if least else x
             for name, x in zip(names, rows, strict=True)
         }
+
+    def _thresholds(self) -> list[tuple[str, float]]:
+        """Suppression's overlap and floor: the input that may set each, and its value otherwise."""
+        stated = self.content
+        return [
+            (stated.iouThresholdInputFeatureName, stated.iouThreshold),
+            (stated.confidenceThresholdInputFeatureName, stated.confidenceThreshold),
+        ]
 
     def _row_bounds(self) -> tuple[int, int | None]:
         """Either output's shape may bound the number of boxes."""
