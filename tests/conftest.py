@@ -44,8 +44,9 @@ def pytest_runtest_call():
     """The marker is needed too where it is the product that imports the framework."""
     before = _imported_frameworks()
     result = yield
-    # Keras imports OpenCV if it finds it.
-    for marker in _imported_frameworks() - before - {"opencv"}:
+    # Keras imports OpenCV if it finds it, and onnxsim PyTorch.
+    excused = {"opencv", *["torch"] * ("tools" in frameworks.declared)}
+    for marker in _imported_frameworks() - before - excused:
         frameworks.require_marker(marker)
     return result
 

@@ -81,7 +81,7 @@ class OpReport(LocatedOp):
     def inlined(self) -> "OpReport":
         """As it stands once our ops' bodies have taken their places."""
         has_body = "." in str(self.emitted) and not self.needs_library
-        return replace(self, emitted=INLINED, attributes={}) if has_body else self
+        return replace(self, emitted=INLINED, attributes={}, level=Level.EQUIVALENT) if has_body else self
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -23,7 +23,8 @@ from tests.support.tflite_models import ModelWriter, run_litert
 
 def warnings(model, **options):
     (op,) = halfpixel.inspect(model, **options).ops
-    return {warning.kind: warning.message for warning in op.warnings}
+    # Those about other runtimes have tests of their own.
+    return {each.kind: each.message for each in op.warnings if each.kind not in ("openvino", "opencv")}
 
 
 def reference_evaluator(model, image):

@@ -45,6 +45,7 @@ _FIELDS = {
     "NECropResize": "interpolates extrapolation_value",
     "NEScale": "edge.name border_value can_shrink",
 }
+_LATER_WARNINGS = ("openvino", "opencv")
 _PUBLIC_KEYS = ("name", "framework", "op", "settings", "input", "output", "emitted")
 
 
@@ -77,7 +78,9 @@ def _op(op):
     data = op.to_dict()
     return {
         **{key: data[key] for key in _PUBLIC_KEYS},
-        "warnings": [warning["kind"] for warning in data["warnings"]],
+        "warnings": [
+            warning["kind"] for warning in data["warnings"] if warning["kind"] not in _LATER_WARNINGS
+        ],
         "notes": len(data["notes"]),
         "spec": _spec(op.source, data),
     }

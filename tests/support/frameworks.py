@@ -20,7 +20,10 @@ PACKAGES = {
     "opencv": ("cv2",),
 }
 PACKAGES["vision"] = ("torchvision", "transformers", "timm")
-MARKERS = (*PACKAGES, "armnn", "browser", "coreml")
+# A test may import these, or have a child process import them, before it says so.
+_UNWATCHED = {"coreml": ("coremltools",), "openvino": ("openvino",), "tools": ("onnxsim", "onnxslim")}
+_FIND_WEB = ["node", "-e", "require.resolve('onnxruntime-web')"]
+MARKERS = (*PACKAGES, *_UNWATCHED, "armnn", "browser", "web")
 
 # The markers of the test that is running. Outside pytest, everything may be used.
 declared = set(MARKERS)
@@ -40,15 +43,16 @@ def missing(marker):
     """What to install for this marker's tests, or None if it is all there."""
     if marker == "browser":
         return None if CHROMIUM else "Chromium, on the PATH"
-    if marker == "coreml":
-        return None if find_spec("coremltools") else "coremltools"
+    if marker == "web":
+        found = shutil.which("node") and not subprocess.run(_FIND_WEB, capture_output=True).returncode
+        return None if found else "Node.js, and onnxruntime-web in a folder that NODE_PATH names"
     if marker == "armnn":
         return (
             None
             if _has_armnn()
             else "Debian's g++, libarmnn-dev, libarmnn-cpuref-backend22 and python3-pyarmnn"
         )
-    return ", ".join(name for name in PACKAGES[marker] if not find_spec(name)) or None
+    return ", ".join(name for name in (PACKAGES | _UNWATCHED)[marker] if not find_spec(name)) or None
 
 
 def require_marker(marker):

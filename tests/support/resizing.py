@@ -7,6 +7,7 @@ from halfpixel._convert.api import Conversion
 from halfpixel._graph.builder import Builder
 from halfpixel._graph.finish import finish
 from halfpixel._graph.image.onnx_emitter import emit_op
+from halfpixel._graph.target import Target
 from halfpixel._report import Report
 
 # What the manual promises, as shares of the image's range. The product's own constants must not judge it.
@@ -16,11 +17,11 @@ TRANSCENDENTAL_TOLERANCE = 4e-6
 
 def convert_resize(op, shape, dtype, size, *, exact=False, inline=False):
     """None in `shape` is a dynamic dimension. With `size=None`, the size is the model's second input."""
-    builder = Builder(exact=exact)
+    builder = Builder(exact=exact, target=Target(inline=inline))
     image = builder.input("image", dtype, shape)
     target = builder.input("size", np.int32, [2]) if size is None else size
     builder.output("resized", emit_op(builder, "resize", op, image, target))
-    return Conversion(ir.to_proto(finish(builder, inline=inline)), Report(tuple(builder.reports)))
+    return Conversion(ir.to_proto(finish(builder)), Report(tuple(builder.reports)))
 
 
 def noise(shape, dtype, seed=0, between=None):

@@ -32,6 +32,10 @@ BackendOption = Annotated[
         "--backend", metavar="pillow|torchvision", help="Which processor a Hugging Face config means."
     ),
 ]
+RuntimeOption = Annotated[
+    str | None,
+    typer.Option("--runtime", metavar="NAME", help="Where the model runs: onnxruntime, openvino or opencv."),
+]
 LikeOption = Annotated[
     str | None,
     typer.Option(

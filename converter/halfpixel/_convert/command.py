@@ -61,6 +61,7 @@ def convert(
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="OUT", help="The .onnx or .tflite file to write.")
     ],
+    more_samples: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
     exact: Annotated[
         bool, typer.Option("--exact", help="Give the source's very bits in every image op.")
     ] = False,
@@ -74,6 +75,7 @@ def convert(
     inputs: arguments.InputsOption = None,
     outputs: arguments.OutputsOption = None,
     as_armnn: arguments.AsArmnnOption = False,
+    runtime: arguments.RuntimeOption = None,
     opset: Annotated[
         int | None, typer.Option("--opset", metavar="N", help="The ONNX opset to write, from 11 on.")
     ] = None,
@@ -85,6 +87,17 @@ def convert(
         list[str] | None,
         typer.Option("--outputs-as-nchw", metavar="C", help="Make these outputs channels first."),
     ] = None,
+    quantize: Annotated[
+        str | None,
+        typer.Option("--quantize", metavar="HOW", help="For .tflite output: int8, float16 or dynamic."),
+    ] = None,
+    samples: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--samples", metavar="FILES", help="For int8: typical images, .npy or .npz files, or folders."
+        ),
+    ] = None,
+    value_range: arguments.RangeOption = None,
     no_verify: Annotated[
         bool, typer.Option("--no-verify", help="Skip the check against the source.")
     ] = False,
@@ -92,9 +105,14 @@ def convert(
 ) -> None:
     """Convert a model, and check it against its source."""
     options = {**arguments.source_options(shape, signature, inputs, outputs), "as_armnn": as_armnn}
-    options |= {"preprocess": preprocess, "decode": decode, "backend": backend}
+    options |= {"preprocess": preprocess, "decode": decode, "backend": backend, "runtime": runtime}
     deployment: dict[str, Any] = {"opset": opset, "inputs_as_nchw": arguments.listed_names(inputs_as_nchw)}
     deployment["outputs_as_nchw"] = arguments.listed_names(outputs_as_nchw)
+    # A shell makes several arguments of --samples *.jpg.
+    if more_samples and not samples:
+        raise typer.BadParameter(f"unexpected extra argument {more_samples[0]!r}: convert takes one source.")
+    files, levels = [*samples, *(more_samples or ())] if samples else None, arguments.parse_range(value_range)
+    deployment |= {"quantize": quantize, "samples": files, "value_range": levels}
     target = "tflite" if output.suffix.lower() == ".tflite" else "onnx"
     from halfpixel._formats.table import bundled_models
 
@@ -103,7 +121,7 @@ def convert(
     if len(members) > 1:
         jobs = {str(Path(source, member)): _beside(output, member, members) for member in members}
     for path in jobs.values():
-        console.check_output(path, source, *filter(None, [preprocess]))
+        console.check_output(path, source, *filter(None, [preprocess]), *arguments.named_paths(files))
     # A bundle is written whole or not at all.
     results = []
     for each, path in jobs.items():
@@ -114,7 +132,8 @@ def convert(
         checked = None
         if not no_verify:
             with console.progress("Checking against the source", "Checked"):
-                checked = _verified(each, result, exact, {**options, "like": result.report.like})
+                keywords = {**options, "like": result.report.like, "data": files, "value_range": levels}
+                checked = _verified(each, result, exact, keywords)
             if checked.cause:
                 console.show(_Outcome(result.report, checked, None), as_json)
                 subject = "the model" if each == source else repr(each)

@@ -1,4 +1,4 @@
-"""Gives a converted model the opset and the layouts that its runtime asks for."""
+"""Gives a converted model the opset, the layouts and the ops that its runtime asks for."""
 
 from dataclasses import replace
 
@@ -6,17 +6,21 @@ import onnx
 import onnx_ir as ir
 from onnx_ir.passes import common as passes
 
+from halfpixel._convert.runtime_checks import check_ops, prevent_fusions, tried_in
+from halfpixel._dialects.onnx.runtimes import ONNXRUNTIME
 from halfpixel._formats.options import Options
 from halfpixel._formats.source import Source, check_loads
-from halfpixel._graph.builder import DOMAIN
 from halfpixel._graph.editing import FIRST_IR_WITH_FUNCTIONS, guard_resizes
 from halfpixel._graph.finish import attach_functions
+from halfpixel._graph.image.catalog import is_op_body
+from halfpixel._graph.image.sealing import seal_positions
 from halfpixel._graph.layout.transposes import simplify
 from halfpixel._graph.naming import settle_names
 from halfpixel._graph.nchw import NOTHING_TURNED, NchwNames, put_channels_first
 from halfpixel._graph.opsets import OLDEST_OPSET, lower
 from halfpixel._graph.respelling import Respelling
 from halfpixel._graph.storage import moved_into_proto
+from halfpixel._graph.target import DEFAULT_TARGET
 from halfpixel._graph.upgrading import upgraded
 from halfpixel._graph.values import fresh_name
 from halfpixel._report import Report
@@ -33,23 +37,28 @@ def check_opset(opset: object) -> None:
         )
 
 
-def deployed(source: Source, options: Options, exact: bool, inline: bool) -> tuple[onnx.ModelProto, Report]:
-    if options.opset is None and options.as_nchw == NOTHING_TURNED:
-        return source.format.to_proto(source, options, exact, inline)
-    model, report = source.format.to_onnx(source, options, exact, inline)
+def deployed(source: Source, options: Options, exact: bool) -> tuple[onnx.ModelProto, Report]:
+    if options.target == DEFAULT_TARGET and options.as_nchw == NOTHING_TURNED:
+        return source.format.to_proto(source, options, exact)
+    model, report = source.format.to_onnx(source, options, exact)
     # An older opset may not pass their attributes on, and ONNX's converter drops them.
-    passes.InlinePass(lambda function: function.domain != DOMAIN)(model)
+    passes.InlinePass(lambda function: not is_op_body(function))(model)
     passes.RemoveUnusedFunctionsPass()(model)  # type: ignore[no-untyped-call]
     if any(value.type is None for node in model.graph.all_nodes() for value in node.outputs if value.name):
         passes.ShapeInferencePass(data_prop=False)(model)
     _turn_remaining(model, options.as_nchw)
-    if (own := model.opset_imports.get("", 0)) < (opset := options.opset or own):
+    if (own := model.opset_imports.get("", 0)) < (opset := options.target.opset or own):
         model = _raised(model, opset)
     elif opset < own:
         model, report = _lowered(model, report, opset, exact)
+    prevent_fusions(model, runtime := options.target.runtime)
     settle_names(model.graph)
+    seal_positions(model, exact)
     check_loads(model, report, f"at opset {opset}, the converted model")
-    return moved_into_proto(model), report
+    if runtime is ONNXRUNTIME:
+        return moved_into_proto(model), report
+    check_ops(model, runtime)
+    return (proto := moved_into_proto(model)), tried_in(runtime, proto, report)
 
 
 def _turn_remaining(model: ir.Model, wanted: NchwNames) -> None:

@@ -29,8 +29,9 @@ class AffineWarp(MatrixWarp):
         for first, length in ((4, height), (0, width)):
             along_x, along_y, _, shift = (entry(first + index) for index in range(4))
             # MediaPipe sums these in doubles.
-            halves = (along_x.astype(np.float64) + along_y.astype(np.float64)) * 0.5 - 0.5
-            place = along_x * x + along_y * y + (shift.astype(np.float64) + halves).astype(np.float32)
+            wide = np.float64 if shift.has_float64 else np.float32
+            halves = (along_x.astype(wide) + along_y.astype(wide)) * 0.5 - 0.5
+            place = along_x * x + along_y * y + (shift.astype(wide) + halves).astype(np.float32)
             places.append(where((place < 0) | (place > length - 1), -2.0, place))
         return tuple(places)
 

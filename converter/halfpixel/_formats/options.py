@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
 
+from halfpixel._formats.quantization import QuantizationRequest
 from halfpixel._graph.nchw import NOTHING_TURNED, NchwNames
+from halfpixel._graph.target import DEFAULT_TARGET, Target
 from halfpixel._limits import MAX_RANK, check_limit, check_tensor_size
 from halfpixel._shapes import Shape, merged_shape, shape_text, shapes_agree
 from halfpixel.errors import InvalidInputError
@@ -37,8 +39,10 @@ class Options:
     # Whose pixels an ONNX model's image ops were meant to give.
     like: str | None = None
     # These two are of the model to write, whatever its source.
-    opset: int | None = None
+    target: Target = DEFAULT_TARGET
     as_nchw: NchwNames = NOTHING_TURNED
+    # For .tflite output.
+    quantize: QuantizationRequest | None = None
 
     @classmethod
     def checked(
@@ -72,7 +76,7 @@ class Options:
     def given(self) -> list[str]:
         """The options that are set, but for those that every format takes."""
         return [
-            key for key, value in vars(self).items() if value and key not in ("shapes", "opset", "as_nchw")
+            key for key, value in vars(self).items() if value and key not in ("shapes", "target", "as_nchw")
         ]
 
     def input_shapes(

@@ -13,6 +13,7 @@ from halfpixel._files import read_bytes
 from halfpixel._formats.options import Options
 from halfpixel._graph.builder import DOMAIN, Builder
 from halfpixel._graph.finish import finish, report_on
+from halfpixel._graph.image.sealing import seal_positions
 from halfpixel._graph.storage import moved_into_proto, without_weights
 from halfpixel._limits import MAX_FILE_BYTES
 from halfpixel._report import Hazard, Report, StepReport
@@ -29,6 +30,7 @@ _OPTION_USES = {
     "inputs": "only a frozen GraphDef or a TFLite model can be cut at its tensors",
     "outputs": "only a frozen GraphDef or a TFLite model can be cut at its tensors",
     "as_armnn": "only a TFLite model can be converted as Arm NN parses it",
+    "quantize": "only TensorFlow and Keras models can be quantized, by TensorFlow's converter",
     "decode": "it is for a pipeline, which `preprocess` puts in front of a model",
     "like": "it says whose pixels an ONNX model was meant to give",
     "backend": "it is for a Hugging Face config, which `preprocess` puts in front of a model",
@@ -137,17 +139,15 @@ class Format:
         """Write the source's graph into `builder`."""
         raise NotImplementedError
 
-    def to_onnx(self, source: Source, options: Options, exact: bool, inline: bool) -> tuple[ir.Model, Report]:
-        builder = Builder(exact=exact)
-        builder.final_opset = options.opset
-        model = finish(source.build(builder, options), inline=inline, as_nchw=options.as_nchw)
-        return model, report_on(model, builder, inline)
+    def to_onnx(self, source: Source, options: Options, exact: bool) -> tuple[ir.Model, Report]:
+        builder = source.build(Builder(exact=exact, target=options.target), options)
+        model = finish(builder, as_nchw=options.as_nchw)
+        return model, report_on(model, builder)
 
-    def to_proto(
-        self, source: Source, options: Options, exact: bool, inline: bool
-    ) -> tuple[onnx.ModelProto, Report]:
+    def to_proto(self, source: Source, options: Options, exact: bool) -> tuple[onnx.ModelProto, Report]:
         """As `to_onnx`, once the model is known to load."""
-        model, report = self.to_onnx(source, options, exact, inline)
+        model, report = self.to_onnx(source, options, exact)
+        seal_positions(model, exact)
         check_loads(model, report)
         return moved_into_proto(model), report
 

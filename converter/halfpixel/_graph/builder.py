@@ -10,6 +10,7 @@ import onnx
 import onnx_ir as ir
 
 from halfpixel._graph.inference import folded_outputs, infer_outputs, slices_nothing_off
+from halfpixel._graph.target import DEFAULT_TARGET, Target
 from halfpixel._graph.values import ValueType, dtype_of, fresh_name, new_constant, new_value, shape_of
 from halfpixel._report import OpReport, StepReport
 from halfpixel.errors import InvalidModelError
@@ -27,12 +28,12 @@ Operand = ir.Value | np.ndarray | np.generic | float | Sequence[float] | None
 class Builder:
     """Collects nodes in order, each with its types and shapes, and the report on the image ops among them."""
 
-    def __init__(self, *, exact: bool = False, opset: int = DEFAULT_OPSET) -> None:
-        self.exact = exact
+    def __init__(
+        self, *, exact: bool = False, opset: int = DEFAULT_OPSET, target: Target = DEFAULT_TARGET
+    ) -> None:
+        self.exact, self.target = exact, target
         # A format may raise this before its first node.
         self.opset = opset
-        # The opset that the nodes will be lowered to, for a model that has an older one.
-        self.final_opset: int | None = None
         self.nodes: list[ir.Node] = []
         self.inputs: list[ir.Value] = []
         # For the inputs that a caller may leave out.
@@ -50,9 +51,9 @@ class Builder:
 
     def fork(self) -> "Builder":
         """A builder for a subgraph or a replacement: its own graph, this one's report."""
-        branch = Builder(exact=self.exact, opset=self.opset)
+        branch = Builder(exact=self.exact, opset=self.opset, target=self.target)
         branch.reports, branch.unchecked_ops, branch.notes = self.reports, self.unchecked_ops, self.notes
-        branch._source_node, branch.final_opset = self._source_node, self.final_opset
+        branch._source_node = self._source_node
         return branch
 
     @contextmanager
@@ -153,11 +154,11 @@ class Builder:
 
         An index past the end is ONNX's only assert. Runtimes name the failing node, so `fault` is its name.
         """
-        misses = self.op("ReduceSum", self.cast(self.op("Not", holds), np.int64), keepdims=0)
-        if misses.const_value is not None:
-            if misses.const_value.numpy():
+        if holds.const_value is not None:
+            if not holds.const_value.numpy().all():
                 raise InvalidModelError.at(self._source_node, fault)
             return value
+        misses = self.op("ReduceSum", self.cast(self.op("Not", holds), np.int64), keepdims=0)
         checked = self.op("Gather", self.op("Unsqueeze", value, [0]), misses)
         self.nodes[-1].name = fresh_name(f"{self._source_node}: {fault}")
         return checked

@@ -6,6 +6,7 @@ once nothing can fail.
 
 from collections.abc import Callable, Container, Sequence
 from copy import deepcopy
+from dataclasses import replace
 
 import onnx
 import onnx_ir as ir
@@ -14,9 +15,10 @@ from halfpixel._graph.builder import DEFAULT_OPSET, Builder
 from halfpixel._graph.finish import finish, report_on
 from halfpixel._graph.image.record import read_record, read_steps, write_record, write_steps
 from halfpixel._graph.naming import Namer, assign_names, namer_beside
-from halfpixel._graph.opsets import FINAL_OPSET, OLDEST_OPSET, lower
+from halfpixel._graph.opsets import OLDEST_OPSET, lower
 from halfpixel._graph.resize_layout import keep_resizes_in_layout
 from halfpixel._graph.respelling import FIRST_OPSET_WITH_ALLOWZERO
+from halfpixel._graph.target import DEFAULT_TARGET, Target
 from halfpixel._graph.values import constant_tensor, fresh_name, shape_of
 from halfpixel._report import OpReport, Report
 from halfpixel._shapes import shapes_agree
@@ -34,7 +36,7 @@ def replace_node(
     write: Write,
     *,
     exact: bool = False,
-    inline: bool = False,
+    target: Target = DEFAULT_TARGET,
     operands: Sequence[ir.Value | None] | None = None,
 ) -> list[OpReport]:
     """Replace a node, at any depth or in a function, by what `write(builder, *operands)` returns.
@@ -44,9 +46,9 @@ def replace_node(
     """
     assert node.graph is not None
     function = next((each for each in model.functions.values() if node in each.all_nodes()), None)
-    edit = _Edit(model, function, node.name or node.op_type, exact)
+    edit = _Edit(model, function, node.name or node.op_type, exact, target)
     inputs = [value and edit.stand_in(value) for value in (node.inputs if operands is None else operands)]
-    edit.write(write, inputs, [value for value in node.outputs if value.name], inline)
+    edit.write(write, inputs, [value for value in node.outputs if value.name])
     edit.move_into(node.graph, node)
     node.graph.remove(node, safe=True)
     return list(edit.report.ops)
@@ -58,21 +60,21 @@ def prepend(
     write: Write,
     *,
     exact: bool = False,
-    inline: bool = False,
+    target: Target = DEFAULT_TARGET,
     further_outputs: Sequence[str] = (),
 ) -> Report:
     """Compute graph inputs by `write(builder)`, whose own inputs take the first one's place.
 
     Those are renamed if they clash. Results beyond `values` become the `further_outputs` of the model.
     """
-    edit = _Edit(model, None, str(values[0].name), exact)
+    edit = _Edit(model, None, str(values[0].name), exact, target)
     if any(value.is_initializer() for value in values):
         raise edit.refusal("it has a default value", "Remove its initializer first")
     taken = {value.name for value in ir.convenience.create_value_mapping(model.graph).values()}
     if clash := taken.intersection(further_outputs):
         raise edit.refusal(f"it has a tensor {clash.pop()!r} already", "Give that output another name")
     further = [ir.val(name) for name in further_outputs]
-    edit.write(write, [], [*values, *further], inline)
+    edit.write(write, [], [*values, *further])
     # A caller knows the input by this name, so what it becomes takes another.
     for value in values:
         if value.name in {each.name for each in edit.builder.inputs}:
@@ -91,7 +93,7 @@ def guard_resizes(model: ir.Model, but: Container[ir.Node] = ()) -> None:
     for node in keep_resizes_in_layout(model.graph, but):
         node.name = node.outputs[0].name = names.unique(f"halfpixel/{node.op_type}")
         if model.opset_imports[""] < FIRST_OPSET_WITH_ALLOWZERO:
-            node.attributes.clear()
+            node.attributes.pop("allowzero", None)
 
 
 class OldOpsetError(UnsupportedError):
@@ -99,13 +101,15 @@ class OldOpsetError(UnsupportedError):
 
 
 class _Edit:
-    def __init__(self, model: ir.Model, function: ir.Function | None, place: str, exact: bool) -> None:
+    def __init__(
+        self, model: ir.Model, function: ir.Function | None, place: str, exact: bool, target: Target
+    ) -> None:
         self.model, self.function, self.place = model, function, place
         self.opset = model.opset_imports.get("", model.opset_imports.get("ai.onnx", 0))
         if not OLDEST_OPSET <= self.opset <= onnx.defs.onnx_opset_version():
             raise self.refusal(f"halfpixel cannot write opset {self.opset}", _UPGRADE, OldOpsetError)
-        self.builder = Builder(exact=exact, opset=max(self.opset, DEFAULT_OPSET))
-        self.builder.final_opset = min(self.opset, model.meta.get(FINAL_OPSET) or self.opset)
+        target = replace(target, opset=min(self.opset, target.opset or self.opset))
+        self.builder = Builder(exact=exact, opset=max(self.opset, DEFAULT_OPSET), target=target)
         self.originals: dict[ir.Value, ir.Value] = {}
         self.importers = [model.opset_imports, *([] if function is None else [function.opset_imports])]
 
@@ -123,13 +127,7 @@ class _Edit:
         self.originals[twin] = value
         return twin
 
-    def write(
-        self,
-        write: Write,
-        inputs: Sequence[ir.Value | None],
-        replaced: Sequence[ir.Value],
-        inline: bool = False,
-    ) -> None:
+    def write(self, write: Write, inputs: Sequence[ir.Value | None], replaced: Sequence[ir.Value]) -> None:
         with self.builder.converting(self.place):
             written = write(self.builder, *inputs)
         results = [written] if isinstance(written, ir.Value) else written
@@ -142,8 +140,8 @@ class _Edit:
         for twin in self.originals:
             twin.const_value = None
         self.builder.inputs += [twin for twin in self.originals if twin.uses() or twin in results]
-        self.piece, self.replaced = finish(self.builder, inline=inline), replaced
-        self.report = report_on(self.piece, self.builder, inline)
+        self.piece, self.replaced = finish(self.builder), replaced
+        self.report = report_on(self.piece, self.builder)
         self._check_versions()
         # The record grows, and every other entry stays.
         self.metadata = self.piece.metadata_props | self.model.metadata_props

@@ -7,6 +7,7 @@ from onnx_ir.passes import common as passes
 from halfpixel._graph.builder import DOMAIN, DOMAIN_VERSION, Builder
 from halfpixel._graph.image.catalog import own_op
 from halfpixel._graph.image.decoding import restore_reports, take_files_as_bytes
+from halfpixel._graph.image.inlining import inline_at_fixed_sizes
 from halfpixel._graph.image.record import write_record, write_steps
 from halfpixel._graph.input_channels import declare_input_channels
 from halfpixel._graph.layout import minimize_transposes
@@ -16,6 +17,7 @@ from halfpixel._graph.nchw import NOTHING_TURNED, NchwNames, put_channels_first
 from halfpixel._graph.output_ranks import declare_output_ranks
 from halfpixel._graph.pool_padding import keep_padding_apart
 from halfpixel._graph.resize_layout import keep_resizes_in_layout
+from halfpixel._graph.target import DEFAULT_TARGET, Target
 from halfpixel._limits import MAX_NODES, check_limit
 from halfpixel._report import LOAD_LINE, Report
 from halfpixel.errors import InvalidModelError
@@ -26,8 +28,7 @@ _DOMAIN_VERSIONS = {DOMAIN: DOMAIN_VERSION, "ai.onnx.ml": 2}
 _MAX_EMITTED_NODES = 10 * MAX_NODES
 
 
-def finish(builder: Builder, *, inline: bool = False, as_nchw: NchwNames = NOTHING_TURNED) -> ir.Model:
-    """`inline` expands our ops' functions, for runtimes that do not read them."""
+def finish(builder: Builder, *, as_nchw: NchwNames = NOTHING_TURNED) -> ir.Model:
     check_limit("the number of nodes in the converted model", len(builder.nodes), _MAX_EMITTED_NODES)
     if not builder.outputs:
         raise InvalidModelError("the model has no outputs.")
@@ -46,6 +47,9 @@ def finish(builder: Builder, *, inline: bool = False, as_nchw: NchwNames = NOTHI
     names = [name for name, _ in builder.outputs]
     put_channels_first(model, as_nchw, names)
     passes.RemoveUnusedNodesPass()(model)
+    if builder.target.inline:
+        inline_at_fixed_sizes(graph, builder)
+        passes.RemoveUnusedNodesPass()(model)
     for part in (graph, *graph.subgraphs()):
         minimize_transposes(part)
     keep_padding_apart(graph)
@@ -53,8 +57,8 @@ def finish(builder: Builder, *, inline: bool = False, as_nchw: NchwNames = NOTHI
     take_files_as_bytes(graph)
     declare_input_channels(graph)
     passes.RemoveUnusedNodesPass()(model)
-    attach_functions(model, builder.opset)
-    if inline:
+    attach_functions(model, builder.opset, builder.target)
+    if builder.target.inline:
         passes.InlinePass()(model)
     _separate_outputs(graph, names)
     # The checker wants the rank of each input too, and there a stated one would shut other ranks out.
@@ -71,9 +75,9 @@ def finish(builder: Builder, *, inline: bool = False, as_nchw: NchwNames = NOTHI
     return model
 
 
-def report_on(model: ir.Model, builder: Builder, inline: bool = False) -> Report:
+def report_on(model: ir.Model, builder: Builder) -> Report:
     return Report(
-        tuple(op.inlined() if inline else op for op in builder.reports),
+        tuple(op.inlined() if builder.target.inline else op for op in builder.reports),
         reads_files=LIBRARY_METADATA.items() <= model.metadata_props.items(),
         unchecked_ops=tuple(sorted(builder.unchecked_ops)),
         steps=tuple(builder.steps),
@@ -81,14 +85,14 @@ def report_on(model: ir.Model, builder: Builder, inline: bool = False) -> Report
     )
 
 
-def attach_functions(model: ir.Model, opset: int) -> None:
+def attach_functions(model: ir.Model, opset: int, target: Target = DEFAULT_TARGET) -> None:
     for node in model.graph.all_nodes():
         if node.domain:
             model.opset_imports.setdefault(node.domain, _DOMAIN_VERSIONS.get(node.domain, 1))
         if (op := own_op(node)) and op.body is None:
             model.metadata_props.update(LIBRARY_METADATA)
         elif op and node.op_identifier() not in model.functions:
-            function = op.function(opset)
+            function = op.function(opset, target)
             assign_names(function.graph, ["output"])
             model.functions[function.identifier()] = function
 

@@ -16,8 +16,6 @@ from halfpixel._graph.storage import without_weights
 from halfpixel._spelling import shortened
 
 OLDEST_OPSET = 11
-# The key in a model's `meta` for the opset that it will be lowered to, which the pieces written into it heed.
-FINAL_OPSET = "halfpixel.final_opset"
 
 
 def lower(piece: ir.Model, opset: int, is_whole: bool = False) -> str | None:

@@ -6,6 +6,7 @@ survives only the one that leaves it channels last, and cubic neither.
 
 from collections.abc import Container, Iterator
 
+import numpy as np
 import onnx_ir as ir
 
 from halfpixel._graph.builder import TO_CHANNELS_FIRST, TO_CHANNELS_LAST
@@ -29,7 +30,11 @@ def keep_resizes_in_layout(graph: ir.Graph, but: Container[ir.Node] = ()) -> lis
             continue
         owner, image = node.graph, node.inputs[0]
         assert owner is not None and image is not None
-        flat, dims = append(owner, "Flatten", [image], image), append(owner, "Shape", [image], image)
+        flat, shape = append(owner, "Flatten", [image], image), shape_of(image) or (None,)
+        if None in shape:
+            dims = append(owner, "Shape", [image], image)
+        else:
+            dims = append(owner, "Constant", [], image, value=ir.tensor(np.array(shape, np.int64)))
         dims.type = ir.TensorType(ir.DataType.INT64)
         restored = append(owner, "Reshape", [flat, dims], image, allowzero=1)
         restored.shape = image.shape

@@ -239,8 +239,8 @@ class Respelling:
             self._become(
                 "Or", *(self._op(name, *node.inputs) for name in (kind.removesuffix("OrEqual"), "Equal"))
             )
-        elif kind in ("Min", "Max", "Clip") and dtype == ir.DataType.INT64:
-            # A double does not hold every one.
+        elif kind in ("Min", "Max", "Clip") and dtype in (ir.DataType.INT32, ir.DataType.INT64):
+            # A double does not hold every one, and not every runtime has doubles.
             result, *bounds = node.inputs
             tests = (
                 ("Less", "Greater")

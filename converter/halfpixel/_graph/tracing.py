@@ -8,7 +8,7 @@ import onnx_ir as ir
 
 from halfpixel._graph.builder import DOMAIN, Builder
 from halfpixel._graph.values import constant_of, dtype_of, shape_of
-from halfpixel._sampling.arrays import Array, known
+from halfpixel._sampling.arrays import Array, Tracer, known
 
 # By primitive.
 ELEMENTWISE_OPS = {"subtract": "Sub", "multiply": "Mul", "divide": "Div", "round_even": "Round"}
@@ -18,7 +18,7 @@ ELEMENTWISE_OPS |= {name: name.title() for name in ("abs", "floor", "ceil", "sin
 _OPS = ELEMENTWISE_OPS | {"quotient": "Div", "take": "Gather"}
 
 
-class OnnxTracer:
+class OnnxTracer(Tracer):
     def __init__(self, builder: Builder) -> None:
         self._builder = builder
 

@@ -1,4 +1,4 @@
-"""Keeps a runner in another process, which a damaged model may crash or hang without harm."""
+"""Keeps a framework in another process, which a damaged model may crash or hang without harm."""
 
 import os
 import pickle
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from halfpixel._limits import OUT_OF_MEMORY
-from halfpixel._runtime.runner import Arrays, InnerTensors, Runner, SourceInfo, Stage
+from halfpixel._runtime.runner import Arrays, InnerTensors, SourceInfo, Stage
 from halfpixel._sampling.ops import LocatedOp
 from halfpixel.errors import HalfpixelError, InvalidInputError, RunError
 
@@ -25,31 +25,13 @@ class RunnerDiedError(RunError):
     """The process crashed, or ran out of time."""
 
 
-class ChildRunner:
-    """A Runner made by `factory(*arguments)`. After a crash, the next call starts a new process."""
+class Child:
+    """An object made by `factory(*arguments)`. After a crash, the next call starts a new process."""
 
-    def __init__(self, framework: str, factory: Callable[..., Runner], *arguments: object) -> None:
+    def __init__(self, framework: str, factory: Callable[..., object], *arguments: object) -> None:
         self._framework, self._recipe = framework, (factory, arguments)
         self._process: subprocess.Popen[bytes] | None = None
         self._seconds = _time_limit()
-
-    def describe(self) -> SourceInfo:
-        return self._call("describe")  # type: ignore[no-any-return]
-
-    def run(self, feed: Arrays, variant: str) -> list[np.ndarray]:
-        return list(self._call("run", feed, variant))
-
-    def trace(self, feed: Arrays, variant: str) -> list[LocatedOp]:
-        return list(self._call("trace", feed, variant))
-
-    def run_op(self, call: LocatedOp, variant: str) -> np.ndarray:
-        return np.asarray(self._call("run_op", call, variant))
-
-    def tap(self, feed: Arrays, variant: str) -> InnerTensors | None:
-        return self._call("tap", feed, variant)  # type: ignore[no-any-return]
-
-    def stages(self, feed: Arrays) -> list[Stage]:
-        return []
 
     def close(self) -> None:
         process, self._process = self._process, None
@@ -58,7 +40,7 @@ class ChildRunner:
             with suppress(BrokenPipeError), process:
                 pass
 
-    def _call(self, method: str, *arguments: object) -> Any:
+    def call(self, method: str, *arguments: object) -> Any:
         messages: list[object] = [(method, arguments)]
         if self._process is None:
             messages.insert(0, self._recipe)
@@ -85,6 +67,28 @@ class ChildRunner:
         if isinstance(reply, HalfpixelError):
             raise reply
         return reply
+
+
+class ChildRunner(Child):
+    """Where that object is a Runner."""
+
+    def describe(self) -> SourceInfo:
+        return self.call("describe")  # type: ignore[no-any-return]
+
+    def run(self, feed: Arrays, variant: str) -> list[np.ndarray]:
+        return list(self.call("run", feed, variant))
+
+    def trace(self, feed: Arrays, variant: str) -> list[LocatedOp]:
+        return list(self.call("trace", feed, variant))
+
+    def run_op(self, call: LocatedOp, variant: str) -> np.ndarray:
+        return np.asarray(self.call("run_op", call, variant))
+
+    def tap(self, feed: Arrays, variant: str) -> InnerTensors | None:
+        return self.call("tap", feed, variant)  # type: ignore[no-any-return]
+
+    def stages(self, feed: Arrays) -> list[Stage]:
+        return []
 
 
 def serve() -> None:

@@ -17,7 +17,7 @@ from google.protobuf.message import EncodeError
 
 from halfpixel._graph.builder import DOMAIN, DOMAIN_VERSION, Builder
 from halfpixel._graph.editing import prepend
-from halfpixel._graph.storage import holds_many_weights, read_model
+from halfpixel._graph.storage import holds_many_weights, read_model, stored_nodes
 from halfpixel._runtime import encoded_inputs, tensors
 from halfpixel._runtime.batches import run_batch
 from halfpixel._runtime.tensors import ValueInfo
@@ -57,9 +57,9 @@ class Session:
         self.outputs = tuple(ValueInfo.of(value) for value in proto.graph.output)
         self._has_bfloat16 = any(info.dtype == _BFLOAT16 for info in (*self.inputs, *self.outputs))
 
-        options = _options(native, optimize, threads)
-        options.enable_cpu_mem_arena = pools_memory
         decoders = encoded_inputs.decoders(proto)
+        options = _options(native and (bool(decoders) or not has_halved_tables(proto)), optimize, threads)
+        options.enable_cpu_mem_arena = pools_memory
         if decoders and not native:
             raise RunError("the model decodes images, which needs the native library: pass native=True")
         strings = [info.name for info in self.inputs if info.encoded_image and info.dtype == np.object_]
@@ -132,6 +132,15 @@ def session(
     turns onnxruntime's graph optimiser off. `threads` defaults to onnxruntime's choice.
     """
     return Session(model, native=native, optimize=optimize, threads=threads)
+
+
+def has_halved_tables(proto: onnx.ModelProto) -> bool:
+    """After a tool has made the model float16. The bodies of our ops take that, and their kernels do not."""
+    graph, half = proto.graph, onnx.TensorProto.FLOAT16
+    halved = {x.name for x in (*graph.input, *graph.value_info) if x.type.tensor_type.elem_type == half}
+    halved |= {tensor.name for tensor in graph.initializer if tensor.data_type == half}
+    nodes = stored_nodes(graph.node if halved else ())
+    return any(node.domain == DOMAIN and not halved.isdisjoint(node.input[1:]) for node in nodes)
 
 
 def _adapted(proto: onnx.ModelProto, strings: Sequence[str]) -> tuple[onnx.ModelProto, dict[str, list[str]]]:

@@ -15,10 +15,11 @@ import onnx_ir as ir
 from onnx_ir.passes.common import InlinePass
 
 from halfpixel._graph.builder import DOMAIN
-from halfpixel._graph.image.catalog import own_op
+from halfpixel._graph.image.catalog import is_op_body, own_op
 from halfpixel._graph.values import maker, new_constant, nodes_within
 from halfpixel._report import keywords_text
 from halfpixel._runtime.encoded_inputs import IMAGE_DECODER
+from halfpixel._runtime.other_runtimes import RuntimeProcess
 from halfpixel._runtime.session import Session, session
 from halfpixel._runtime.tensors import with_sign_of
 from halfpixel._sampling.ops import LocatedOp
@@ -29,7 +30,7 @@ _STANDARD = ("Resize", "Upsample")
 _COORDINATES = "coordinate_transformation_mode"
 # From channels last. The third hides a cubic Resize from onnxruntime's optimiser.
 _LAYOUTS = ((0, 3, 1, 2), (0, 1, 2, 3), (3, 0, 1, 2))
-_POSITION_ARITHMETIC = ("Abs", "Add", "Cast", "Max", "Min", "Mul", "Sub")
+_POSITION_ARITHMETIC = ("Abs", "Add", "Cast", "CastLike", "Max", "Min", "Mul", "Sub")
 _VOLUME_LAYOUT = (0, 4, 1, 2, 3)
 _FAMILIES = {"GridSample": Family.WARP, "RoiAlign": Family.REGIONS} | dict.fromkeys(_STANDARD, Family.RESIZE)
 
@@ -54,6 +55,8 @@ class TappedNode:
     node: ir.Node
     family: str
     values: dict[str, np.ndarray]
+    # Where the node is to run alone, if not in onnxruntime.
+    process: RuntimeProcess | None = None
 
     @property
     def image_name(self) -> str:
@@ -141,17 +144,24 @@ class Isolated:
             given = moved.astype(dtype)
         if dtype.kind in "iu" and not shift and not np.array_equal(given, image):
             given = image.astype(np.float32)
-        if given.dtype not in self._sessions:
-            self._sessions[given.dtype] = self._loaded(given.dtype)
         planes, is_line = given.transpose(self.layout), self.site.is_line
-        result = np.asarray(self._sessions[given.dtype].run(planes[:, :, 0] if is_line else planes)[0])
+        result = self._run(planes[:, :, 0] if is_line else planes)
         result = result[:, :, None] if is_line else result
         result = result.transpose(np.argsort(self.layout)) if result.ndim == len(self.layout) else result
         return result.astype(np.float32) - shift if shift else result
 
-    def _loaded(self, dtype: np.dtype) -> Session:
+    def _run(self, image: np.ndarray) -> np.ndarray:
+        if self.site.process is not None:
+            return run_part(self.site.process, self._model(image.dtype), {self.site.image_name: image})
+        if image.dtype not in self._sessions:
+            self._sessions[image.dtype] = session(
+                ir.to_proto(self._model(image.dtype)), optimize=False, threads=1
+            )
+        return np.asarray(self._sessions[image.dtype].run(image)[0])
+
+    def _model(self, dtype: np.dtype) -> ir.Model:
         site = self.site
-        part = _part(site.model, site.values, site.node.outputs[:1])
+        part = part_for(site.model, site.values, site.node.outputs[:1])
         for value in list(part.graph.inputs):
             part.graph.initializers.pop(str(value.name), None)
             array = self.given.get(str(value.name), site.values[str(value.name)])
@@ -164,15 +174,24 @@ class Isolated:
                 value.const_value = ir.tensor(array, name=value.name)
                 part.graph.inputs.remove(value)
                 part.graph.register_initializer(value)
-        return session(ir.to_proto(part), optimize=False, threads=1)
+        return part
+
+
+def run_part(process: RuntimeProcess, part: ir.Model, feed: Mapping[str, np.ndarray]) -> np.ndarray:
+    """Its first output. Other runtimes want every shape and type stated."""
+    given = {str(x.name): feed[str(x.name)] for x in part.graph.inputs if not x.is_initializer()}
+    for value in part.graph.inputs:
+        value.shape = ir.Shape(given[value.name].shape) if value.name in given else value.shape
+    proto = onnx.shape_inference.infer_shapes(ir.to_proto(part))
+    return process.run(proto.SerializeToString(), given, [proto.graph.output[0].name])[0]
 
 
 def find_sites(proto: onnx.ModelProto, feed: Mapping[str, Any]) -> list[TappedNode]:
     """Those whose operands can be computed. A decoder is seen by its result instead."""
     try:
         model = ir.from_proto(proto)
-        if any(function.domain != DOMAIN for function in model.functions.values()):
-            InlinePass(lambda function: function.domain != DOMAIN)(model)
+        if not all(map(is_op_body, model.functions.values())):
+            InlinePass(lambda function: not is_op_body(function))(model)
         model.graph.sort()
         for node in filter(_family, model.graph.all_nodes()):
             node.name = node.name or node.outputs[0].name
@@ -187,12 +206,12 @@ def find_sites(proto: onnx.ModelProto, feed: Mapping[str, Any]) -> list[TappedNo
     ]
     arrays: dict[ir.Value, np.ndarray] = {}
     try:
-        arrays = _tapped(model, [value for _, _, values in wanted for value in values], feed)
+        arrays = tapped(model, [value for _, _, values in wanted for value in values], feed)
     except RunError:
         # A faulty op may break all that follows it.
         for _, _, values in wanted:
             with suppress(RunError):
-                arrays |= _tapped(model, values, feed)
+                arrays |= tapped(model, values, feed)
     return [
         TappedNode(
             model,
@@ -266,17 +285,17 @@ def _read_values(node: ir.Node) -> list[ir.Value]:
     ]
 
 
-def _tapped(
+def tapped(
     model: ir.Model, values: Sequence[ir.Value], feed: Mapping[str, Any]
 ) -> dict[ir.Value, np.ndarray]:
     if not (outputs := list(dict.fromkeys(values))):
         return {}
-    part = session(ir.to_proto(_part(model, feed, outputs)), optimize=False, threads=1)
+    part = session(ir.to_proto(part_for(model, feed, outputs)), optimize=False, threads=1)
     results = zip(outputs, part.run({info.name: feed[info.name] for info in part.inputs}), strict=True)
     return {value: array for value, array in results if isinstance(array, np.ndarray)}
 
 
-def _part(model: ir.Model, inputs: Iterable[str], outputs: Sequence[ir.Value]) -> ir.Model:
+def part_for(model: ir.Model, inputs: Iterable[str], outputs: Sequence[ir.Value]) -> ir.Model:
     """As much of the model as `outputs` need, without the types and shapes that it states inside."""
     try:
         graph = ir.convenience.extract(model.graph, list(inputs), outputs)

@@ -48,6 +48,8 @@ PRIMITIVES: dict[str, Callable[..., Any]] = {
 
 
 class Tracer(Protocol):
+    has_float64: bool = True
+
     def apply(self, primitive: str, operands: Sequence["Array"], dtype: np.dtype) -> object:
         """Write one primitive into the model, and return a handle to its result."""
 
@@ -63,6 +65,11 @@ class Array:
     @property
     def is_known(self) -> bool:
         return self.tracer is None
+
+    @property
+    def has_float64(self) -> bool:
+        """False in a model for runtimes that lack it."""
+        return self.tracer is None or self.tracer.has_float64
 
     def numpy(self) -> np.ndarray:
         assert self.is_known, "this array exists only at run time"
@@ -185,7 +192,7 @@ def known(data: npt.ArrayLike, dtype: npt.DTypeLike | None = None) -> Array:
     return Array(array, array.dtype)
 
 
-class _NoModel:
+class _NoModel(Tracer):
     def apply(self, primitive: str, operands: Sequence[Array], dtype: np.dtype) -> None:
         return None
 
@@ -213,8 +220,29 @@ def stack(vectors: Sequence[Array]) -> Array:
 
 def fused_multiply_add(a: Array, b: Array, c: Term) -> Array:
     """a * b + c in float32, with the product unrounded: float64 holds it whole."""
+    if not all(x.has_float64 for x in (a, b, c) if isinstance(x, Array)):
+        product, lost = exact_product(a, b)
+        total = product + c
+        kept = total - product
+        return total + ((product - (total - kept)) + (c - kept) + lost)
     addend = c.astype(np.float64) if isinstance(c, Array) else c
     return (a.astype(np.float64) * b.astype(np.float64) + addend).astype(np.float32)
+
+
+def exact_product(a: Array, b: Array) -> tuple[Array, Array]:
+    """The float32 product and what its rounding lost, after Dekker: halves of 12 bits multiply exactly."""
+    (a_high, a_low), (b_high, b_low), product = halves(a), halves(b), a * b
+    lost = a_high * b_high - product + a_low * b_high
+    # A length has no second half.
+    is_short = b_low.is_known and not b_low.numpy().any()
+    return product, lost if is_short else lost + a_high * b_low + a_low * b_low
+
+
+def halves(x: Array) -> tuple[Array, Array]:
+    """The upper 12 bits of a float32, and the rest."""
+    scaled = x * 4096 + x
+    high = scaled - (scaled - x)
+    return high, x - high
 
 
 def _is_literal(term: Term, number: float) -> bool:

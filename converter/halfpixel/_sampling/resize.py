@@ -9,11 +9,11 @@ import numpy as np
 import numpy.typing as npt
 
 from halfpixel._sampling.arithmetic import Arithmetic, Bilinear, FixedPoint, Requantization, Separable
-from halfpixel._sampling.arrays import Array, known
+from halfpixel._sampling.arrays import Array, known, where
 from halfpixel._sampling.byte_passes import ByteRule
 from halfpixel._sampling.grids import Alignment, Axis, RatioGrid
 from halfpixel._sampling.rounding import Rounding
-from halfpixel._sampling.samplers import Edge, Filtered, Linear, Nearest, Sampler
+from halfpixel._sampling.samplers import Edge, Extrapolated, Filtered, Linear, Nearest, Sampler
 from halfpixel._sampling.spec import Family, KernelCall, OpInputs, Role, Spec
 
 AXIS_NAMES = ("rows", "columns")
@@ -144,12 +144,24 @@ class ResizeSpec(ResizeLike):
             return self.from_real(self.requantization.dequantize(picked), input_dtype)
         return picked.astype(self.output_dtype(input_dtype))
 
+    def with_border(self, resized: Array, axes: Sequence[Axis]) -> Array:
+        """Our op reads no border where a region reaches outside the image, so this puts it in."""
+        for sampler, axis, place in zip(self.samplers, axes, self.spatial_axes, strict=True):
+            within = sampler.within(axis) if isinstance(sampler, Extrapolated) else known(True)
+            if not (within.is_known and within.numpy().all()):
+                for _ in range(3 - place):
+                    within = within.column()
+                resized = where(within, resized, self.border_value)
+        return resized
+
     def kernel_call(self, inputs: OpInputs) -> KernelCall:
         (rows, columns), dtype = inputs.axes, inputs.dtype
         attributes: dict[str, object] = dict(zip(AXIS_ATTRIBUTES, self.spatial_axes, strict=True))
 
         def then(result: Array) -> Array:
-            return self.from_real(self.requantization.dequantize(result), dtype)
+            return self.from_real(
+                self.requantization.dequantize(self.with_border(result, inputs.axes)), dtype
+            )
 
         if self.on_bytes is not None:
             passes = self.on_bytes.passes(rows, columns, inputs.channels)
@@ -160,6 +172,8 @@ class ResizeSpec(ResizeLike):
         if not (isinstance(self.rows, Linear) and isinstance(self.columns, Linear)):
             down, across = self.rows.taps(rows), self.columns.taps(columns)
             taps = (down.indices, down.weights, across.indices, across.weights, down.gain_with(across))
+            if isinstance(self.rows, Extrapolated):
+                taps = (taps[0].at_least(0), taps[1], taps[2].at_least(0), *taps[3:])
             attributes["first_pass"] = "vertical" if self.separable.vertical_first else "horizontal"
             return KernelCall("ResizeSeparable", taps, attributes, then)
         pairs, suffix = (*self.rows.pairs(rows), *self.columns.pairs(columns)), ""

@@ -218,9 +218,12 @@ class Extrapolated(Sampler):
     def around(cls, inside: Sampler) -> "Extrapolated":
         return cls(inside.grid, inside)
 
+    def within(self, axis: Axis) -> Array:
+        positions = self.grid.positions(axis)
+        return (positions >= 0) & (positions <= (axis.source - 1).astype(positions.dtype))
+
     def taps(self, axis: Axis) -> Taps:
-        taps, positions = self.inside.taps(axis), self.grid.positions(axis).column()
-        within = (positions >= 0) & (positions <= (axis.source - 1).astype(positions.dtype))
+        taps, within = self.inside.taps(axis), self.within(axis).column()
         # A filter that lies wholly outside has no weight left to give the border.
         ones = (taps.indices >= -1).astype(np.float32)
         weights = where(taps.weights.row_sums().equals(0), ones / ones.row_sums(), taps.weights)

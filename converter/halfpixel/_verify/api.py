@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from halfpixel._dialects.onnx.runtimes import runtime_named
 from halfpixel._files import check_output_path
 from halfpixel._formats.options import Options
 from halfpixel._formats.recording import RecordingFormat
@@ -16,6 +17,7 @@ from halfpixel._formats.source import Converted
 from halfpixel._formats.stand_in import StandInRunner
 from halfpixel._formats.table import open_source
 from halfpixel._verify.candidate import OnnxCandidate, open_candidate
+from halfpixel._verify.precision import lost_precision
 from halfpixel._verify.remedies import remedy
 from halfpixel._verify.results import Verification
 from halfpixel._verify.trials import File, Request
@@ -41,6 +43,7 @@ def verify(
     decode: bool = False,
     backend: str | None = None,
     like: str | None = None,
+    runtime: str | None = None,
 ) -> Verification:
     """Compare a model with its source: end to end, and each image op alone. The result is true if they match.
 
@@ -55,29 +58,32 @@ def verify(
         shapes, signature, inputs, outputs, as_armnn, preprocess, decode, backend: As given to `convert`.
         like: Take an ONNX source to mean this framework's pixels. By default it is taken as it runs, unless
             `model` is its repair.
+        runtime: Where to run an ONNX model: "openvino" or "opencv". By default "onnxruntime".
     """
     if not isinstance(seed, int) or seed < 0:
         raise InvalidInputError(f"the seed must be a whole number from 0 up, not {seed!r}.")
     if report is not None:
         check_output_path(Path(report))
+    chosen = runtime_named(runtime)
     opened = open_source(source, preprocess)
     options = Options.checked(shapes, signature, inputs, outputs, as_armnn, decode, backend, like)
     if isinstance(opened.format, RecordingFormat):
         data = [opened.path, *Request(data).files]  # type: ignore[list-item]
     request = Request(data, exact, seed, value_range, illustrate=report is not None)
-    with open_candidate(model) as candidate:
+    with open_candidate(model, chosen) as candidate:
         opened = replace(opened, converted=Converted(candidate.inputs, candidate.outputs, candidate.metadata))
+        precision = lost_precision(opened, candidate.stored)
         try:
             with closing(
                 opened.format.runner(opened, options, exact) or StandInRunner(opened, options)
             ) as runner:
-                result = Verifier(runner, candidate, request).verify()
+                result = Verifier(runner, candidate, request, precision).verify()
         except RunError as error:
             result = Verification(
                 "its source", exact, obstacle=f"the source cannot be run: {error}".rstrip(".")
             )
         if result.cause and isinstance(candidate, OnnxCandidate):
-            result = replace(result, remedy=remedy(opened, model, result))
+            result = replace(result, remedy=remedy(opened, model, result, chosen))
     if report is not None:
         from halfpixel._verify.page import write_page
 

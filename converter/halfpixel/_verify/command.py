@@ -32,6 +32,7 @@ def verify(
     inputs: arguments.InputsOption = None,
     outputs: arguments.OutputsOption = None,
     as_armnn: arguments.AsArmnnOption = False,
+    runtime: arguments.RuntimeOption = None,
     as_json: console.JsonOption = False,
 ) -> None:
     """Compare a model with its source, and say where and why they differ."""
@@ -54,6 +55,7 @@ def verify(
             seed=seed,
             value_range=levels,
             as_armnn=as_armnn,
+            runtime=runtime,
             **options,
         )
     if result.obstacle and not result.cause:

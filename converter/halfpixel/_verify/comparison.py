@@ -67,9 +67,26 @@ class Comparison:
         self._others = self._other_runs()
 
     def judge(self, actual: Run, exact: bool = False) -> list[OutputCheck]:
-        """The source runs again only if it must."""
         actual = self._ordered(actual)
-        measures = [self._strictly(index, actual, exact) for index in range(len(self.source.lineages))]
+        return [
+            OutputCheck(
+                name,
+                Verdict.MATCH if measure.passed else Verdict.DIFFER,
+                measure.finding,
+                measure.error,
+                measure.tolerance,
+                (self.trials[0].expected[index], actual[0][index]),
+                smallest_fault=measure.smallest_fault,
+                signal_to_noise=measure.signal_to_noise,
+            )
+            for index, (name, measure) in enumerate(
+                zip(self.source.output_names, self.measures(actual, exact), strict=True)
+            )
+        ]
+
+    def measures(self, actual: Run, exact: bool) -> list[Measure]:
+        """The source runs again only if it must."""
+        measures = [self.strictly(index, actual, exact) for index in range(len(self.source.lineages))]
         failing = [
             index
             for index, lineage in enumerate(self.source.lineages)
@@ -85,24 +102,13 @@ class Comparison:
             if not failing or (other := next(self._others, None)) is None:
                 break
             self._runs.append(other)
-        return [
-            OutputCheck(
-                name,
-                Verdict.MATCH if measure.passed else Verdict.DIFFER,
-                measure.finding,
-                measure.error,
-                measure.tolerance,
-                (self.trials[0].expected[index], actual[0][index]),
-                smallest_fault=measure.smallest_fault,
-            )
-            for index, (name, measure) in enumerate(zip(self.source.output_names, measures, strict=True))
-        ]
+        return measures
 
     def passes(self, actual: Run) -> bool:
         """By the bounds that the model has been held to."""
         actual = self._ordered(actual)
         return all(
-            self._strictly(index, actual, False).passed
+            self.strictly(index, actual, False).passed
             or (
                 index in self.lenient and self._alike(index, actual) and self._leniently(index, actual).passed
             )
@@ -123,7 +129,7 @@ class Comparison:
             for outputs, trial in zip(run, self.trials, strict=True)
         ]
 
-    def _strictly(self, index: int, actual: Run, exact: bool) -> Measure:
+    def strictly(self, index: int, actual: Run, exact: bool) -> Measure:
         """The worst trial, value by value."""
         lineage, measures = self.source.lineages[index], []
         for trial, ours in zip(self.trials, actual, strict=True):

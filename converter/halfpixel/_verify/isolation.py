@@ -17,9 +17,10 @@ from halfpixel._sampling.byte_passes import BYTE_OPS
 from halfpixel._sampling.grids import Axis, FixedPointGrid
 from halfpixel._sampling.ops import LocatedOp
 from halfpixel._sampling.resize import ResizeSpec
-from halfpixel._sampling.samplers import Linear
+from halfpixel._sampling.samplers import Extrapolated, Linear
 from halfpixel._sampling.spec import Family
 from halfpixel._verify import diagnosis, judging
+from halfpixel._verify.precision import Precision
 from halfpixel._verify.probing import sampling_strips
 from halfpixel._verify.results import OpCheck, Verdict
 from halfpixel.errors import RunError
@@ -40,6 +41,7 @@ class OpChecker:
     variants: Sequence[str]
     exact: bool
     illustrate: bool
+    precision: Precision | None = None
 
     def check_all(self, calls: Sequence[LocatedOp], sites: Sequence[TappedNode]) -> list[OpCheck]:
         """Ops that agree with a node claim it first, so that order does not matter where shapes are alike."""
@@ -105,6 +107,7 @@ class OpChecker:
         # Rounding to float16 happens outside the node.
         exact = self.exact and not call.op.inexact_because and expected.dtype != np.float16
         tolerance = judging.promised_tolerance(_lineage(call), [image], expected[kept], exact)
+        tolerance = self.precision.tolerance(expected, tolerance) if self.precision else tolerance
         measure = judging.largest_error(actual[kept], expected[kept], tolerance)
         cause = None if measure.passed else diagnosis.wrong_values(call, alone, actual, expected)
         return _measured(call, measure, node=node, cause=cause, arrays=(expected, actual))
@@ -242,6 +245,9 @@ def _lineage(call: LocatedOp) -> Lineage:
 def _as_stored(result: np.ndarray, call: LocatedOp, site: TappedNode, dtype: np.dtype) -> np.ndarray:
     """What the nodes after the site make of its result: the source's type, by the source's rounding."""
     spec = call.op.spec
+    if isinstance(spec, ResizeSpec) and isinstance(spec.rows, Extrapolated) and site.node.domain:
+        axes = list(map(Axis.of, call.operands[0].shape[1:3], result.shape[1:3]))
+        result = spec.with_border(known(result), axes).numpy()
     if not isinstance(spec, ResizeSpec) or dtype.kind not in "iu":
         return result.astype(dtype)
     has_requantized = "output_scale" in site.node.attributes

@@ -38,6 +38,8 @@ class Measure:
     finding: str
     # One value that is off by more than this would fail. None if one value alone cannot.
     smallest_fault: float | None = None
+    # In decibels, for a model of less precision than its source.
+    signal_to_noise: float | None = None
 
     @property
     def passed(self) -> bool:

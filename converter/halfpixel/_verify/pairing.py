@@ -16,6 +16,8 @@ from halfpixel._verify.judging import differences
 from halfpixel._verify.twins import Levels, TwinInput, laid_out_like, split_like
 from halfpixel.errors import HalfpixelError
 
+# A source's type, and the model's after a tool has made it float16.
+_HALVED = (np.dtype(np.float32), np.dtype(np.float16))
 # What converters add to a name.
 _DECORATION = re.compile(r"^serving_default_|:0$")
 
@@ -28,8 +30,13 @@ class Pairing:
     """`inputs` are the source's, with dimensions that only the model fixes. `notes` tell what was assumed."""
 
     def __init__(
-        self, source: Sequence[ValueInfo], model: Sequence[ValueInfo], levels: Levels = None
+        self,
+        source: Sequence[ValueInfo],
+        model: Sequence[ValueInfo],
+        levels: Levels = None,
+        is_halved: bool = False,
     ) -> None:
+        self.is_halved = is_halved
         # An ONNX source may have been made channels first itself.
         turned, already = (next((x._as_nchw for x in infos), NOTHING_TURNED) for infos in (model, source))
         self._transposed, self._turned_outputs = (
@@ -77,6 +84,7 @@ class Pairing:
             if info.encoded_image:
                 feed[info.name] = array.tolist() if array.dtype == np.object_ else array.tobytes()
             else:
+                array = array.astype(np.float16) if (array.dtype, info.dtype) == _HALVED else array
                 feed[info.name] = (
                     array.transpose(TO_CHANNELS_FIRST) if info.name in self._transposed else array
                 )
@@ -110,6 +118,8 @@ class Pairing:
     def _laid_out(self, array: np.ndarray, like: np.ndarray) -> np.ndarray:
         if self._has_coreml:
             return laid_out_like(array, like)
+        if self.is_halved and (like.dtype, array.dtype) == _HALVED:
+            array = array.astype(np.float32)
         if self._guesses_layout and array.ndim == 4 and array.shape != like.shape:
             return array.transpose(TO_CHANNELS_LAST)
         return array
@@ -117,7 +127,7 @@ class Pairing:
     def _input(self, own: ValueInfo, other: ValueInfo) -> ValueInfo:
         if own.encoded_image or other.encoded_image:
             return own
-        if own.dtype != other.dtype:
+        if (own.dtype, other.dtype) not in (*[_HALVED] * self.is_halved, (own.dtype, own.dtype)):
             raise PairingError(f"input {other.name!r} is {other.dtype} where the source's is {own.dtype}")
         merged = _merged(own, other)
         if (

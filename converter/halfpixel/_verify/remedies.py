@@ -4,6 +4,7 @@ import os
 import shlex
 from contextlib import suppress
 
+from halfpixel._dialects.onnx.runtimes import ONNXRUNTIME, Runtime
 from halfpixel._formats.onnx.format import OnnxFormat
 from halfpixel._formats.pytorch.format import PyTorchFormat
 from halfpixel._formats.source import OnlyVerified, Source
@@ -13,15 +14,29 @@ from halfpixel._report import REPAIR
 from halfpixel._verify.results import OpCheck, Verdict, Verification
 from halfpixel.errors import HalfpixelError
 
+_AFTER_A_TOOL = (
+    "convert the source at fixed sizes, with --shape and --inline, before the tool that made this model. "
+    "Have that leave out the nodes that compute boxes, grids or scales"
+)
 
-def remedy(source: Source, model: object, result: Verification) -> str | None:
+
+def remedy(source: Source, model: object, result: Verification, runtime: Runtime) -> str | None:
     """Repair, if that would rewrite every node that diverges. Otherwise a conversion of the source."""
     wrong = [op for op in result.ops if op.verdict is Verdict.DIFFER]
     like = next(
         (op.source.framework for op in wrong if op.source.framework in ("pytorch", "tensorflow")), None
     )
+    path = os.fspath(model) if isinstance(model, str | os.PathLike) else None
+    if runtime is not ONNXRUNTIME:
+        is_mendable = wrong or read_model(model).functions
+        return (
+            _command(path, "model", **({"like": like} if like else {}), runtime=runtime.name)
+            if is_mendable
+            else None
+        )
+    if result.precision:
+        return _AFTER_A_TOOL if wrong or result.failure else None
     if like and _would_be_repaired(model, like, wrong):
-        path = os.fspath(model) if isinstance(model, str | os.PathLike) else None
         return _command(path, "model", like=like)
     if isinstance(source.format, OnlyVerified) or read_model(model).producer_name == "halfpixel":
         return None

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from halfpixel._dialects.onnx.runtimes import OTHER_RUNTIMES
 from halfpixel._report import keywords_text
 from halfpixel._runtime.tapping import NodeSummary
 from halfpixel._sampling.ops import ImageOp
@@ -45,6 +46,8 @@ class OutputCheck:
     arrays: tuple[np.ndarray, np.ndarray] | None = field(default=None, repr=False, compare=False)
     # One value that is off by more than this would have been caught. None if one value alone would not.
     smallest_fault: float | None = None
+    # In decibels, where the model has less precision than its source.
+    signal_to_noise: float | None = field(default=None, kw_only=True)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -54,6 +57,7 @@ class OutputCheck:
             "error": _number(self.error),
             "tolerance": _number(self.tolerance),
             "smallest_fault": _number(self.smallest_fault),
+            "signal_to_noise": _number(self.signal_to_noise),
         }
 
     def __str__(self) -> str:
@@ -121,6 +125,8 @@ class Verification:
     diverging_layer: str | None = None
     # The command that gives a model which matches.
     remedy: str | None = None
+    # "float16" or "8-bit", where the model has less precision than its source. It is then judged by its loss.
+    precision: str | None = None
 
     @property
     def verdict(self) -> Verdict:
@@ -155,6 +161,9 @@ class Verification:
         if self.obstacle:
             return f"The model is unverified: {self.obstacle}."
         matches = f"matches {self.against} at the {'exact' if self.exact else 'equivalent'} level"
+        if self.precision:
+            matches = f"matches {self.against} but for the loss of its {self.precision} numbers"
+        matches += "".join(f", in {each.words}" for each in OTHER_RUNTIMES if each.words in self.runtimes)
         if self.is_real:
             return f"Verified: the model {matches}."
         return f"The model {matches}, but is unverified against the real framework, which was not run."
@@ -179,13 +188,14 @@ class Verification:
                 f"one output value off by more than {bound:.3g}{where}" if bound else "one wrong output value"
             )
         limits = f" It would have missed {_either(missed)}." if missed else ""
-        return f"The check would have caught {_either(caught)}.{limits}"
+        return f"The check would have caught {_either(caught or ['only a gross fault'])}.{limits}"
 
     @property
     def brief(self) -> str:
         """The headline, and whatever limits it."""
         left_out = [str(check) for check in (*self.ops, *self.outputs) if check.verdict is Verdict.UNVERIFIED]
-        return "\n".join([*left_out, *self._ending])
+        losses = map(str, self.outputs if self.precision else ())
+        return "\n".join([*left_out, *losses, *self._ending])
 
     @property
     def _ending(self) -> list[str]:
@@ -216,6 +226,7 @@ class Verification:
             "smallest_fault": self.smallest_fault,
             "diverging_layer": self.diverging_layer,
             "remedy": self.remedy,
+            "precision": self.precision,
         }
 
     def __bool__(self) -> bool:

@@ -9,12 +9,14 @@ import numpy as np
 from halfpixel._runtime.runner import REFERENCE, Arrays, InnerTensors, Runner
 from halfpixel._sampling.spec import Family
 from halfpixel._verify import judging
-from halfpixel._verify.candidate import ModelUnderTest, OnnxCandidate
+from halfpixel._verify.candidate import ModelUnderTest, OnnxCandidate, OtherRuntimeCandidate
 from halfpixel._verify.comparison import Comparison, Run, Trial, in_order_of, neighbours
 from halfpixel._verify.controls import CONTROLS, Control
 from halfpixel._verify.isolation import IN_FLOATS, OpChecker, as_written, repeatable_size
 from halfpixel._verify.layers import LayerCheck
+from halfpixel._verify.loss import LossComparison
 from halfpixel._verify.pairing import Pairing, PairingError
+from halfpixel._verify.precision import HALVED, Precision
 from halfpixel._verify.results import OpCheck, OutputCheck, Verdict, Verification
 from halfpixel._verify.stages import StageCheck
 from halfpixel._verify.trials import Request, Trials
@@ -23,17 +25,20 @@ from halfpixel.errors import RunError
 
 _MOST_TRACED_SHAPES = 3
 _UNREPEATABLE = "the source reads past an image's end, so its result is not repeatable"
-
+_UNCALIBRATED = "A quantized model may lose far more on made-up inputs than on real ones, so give it some."
 _HALF_WEIGHTS = "The Core ML model has float16 weights, so its outputs are judged as a rounded network's."
 
 
 class Verifier:
     """A RunError that leaves it is the source's, and a PairingError says that the inputs are other ones."""
 
-    def __init__(self, runner: Runner, candidate: ModelUnderTest, request: Request) -> None:
+    def __init__(
+        self, runner: Runner, candidate: ModelUnderTest, request: Request, precision: Precision | None = None
+    ) -> None:
+        self._precision = precision
         self._runner, self._candidate, self._request = runner, candidate, request
         self._source = runner.describe()
-        self._notes = list(self._source.notes)
+        self._notes = [*self._source.notes, *candidate.notes]
         self._is_repeatable = True
         self._outputs: list[OutputCheck] = []
         self._failure: str | None = None
@@ -46,7 +51,9 @@ class Verifier:
     def verify(self) -> Verification:
         source, exact = self._source, self._request.exact
         try:
-            self._pairs = Pairing(source.inputs, self._candidate.inputs, self._request.levels)
+            self._pairs = Pairing(
+                source.inputs, self._candidate.inputs, self._request.levels, self._precision is HALVED
+            )
         except PairingError as error:
             return Verification(
                 source.variants[0], exact, REFERENCE not in source.variants[0], failure=str(error)
@@ -62,12 +69,20 @@ class Verifier:
         trials = self._trials = Trials(self._runner, source, self._pairs.inputs, request)
         source = self._source = trials.source
         self._variant = trials.variant
+        if self._precision and self._is_the_source_s(self._precision):
+            self._precision = None
+        self._notes += [_UNCALIBRATED] * (
+            bool(self._precision) and self._precision is not HALVED and self._request.data is None
+        )
         ops = self._check_ops(trials.all)
         self._check_whole(may_stop=_differ(ops))
         if self._blindness() and not (_differ(ops) or self._is_faulty) and trials.add_more():
             self._check_whole()
         if not _differ(ops):
             self._failure = self._step_fault() or self._failure
+        if self._is_faulty and not _differ(ops) and (departure := self._runtime_departure()):
+            faults = (f"output {x.name!r}: {x.finding}" for x in self._outputs if x.verdict is Verdict.DIFFER)
+            self._failure = f"{departure}: {self._failure or next(faults)}"
         layer = (
             None if self._failure or _differ(ops) or not _differ(self._outputs) else self._first_wrong_layer()
         )
@@ -90,7 +105,14 @@ class Verifier:
             self._layers,
             self._candidate.runtimes,
             layer,
+            precision=self._precision.words if self._precision else None,
         )
+
+    def _is_the_source_s(self, precision: Precision) -> bool:
+        first = self._trials.all[0]
+        if precision is HALVED and any(x.dtype == np.float16 for x in (*first.feed, *first.expected)):
+            return True
+        return not precision.is_stated and any(each.rounded for each in self._source.lineages)
 
     @property
     def _is_faulty(self) -> bool:
@@ -98,7 +120,7 @@ class Verifier:
 
     def _blindness(self) -> str | None:
         """Why the check shows nothing. Under strict bounds, a control that passes changes no output."""
-        if self._caught and not any(self._caught.values()):
+        if self._caught and not any(self._caught.values()) and not self._precision:
             return "its outputs are the same for every input tried, and no inner tensor shows more"
         missed = [each.fault for each, caught in self._caught.items() if each.is_required and not caught]
         if missed and self._is_lenient:
@@ -106,7 +128,7 @@ class Verifier:
         return None
 
     def _step_fault(self) -> str | None:
-        if not isinstance(self._candidate, OnnxCandidate) or self._trials.are_recorded:
+        if not isinstance(self._candidate, OnnxCandidate) or self._trials.are_recorded or self._precision:
             return None
         # Where all is a pipeline, outputs that agree leave nothing to find.
         if not self._is_faulty and all(each.only_image_ops for each in self._source.lineages):
@@ -123,8 +145,14 @@ class Verifier:
                     return fault
         return None
 
+    def _runtime_departure(self) -> str | None:
+        if not isinstance(candidate := self._candidate, OtherRuntimeCandidate):
+            return None
+        feeds = (self._pairs.feed(trial.feed) for trial in self._trials.all[:_MOST_TRACED_SHAPES])
+        return next(filter(None, map(candidate.departure, feeds)), None)
+
     def _first_wrong_layer(self) -> str | None:
-        if isinstance(self._candidate, OnnxCandidate) and not self._trials.are_recorded:
+        if isinstance(self._candidate, OnnxCandidate) and not (self._trials.are_recorded or self._precision):
             with suppress(RunError):
                 for trial in self._trials.all[:_MOST_TRACED_SHAPES]:
                     inner = self._runner.tap(trial.feed, self._variant)
@@ -137,6 +165,11 @@ class Verifier:
         trials = self._trials
         runner = None if trials.are_recorded else self._runner
         comparison = Comparison(runner, self._source, self._variant, trials.all)
+        if self._precision:
+            runner, comparison = (
+                None,
+                LossComparison(None, self._source, self._variant, trials.all, self._precision),
+            )
         try:
             actual = [self._model_outputs(trial.feed, trial) for trial in trials.all]
             comparison = self._check_outputs(comparison, actual)
@@ -171,7 +204,11 @@ class Verifier:
         feeds = [trial.feed for trial in trials if any(trial is each for each in by_shape.values())]
         has_operands = any(self._source.roles) or any(array.ndim < 3 for array in trials[0].feed)
         checker = OpChecker(
-            self._runner, self._source.promised, self._request.exact, self._request.illustrate
+            self._runner,
+            self._source.promised,
+            self._request.exact,
+            self._request.illustrate,
+            self._precision,
         )
         found: dict[int, OpCheck] = {}
         for feed in ([trial.feed for trial in trials] if has_operands else feeds)[:_MOST_TRACED_SHAPES]:
@@ -244,7 +281,10 @@ class Verifier:
 
     def _check_layers(self, trial: Trial) -> None:
         """A finding is dropped if the model follows another kernel set as far, without it."""
-        if not isinstance(self._candidate, OnnxCandidate):
+        # The layers run in onnxruntime, which says nothing of another runtime.
+        if not isinstance(self._candidate, OnnxCandidate) or isinstance(
+            self._candidate, OtherRuntimeCandidate
+        ):
             return
         findings, furthest = [], 0
         for variant in dict.fromkeys((self._variant, *self._source.promised)):

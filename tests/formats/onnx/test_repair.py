@@ -162,7 +162,8 @@ def antialiased(arguments=None):
 
 
 def test_the_fx_node_tells_a_size_from_a_scale_factor():
-    assert not halfpixel.inspect(antialiased("[12, 12], False")).ops[0].warnings
+    (op,) = halfpixel.inspect(antialiased("[12, 12], False")).ops
+    assert [warning.kind for warning in op.warnings] == ["openvino", "opencv"]
     assert "scale_factor=[0.4, 0.4]" in warnings(antialiased("[12, 12], False, 0.4, 0.4"), "repair")[0]
 
 

@@ -54,20 +54,34 @@ class Reading(Enum):
     ONNXRUNTIME_1_18 = ("onnxruntime 1.18", "float32", Evaluation.QUOTIENT, 0.0)
     SPECIFICATION = ("the specification's formula", "float64", Evaluation.ONE_DIVISION, 0.0)
     REFERENCE_EVALUATOR = ("ONNX's reference evaluator", "float64", Evaluation.QUOTIENT, 0.0)
+    OPENVINO = ("OpenVINO", "float32", Evaluation.QUOTIENT, 0.0, Evaluation.PRODUCT)
+    OPENCV = ("OpenCV", "float32", Evaluation.PRODUCT, 1e-6, Evaluation.PRODUCT)
 
-    def __init__(self, words: str, dtype: str, evaluation: Evaluation, tie_tolerance: float) -> None:
+    def __init__(
+        self,
+        words: str,
+        dtype: str,
+        evaluation: Evaluation,
+        tie_tolerance: float,
+        between_corners: Evaluation = Evaluation.ONE_DIVISION,
+    ) -> None:
         self.words = words
         self.dtype = dtype
         self.evaluation = evaluation
         self.tie_tolerance = tie_tolerance
+        self.between_corners = between_corners
 
     @property
     def is_onnxruntime(self) -> bool:
-        return self.dtype == "float32"
+        return self in (Reading.ONNXRUNTIME, Reading.ONNXRUNTIME_1_18)
 
     def scaled_length(self, length: int, scale: float) -> int:
         """The output length under `scales`: 7 times float32(13 / 7) is 13 in float32, and 12 in float64."""
         return int(np.array(length, self.dtype) * np.array(scale, self.dtype))
+
+
+# Those that every Resize which halfpixel writes must satisfy.
+STANDARD_READINGS = tuple(Reading)[:4]
 
 
 @dataclass(frozen=True)
@@ -135,10 +149,12 @@ class ResizeAttributes:
                 Alignment.ORIGIN if alignment.spans_corners else alignment, reading.evaluation, reading.dtype
             )
             if scale is None
-            else grids.ScalesGrid(alignment, scale, reading.dtype, symmetric=mode == "half_pixel_symmetric")
+            else grids.ScalesGrid(
+                alignment, scale, reading.dtype, mode == "half_pixel_symmetric", reading.evaluation
+            )
         )
         if alignment.spans_corners:
-            corners = RatioGrid(alignment, Evaluation.ONE_DIVISION, reading.dtype)
+            corners = RatioGrid(alignment, reading.between_corners, reading.dtype)
             spanning = corners if region is None else grids.TfCropAndResizeGrid(*region, reading.dtype)
             grid = grids.SteppedLike(spanning, grid) if self.antialias else spanning
         elif mode == "pytorch_half_pixel":

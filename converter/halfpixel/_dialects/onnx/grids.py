@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from halfpixel._sampling.arrays import Array, known, where
-from halfpixel._sampling.grids import AdjustedGrid, Alignment, Axis, Grid
+from halfpixel._sampling.grids import AdjustedGrid, Alignment, Axis, Evaluation, Grid
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,16 @@ class ScalesGrid(Grid):
     dtype: str = "float32"
     # Shares what that rounding cut off between both ends.
     symmetric: bool = False
+    evaluation: Evaluation = Evaluation.QUOTIENT
 
     def positions(self, axis: Axis) -> Array:
         factor = known(self.factor, self.dtype)
         if not self.symmetric:
-            return (axis.outputs(self.dtype) + self.alignment.before) / factor - self.alignment.after
+            shifted, multiplies = (
+                axis.outputs(self.dtype) + self.alignment.before,
+                self.evaluation is Evaluation.PRODUCT,
+            )
+            return (shifted * self.step(axis) if multiplies else shifted / factor) - self.alignment.after
         source, target = axis.source.astype(self.dtype), axis.target.astype(self.dtype)
         offset = (source / 2 * (1 - target / (factor * source))).astype("float64")
         spread = (axis.outputs("float64") + self.alignment.before) / factor.astype("float64")

@@ -45,7 +45,7 @@ class DeviceRunner(ReferenceRunner):
         path = next((x for x in list(source.path.parents)[2:3] if (x / MANIFEST).is_file()), source.path)
         labels = json.loads(self.metadata.get(LABELS_KEY, "{}"))
         recipe = str(path), options.signature, super().describe(), labels
-        self._device = ChildRunner("Core ML", Predictor, *recipe)  # type: ignore[arg-type]
+        self._device = ChildRunner("Core ML", Predictor, *recipe)
 
     def describe(self) -> SourceInfo:
         info = super().describe()

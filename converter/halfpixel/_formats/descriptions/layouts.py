@@ -8,7 +8,7 @@ import onnx_ir as ir
 
 from halfpixel._dialects.size_rules import scaled_length
 from halfpixel._formats.descriptions.call import CallSite
-from halfpixel._graph.tracing import OnnxTracer
+from halfpixel._graph.strict_tracing import position_tracer
 from halfpixel._runtime.input_files.images import ImageLayout
 from halfpixel._sampling.arrays import Array
 from halfpixel._shapes import shape_text
@@ -40,18 +40,18 @@ def each_image(
 
 def axis_lengths(site: CallSite, image: ir.Value, axes: Sequence[int]) -> list[Array]:
     """The lengths of some axes, as int64 scalars."""
-    return [OnnxTracer(site.builder).array(site.builder.dimension(image, axis)) for axis in axes]
+    return [position_tracer(site.builder).array(site.builder.dimension(image, axis)) for axis in axes]
 
 
 def joined(site: CallSite, scalars: Sequence[Array]) -> ir.Value:
-    return OnnxTracer(site.builder).vector(scalars)
+    return position_tracer(site.builder).vector(scalars)
 
 
 def required(site: CallSite, holds: Array, value: Array, fault: str) -> Array:
     """`value`, once `holds` is checked: now if it is known, or else whenever the model runs."""
     if holds.is_known and not holds.numpy():
         raise site.invalid(fault)
-    return OnnxTracer(site.builder).require(holds, value, fault)
+    return position_tracer(site.builder).require(holds, value, fault)
 
 
 def scaled_dims(

@@ -7,7 +7,7 @@ import numpy as np
 import numpy.typing as npt
 
 from halfpixel._formats.descriptions.call import Call, CallSite
-from halfpixel._graph.tracing import OnnxTracer
+from halfpixel._graph.strict_tracing import position_tracer
 from halfpixel._sampling.arrays import Array, known
 from halfpixel._shapes import shape_text
 
@@ -40,4 +40,6 @@ class GraphCall(Call):
                 f"but has the shape {shape_text(site.shape(tensor))}"
             )
         entries = builder.op("Reshape", builder.cast(tensor, dtype), [count])
-        return [OnnxTracer(builder).array(builder.op("Gather", entries, index)) for index in range(count)]
+        return [
+            position_tracer(builder).array(builder.op("Gather", entries, index)) for index in range(count)
+        ]

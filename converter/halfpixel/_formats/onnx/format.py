@@ -10,7 +10,7 @@ from halfpixel._formats.onnx.inputs import input_traits
 from halfpixel._formats.onnx.shapes import opened
 from halfpixel._formats.options import Options
 from halfpixel._formats.source import Format, InputTraits, Listing, Source, check_loads
-from halfpixel._graph.opsets import FINAL_OPSET
+from halfpixel._graph.image.sealing import seal_positions
 from halfpixel._graph.storage import check_external_data, read_model, read_whole_model, write_back
 from halfpixel._report import Hazard, Report
 from halfpixel._runtime.runner import Runner
@@ -27,26 +27,24 @@ class OnnxFormat(Format):
         is_model = isinstance(given, onnx.ModelProto) or (isinstance(given, bytes) and head[:1] == b"\x08")
         return self.source(given) if is_model else super().sniff(given, head)
 
-    def to_onnx(self, source: Source, options: Options, exact: bool, inline: bool) -> tuple[ir.Model, Report]:
-        proto, report = self.to_proto(source, options, exact, inline)
+    def to_onnx(self, source: Source, options: Options, exact: bool) -> tuple[ir.Model, Report]:
+        proto, report = self.to_proto(source, options, exact)
         if proto.graph.sparse_initializer:
             raise UnsupportedError(
                 f"{source} holds sparse initializers, which halfpixel would lose. Make them dense."
             )
         return ir.from_proto(proto), report
 
-    def to_proto(
-        self, source: Source, options: Options, exact: bool, inline: bool
-    ) -> tuple[onnx.ModelProto, Report]:
+    def to_proto(self, source: Source, options: Options, exact: bool) -> tuple[onnx.ModelProto, Report]:
         from halfpixel._formats.onnx.repairing import repair
 
         source.check(options)
         proto = read_whole_model(source.path or source.content)
         with reading(source):
             model = opened(source, proto, options)
-            model.meta[FINAL_OPSET] = options.opset
-            repaired = repair(model, options.like, exact, inline)
+            repaired = repair(model, options.like, exact, options.target)
             if repaired.is_changed or options.shapes:
+                seal_positions(model, exact)
                 write_back(model, proto)
             if not proto.graph.sparse_initializer:
                 check_loads(
@@ -68,13 +66,15 @@ class OnnxFormat(Format):
         self, source: Source, options: Options, ops: Sequence[LocatedOp]
     ) -> tuple[Sequence[Sequence[Hazard]], Sequence[str]]:
         from halfpixel._formats.onnx.assessments import assess, choose_like, unjudged_gathers
+        from halfpixel._formats.onnx.runtime_faults import runtime_hazards
 
         with reading(source):
             model = _without_data(source, options)
             like, sentence = choose_like(model, options.like)
             # The listing has the standard ops in the same order, among those that are ours.
             assessments = iter(assess(model, like) if not all(at.emitted for at in ops) else ())
-        warnings = [() if at.emitted else next(assessments).warnings for at in ops]
+            judged = (None if at.emitted else next(assessments) for at in ops)
+            warnings = [[*each.warnings, *runtime_hazards(each.site)] if each else [] for each in judged]
         is_foreign = model.producer_name != "halfpixel" and not all(at.emitted for at in ops)
         return warnings, [*[sentence] * is_foreign, *unjudged_gathers(model)]
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import onnx_ir as ir
 
-from halfpixel._dialects.onnx import DTYPES, RETIRED_MODE, Reading
+from halfpixel._dialects.onnx import DTYPES, RETIRED_MODE, STANDARD_READINGS, Reading
 from halfpixel._dialects.onnx.nodes import ResizeNode
 from halfpixel._dialects.onnx.warps import NEAREST_TIES
 from halfpixel._graph.builder import TO_CHANNELS_FIRST, TO_CHANNELS_LAST
@@ -116,7 +116,7 @@ def _lost_rows(located: LocatedOp) -> Iterator[Hazard]:
             return
         meant = round((length or 0) * scale)
         if length and abs(meant - length * scale) < meant * _SCALE_PRECISION:
-            short = [each for each in Reading if each.scaled_length(length, scale) < meant]
+            short = [each for each in STANDARD_READINGS if each.scaled_length(length, scale) < meant]
             if short:
                 where = (
                     "every runtime"
@@ -153,7 +153,7 @@ def _readings_differ(located: LocatedOp, resize: ResizeNode) -> Iterator[Hazard]
     assert isinstance(spec, ResizeSpec | VolumeSpec)
     picks = resize.stated("mode") == "nearest"
     shares = {}
-    for reading in Reading if axes else ():
+    for reading in STANDARD_READINGS if axes else ():
         # In another reading the output may have no pixels, which is a lost row.
         with suppress(InvalidModelError):
             other = resize.read(reading)

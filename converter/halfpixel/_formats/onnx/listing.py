@@ -1,9 +1,10 @@
 """Lists an ONNX model's image ops. A standard one is read as it stands, and ours as the source had it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
 import onnx_ir as ir
 
 from halfpixel._dialects.catalog import restore
@@ -12,8 +13,10 @@ from halfpixel._formats.onnx.sites import Site, visit_sites
 from halfpixel._formats.source import Listing
 from halfpixel._graph.builder import DOMAIN
 from halfpixel._graph.image.catalog import OWN_OPS, own_op
+from halfpixel._graph.image.inlining import plain_tables
 from halfpixel._graph.image.reconciling import expected_call, is_same, reconciled, stored_constant
 from halfpixel._graph.image.record import damaged, read_record, read_steps
+from halfpixel._graph.values import shape_of
 from halfpixel._report import INLINED
 from halfpixel._sampling.ops import ImageOp, LocatedOp
 from halfpixel._sampling.resize import ResizeSpec
@@ -84,18 +87,32 @@ class _Lister:
         if (DOMAIN, name, "") in self._model.functions or (name in OWN_OPS and OWN_OPS[name].body is None):
             return None
         values = [value for graph in self._model.graphs() for value in graph.initializers.values()]
-        lengths = {value.shape[0] for value in values if value.shape}
+        held = [(x, x.const_value.size) for x in values if x.const_value is not None]
+        lengths = {length for value, _ in held for length in shape_of(value) or ()}
+
+        def holds(tables: Iterable[np.ndarray]) -> bool:
+            # The layout pass adds axes of length 1.
+            return all(
+                any(
+                    size == table.size and is_same(np.asarray(stored_constant(x)).ravel(), table.ravel())
+                    for x, size in held
+                )
+                for table in tables
+            )
+
         is_fixed = None not in (*at.input_sides, *at.output_sides) and not at.is_huge
         for rule in rules:
             call = expected_call(replace(at, op=rule), lengths)  # type: ignore[arg-type]
             tables = [table.numpy() for table in (call.operands if call else ()) if table.is_known]
             if call is None or (
-                is_fixed and isinstance(rule.spec, ResizeSpec) and len(tables) < len(call.operands)
+                is_fixed
+                and isinstance(rule.spec, ResizeSpec)
+                and not rule.spec.roles[1:]
+                and len(tables) < len(call.operands)
             ):
                 continue
-            if all(
-                any(value.shape == table.shape and is_same(stored_constant(value), table) for value in values)
-                for table in tables
+            if holds(tables) or (
+                (plain := plain_tables(replace(at, op=rule), call)) is not None and holds(plain)
             ):
                 return rule
         return None if rules else at.op

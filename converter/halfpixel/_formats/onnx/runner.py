@@ -15,7 +15,14 @@ from halfpixel._formats.options import LIKES, Options
 from halfpixel._formats.pytorch import live
 from halfpixel._formats.source import Source
 from halfpixel._formats.tensorflow.runner import run_raw_op
-from halfpixel._graph.storage import check_external_data, read_model, read_whole_model, stored_nodes
+from halfpixel._graph.image import record
+from halfpixel._graph.storage import (
+    check_external_data,
+    metadata_of,
+    read_model,
+    read_whole_model,
+    stored_nodes,
+)
 from halfpixel._runtime.flow import Effect, FlowStep, Lineage
 from halfpixel._runtime.runner import REFERENCE, Arrays, InnerTensors, Runner, SourceInfo
 from halfpixel._runtime.session import session
@@ -47,7 +54,7 @@ class OnnxRunner(Runner):
         self._alone: dict[int, Isolated] = {}
         self._like, self._variant, self._notes = _meant_like(source, options), _AS_IT_IS, list[str]()
         if self._like != AS_IT_RUNS:
-            meant, report = source.format.to_proto(source, replace(options, like=self._like), True, False)
+            meant, report = source.format.to_proto(source, replace(options, like=self._like), True)
             if report.ops:
                 self._model, self._repaired = meant, {op.name: op.located for op in report.ops}
                 self._name_the_judge(
@@ -56,7 +63,10 @@ class OnnxRunner(Runner):
         self._session = session(self._model)  # type: ignore[arg-type]
 
     def describe(self) -> SourceInfo:
-        kinds = {node.op_type for node in stored_nodes(read_model(self._model).graph.node)}
+        proto = read_model(self._model)
+        kinds = {node.op_type for node in stored_nodes(proto.graph.node)}
+        # Runtimes round an interpolated integer in their own ways.
+        has_steps = "Resize" in kinds or record.KEY in metadata_of(proto)
         rounds = any(word in kind for kind in kinds for word in _ROUNDING)
         selects = not kinds.isdisjoint(("NonMaxSuppression", "TopK"))
         declared = {x.name: None if x.shape is None else as_shape(x.shape) for x in self._session.inputs}
@@ -64,9 +74,7 @@ class OnnxRunner(Runner):
         inputs = tuple(
             replace(x, shape=shapes[x.name]) if self._options.shapes else x for x in self._session.inputs
         )
-        lineages = tuple(
-            Lineage.of_network(x.dtype, rounds or bool(self._repaired), rounds, selects) for x in outputs
-        )
+        lineages = tuple(Lineage.of_network(x.dtype, rounds or has_steps, rounds, selects) for x in outputs)
         names, variants = tuple(x.name for x in outputs), (self._variant,)
         return SourceInfo(
             inputs, (None,) * len(inputs), names, lineages, variants, variants, tuple(self._notes)

@@ -11,6 +11,7 @@ from onnx_ir.passes.common import InlinePass
 from halfpixel._formats.options import Options
 from halfpixel._formats.source import Source
 from halfpixel._graph.builder import DOMAIN
+from halfpixel._graph.image.catalog import is_op_body
 from halfpixel._graph.image.sizes import trace_entries
 from halfpixel._graph.inference import folded_outputs, infer_outputs
 from halfpixel._graph.naming import all_values
@@ -26,7 +27,7 @@ def opened(source: Source, proto: onnx.ModelProto, options: Options) -> ir.Model
     """With `shapes` applied. A function with an image op is expanded, since each call has its own sizes."""
 
     def holds_image_op(function: ir.Function) -> bool:
-        return function.domain != DOMAIN and any(
+        return not is_op_body(function) and any(
             node.op_type in IMAGE_OPS
             or node.domain == DOMAIN
             or (

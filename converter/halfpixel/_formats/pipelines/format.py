@@ -38,11 +38,11 @@ class DescriptionFormat(Format):
         build(read_pipeline(source.path or source.content, options), builder, options)
 
     def to_tflite(self, source: Source, options: Options, exact: bool) -> tuple[bytes, Report]:
-        from halfpixel._formats.tflite.writing.prepending import standalone
+        from halfpixel._formats.tflite.writing.prepending import pipeline_builder, standalone
 
         if not read_pipeline(source.path or source.content, options).is_pipeline:
             return super().to_tflite(source, options, exact)
-        return standalone(source.build(Builder(exact=True), options))
+        return standalone(source.build(pipeline_builder(options.target), options))
 
     def runner(self, source: Source, options: Options, exact: bool) -> Runner:
         from halfpixel._formats.descriptions.runner import DescriptionRunner
@@ -55,16 +55,14 @@ class JoinedFormat(Format):
 
     name = "model with its pipeline"
 
-    def to_onnx(self, source: Source, options: Options, exact: bool, inline: bool) -> tuple[ir.Model, Report]:
-        return _joint(source, options).to_onnx(exact, inline)
+    def to_onnx(self, source: Source, options: Options, exact: bool) -> tuple[ir.Model, Report]:
+        return _joint(source, options).to_onnx(exact)
 
     def to_tflite(self, source: Source, options: Options, exact: bool) -> tuple[bytes, Report]:
         return _joint(source, options).to_tflite(exact)
 
     def runner(self, source: Source, options: Options, exact: bool) -> Runner:
-        from halfpixel._formats.pipelines.joining import JoinedRunner
-
-        return JoinedRunner(_joint(source, options), DescriptionFormat(), exact)
+        return _joint(source, options).runner(exact)
 
 
 def joined(model: Source, pipeline: object) -> Source:
@@ -80,4 +78,4 @@ def _joint(source: Source, options: Options) -> "Joint":
     model, pipeline = source.content
     # The converted model's inputs are the pipeline's.
     model = replace(model, converted=source.converted and replace(source.converted, inputs=()))
-    return Joint.of(model, read_pipeline(pipeline, options), options)
+    return Joint.of(model, read_pipeline(pipeline, options), DescriptionFormat(), options)

@@ -1,6 +1,6 @@
 """A pipeline in front of a model: converting the two as one, and running them one after the other."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -18,7 +18,6 @@ from halfpixel._formats.tflite.format import TfliteFormat
 from halfpixel._graph.builder import DEFAULT_OPSET, Builder
 from halfpixel._graph.editing import OldOpsetError, prepend
 from halfpixel._graph.nchw import NchwNames
-from halfpixel._graph.opsets import FINAL_OPSET
 from halfpixel._graph.upgrading import upgraded
 from halfpixel._report import Report
 from halfpixel._runtime.runner import REFERENCE, Arrays, InnerTensors, Runner, SourceInfo, Stage
@@ -35,9 +34,10 @@ class Joint:
     model_options: Options
     pipeline: Description
     pipeline_options: Options
+    pipeline_format: Format
 
     @classmethod
-    def of(cls, model: Source, pipeline: Description, options: Options) -> "Joint":
+    def of(cls, model: Source, pipeline: Description, pipeline_format: Format, options: Options) -> "Joint":
         """A shape is the pipeline's if it has the rank of the pipeline's input, and that name or none."""
         ranks = {each.name: len(each.shape) for each in pipeline.inputs}
         ranks[ONLY_INPUT] = len(pipeline.inputs[0].shape) if len(pipeline.inputs[0].shape) != 4 else -1
@@ -49,14 +49,24 @@ class Joint:
         others = replace(others, as_nchw=NchwNames(outputs=options.as_nchw.outputs))
         model.check(others)
         # Of the inputs at which a graph is cut, the first is the image.
-        return cls(model, others, pipeline, Options(own, inputs=options.inputs[: 1 if cuts else None]))
+        return cls(
+            model,
+            others,
+            pipeline,
+            Options(own, inputs=options.inputs[: 1 if cuts else None]),
+            pipeline_format,
+        )
 
     def fitted(self, inputs: Sequence[ValueInfo]) -> Fitted:
         traits = self.model.format.input_traits(self.model, self.model_options)
         return fit(self.pipeline, self.pipeline_options, inputs, traits)
 
-    def to_onnx(self, exact: bool, inline: bool) -> tuple[ir.Model, Report]:
-        model, behind = self.model.format.to_onnx(self.model, self.model_options, exact, inline)
+    def runner(self, exact: bool) -> Runner:
+        model, options = self.model, self.model_options
+        return JoinedRunner(self, model.format.runner(model, options, exact) or StandInRunner(model, options))
+
+    def to_onnx(self, exact: bool) -> tuple[ir.Model, Report]:
+        model, behind = self.model.format.to_onnx(self.model, self.model_options, exact)
         values = [value for value in model.graph.inputs if not value.is_initializer()]
         fitted = self.fitted([ValueInfo.of(ir.serde.serialize_value(value)) for value in values])
         description = fitted.description
@@ -66,10 +76,11 @@ class Joint:
             return [tensors[name] for name in description.outputs]
 
         def prepended(into: ir.Model) -> Report:
-            into.meta[FINAL_OPSET] = self.model_options.opset
             inputs = {value.name: value for value in into.graph.inputs}
             replaced, further = [inputs[name] for name in fed], description.outputs[len(fed) :]
-            return prepend(into, replaced, write, exact=exact, inline=inline, further_outputs=further)
+            return prepend(
+                into, replaced, write, exact=exact, target=self.model_options.target, further_outputs=further
+            )
 
         fed, own = [values[index].name for index in fitted.fed], model.opset_imports.get("", 0)
         own_notes = behind.notes
@@ -83,15 +94,20 @@ class Joint:
 
     def to_tflite(self, exact: bool) -> tuple[bytes, Report]:
         from halfpixel._formats.tflite.runner import LiteRtRunner
-        from halfpixel._formats.tflite.writing.prepending import prepend
+        from halfpixel._formats.tflite.writing.prepending import pipeline_builder, prepend
 
-        options = self.model_options
+        options, target = self.model_options, self.model_options.target
+        if (asked := options.quantize) is not None:
+            joined = replace(
+                asked, feeds=lambda network: JoinedRunner(self, network).network_feeds(asked.feeds)
+            )
+            options = replace(options, quantize=joined)
         data, behind = self.model.format.to_tflite(self.model, options, exact)
         # A file that was written just now has one signature, and its shapes.
         options = options if isinstance(self.model.format, TfliteFormat) else Options()
         fitted, builder = (
             self.fitted(LiteRtRunner(data, options, exact).describe().inputs),
-            Builder(exact=True),
+            pipeline_builder(target),
         )
         build(fitted.description, builder, self.pipeline_options)
         data, front = prepend(builder, data, options.signature, fitted.fed)
@@ -101,16 +117,14 @@ class Joint:
 class JoinedRunner(Runner):
     """The pipeline's inputs stand where the model's image input stood."""
 
-    def __init__(self, joint: Joint, description_format: Format, exact: bool) -> None:
-        model, options = joint.model, joint.model_options
-        self._model = model.format.runner(model, options, exact) or StandInRunner(model, options)
-        self._joint, self._format = joint, description_format
+    def __init__(self, joint: Joint, model: Runner) -> None:
+        self._joint, self._model = joint, model
 
     def describe(self) -> SourceInfo:
         behind = self._behind = self._model.describe()
         fitted = self._joint.fitted(behind.inputs)
         options = replace(self._joint.pipeline_options, inputs=())
-        self._pipeline = DescriptionRunner(self._format.source(fitted.description), options)
+        self._pipeline = DescriptionRunner(self._joint.pipeline_format.source(fitted.description), options)
         front, self._fed = self._pipeline.describe(), fitted.fed
         self._kept = [index for index in range(len(behind.inputs)) if index not in fitted.fed]
         self._count, fed = len(front.inputs), len(fitted.fed)
@@ -161,6 +175,10 @@ class JoinedRunner(Runner):
 
     def close(self) -> None:
         self._model.close()
+
+    def network_feeds(self, feeds: Callable[[Runner], Iterator[Arrays]]) -> Iterator[Arrays]:
+        """What the model is given, for each of the feeds that are made for the two."""
+        return (self._through_pipeline(feed, next(iter(self._variants)))[0] for feed in feeds(self))
 
     def _through_pipeline(self, feed: Arrays, variant: str) -> tuple[Arrays, Arrays]:
         """The model's inputs, and the pipeline's further outputs."""

@@ -9,7 +9,7 @@ import onnx_ir as ir
 from halfpixel._dialects.pytorch.warps import base_grid
 from halfpixel._formats.pytorch.environment import require
 from halfpixel._graph.builder import Builder
-from halfpixel._graph.tracing import OnnxTracer
+from halfpixel._graph.strict_tracing import position_tracer
 from halfpixel._graph.values import dtype_of, shape_of
 
 AFFINE_GRID = "affine_grid_generator"
@@ -46,7 +46,7 @@ def keeping_sizes_dynamic() -> Any:
 
 def write_affine_grid(builder: Builder, theta: ir.Value, size: ir.Value, align_corners: bool) -> ir.Value:
     """The exporter's own base grid is a rounding off, which decides the ties of a nearest warp."""
-    op, tracer, count = builder.op, OnnxTracer(builder), (shape_of(size) or (4,))[0] or 4
+    op, tracer, count = builder.op, position_tracer(builder), (shape_of(size) or (4,))[0] or 4
     lengths = [tracer.array(op("Gather", size, axis)) for axis in range(2, count)]
     sides, parts = op("Concat", tracer.vector(lengths), [1], axis=0), []
     for trailing, length in enumerate(reversed(lengths), 1):

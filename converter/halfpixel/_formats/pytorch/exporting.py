@@ -24,7 +24,7 @@ from halfpixel._formats.pytorch.programs import TracedProgram
 from halfpixel._graph.builder import DEFAULT_OPSET, Builder
 from halfpixel._graph.editing import guard_resizes, replace_node
 from halfpixel._graph.image.onnx_emitter import emit_op
-from halfpixel._graph.opsets import FINAL_OPSET
+from halfpixel._graph.target import Target
 from halfpixel._graph.values import dtype_of, shape_of
 from halfpixel._report import OpReport, Report
 from halfpixel.errors import UnsupportedError
@@ -33,9 +33,7 @@ _MARKER = "halfpixel.pending"
 _DTYPES = ("float32", "float16", "uint8")
 
 
-def export(
-    given: TracedProgram, exact: bool, inline: bool, final_opset: int | None
-) -> tuple[ir.Model, Report]:
+def export(given: TracedProgram, exact: bool, target: Target) -> tuple[ir.Model, Report]:
     torch, program, translations = require(), given.exported, _Translations()
     with failing_as(UnsupportedError, "PyTorch's exporter cannot convert the model"):
         exported = torch.onnx.export(
@@ -60,7 +58,6 @@ def export(
             # Only now, or the sizes would have been folded in float32.
             fix_input_shapes(model, given.options)
             _tidy(model, outputs)
-    model.meta[FINAL_OPSET] = final_opset
     reports, traced = [], _traced_inputs(exported.exported_program)
     for node in [each for each in model.graph.all_nodes() if each in calls]:
         name = str(node.name).removeprefix("node_")
@@ -68,7 +65,7 @@ def export(
             name, calls[node], (*node.inputs, None)[:2], name in traced and is_channels_last(traced[name])
         )
         reports += replace_node(
-            model, node, marker.write, exact=exact, inline=inline, operands=marker.operands
+            model, node, marker.write, exact=exact, target=target, operands=marker.operands
         )
     guard_resizes(model)
     given.branches.write_checks(model)

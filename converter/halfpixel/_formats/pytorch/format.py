@@ -30,15 +30,15 @@ class PyTorchFormat(Format):
         is_network = "torch.nn.modules.module.Module" in classes and not _is_pipeline(given)
         return self.source(given) if is_program or is_network else super().sniff(given, head)
 
-    def to_onnx(self, source: Source, options: Options, exact: bool, inline: bool) -> tuple[ir.Model, Report]:
+    def to_onnx(self, source: Source, options: Options, exact: bool) -> tuple[ir.Model, Report]:
         from halfpixel._formats.pytorch.exporting import export
         from halfpixel._formats.pytorch.programs import program_of
 
         source.check(options)
-        return export(program_of(source, options), exact, inline, options.opset)
+        return export(program_of(source, options), exact, options.target)
 
     def list_ops(self, source: Source, options: Options, use_framework: bool = True) -> Listing:
-        _, report = self.to_onnx(source, options, False, False)
+        _, report = self.to_onnx(source, options, False)
         return Listing(tuple(op.located for op in report.ops), report.notes)
 
     def runner(self, source: Source, options: Options, exact: bool) -> Runner:

@@ -58,7 +58,7 @@ class _TensorFlowFormat(Format):
     def to_tflite(self, source: Source, options: Options, exact: bool) -> tuple[bytes, Report]:
         from halfpixel._formats.tensorflow.to_tflite.export import export
 
-        return export(self.load(source, options), exact)
+        return export(self.load(source, options), options, exact)
 
     def runner(self, source: Source, options: Options, exact: bool) -> Runner:
         """A file runs in a child process, and an object in this one."""
@@ -80,7 +80,7 @@ class _TensorFlowFile(_TensorFlowFormat):
 
 
 class SavedModel(_TensorFlowFile):
-    name, accepted_options = "SavedModel", ("signature",)
+    name, accepted_options = "SavedModel", ("signature", "quantize")
 
     def sniff(self, given: object, head: bytes) -> Source | None:
         if not isinstance(given, Path):
@@ -103,7 +103,7 @@ class SavedModel(_TensorFlowFile):
 
 
 class GraphDef(_TensorFlowFile):
-    name, suffixes, accepted_options = "frozen GraphDef", (".pb",), ("inputs", "outputs")
+    name, suffixes, accepted_options = "frozen GraphDef", (".pb",), ("inputs", "outputs", "quantize")
 
     def freeze(self, source: Source, options: Options) -> "Frozen":
         from halfpixel._formats.tensorflow.graph_defs import from_file
@@ -115,7 +115,7 @@ class GraphDef(_TensorFlowFile):
 
 
 class KerasFile(_TensorFlowFile):
-    name, suffixes = "Keras file", (".keras", ".h5", ".hdf5")
+    name, suffixes, accepted_options = "Keras file", (".keras", ".h5", ".hdf5"), ("quantize",)
 
     def sniff(self, given: object, head: bytes) -> Source | None:
         is_folder = isinstance(given, Path) and not head and all((given / x).is_file() for x in KERAS_FOLDER)
@@ -134,7 +134,7 @@ class KerasFile(_TensorFlowFile):
 
 
 class TensorFlowObject(_TensorFlowFormat):
-    name, accepted_options = "TensorFlow function or Keras model", ("signature",)
+    name, accepted_options = "TensorFlow function or Keras model", ("signature", "quantize")
 
     def sniff(self, given: object, head: bytes) -> Source | None:
         # By name, so that neither framework is imported for the sake of a check.

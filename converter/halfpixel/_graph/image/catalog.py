@@ -5,17 +5,32 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import partial
 
+import numpy as np
 import onnx_ir as ir
 
 from halfpixel._graph.builder import DOMAIN
-from halfpixel._graph.image.functions import byte_passes, crop, resize, snapped_crops, volume, warp
+from halfpixel._graph.image.functions import (
+    byte_passes,
+    crop,
+    fixed_bytes,
+    fixed_resizes,
+    resize,
+    snapped_crops,
+    volume,
+    warp,
+)
 from halfpixel._graph.image.functions.body import Body
+from halfpixel._graph.target import Target
+from halfpixel._sampling.arrays import Array
+from halfpixel._sampling.byte_passes import BYTE_OPS
 from halfpixel._sampling.crops import BoxCropSpec
 from halfpixel._sampling.resize import AXIS_ATTRIBUTES
 from halfpixel._sampling.spec import Family
 from halfpixel._sampling.warps import WarpMethod
 
 INT, FLOAT, STRING = ir.AttributeType.INT, ir.AttributeType.FLOAT, ir.AttributeType.STRING
+# How the names of the functions in sealing.py begin.
+SEAL_NAME = "Positions"
 
 
 class LayoutRule(Enum):
@@ -46,11 +61,23 @@ class OwnOp:
     interpolates: bool = False
     # Its tables may be built on sin or exp, which they do not show.
     filters: bool = False
+    # Takes an InlineBody and the inputs as Arrays, where known tables allow plainer ops than the body's.
+    at_fixed_sizes: Callable[..., Array] | None = None
 
-    def function(self, opset: int) -> ir.Function:
+    @property
+    def takes_positions(self) -> bool:
+        """As floats. The others' tables have whole indices, and weights that only round with the pixels."""
+        return not {"boxes", "row_positions"}.isdisjoint(self.inputs)
+
+    def function(self, opset: int, target: Target) -> ir.Function:
         assert self.body is not None
-        body, inputs = Body(self.attributes, opset), [ir.val(name) for name in self.inputs]
-        output = self.body(body, *inputs)
+        body, inputs = Body(self.attributes, opset, target), [ir.val(name) for name in self.inputs]
+        is_bytes = self.name in BYTE_OPS
+        # A tool that makes a model float16 changes a call's floats, and expects its result to follow.
+        floats = [x for x in inputs if x.name in _FLOAT_INPUTS and not is_bytes and not target.inline]
+        output = self.body(body, *(body.cast(x, np.float32) if x in floats else x for x in inputs))
+        if floats and self.output_dtype:
+            output = body.op("CastLike", output, floats[0])
         graph = ir.Graph(inputs, [output], nodes=body.nodes, opset_imports={"": opset}, name=self.name)
         declared = [ir.Attr(key, kind, None) for key, kind in self.attributes.items()]
         return ir.Function(DOMAIN, self.name, graph=graph, attributes=declared)
@@ -69,15 +96,25 @@ _TIES = (*_TAPS[:3], "row_ties", *_TAPS[3:5], "column_ties")
 _VOLUME_TAPS = ("image", "depth_indices", "depth_weights", *_TAPS[1:5])
 _WINDOWS = ("image", "row_windows", "column_windows")
 _BOXES = ("image", "boxes", "box_indices", "crop_size")
+_FLOAT_INPUTS = {"boxes", "gain", "depth_weights"}
+_FLOAT_INPUTS |= {f"{axis}_{x}" for axis in ("row", "column") for x in ("fractions", "positions", "weights")}
 
 
-def _resize(op: OwnOp, interpolates: bool = True) -> OwnOp:
-    layout = LayoutRule.SPATIAL_AXES
-    return replace(op, family=Family.RESIZE, layout=layout, reads_any_type=True, interpolates=interpolates)
+def _resize(op: OwnOp, at_fixed_sizes: Callable[..., Array] | None = None) -> OwnOp:
+    op = replace(op, family=Family.RESIZE, layout=LayoutRule.SPATIAL_AXES, reads_any_type=True)
+    return replace(op, interpolates=at_fixed_sizes is not None, at_fixed_sizes=at_fixed_sizes)
 
 
-def _bytes(name: str, body: Callable[..., ir.Value], *scalars: str) -> OwnOp:
-    op = _resize(OwnOp(name, (*_TAPS[:5], *scalars), body, _AXES))
+def _bilinear(name: str, body: Callable[..., ir.Value], attributes: Mapping[str, ir.AttributeType]) -> OwnOp:
+    if "rounding" in attributes:
+        return _resize(OwnOp(name, _PAIRS, body, attributes), fixed_resizes.integer)
+    return _resize(OwnOp(name, _PAIRS, body, attributes, "float32"), fixed_resizes.bilinear)
+
+
+def _bytes(
+    name: str, body: Callable[..., ir.Value], at_fixed_sizes: Callable[..., Array], *scalars: str
+) -> OwnOp:
+    op = _resize(OwnOp(name, (*_TAPS[:5], *scalars), body, _AXES), at_fixed_sizes)
     return replace(op, reads_any_type=False)
 
 
@@ -99,20 +136,43 @@ def _volume(op: OwnOp) -> OwnOp:
 OWN_OPS = {
     op.name: op
     for op in (
-        _resize(OwnOp("ResizeNearest", _PAIRS[:2] + _PAIRS[3:4], resize.nearest, _AXES), interpolates=False),
-        _resize(OwnOp("ResizeBilinear", _PAIRS, resize.bilinear, _FLOAT, "float32")),
-        _resize(OwnOp("ResizeBilinearBordered", _PAIRS, resize.bordered, _FLOAT | _BORDER, "float32")),
-        _resize(OwnOp("ResizeBilinearInteger", _PAIRS, resize.integer, _INTEGER)),
-        _resize(OwnOp("ResizeBilinearIntegerBordered", _PAIRS, resize.integer_bordered, _INTEGER | _BORDER)),
-        _resize(OwnOp("ResizeSeparable", _TAPS, resize.separable, _PASSES, "float32", filters=True)),
-        _bytes("ResizeFixedPoint", byte_passes.stored, "vertical_first"),
-        replace(_bytes("ResizeFixedPointWide", byte_passes.wide), inputs=_TIES, attributes=_TRUNCATES),
-        _bytes("ResizeSeparableRounded", byte_passes.rounded, "tail"),
-        _bytes("ResizeMeanFixedPoint", byte_passes.fixed_point_mean),
-        _bytes("ResizeMeanRounded", byte_passes.rounded_mean, "area", "gain"),
-        OwnOp("ResizeWindowMean", _WINDOWS, resize.window_means, _AXES, layout=LayoutRule.SPATIAL_AXES),
+        _resize(OwnOp("ResizeNearest", _PAIRS[:2] + _PAIRS[3:4], resize.nearest, _AXES)),
+        _bilinear("ResizeBilinear", resize.bilinear, _FLOAT),
+        _bilinear("ResizeBilinearBordered", resize.bordered, _FLOAT | _BORDER),
+        _bilinear("ResizeBilinearInteger", resize.integer, _INTEGER),
+        _bilinear("ResizeBilinearIntegerBordered", resize.integer_bordered, _INTEGER | _BORDER),
+        _resize(
+            OwnOp("ResizeSeparable", _TAPS, resize.separable, _PASSES, "float32", filters=True),
+            fixed_resizes.separable,
+        ),
+        _bytes("ResizeFixedPoint", byte_passes.stored, fixed_bytes.stored, "vertical_first"),
+        replace(
+            _bytes("ResizeFixedPointWide", byte_passes.wide, fixed_bytes.wide),
+            inputs=_TIES,
+            attributes=_TRUNCATES,
+        ),
+        _bytes("ResizeSeparableRounded", byte_passes.rounded, fixed_bytes.rounded, "tail"),
+        _bytes("ResizeMeanFixedPoint", byte_passes.fixed_point_mean, fixed_bytes.fixed_point_mean),
+        _bytes("ResizeMeanRounded", byte_passes.rounded_mean, fixed_bytes.rounded_mean, "area", "gain"),
+        OwnOp(
+            "ResizeWindowMean",
+            _WINDOWS,
+            resize.window_means,
+            _AXES,
+            layout=LayoutRule.SPATIAL_AXES,
+            at_fixed_sizes=fixed_bytes.window_means,
+        ),
         OwnOp("CastHalfAway", ("values",), resize.cast_half, {}, "float16", layout=LayoutRule.ELEMENTWISE),
-        _volume(OwnOp("ResizeVolume", _VOLUME_TAPS, volume.separable, {}, "float32")),
+        _volume(
+            OwnOp(
+                "ResizeVolume",
+                _VOLUME_TAPS,
+                volume.separable,
+                {},
+                "float32",
+                at_fixed_sizes=fixed_resizes.volume,
+            )
+        ),
         _volume(OwnOp("ResizeVolumeNearest", ("image", *_VOLUME_TAPS[1::2]), volume.nearest)),
         *map(_warp, WarpMethod),
         _box_crop("CropAndResizeBilinear", nearest=False),
@@ -141,3 +201,8 @@ FILE_OPS = frozenset(op.name for op in OWN_OPS.values() if op.inputs[0] == "file
 
 def own_op(node: ir.Node) -> OwnOp | None:
     return OWN_OPS.get(node.op_type) if node.domain == DOMAIN else None
+
+
+def is_op_body(function: ir.Function) -> bool:
+    """As opposed to someone else's function, or one that only hides positions from other tools."""
+    return function.domain == DOMAIN and not function.name.startswith(SEAL_NAME)

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from halfpixel._dialects import onnx
-from halfpixel._dialects.onnx import COORDINATE_MODES, Reading, ResizeAttributes
+from halfpixel._dialects.onnx import COORDINATE_MODES, STANDARD_READINGS, ResizeAttributes
+from halfpixel._dialects.onnx.runtimes import Runtime
 from halfpixel._limits import MAX_STORED_TABLE_DIM
 from halfpixel._sampling.distance import error_budget, first_within
 from halfpixel._sampling.grids import Axis
@@ -19,37 +20,53 @@ _ANY_LENGTH = 5
 
 
 def find_resize(
-    spec: ResizeSpec, axes: Sequence[Axis], dtype: np.dtype, factors: Sequence[int | None] = (None, None)
+    spec: ResizeSpec,
+    axes: Sequence[Axis],
+    dtype: np.dtype,
+    factors: Sequence[int | None] = (None, None),
+    runtimes: Sequence[Runtime] = (),
 ) -> ResizeAttributes | str:
     """The Resize to emit, or why none will do.
 
-    `factors` gives, for an axis of dynamic length, the whole factor by which it is known to grow.
+    `factors` gives, for an axis of dynamic length, the whole factor by which it is known to grow. The
+    Resize must be right in `runtimes` too.
     """
 
     def readings(choice: ResizeAttributes) -> Iterator[ResizeSpec]:
-        for reading in Reading:
+        for reading in (*STANDARD_READINGS, *(each.reading for each in runtimes)):
             yield replace(spec, rows=choice.sampler(0, reading), columns=choice.sampler(1, reading))
 
     compared = list(map(_compared_axis, (spec.rows, spec.columns), axes, factors))
     budget = error_budget(spec, dtype)
-    found = first_within(spec, _choices(spec, axes), readings, compared, budget)
+    choices = (
+        x for x in _choices(spec, axes) if not any(each.fault("Resize", x.stated()) for each in runtimes)
+    )
+    found = first_within(spec, choices, readings, compared, budget)
     if isinstance(found, ResizeAttributes):
         return found
     if not all(axis.is_known for axis in compared):
         return "its sizes are not known, and no Resize samples alike at every size"
+    others = "".join(f", in {each.words}" for each in runtimes)
     if spec.picks_pixels:
-        return (
-            "at these sizes every Resize takes another pixel somewhere, in onnxruntime or by ONNX's formula"
-        )
-    return f"the closest Resize can be off by {found:.2g} of the input's range, where {budget:.2g} is allowed"
+        places = f"in onnxruntime{others} or by ONNX's formula"
+        return f"at these sizes every Resize takes another pixel somewhere, {places}"
+    where = f" in {' or '.join(each.words for each in runtimes)}" * bool(runtimes)
+    error = f"{found:.2g} of the input's range{where}"
+    return f"the closest Resize can be off by {error}, where {budget:.2g} is allowed"
 
 
-def find_volume_resize(spec: VolumeSpec, axes: Sequence[Axis], dtype: np.dtype) -> ResizeAttributes | str:
+def find_volume_resize(
+    spec: VolumeSpec, axes: Sequence[Axis], dtype: np.dtype, runtimes: Sequence[Runtime] = ()
+) -> ResizeAttributes | str:
     """One Resize must serve the slices and the depth. onnxruntime's has no filter for three axes."""
     if any(axis.source.is_known and axis.source.numpy() > MAX_STORED_TABLE_DIM for axis in axes):
         return "its dimensions are too long to compare tap by tap"
-    across = find_resize(spec.slices, axes[1:], dtype)
-    along = find_resize(replace(spec.slices, rows=spec.depth, columns=spec.depth), [axes[0]] * 2, dtype)
+    if flat := [each.words for each in runtimes if not each.resizes_any_axes]:
+        return f"{flat[0]} has no Resize of three axes"
+    across = find_resize(spec.slices, axes[1:], dtype, runtimes=runtimes)
+    along = find_resize(
+        replace(spec.slices, rows=spec.depth, columns=spec.depth), [axes[0]] * 2, dtype, runtimes=runtimes
+    )
     if isinstance(across, str) or isinstance(along, str):
         return across if isinstance(across, str) else along
     is_plain = across.mode != "cubic" and not across.antialias and across.region is None

@@ -1,5 +1,6 @@
 """Writes a source's image op into an ONNX graph, as a standard Resize or one of our ops."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 import onnx_ir as ir
 
+from halfpixel._dialects.onnx.runtimes import Runtime
 from halfpixel._dialects.onnx.warps import find_grid_sample
 from halfpixel._graph.builder import DOMAIN, Builder
 from halfpixel._graph.image.catalog import OwnOp
@@ -15,6 +17,8 @@ from halfpixel._graph.image.equivalence import find_resize, find_volume_resize
 from halfpixel._graph.image.sizes import growth, trace_entries
 from halfpixel._graph.image.standard_resize import can_pick, write_resize
 from halfpixel._graph.nn import control
+from halfpixel._graph.nn.dtypes import kernel_dtype
+from halfpixel._graph.strict_tracing import position_tracer
 from halfpixel._graph.tracing import OnnxTracer
 from halfpixel._graph.values import dtype_of, shape_of
 from halfpixel._sampling.arithmetic import Requantization
@@ -80,8 +84,10 @@ def emit_resize(
         planes = builder.op("Unsqueeze", moved, added)
     elif len(shape) > 4:
         sizes = builder.op("Concat", [-1, 1], builder.op("Shape", moved, start=-2), axis=0)
-        planes = builder.op("Reshape", moved, sizes)
-        planes.shape = ir.Shape([None, 1, *(shape[axis] for axis in axes)])
+        planes, count = builder.op("Reshape", moved, sizes), [shape[axis] for axis in others]
+        planes.shape = ir.Shape(
+            [math.prod(filter(None, count)) if all(count) else None, 1, *(shape[axis] for axis in axes)]
+        )
     ops = [replace(op, spec=replace(op.spec, channels_first=not channels_last)) for op in ops]
     result = resized = _by_size(builder, name, ops, planes, operands)
     if added:
@@ -119,11 +125,11 @@ class OnnxEmitter(Emitter):
 
     @classmethod
     def of(cls, builder: Builder, name: str) -> "OnnxEmitter":
-        return cls(OnnxTracer(builder), name, builder.exact, builder)
+        return cls(position_tracer(builder), name, builder.exact, builder)
 
     def traced(self, value: ir.Value) -> Array:
         """Even a constant image is resized by the model."""
-        return Array(value, dtype_of(value), self.tracer)
+        return Array(value, dtype_of(value), OnnxTracer(self.builder))
 
     def arrays(self, operands: Sequence[Operand]) -> list[Array]:
         values = (x if isinstance(x, ir.Value) else self.builder.constant(x, np.int32) for x in operands)
@@ -134,7 +140,7 @@ class OnnxEmitter(Emitter):
 
     def with_shape(self, tensor: Array, expected: Shape) -> Array:
         if None not in expected and self.shape(tensor) != expected:
-            return self.traced(self.builder.op("Reshape", tensor.data, np.array(expected, np.int64)))
+            return replace(tensor, data=self.builder.op("Reshape", tensor.data, np.array(expected, np.int64)))
         if self.shape(tensor) is None:
             tensor.data.shape = ir.Shape([None] * len(expected))
         return tensor
@@ -180,14 +186,16 @@ class OnnxEmitter(Emitter):
             return "the exact level runs our kernel" if picks else "Resize rounds in its own order"
         if picks and not can_pick(dtype):
             return f"onnxruntime has no Resize for {dtype.name}"
+        if picks and (lack := self._lack("Resize", kernel_dtype("Resize", dtype))):
+            return lack
         if at.is_huge:
             return "its dimensions are too long to compare tap by tap"
         if _reads_border(spec, inputs):
             return "it blends a constant border into the edge pixels"
         factors = [None if factor is None else int(factor) for factor in at.factors]
-        if isinstance(found := find_resize(spec, inputs.axes, dtype, factors), str):
+        if isinstance(found := find_resize(spec, inputs.axes, dtype, factors, self._runtimes), str):
             return found
-        opset = self.builder.final_opset
+        opset = self.builder.target.opset
         if found.antialias and opset is not None and opset < _ANTIALIAS_OPSET:
             return f"Resize antialiases only from opset {_ANTIALIAS_OPSET} on"
         size = [self.tracer.value(axis.target) for axis in inputs.axes]
@@ -208,10 +216,19 @@ class OnnxEmitter(Emitter):
                 return self._standard_warp(at, spec, image, inputs.operands[Role.GRID])
         return spec.why_not_resize
 
+    @property
+    def _runtimes(self) -> Sequence[Runtime]:
+        return self.builder.target.other_runtimes
+
+    def _lack(self, op_type: str, dtype: np.dtype) -> str | None:
+        return next(filter(None, (each.lack(op_type, {}, dtype.name) for each in self._runtimes)), None)
+
     def _standard_volume(self, spec: VolumeSpec, image: Array, inputs: OpInputs) -> Written | str:
         if spec.picks_pixels and not can_pick(image.dtype):
             return f"onnxruntime has no Resize for {image.dtype.name}"
-        if isinstance(found := find_volume_resize(spec, inputs.axes, image.dtype), str):
+        if spec.picks_pixels and (lack := self._lack("Resize", kernel_dtype("Resize", image.dtype))):
+            return lack
+        if isinstance(found := find_volume_resize(spec, inputs.axes, image.dtype, self._runtimes), str):
             return found
         size = [self.tracer.value(axis.target) for axis in inputs.axes]
         pixels = image if spec.picks_pixels else image.astype(np.float32)
@@ -220,9 +237,11 @@ class OnnxEmitter(Emitter):
         return Written(result, "Resize", found.stated())
 
     def _standard_warp(self, at: LocatedOp, spec: WarpSpec, image: Array, grid: Array) -> Written | str:
-        opset = min(self.builder.final_opset or self.builder.opset, self.builder.opset)
+        opset = min(self.builder.target.opset or self.builder.opset, self.builder.opset)
         if isinstance(found := find_grid_sample(spec, opset, at.input_sides), str):
             return found
+        if spec.picks_pixels and self._runtimes:
+            return "at a position right between two pixels, each runtime's GridSample can take another"
         if spec.edge is WarpEdge.CLAMP:
             # From 2**24 pixels on, onnxruntime's weights are all 0.
             grid = grid.astype(np.float32).clip(-_FAR_OUTSIDE, _FAR_OUTSIDE)
@@ -253,7 +272,9 @@ class OnnxEmitter(Emitter):
         if not all(axis.is_known for axis in inputs.axes):
             return "its sizes are not known, or too large to compare tap by tap"
         resize = spec.as_resize(boxes.numpy()[0].tolist())
-        if isinstance(found := find_resize(resize, inputs.axes, np.dtype(np.float32)), str):
+        if isinstance(
+            found := find_resize(resize, inputs.axes, np.dtype(np.float32), runtimes=self._runtimes), str
+        ):
             return found
         chosen = (image if batch == 1 else image.take(indices)).astype(np.float32)
         size = [self.tracer.value(axis.target) for axis in inputs.axes]

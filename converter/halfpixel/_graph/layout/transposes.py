@@ -74,7 +74,7 @@ def append(
     op_type: str,
     inputs: Sequence[ir.Value | None],
     like: ir.Value,
-    **attributes: int | Sequence[int],
+    **attributes: int | Sequence[int] | ir.TensorProtocol,
 ) -> ir.Value:
     """A new node with `like`'s type. The graph is sorted once, at the end."""
     output = ir.val(fresh_name(op_type), type=like.type)

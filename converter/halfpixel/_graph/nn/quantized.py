@@ -70,6 +70,8 @@ def to_raw(builder: Builder, value: ir.Value) -> ir.Value:
         return value
     if (array := constant_of(value)) is not None:
         return builder.constant(_unsigned(array))
+    if builder.target.inline:
+        return _shifted(builder, value, np.uint8)
     return builder.op("BitwiseXor", builder.cast(value, np.uint8), _SIGN_BIT)
 
 
@@ -79,7 +81,15 @@ def from_raw(builder: Builder, raw: ir.Value, dtype: np.dtype[Any]) -> ir.Value:
         return raw
     if (array := constant_of(raw)) is not None:
         return builder.constant(_signed(array))
+    if builder.target.inline:
+        return _shifted(builder, raw, np.int8)
     return builder.cast(builder.op("BitwiseXor", raw, _SIGN_BIT), np.int8)
+
+
+def _shifted(builder: Builder, value: ir.Value, dtype: type[np.uint8 | np.int8]) -> ir.Value:
+    """By arithmetic, since other runtimes clamp where onnxruntime's Cast wraps."""
+    shift = np.iinfo(dtype).min - np.iinfo(dtype_of(value)).min
+    return builder.cast(builder.op("Add", builder.cast(value, np.int32), shift), dtype)
 
 
 def dequantize(builder: Builder, tensor: QTensor) -> ir.Value:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from halfpixel._dialects import onnx as dialect
-from halfpixel._dialects.onnx import Reading, ResizeAttributes
+from halfpixel._dialects.onnx import STANDARD_READINGS, Reading, ResizeAttributes
 from halfpixel._dialects.onnx.nodes import ResizeNode
 from halfpixel._graph.builder import DEFAULT_OPSET
 from halfpixel._sampling.ops import ImageOp
@@ -49,7 +49,7 @@ class Onnx(CallWriter):
                     )
 
     def caveat(self, task: SourceResize, op: Op) -> Caveat | None:
-        for reading in Reading:
+        for reading in STANDARD_READINGS:
             for axes in task.samples:
                 spec, size = _read(op.settings, np.dtype(np.float32), axes, reading)
                 if size != tuple(lengths(axis)[1] for axis in axes) or task.distance_to(spec, axes).pixels:

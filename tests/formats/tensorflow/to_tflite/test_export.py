@@ -279,7 +279,7 @@ def test_bad_inputs_are_errors(apply, specs, inputs, message):
         (lambda x: tf.image.extract_glimpse(x, (2, 2), BOXES[:, :2]), IMAGE, {}, "Pass noise='zero'"),
         (lambda x: tf.strings.substr(x, 1, 2), FILE, {}, "Substr"),
         (lambda x: tf.map_fn(tf.where, x, fn_output_signature=tf.int64), None, {}, "TFLite"),
-        (abs, IMAGE, {"inline": True}, "inline is for ONNX output"),
+        (abs, IMAGE, {"opset": 13}, "opset is for ONNX output"),
     ],
 )
 def test_what_cannot_be_carried_is_refused_in_one_line(apply, spec, options, message):

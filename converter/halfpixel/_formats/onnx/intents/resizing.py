@@ -11,6 +11,7 @@ import onnx_ir as ir
 
 from halfpixel._dialects.onnx import Reading
 from halfpixel._dialects.onnx.nodes import ResizeNode
+from halfpixel._dialects.onnx.runtimes import ONNXRUNTIME, Runtime
 from halfpixel._dialects.pytorch import Interpolate
 from halfpixel._dialects.size_rules import scaled_length
 from halfpixel._formats.onnx.intents.intent import Intent
@@ -18,6 +19,7 @@ from halfpixel._formats.onnx.sites import Site
 from halfpixel._graph.builder import Builder
 from halfpixel._graph.image.onnx_emitter import emit_resize
 from halfpixel._graph.image.sizes import growth, trace_entries
+from halfpixel._graph.strict_tracing import position_tracer
 from halfpixel._graph.tracing import OnnxTracer
 from halfpixel._graph.values import dtype_of, maker
 from halfpixel._sampling.arrays import Array, known, unknown
@@ -105,9 +107,14 @@ class ResizeIntent(Intent):
         copies = None not in self._sides(node) and self._lengths(node) == self._sides(node)
         if self.call and self.call.rounds_bytes and not copies and not _is_quantized(site.image):
             return "it rounds 8-bit values in another way"
+        return self.difference_in(ONNXRUNTIME, node)
+
+    def difference_in(self, runtime: Runtime, node: ResizeNode) -> str | None:
+        """How the node samples there, if not as was meant."""
+        node = replace(node, attributes=runtime.heeded(node.attributes))
         if None not in (*self._sides(node), *self._lengths(node)):
-            return self._difference(node)
-        faults = ((sample, self._difference(sample)) for sample in self._samples(node))
+            return self._difference(node, runtime.reading)
+        faults = ((sample, self._difference(sample, runtime.reading)) for sample in self._samples(node))
         if not (found := list(islice((pair for pair in faults if pair[1]), _EXAMPLES))):
             return None
         sizes = [f"{shape_text(self._sides(x))} to {shape_text(self._lengths(x))}" for x, _ in found]
@@ -115,7 +122,7 @@ class ResizeIntent(Intent):
         return f"its sizes are dynamic, and from {sizes[0]} {found[0][1]}.{others}".rstrip(".")
 
     def write(self, builder: Builder, name: str, *operands: ir.Value) -> ir.Value:
-        (image, *stated), tracer = operands, OnnxTracer(builder)
+        (image, *stated), tracer = operands, position_tracer(builder)
         if image.shape is None:
             image.shape = ir.Shape([None] * max(max(self.places) + 1, len(self.places) + 2))
         size = [
@@ -130,7 +137,9 @@ class ResizeIntent(Intent):
         if self.widens or dtype_of(result) == dtype_of(image):
             return result
         return tracer.value(
-            replace(self.ops[0].spec, to_float32=False).from_real(tracer.array(result), dtype_of(image))
+            replace(self.ops[0].spec, to_float32=False).from_real(
+                OnnxTracer(builder).array(result), dtype_of(image)
+            )
         )
 
     def _sides(self, node: ResizeNode) -> tuple[int | None, ...]:
@@ -152,13 +161,13 @@ class ResizeIntent(Intent):
     def _op_at(self, axes: Sequence[Axis]) -> ImageOp[Any]:
         return next(op for op in self.ops if op.applies(*axes[-2:]))
 
-    def _difference(self, node: ResizeNode) -> str | None:
+    def _difference(self, node: ResizeNode, reading: Reading) -> str | None:
         """At known lengths."""
         lengths = self._lengths(node)
         if 0 in lengths:
             return None
         try:
-            found = node.read(axes=[None, *self.places][-max(len(self.places), 2) :])
+            found = node.read(reading, [None, *self.places][-max(len(self.places), 2) :])
         except InvalidModelError:
             return "its output has no pixels"
         if (made := tuple((found.output_shape or ())[axis] for axis in self.places)) != lengths:

@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from halfpixel._dialects.tensorflow.nodes import SAMPLING_OPS
 from halfpixel._files import silenced
+from halfpixel._formats.quantization import FLOAT16
 from halfpixel._formats.tensorflow.environment import cause_of, failing_as
 from halfpixel._formats.tensorflow.frozen import Frozen, all_nodes, as_function
 from halfpixel._formats.tensorflow.preparing import plain_attributes, simplified
@@ -22,8 +23,8 @@ _CONVOLUTIONS = ("Conv2D", "Conv3D", "DepthwiseConv2dNative")
 _KEEP_RANK = ("Identity", "Cast", "Mul", "RealDiv", "AddV2", "Sub")
 
 
-def convert_network(frozen: Frozen) -> tuple[bytes, SourceNodes]:
-    """The draft of the model, and the nodes that it was made from."""
+def convert_network(frozen: Frozen, weights: str | None = None) -> tuple[bytes, SourceNodes]:
+    """The draft of the model, and the nodes that it was made from. `weights` is DYNAMIC or FLOAT16."""
     inputs, outputs = ([each.tensor for each in tensors] for tensors in (frozen.inputs, frozen.outputs))
     for each in (*frozen.inputs, *frozen.outputs):
         if each.dtype.name == "bfloat16":
@@ -46,6 +47,9 @@ def convert_network(frozen: Frozen) -> tuple[bytes, SourceNodes]:
         _state_channels(graph_def)
         converter = tf.lite.TFLiteConverter.from_concrete_functions([as_function(graph_def, inputs, outputs)])
     converter.allow_custom_ops = True
+    if weights:
+        converter.optimizations = [tf.lite.Optimize.DEFAULT]
+        converter.target_spec.supported_types = [tf.float16] * (weights == FLOAT16)
     try:
         # It warns of custom ops that we go on to replace, and its log level is fixed at import.
         with silenced(_STDERR):

@@ -20,10 +20,14 @@ SourceNodes = dict[str, dict[str, dict[str, Any]]]
 
 # An identity that the converter cannot see through.
 OPAQUE_COPY = "DeepCopy"
+COPIES = (OPAQUE_COPY, "EnsureShape")
 
 
-def rewrite_image_ops(editor: ModelEditor, source_nodes: SourceNodes, exact: bool) -> Iterator[OpReport]:
+def rewrite_image_ops(
+    editor: ModelEditor, source_nodes: SourceNodes, exact: bool, inline: bool
+) -> Iterator[OpReport]:
     lacking: dict[str, str] = {}
+    source_nodes = {op_type: dict(nodes) for op_type, nodes in source_nodes.items()}
     for graph in editor.graphs:
         for operator in graph.take_operators():
             kind = graph.kind(operator)
@@ -32,8 +36,8 @@ def rewrite_image_ops(editor: ModelEditor, source_nodes: SourceNodes, exact: boo
             if op_type in OPS:
                 (output,), attributes = operator.outputs, _attributes(graph, operator)
                 graph.prefix = _claim(source_nodes.get(op_type, {}), graph.name(output), attributes)
-                yield images.write_image_op(graph, operator, op_type, attributes, exact)
-            elif kind in (OPAQUE_COPY, "EnsureShape"):
+                yield images.write_image_op(graph, operator, op_type, attributes, exact, inline)
+            elif kind in COPIES:
                 graph.bypass(operator)
             elif not (kind in _SIMPLIFIERS and _SIMPLIFIERS[kind](graph, operator)):
                 graph.keep(operator)

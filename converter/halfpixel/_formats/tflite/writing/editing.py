@@ -34,6 +34,11 @@ class ModelEditor:
     def has_metadata(self, name: str) -> bool:
         return any(entry.name == name.encode() for entry in self._model.metadata or ())
 
+    def add_metadata(self, name: str, text: str) -> None:
+        model = self._model
+        model.metadata = [*(model.metadata or ()), schema.MetadataT(name, len(model.buffers))]
+        model.buffers.append(schema.BufferT(np.frombuffer(text.encode(), np.uint8)))
+
     def rewire(
         self,
         graph: "GraphEditor",
@@ -105,6 +110,11 @@ class GraphEditor:
         tensors: list[int] = self._graph.outputs
         return tensors
 
+    @property
+    def operators(self) -> list[Any]:
+        operators: list[Any] = self._graph.operators
+        return operators
+
     def new_subgraph(self) -> tuple[int, "GraphEditor"]:
         self._model.subgraphs.append(schema.SubGraphT())
         return len(self._model.subgraphs) - 1, GraphEditor(self._model, self._model.subgraphs[-1])
@@ -175,6 +185,14 @@ class GraphEditor:
         entry.hasRank = True
         entry.shape = [1 if dim is None else dim for dim in shape]
         entry.shapeSignature = [-1 if dim is None else dim for dim in shape] if None in shape else None
+
+    def is_quantized(self, tensor: int) -> bool:
+        quantization = self._graph.tensors[tensor].quantization
+        return quantization is not None and bool(_listed(quantization.scale))
+
+    def set_range(self, tensor: int, low: float, high: float) -> None:
+        """As calibration leaves it for the quantizer."""
+        self._graph.tensors[tensor].quantization = schema.QuantizationParametersT([low], [high])
 
     def value(self, tensor: int) -> np.ndarray | None:
         """A constant's value. Strings are bytes."""

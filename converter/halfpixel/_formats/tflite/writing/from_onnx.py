@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import reduce
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -18,12 +19,12 @@ from halfpixel._graph.values import constant_of, dtype_of, shape_of
 from halfpixel._sampling.arrays import Array, arange, known
 from halfpixel.errors import UnsupportedError
 
-_PRIMITIVES = {op_type: primitive for primitive, op_type in ELEMENTWISE_OPS.items()}
+_PRIMITIVES = {op_type: primitive for primitive, op_type in ELEMENTWISE_OPS.items()} | {"Sum": "add"}
 # LiteRT lacks kernels for other types, and says so only when it runs.
 _COMPUTED = ("bool", "int32", "int64", "float32", "float64")
 _MOVED = (*_COMPUTED, "uint8", "int8", "int16")
-_MOVES = ("Concat", "Expand", "Gather", "Pad", "Slice", "Transpose")
-_OF_ANY_TYPE = ("Cast", "Identity", "If", "Reshape", "Shape", "Squeeze", "Unsqueeze")
+_MOVES = ("Concat", "Expand", "Flatten", "Gather", "Pad", "Slice", "Transpose")
+_OF_ANY_TYPE = ("Cast", "Identity", "If", "Reshape", "Shape", "Size", "Squeeze", "Unsqueeze")
 _END = np.iinfo(np.int32).max
 
 
@@ -62,6 +63,17 @@ class NodeWriter:
                 return x // inputs[1]
             case _ if kind in _PRIMITIVES:
                 return tracer.array(tracer.apply(_PRIMITIVES[kind], inputs, dtype))
+            case "Greater" | "GreaterOrEqual":
+                return x > inputs[1] if kind == "Greater" else x >= inputs[1]
+            case "Neg":
+                return -x
+            case "Clip" if len(inputs) == 3:
+                return x.clip(*inputs[1:])
+            case "Size":
+                lengths = self._lengths(x)
+                return reduce(mul, map(lengths.component, range(len(self._shape(node.inputs[0]))))).astype(
+                    dtype
+                )
             case "Reciprocal":
                 return 1 / x
             case "Not":
@@ -109,13 +121,20 @@ class NodeWriter:
                 return reduce(self._tracer.expanded, sorted(others[0].numpy() % len(shape)), x)
             case "Reshape" if others[0].is_known and others[0].numpy().all():
                 return builtin("RESHAPE", others[0].astype(np.int32))
+            case "Reshape" | "Flatten" if shape.count(None) <= 1:
+                return builtin("RESHAPE", known([-1 if n is None else n for n in shape], np.int32))
+            case "Reshape" if attributes.get("allowzero"):
+                return builtin("RESHAPE", others[0].astype(np.int32))
             case "Expand" if rank == 0:
                 return builtin("FILL", x, first=others[0].astype(np.int32))
-            case "ReduceSum":
+            case "Expand" if None not in shape:
+                return builtin("BROADCAST_TO", known(np.array(shape), np.int32))
+            case "MatMul":
+                return builtin("BATCH_MATMUL", others[0], options=schema.BatchMatMulOptionsT())
+            case "ReduceSum" | "ReduceProd":
                 axes = others[0].astype(np.int32) if others else known(range(rank), np.int32)
-                return builtin(
-                    "SUM", axes, options=schema.ReducerOptionsT(bool(attributes.get("keepdims", 1)))
-                )
+                options = schema.ReducerOptionsT(bool(attributes.get("keepdims", 1)))
+                return builtin("SUM" if node.op_type == "ReduceSum" else "REDUCE_PROD", axes, options=options)
             case "Pad" if attributes.get("mode", "constant") == "constant":
                 amounts = (
                     others[0].astype(np.int32).take(known(np.arange(2 * rank).reshape(2, -1).T, np.int32))

@@ -9,15 +9,22 @@ from halfpixel._formats.tflite.metadata import with_packed_files
 from halfpixel._formats.tflite.own_options import CODE_PREFIX
 from halfpixel._formats.tflite.writing.editing import GraphEditor, ModelEditor
 from halfpixel._formats.tflite.writing.from_onnx import NodeWriter
+from halfpixel._formats.tflite.writing.inlining import check_only_builtins, write_inlined
 from halfpixel._graph.builder import Builder
 from halfpixel._graph.image.decoding import restore_reports
 from halfpixel._graph.naming import Namer
+from halfpixel._graph.target import Target
 from halfpixel._graph.values import dtype_of, shape_of
 from halfpixel._report import DELEGATE_LINE, Report
 from halfpixel.errors import UnsupportedError
 
 _SIGNATURE = "serving_default"
 _METADATA_NOTE = "The file's metadata stays as it was, so it still describes the input behind the pipeline."
+
+
+def pipeline_builder(target: Target) -> Builder:
+    """It writes each image op as one of ours, which is all that can be spelled here."""
+    return Builder(exact=True, target=target)
 
 
 def standalone(builder: Builder) -> tuple[bytes, Report]:
@@ -60,11 +67,15 @@ def _write(builder: Builder, graph: GraphEditor) -> tuple[list[int], list[int]]:
     tensors = {
         value: graph.new_tensor(np.dtype(dtype_of(value)), shape_of(value)) for value in builder.inputs
     }
+    if builder.target.inline:
+        return list(tensors.values()), write_inlined(builder, graph, tensors)
     results = NodeWriter(graph, dict(tensors)).write(builder.nodes, [value for _, value in builder.outputs])
     return list(tensors.values()), results
 
 
 def _report(builder: Builder, editor: ModelEditor) -> Report:
-    ops = tuple(replace(op, needs_library=True) for op in builder.reports)
+    if is_inlined := builder.target.inline:
+        check_only_builtins(editor)
+    ops = tuple(op.inlined() if is_inlined else replace(op, needs_library=True) for op in builder.reports)
     needs_delegate = any(code.startswith(CODE_PREFIX) for code in editor.custom_codes())
     return Report(ops, needs_delegate, DELEGATE_LINE, steps=tuple(builder.steps), notes=tuple(builder.notes))

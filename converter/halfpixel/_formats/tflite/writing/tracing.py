@@ -8,7 +8,7 @@ from ai_edge_litert import schema_py_generated as schema
 
 from halfpixel._formats.tflite.own_options import FLOAT64_CODE, OwnOptions
 from halfpixel._formats.tflite.writing.editing import GraphEditor
-from halfpixel._sampling.arrays import Array, arange, known
+from halfpixel._sampling.arrays import Array, Tracer, arange, known
 from halfpixel._shapes import Shape, broadcast_shape
 
 # Any other primitive is the builtin of its own name.
@@ -16,7 +16,7 @@ _BUILTINS = {"subtract": "SUB", "multiply": "MUL", "divide": "DIV", "quotient": 
 _BUILTINS |= {"and": "LOGICAL_AND", "or": "LOGICAL_OR", "round_even": "ROUND", "where": "SELECT_V2"}
 
 
-class TfliteTracer:
+class TfliteTracer(Tracer):
     def __init__(self, graph: GraphEditor) -> None:
         self._graph = graph
 

@@ -1,4 +1,4 @@
-"""The builder with which function bodies are written.
+"""The builders with which the bodies of our ops are written.
 
 Each op name has one body for all types and attributes: onnxruntime 1.18 ignores a function's `overload`.
 """
@@ -10,16 +10,17 @@ import numpy as np
 import onnx_ir as ir
 
 from halfpixel._graph.builder import Builder, Operand, plain_dtype
-from halfpixel._graph.values import fresh_name, new_constant
+from halfpixel._graph.target import Target
+from halfpixel._graph.values import constant_of, dtype_of, fresh_name, new_constant, shape_of
 
 
 class Body(Builder):
     """Builds a function body, whose values have no types. A Python number is a float32 or an int64."""
 
-    def __init__(self, attributes: Mapping[str, ir.AttributeType], opset: int) -> None:
-        super().__init__(opset=opset)
+    def __init__(self, attributes: Mapping[str, ir.AttributeType], opset: int, target: Target) -> None:
+        super().__init__(opset=opset, target=target)
         self._attribute_types = attributes
-        self._constants: dict[tuple[object, ...], ir.Value] = {}
+        self._constants: dict[object, ir.Value] = {}
 
     def ops(self, op_type: str, count: int, /, *operands: Operand, **attributes: Any) -> list[ir.Value]:
         inputs = [self._operand(operand) for operand in operands]
@@ -33,7 +34,7 @@ class Body(Builder):
         return outputs
 
     def fork(self) -> "Body":
-        return Body(self._attribute_types, self.opset)
+        return Body(self._attribute_types, self.opset, self.target)
 
     def attribute(self, name: str) -> ir.Value:
         """The calling node's int or float attribute, as a scalar. To hand one on to an op, write "@name"."""
@@ -47,10 +48,56 @@ class Body(Builder):
             is_typed = isinstance(operand, np.ndarray | np.generic)
             operand = new_constant(operand, None if is_typed else plain_dtype(operand))  # type: ignore[arg-type]
         # A function has no initializers. Its nodes are copied for each call, so equal constants share one.
-        tensor = operand.const_value
-        assert tensor is not None
-        key = (tensor.dtype, tensor.numpy().shape, tensor.tobytes())
-        if key not in self._constants:
+        if (key := _identity(operand)) not in self._constants:
             # Without its provisional name, which differs from one conversion to the next.
-            self._constants[key] = self.op("Constant", value=ir.tensor(tensor.numpy()))
+            self._constants[key] = self.op("Constant", value=ir.tensor(np.asarray(constant_of(operand))))
         return self._constants[key]
+
+
+class InlineBody(Body):
+    """Writes a body in the place of one call. Its attributes and shapes are known, so much of it folds."""
+
+    def __init__(self, attributes: Mapping[str, Any], opset: int, target: Target) -> None:
+        super().__init__({}, opset, target)
+        self.attributes = attributes
+        self._results: dict[tuple[object, ...], list[ir.Value]] = {}
+        self._checks: list[tuple[ir.Value, str]] = []
+
+    def ops(self, op_type: str, count: int, /, *operands: Operand, **attributes: Any) -> list[ir.Value]:
+        if op_type == "CastLike":
+            value, like = self.promote(op_type, operands)
+            assert value is not None and like is not None
+            return [self.cast(value, dtype_of(like))]
+        given = {
+            key: self.attributes[value[1:]] if isinstance(value, str) and value.startswith("@") else value
+            for key, value in attributes.items()
+        }
+        inputs = self.promote(op_type, operands)
+        if op_type == "Size" and inputs[0] and None not in (shape := shape_of(inputs[0]) or (None,)):
+            return [self.constant(np.prod(np.array(shape, np.int64)))]
+        # A rule may ask for the same positions more than once.
+        key = (op_type, repr(given), *(_identity(x) for x in inputs))
+        if key not in self._results:
+            self._results[key] = Builder.ops(self, op_type, count, *inputs, **given)
+        return self._results[key]
+
+    def attribute(self, name: str) -> ir.Value:
+        return self.constant(self.attributes[name], plain_dtype(self.attributes[name]))
+
+    def require(self, holds: ir.Value, value: ir.Value, fault: str) -> ir.Value:
+        """A constant stays one: its check waits for the result."""
+        if value.const_value is None or holds.const_value is not None:
+            return super().require(holds, value, fault)
+        self._checks.append((holds, fault))
+        return value
+
+    def checked(self, result: ir.Value) -> ir.Value:
+        for holds, fault in self._checks:
+            result = super().require(holds, result, fault)
+        return result
+
+
+def _identity(value: ir.Value | None) -> object:
+    """Equal constants are one value."""
+    tensor = None if value is None else value.const_value
+    return value if tensor is None else (tensor.dtype, tensor.numpy().shape, tensor.tobytes())

@@ -145,7 +145,10 @@ def rounded_mean(body: Body, image: ir.Value, *tables: ir.Value) -> ir.Value:
     op, rows, columns, planes = body.op, _Taps(*tables[:2]), _Taps(*tables[2:4]), _Planes.of(body, image)
     sums, counts = _sums_and_counts(body, planes, rows, columns)
     totals, is_whole = body.cast(sums, np.float32), op("Equal", counts, body.cast(tables[4], np.int64))
-    means = op("Mul", totals, tables[5]), op("Div", totals, body.cast(counts, np.float32))
+    means = (
+        op("Mul", totals, body.cast(tables[5], np.float32)),
+        op("Div", totals, body.cast(counts, np.float32)),
+    )
     return planes.image(body, _clipped(body, op("Round", op("Where", is_whole, *means))), columns)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import onnx_ir as ir
 
 from halfpixel._graph.image.functions.body import Body
+from halfpixel._graph.strict_tracing import position_tracer
 from halfpixel._graph.tracing import OnnxTracer
 from halfpixel._sampling.arrays import Array, arange, where
 from halfpixel._sampling.crops import BoxCropSpec, BoxGrid, window_pixels
@@ -23,18 +24,18 @@ def windows(body: Body, image: ir.Value, corners: ir.Value, size: ir.Value) -> i
         window_pixels(batch.column(corners, index, np.int32), axis) for index, axis in enumerate(batch.axes)
     )
     images = arange(batch.tracer.array(body.dimension(image, 0), np.int64))
-    numbers = where(batch.both(rows_inside, columns_inside), batch.numbers(images, y, x), -1)
-    # A last pixel of zeros serves every type, where onnxruntime's Where does not.
+    numbers = where(batch.both(rows_inside, columns_inside), batch.numbers(images, y, x + 1), 0)
+    # A first pixel of zeros serves every type, where onnxruntime's Where does not.
     pixel_shape = op("Concat", [1], op("Shape", image, start=3), axis=0)
     zeros = op("CastLike", op("ConstantOfShape", pixel_shape), image)
-    return op("Gather", op("Concat", batch.pixels, zeros, axis=0), batch.tracer.value(numbers))
+    return op("Gather", op("Concat", zeros, batch.pixels, axis=0), batch.tracer.value(numbers))
 
 
 class _Batch:
     """Images, and the size of the crops that are taken from them."""
 
     def __init__(self, body: Body, image: ir.Value, size: ir.Value) -> None:
-        self.body, self.tracer = body, OnnxTracer(body)
+        self.body, self.tracer = body, position_tracer(body)
         self.pixels = body.op("Flatten", image, axis=3)
         self.axes = [
             Axis(
@@ -52,11 +53,16 @@ class _Batch:
         return self.tracer.array(self.body.op("Unsqueeze", self.tracer.value(array), axes), array.dtype)
 
     def both(self, rows: Array, columns: Array) -> Array:
-        return rows.column() & self.unsqueezed(columns, 1)
+        return self._crossed("And", rows, columns)
 
     def numbers(self, images: Array, y: Array, x: Array) -> Array:
         """Rows of `pixels`, [crops, height, width], from int64 images [crops] and y and x [crops, length]."""
-        return ((images.column() * self._height + y) * self._width).column() + self.unsqueezed(x, 1)
+        return self._crossed("Add", (images.column() * self._height + y) * self._width, x)
+
+    def _crossed(self, op_type: str, rows: Array, columns: Array) -> Array:
+        """A node even of constants, since the result may be far larger than both."""
+        values = map(self.tracer.value, (rows.column(), self.unsqueezed(columns, 1)))
+        return self.tracer.array(self.body.op(op_type, *values), rows.dtype)
 
 
 def boxes(spec: BoxCropSpec, body: Body, *inputs: ir.Value) -> ir.Value:
@@ -77,7 +83,7 @@ def boxes(spec: BoxCropSpec, body: Body, *inputs: ir.Value) -> ir.Value:
 
     def pick(y: Array, x: Array) -> Array:
         picked = op("Gather", batch.pixels, tracer.value(batch.numbers(images, y, x)))
-        return tracer.array(body.cast(picked, np.float32), np.float32)
+        return OnnxTracer(body).array(body.cast(picked, np.float32), np.float32)
 
     def between(ends: Sequence[Array], fractions: Array | None, *new_axes: int) -> Array:
         if fractions is None:

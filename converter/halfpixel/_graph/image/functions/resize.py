@@ -41,11 +41,11 @@ def bordered(body: Body, image: ir.Value, *tables: ir.Value) -> ir.Value:
 
 
 def integer(body: Body, image: ir.Value, *tables: ir.Value) -> ir.Value:
-    return _requantized(body, bilinear(body, image, *tables), image)
+    return requantized(body, bilinear(body, image, *tables), image)
 
 
 def integer_bordered(body: Body, image: ir.Value, *tables: ir.Value) -> ir.Value:
-    return _requantized(body, bordered(body, image, *tables), image)
+    return requantized(body, bordered(body, image, *tables), image)
 
 
 def separable(body: Body, image: ir.Value, *tables: ir.Value) -> ir.Value:
@@ -115,7 +115,7 @@ def _lerp(body: Body, start: ir.Value, end: ir.Value, fraction: ir.Value) -> ir.
     return body.op("Add", start, body.op("Mul", body.op("Sub", end, start), fraction))
 
 
-def _requantized(body: Body, interpolated: ir.Value, like: ir.Value) -> ir.Value:
+def requantized(body: Body, interpolated: ir.Value, like: ir.Value) -> ir.Value:
     """Interpolation commutes with dequantization, so both scales apply at the end."""
     op = body.op
     zero_in, zero_out, low, high = (

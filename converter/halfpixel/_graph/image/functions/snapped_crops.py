@@ -7,7 +7,7 @@ import onnx_ir as ir
 
 from halfpixel._dialects.acl.crops import MAX_CROP_ELEMENTS, Span, is_usable, snap
 from halfpixel._graph.image.functions.body import Body
-from halfpixel._graph.tracing import OnnxTracer
+from halfpixel._graph.strict_tracing import position_tracer
 from halfpixel._sampling.arrays import Array, arange
 
 
@@ -21,7 +21,7 @@ def crop(body: Body, images: ir.Value, boxes: ir.Value, box_indices: ir.Value) -
         "there is no such box",
     )
     source = _Source(body, images, op("Gather", boxes, box), op("Gather", box_indices, box))
-    height, width = (op("Squeeze", body.cast(span.length.data, np.int64)) for span in source.spans)
+    height, width = (op("Squeeze", source.value(span.length.astype(np.int64))) for span in source.spans)
     channels = body.dimension(images, 3)
     fits = op("LessOrEqual", channels, op("Div", MAX_CROP_ELEMENTS, op("Mul", height, width)))
     rows, columns = (
@@ -77,7 +77,7 @@ class _Source:
     """Images, and either one box or a list of them. A list puts its own axis before all others."""
 
     def __init__(self, body: Body, images: ir.Value, boxes: ir.Value, indices: ir.Value) -> None:
-        self._body, self._tracer, op = body, OnnxTracer(body), body.op
+        self._body, self._tracer, op = body, position_tracer(body), body.op
         count, height, width = (body.dimension(images, axis) for axis in range(3))
         indices = body.cast(indices, np.int64)
         in_range = op("And", op("GreaterOrEqual", indices, 0), op("Less", indices, count))
@@ -87,7 +87,10 @@ class _Source:
         self.spans = [self._span(boxes, axis, dim) for axis, dim in enumerate((height, width))]
 
     def array(self, int32s: ir.Value) -> Array:
-        return Array(int32s, np.dtype(np.int32), self._tracer)
+        return self._tracer.array(int32s, np.int32)
+
+    def value(self, array: Array) -> ir.Value:
+        return self._tracer.value(array)
 
     def sampled(self, size: ir.Value) -> list[tuple[Span, Array]]:
         """Each axis's spans, and the positions within them."""
@@ -100,7 +103,7 @@ class _Source:
     def lines(self, axis: int, pixels: Array) -> _Lines:
         """Rows (axis 0) or columns. -1 is outside."""
         op, other_axis = self._body.op, -1 - axis
-        places = self._body.cast(pixels.at_least(0).data, np.int64)
+        places = self.value(pixels.at_least(0).astype(np.int64))
         if axis == 0:
             places = op("Mul", op("Add", self._first_rows, places), self._width)
         return _Lines(op("Unsqueeze", places, [other_axis]), self.along(axis, pixels >= 0))
@@ -108,7 +111,7 @@ class _Source:
     def along(self, axis: int, values: Array) -> ir.Value:
         """One value for each row or column, shaped to broadcast against the result."""
         op = self._body.op
-        shaped = op("Unsqueeze", values.data, [-2 - axis, -1])
+        shaped = op("Unsqueeze", self.value(values), [-2 - axis, -1])
         # Broadcasting over three channels at a time is several times slower than over a whole row.
         return op("Expand", shaped, op("Shape", self._pixels, start=1)) if axis else shaped
 
@@ -122,12 +125,11 @@ class _Source:
     def _span(self, boxes: ir.Value, axis: int, dim: ir.Value) -> Span:
         body = self._body
         length = self.array(body.cast(dim, np.int32))
-        corners = Array(
-            body.op("Gather", boxes, [axis, axis + 2], axis=-1), np.dtype(np.float32), self._tracer
-        )
+        corners = self._tracer.array(body.op("Gather", boxes, [axis, axis + 2], axis=-1), np.float32)
         ends = snap(corners, length)
         whole = body.cast(
-            body.require(is_usable(ends).data, ends.data, "a box is huge or not finite"), np.int32
+            body.require(self.value(is_usable(ends)), self.value(ends), "a box is huge or not finite"),
+            np.int32,
         )
         first, last = (self.array(body.op("Gather", whole, [end], axis=-1)) for end in (0, 1))
         return Span(first, last, length)
