@@ -18,6 +18,8 @@ from tests.support.onnx_models import model_of, resize_model, run_onnxruntime
 from tests.support.resizing import assert_equivalent, noise
 from tests.support.runtimes import OTHER_RUNTIMES, run_in, shared_processes
 
+# These have tests of their own.
+_IMAGE_OPS = {"Resize", "Upsample", "GridSample"}
 # Each has ties, or a length of 1.
 SIZES = [((26, 104), (44, 44)), ((14, 20), (46, 6)), ((5, 1), (1, 7)), ((6, 122), (74, 14))]
 
@@ -141,12 +143,12 @@ def test_each_op_that_it_lacks_fails_one_of_onnx_s_own_cases(name):
     runtime, failed = runtime_named(name), set()
     for case in cases:
         (node,), (inputs, outputs) = case.model.graph.node, case.data_sets[0]
-        if node.op_type != "Resize" and runtime.lack(node.op_type, plain(node)):
+        if node.op_type not in _IMAGE_OPS and runtime.lack(node.op_type, plain(node)):
             try:
                 np.testing.assert_allclose(run_in(name, case.model, inputs)[0], outputs[0], 1e-3, 1e-4)
             except (AssertionError, RunError):
                 failed.add(node.op_type)
-    assert failed == set(runtime.unfollowed) - {"Resize"}
+    assert failed == set(runtime.unfollowed) - _IMAGE_OPS
 
 
 def plain(node):

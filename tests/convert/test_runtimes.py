@@ -5,6 +5,7 @@ from unittest import mock
 import numpy as np
 import onnx
 import pytest
+from onnx import helper, numpy_helper
 
 import halfpixel
 from halfpixel._dialects.onnx.runtimes import OPENVINO
@@ -12,8 +13,8 @@ from halfpixel._runtime.other_runtimes import RuntimeProcess
 from halfpixel.errors import InvalidInputError, MissingDependencyError, UnsupportedError
 from tests.support import commands
 from tests.support.calls import one_call
-from tests.support.onnx_models import pytorch_nearest, resize_model, run_onnxruntime
-from tests.support.pipelines import CLASSIFIER, pixels
+from tests.support.onnx_models import model_of, pytorch_nearest, resize_model, run_onnxruntime
+from tests.support.pipelines import CLASSIFIER, PIPELINES, pixels
 from tests.support.resizing import assert_equivalent, assert_same_bits, noise, op_types
 from tests.support.runtimes import OTHER_RUNTIMES, run_in, shared_processes
 from tests.support.verifying import SEGMENTER
@@ -145,3 +146,33 @@ def test_without_the_runtime_a_model_is_written_and_called_unchecked():
 def test_refusals(source, options, error, words):
     with pytest.raises(error, match=words):
         halfpixel.convert(source, **options)
+
+
+@EACH_RUNTIME
+def test_the_ties_of_a_nearest_grid_sample(runtime):
+    image, (rows, columns) = noise((1, 1, 10, 14), "float32"), np.indices((9, 13)) + 1
+    grid = np.stack([columns / 7 - 1, rows / 5 - 1], -1)[None].astype(np.float32)
+    node = helper.make_node("GridSample", ["x", "grid"], ["y"], "warp", mode="nearest")
+    model = onnx.shape_inference.infer_shapes(
+        model_of([node], image.shape, constants=[numpy_helper.from_array(grid, "grid")])
+    )
+    expected = run_onnxruntime(model, image)
+    assert not np.array_equal(run_in(runtime, model, [image])[0], expected)
+    assert runtime in [each.kind for each in halfpixel.inspect(model).ops[0].warnings]
+    assert_same_bits(run_in(runtime, halfpixel.convert(model, runtime=runtime).model, [image])[0], expected)
+
+
+@EACH_RUNTIME
+def test_an_upsample_of_opset_9(runtime):
+    image = noise((1, 2, 9, 11), "float32")
+    model = resize_model(image.shape, scales=[1, 1, 2, 2], mode="linear", op="Upsample", opset=9)
+    converted = halfpixel.convert(onnx.shape_inference.infer_shapes(model), runtime=runtime).model
+    assert_equivalent(run_in(runtime, converted, [image])[0], run_onnxruntime(model, image), image)
+
+
+@pytest.mark.parametrize("options", [{"inline": True}, {"opset": 13}], ids=str)
+@pytest.mark.parametrize("name", ["classifier", "AREA"])
+def test_a_model_with_open_sizes_converts_again(name, options):
+    default, image = halfpixel.convert(PIPELINES[name]), pixels(45, 68)
+    again = halfpixel.convert(default.model, **options)
+    assert_same_bits(*(halfpixel.session(each).run(image)[0] for each in (again, default)))

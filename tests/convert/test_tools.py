@@ -1,6 +1,7 @@
 """What other people's tools leave of a model, and what `verify` says of that."""
 
 import contextlib
+import copy
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from tests.convert.matrix import BOXES, IMAGE
 from tests.project.released_cases import CASES, call
 from tests.support.calls import one_call
 from tests.support.frameworks import tf
+from tests.support.pipelines import CLASSIFIER, network, pixels
 from tests.support.resizing import assert_within, noise, op_types
 from tests.support.tools import TOOLS, quantize_static, to_float16
 from tests.support.verifying import SEGMENTER
@@ -156,3 +158,23 @@ def test_each_line_of_the_manual_avoids_its_fault(tool, apply, shape, breaking, 
     with contextlib.suppress(RecursionError):
         assert checked(breaking).cause
     assert checked(mending).passed
+
+
+@pytest.mark.parametrize("tool", [to_float16, quantize_static])
+def test_a_fault_is_not_taken_for_a_loss(tool):
+    image, wrong = pixels(45, 68), copy.deepcopy(CLASSIFIER)
+    wrong["calls"][-1]["std"] = [0.26] * 3
+    right, faulty = (
+        tool(halfpixel.convert(network(), preprocess=x).model, [{"image": image}])
+        for x in (CLASSIFIER, wrong)
+    )
+    assert halfpixel.verify(network(), right, image, preprocess=CLASSIFIER)
+    assert halfpixel.verify(network(), faulty, image, preprocess=CLASSIFIER).cause
+    assert not halfpixel.verify(network(), right, image, preprocess=CLASSIFIER, exact=True)
+
+
+@pytest.mark.slow
+def test_an_inlined_network_is_not_called_exact():
+    options = {"preprocess": CLASSIFIER, "shapes": {"image": (45, 68, 3)}}
+    inlined = halfpixel.convert(network(), inline=True, **options)
+    assert "inlined" in halfpixel.verify(network(), inlined, exact=True, **options).obstacle

@@ -5,9 +5,10 @@ from dataclasses import replace
 import onnx
 import onnx_ir as ir
 
-from halfpixel._dialects.onnx.runtimes import Runtime
+from halfpixel._dialects.onnx.runtimes import RANK, Runtime
 from halfpixel._formats.onnx.resizes import plain_attributes
 from halfpixel._graph.image.inlining import FIX_THE_SIZES
+from halfpixel._graph.naming import source_name
 from halfpixel._graph.values import fresh_name, maker
 from halfpixel._report import Report
 from halfpixel._runtime.other_runtimes import is_installed
@@ -28,13 +29,17 @@ def prevent_fusions(model: ir.Model, runtime: Runtime) -> None:
 
 def check_ops(model: ir.Model, runtime: Runtime) -> None:
     for node in model.graph.all_nodes():
-        name, first = str(node.name).rpartition("/")[0] or str(node.name), next(iter(node.inputs), None)
+        name, first = source_name(node) or str(node.name), next(iter(node.inputs), None)
         dtype = first.dtype.numpy().name if first is not None and first.dtype is not None else None
-        if not node.domain and (fault := runtime.fault(node.op_type, plain_attributes(node), dtype)):
-            is_open = any(x.shape is None or not x.shape.is_static() for x in model.graph.inputs)
-            raise UnsupportedError.at(
-                name, fault, FIX_THE_SIZES if is_open and dtype == "float64" else _ELSEWHERE
+        settings = plain_attributes(node) | {
+            RANK: None if first is None or first.shape is None else len(first.shape)
+        }
+        if not node.domain and (fault := runtime.fault(node.op_type, settings, dtype)):
+            # Unless the model is given float64, that is the arithmetic of open sizes.
+            is_for_sizes = dtype == "float64" and all(
+                x.dtype != ir.DataType.DOUBLE for x in model.graph.inputs
             )
+            raise UnsupportedError.at(name, fault, FIX_THE_SIZES if is_for_sizes else _ELSEWHERE)
 
 
 def tried_in(runtime: Runtime, proto: onnx.ModelProto, report: Report) -> Report:

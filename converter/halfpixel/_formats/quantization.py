@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from halfpixel.errors import InvalidInputError
 INT8, FLOAT16, DYNAMIC = MODES = ("int8", "float16", "dynamic")
 # A quantized file's metadata has the mode under this name.
 METADATA_NAME = "halfpixel.quantize"
+_OTHER_RANGE = "if the model takes other values, such as 0 to 255, say so with --range"
 
 
 @dataclass(frozen=True)
@@ -57,11 +59,18 @@ def _feeds(
         raise InvalidInputError(
             f"samples must be files, arrays or a list of inputs, not {type(samples).__name__}."
         )
-    if isinstance(given, list | tuple) and given and all(isinstance(x, str | os.PathLike) for x in given):
-        files = read_feeds(inputs, given, levels)
+    first = list(islice(rest := iter(given), 1))
+    given = chain(first, rest)
+    if first and isinstance(first[0], str | os.PathLike):
+        files = read_feeds(inputs, list(given), levels)
         yield from (list(run.values()) for run in files.runs())
         origins.extend(files.origins.values())
+        origins.extend([_OTHER_RANGE] * (levels is None and any("from 0 to 1" in each for each in origins)))
         return
+    if levels is not None:
+        raise InvalidInputError(
+            "a range is for samples that are image files, and arrays are never rescaled. Drop it."
+        )
     for sample in given:
         values = by_name(inputs, sample)
         runs = (_runs_of(info, values[info.name]) for info in inputs)

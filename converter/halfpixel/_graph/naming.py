@@ -60,13 +60,24 @@ def assign_names(graph: ir.Graph, output_names: Sequence[str] = (), beside: Sequ
 
 
 def settle_names(graph: ir.Graph) -> None:
-    """Make the provisional names in a finished graph repeatable, and leave every other one."""
+    """Make the provisional names in a finished graph repeatable, and those of expanded functions distinct."""
+    seen = {value.name for value in (*graph.inputs, *graph.outputs)}
+    seen.update(
+        name
+        for part in (graph, *graph.subgraphs())
+        for name in (*part.initializers, *(x.name for x in part.inputs))
+    )
     values, nodes = namer_beside([graph]), Namer(node.name for node in graph.all_nodes())
     for node in graph.all_nodes():
         node.name = nodes.inner(node.name) if _SERIAL.search(node.name or "") else node.name
         for value in node.outputs:
-            if _SERIAL.search(value.name or "") and value not in graph.outputs:
+            if (
+                value.name
+                and (_SERIAL.search(value.name) or value.name in seen)
+                and value not in graph.outputs
+            ):
                 value.name = values.inner(value.name)
+            seen.add(value.name)
 
 
 def namer_beside(graphs: Sequence[ir.Graph]) -> Namer:
@@ -76,3 +87,8 @@ def namer_beside(graphs: Sequence[ir.Graph]) -> Namer:
 def all_values(graph: ir.Graph) -> Iterator[ir.Value]:
     for part in (graph, *graph.subgraphs()):
         yield from (*part.inputs, *part.initializers.values(), *(v for node in part for v in node.outputs))
+
+
+def source_name(node: ir.Node) -> str:
+    """Of the source's node that this one was written for."""
+    return (node.name or "").rpartition("/")[0]

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -75,3 +76,7 @@ def maker(value: ir.Value | None, *op_types: str) -> ir.Node | None:
 
 def is_list(value: ir.Value) -> bool:
     return isinstance(value.type, ir.SequenceType)
+
+
+def attributes_of(node: ir.Node) -> dict[str, Any]:
+    return {key: attribute.value for key, attribute in node.attributes.items()}

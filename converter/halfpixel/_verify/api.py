@@ -72,7 +72,7 @@ def verify(
     request = Request(data, exact, seed, value_range, illustrate=report is not None)
     with open_candidate(model, chosen) as candidate:
         opened = replace(opened, converted=Converted(candidate.inputs, candidate.outputs, candidate.metadata))
-        precision = lost_precision(opened, candidate.stored)
+        precision = lost_precision(opened, candidate.stored, exact)
         try:
             with closing(
                 opened.format.runner(opened, options, exact) or StandInRunner(opened, options)

@@ -14,6 +14,7 @@ import onnx
 from halfpixel._dialects.onnx.runtimes import ONNXRUNTIME, Runtime
 from halfpixel._formats.tflite.session import LiteRtSession, tflite_bytes
 from halfpixel._graph.builder import DOMAIN
+from halfpixel._graph.image import record
 from halfpixel._graph.storage import metadata_of, read_model, read_whole_model, stored_nodes
 from halfpixel._runtime.encoded_inputs import decoders
 from halfpixel._runtime.other_runtimes import RuntimeProcess
@@ -40,6 +41,7 @@ class OnnxCandidate:
         self._sessions: dict[bool, Session] = {}
         owners = (self.stored.graph, *self.stored.functions)
         is_ours = any(node.domain == DOMAIN for owner in owners for node in stored_nodes(owner.node))
+        self.is_inlined = not is_ours and DOMAIN in self.metadata.get(record.KEY, "")
         if is_ours and has_halved_tables(self.stored):
             is_ours, self.notes = False, (_HALVED_TABLES,)
         # Without our ops the library changes nothing.

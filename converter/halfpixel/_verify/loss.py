@@ -10,15 +10,9 @@ from halfpixel._verify.comparison import Comparison, Run
 from halfpixel._verify.judging import Measure
 from halfpixel._verify.precision import QUANTIZED, Precision
 
-# Past these shares of a network's signal, or of its labels, an error is no mere loss.
-_MOST_LOSS = 0.5
-_MOST_FLIPS = 0.25
-
 
 @dataclass
 class LossComparison(Comparison):
-    """No source says how much may be lost, so only a result that has little to do with the source's fails."""
-
     precision: Precision = QUANTIZED
 
     def measures(self, actual: Run, exact: bool) -> list[Measure]:
@@ -33,7 +27,7 @@ class LossComparison(Comparison):
         errors = judging.differences(ours, theirs)
         if lineage.labels or theirs.dtype.kind not in "fiu":
             flips = float(np.mean(errors > 0))
-            return Measure(flips, _MOST_FLIPS, f"{flips:.2%} of the values differ")
+            return Measure(flips, self.precision.most_loss, f"{flips:.2%} of the values differ")
         loss, signal = (
             float(np.sqrt(np.mean(np.square(errors, dtype=float)))),
             float(judging.finite_values(theirs).std()),
@@ -48,4 +42,10 @@ class LossComparison(Comparison):
             )
         # Values that barely vary are still rounded by their size.
         level = float(np.abs(judging.finite_values(theirs)).mean())
-        return Measure(loss, max(_MOST_LOSS * max(signal, level / 4), plain.tolerance), finding, None, ratio)
+        return Measure(
+            loss,
+            max(self.precision.most_loss * max(signal, level / 4), plain.tolerance),
+            finding,
+            None,
+            ratio,
+        )

@@ -24,6 +24,8 @@ class Precision:
     words: str
     # What an image op may be off by, as a share of its values' extent: a few roundings of pixels and weights.
     image_error: float
+    # Past this share of a network's signal, or of its labels, an error may as well be a fault.
+    most_loss: float
     # Otherwise the file only looks so, as it also would if its source rounded.
     is_stated: bool = True
 
@@ -33,12 +35,18 @@ class Precision:
         return max(promised, math.ceil(error) if expected.dtype.kind in "iu" else error)
 
 
-HALVED, QUANTIZED = Precision("float16", 2.0**-8), Precision("8-bit", 6 * judging.EIGHT_BIT_STEP)
+HALVED = Precision("float16", 2.0**-8, 0.01)
+QUANTIZED = Precision("8-bit", 6 * judging.EIGHT_BIT_STEP, 0.05)
+# Our own quantization leaves every position alone, so what a network loses there is only reported.
+_OWN_LOSS = 0.5
 
 
-def lost_precision(source: Source, model: onnx.ModelProto | bytes) -> Precision | None:
-    """That of an ONNX or TFLite model, unless its source is a file that has no more."""
-    if (precision := _precision_of(model)) is None:
+def lost_precision(source: Source, model: onnx.ModelProto | bytes, exact: bool) -> Precision | None:
+    """That of an ONNX or TFLite model, unless its source is a file that has no more.
+
+    Only a model that we quantized can still have exact image ops. Any other is then held to the very bits.
+    """
+    if (precision := _precision_of(model)) is None or (exact and precision.most_loss != _OWN_LOSS):
         return None
     source = source.content[0] if isinstance(source.content, tuple) else source
     if isinstance(source.format, OnnxFormat):
@@ -61,7 +69,8 @@ def _of_tflite(data: bytes) -> Precision | None:
     graph, whole = read(data, None), unpacked(data)
     for entry in whole.metadata or ():
         if entry.name == METADATA_NAME.encode():
-            return HALVED if bytes(whole.buffers[entry.buffer].data) == FLOAT16.encode() else QUANTIZED
+            is_halved = bytes(whole.buffers[entry.buffer].data) == FLOAT16.encode()
+            return replace(HALVED if is_halved else QUANTIZED, most_loss=_OWN_LOSS)
     tensors = [tensor for each in graph.walk() for tensor in each.tensors]
     if any(len(tensor.scales) for tensor in tensors):
         return replace(QUANTIZED, is_stated=False)

@@ -99,7 +99,7 @@ class Verifier:
             tuple(ops),
             tuple(self._outputs),
             self._failure,
-            _UNREPEATABLE if is_unjudged else self._blindness(),
+            _UNREPEATABLE if is_unjudged else self._unshown_bits(ops) or self._blindness(),
             tuple(dict.fromkeys([*self._pairs.notes, *self._notes, *trials.notes])),
             {control.fault: caught for control, caught in self._caught.items()},
             self._layers,
@@ -117,6 +117,14 @@ class Verifier:
     @property
     def _is_faulty(self) -> bool:
         return bool(self._failure) or _differ(self._outputs)
+
+    def _unshown_bits(self, ops: Sequence[OpCheck]) -> str | None:
+        """Behind a network, only an op that runs alone can show that it has them."""
+        is_inlined = isinstance(self._candidate, OnnxCandidate) and self._candidate.is_inlined
+        is_hidden = not all(each.only_image_ops for each in self._source.lineages)
+        if self._request.exact and is_inlined and is_hidden and any(op.node is None for op in ops):
+            return "its image ops are inlined, so nothing shows that they have the very bits"
+        return None
 
     def _blindness(self) -> str | None:
         """Why the check shows nothing. Under strict bounds, a control that passes changes no output."""

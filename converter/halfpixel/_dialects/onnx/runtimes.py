@@ -13,6 +13,10 @@ from halfpixel.errors import InvalidInputError
 # Attributes of a node. ANY stands for every value that is not 0 or empty.
 Settings = Mapping[str, Any]
 ANY = object()
+# Among them, the rank of its first input.
+RANK = "rank"
+# At a position right between two pixels, each runtime's GridSample can take another.
+_NEAREST = {"mode": "nearest"}
 _COORDINATES = "coordinate_transformation_mode"
 _KEEPS_ASPECT = [{"keep_aspect_ratio_policy": policy} for policy in ("not_larger", "not_smaller")]
 
@@ -95,6 +99,7 @@ OPENVINO = Runtime(
             {"axes": ANY},
             *_KEEPS_ASPECT,
         ],
+        "GridSample": [_NEAREST, {RANK: 5}],
         "Pad": [{"mode": "wrap"}],
         "RoiAlign": [{"mode": "max"}],
     },
@@ -109,6 +114,8 @@ OPENCV = Runtime(
     unfollowed={
         **_without("Bernoulli Col2Im DeformConv GlobalLpPool HammingWindow"),
         **_without("MeanVarianceNormalization MelWeightMatrix ReverseSequence STFT TfIdfVectorizer"),
+        "GridSample": [_NEAREST],
+        "Upsample": [{"mode": "linear"}],
         "Resize": [
             {_COORDINATES: REGION_MODE},
             {_COORDINATES: "align_corners", "antialias": 1},

@@ -16,6 +16,7 @@ from halfpixel._graph.image.catalog import OWN_OPS, own_op
 from halfpixel._graph.image.inlining import plain_tables
 from halfpixel._graph.image.reconciling import expected_call, is_same, reconciled, stored_constant
 from halfpixel._graph.image.record import damaged, read_record, read_steps
+from halfpixel._graph.naming import source_name
 from halfpixel._graph.values import shape_of
 from halfpixel._report import INLINED
 from halfpixel._sampling.ops import ImageOp, LocatedOp
@@ -49,7 +50,7 @@ class _Lister:
         for node in model.graph.all_nodes():
             op = own_op(node)
             if node in self._standard or (op and (op.family or _emitted(node) in emitted or op.inputs[1:])):
-                self._free[str(node.name).rpartition("/")[0]].append(node)
+                self._free[source_name(node)].append(node)
         self._names = {at.name for at in self._entries}
 
     def listing(self) -> Listing:

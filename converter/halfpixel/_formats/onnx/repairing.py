@@ -17,10 +17,11 @@ from halfpixel._graph.editing import guard_resizes, replace_node
 from halfpixel._graph.finish import LIBRARY_METADATA
 from halfpixel._graph.image.catalog import FILE_OPS, OWN_OPS, own_op
 from halfpixel._graph.image.record import read_record, write_record
+from halfpixel._graph.naming import source_name
 from halfpixel._graph.opsets import OLDEST_OPSET
 from halfpixel._graph.target import DEFAULT_TARGET, Target
 from halfpixel._graph.upgrading import OLDEST_SOURCE_OPSET, raise_to_oldest
-from halfpixel._graph.values import constant_of, dtype_of, shape_of
+from halfpixel._graph.values import attributes_of, constant_of, dtype_of, shape_of
 from halfpixel._report import OpReport, Report
 from halfpixel._sampling.ops import LocatedOp
 from halfpixel._sampling.spec import Family
@@ -117,12 +118,12 @@ def _for_target(assessment: Assessment, target: Target) -> Assessment:
 
 def _inline(model: ir.Model, node: ir.Node, target: Target) -> None:
     """One of our ops, from an earlier conversion."""
-    (result,), attributes = node.outputs, {key: each.value for key, each in node.attributes.items()}
+    (result,), attributes = node.outputs, attributes_of(node)
 
     def write(builder: Builder, *operands: ir.Value) -> list[ir.Value]:
         dtype = OWN_OPS[node.op_type].output_dtype or dtype_of(operands[0])
         tables = [x if (held := constant_of(x)) is None else builder.constant(held) for x in operands[1:]]
-        with builder.converting(str(node.name).rpartition("/")[0]):
+        with builder.converting(source_name(node)):
             return builder.declared_op(
                 node.op_type, [operands[0], *tables], attributes, [(dtype, shape_of(result))], DOMAIN
             )

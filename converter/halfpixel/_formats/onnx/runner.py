@@ -16,6 +16,7 @@ from halfpixel._formats.pytorch import live
 from halfpixel._formats.source import Source
 from halfpixel._formats.tensorflow.runner import run_raw_op
 from halfpixel._graph.image import record
+from halfpixel._graph.naming import source_name
 from halfpixel._graph.storage import (
     check_external_data,
     metadata_of,
@@ -86,7 +87,7 @@ class OnnxRunner(Runner):
     def trace(self, feed: Arrays, variant: str) -> list[LocatedOp]:
         calls: dict[str, LocatedOp] = {}
         for site in find_sites(self._with_weights, self._named(feed)) if self._ops else ():
-            names = (str(site.node.name), str(site.node.name).rpartition("/")[0])
+            names = (str(site.node.name), source_name(site.node))
             at = next((self._ops[name] for name in names if name in self._ops), None)
             # A rule that is picked by the sizes has a node in each branch.
             if at is not None and at.name not in calls and at.family == site.family != Family.DECODE:

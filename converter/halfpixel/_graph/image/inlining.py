@@ -11,10 +11,11 @@ from halfpixel._graph.builder import DEFAULT_OPSET, Builder
 from halfpixel._graph.image.catalog import OWN_OPS, LayoutRule, OwnOp, own_op
 from halfpixel._graph.image.functions import fixed_resizes
 from halfpixel._graph.image.functions.body import InlineBody
+from halfpixel._graph.naming import source_name
 from halfpixel._graph.strict_tracing import position_tracer
 from halfpixel._graph.target import Target
 from halfpixel._graph.tracing import OnnxTracer
-from halfpixel._graph.values import constant_of, dtype_of, shape_of
+from halfpixel._graph.values import attributes_of, constant_of, dtype_of, shape_of
 from halfpixel._sampling.arrays import Array
 from halfpixel._sampling.ops import LocatedOp
 from halfpixel._sampling.resize import AXIS_ATTRIBUTES
@@ -22,7 +23,7 @@ from halfpixel._sampling.spec import Family, KernelCall
 from halfpixel._sampling.volumes import VolumeSpec
 from halfpixel.errors import UnsupportedError
 
-FIX_THE_SIZES = "Convert the source at fixed sizes, with --shape"
+FIX_THE_SIZES = "Convert the original source at fixed sizes, with --shape"
 _READ_TABLES = ("Gather", "MatMul", "Mul")
 _TAKE_ANY_TABLES = (fixed_resizes.bilinear, fixed_resizes.integer, fixed_resizes.separable)
 
@@ -30,9 +31,9 @@ _TAKE_ANY_TABLES = (fixed_resizes.bilinear, fixed_resizes.integer, fixed_resizes
 def inline_at_fixed_sizes(graph: ir.Graph, builder: Builder) -> None:
     """At any depth. The other nodes of ours stay, and new constants are left for the caller to adopt."""
     for node in list(graph.all_nodes()):
-        op, attributes = own_op(node), {key: each.value for key, each in node.attributes.items()}
+        op, attributes = own_op(node), attributes_of(node)
         inputs = [value for value in node.inputs if value is not None]
-        name, runtime = str(node.name).rpartition("/")[0], builder.target.runtime
+        name, runtime = source_name(node), builder.target.runtime
         if op is None or node.graph is None or (op.body is None and runtime is ONNXRUNTIME):
             continue
         if op.body is None:

@@ -1,7 +1,7 @@
 """Writes a source's image op into an ONNX graph, as a standard Resize or one of our ops."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -220,8 +220,10 @@ class OnnxEmitter(Emitter):
     def _runtimes(self) -> Sequence[Runtime]:
         return self.builder.target.other_runtimes
 
-    def _lack(self, op_type: str, dtype: np.dtype) -> str | None:
-        return next(filter(None, (each.lack(op_type, {}, dtype.name) for each in self._runtimes)), None)
+    def _lack(self, op_type: str, dtype: np.dtype, attributes: Mapping[str, object] = {}) -> str | None:
+        return next(
+            filter(None, (each.lack(op_type, attributes, dtype.name) for each in self._runtimes)), None
+        )
 
     def _standard_volume(self, spec: VolumeSpec, image: Array, inputs: OpInputs) -> Written | str:
         if spec.picks_pixels and not can_pick(image.dtype):
@@ -240,8 +242,8 @@ class OnnxEmitter(Emitter):
         opset = min(self.builder.target.opset or self.builder.opset, self.builder.opset)
         if isinstance(found := find_grid_sample(spec, opset, at.input_sides), str):
             return found
-        if spec.picks_pixels and self._runtimes:
-            return "at a position right between two pixels, each runtime's GridSample can take another"
+        if lack := self._lack("GridSample", np.dtype(np.float32), found):
+            return lack
         if spec.edge is WarpEdge.CLAMP:
             # From 2**24 pixels on, onnxruntime's weights are all 0.
             grid = grid.astype(np.float32).clip(-_FAR_OUTSIDE, _FAR_OUTSIDE)

@@ -13,7 +13,7 @@ import onnx_ir as ir
 from halfpixel._graph.builder import DOMAIN, DOMAIN_VERSION
 from halfpixel._graph.image.catalog import SEAL_NAME, is_op_body, own_op
 from halfpixel._graph.image.functions.body import Body
-from halfpixel._graph.naming import Namer, assign_names, namer_beside
+from halfpixel._graph.naming import Namer, assign_names, namer_beside, source_name
 from halfpixel._graph.target import DEFAULT_TARGET
 from halfpixel._graph.values import constant_tensor, new_constant, nodes_within
 
@@ -51,7 +51,7 @@ def seal_positions(model: ir.Model, exact: bool) -> None:
 
 def _written_for(op: ir.Node) -> set[ir.Node]:
     """The nodes that compute an op's tables or positions, if any is in floats. They bear the op's name."""
-    name, found, pending = str(op.name).rpartition("/")[0], set[ir.Node](), list(op.inputs[1:])
+    name, found, pending = source_name(op), set[ir.Node](), list(op.inputs[1:])
     while name and pending:
         node = value.producer() if (value := pending.pop()) else None
         if (

@@ -2,6 +2,7 @@
 
 import functools
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -132,6 +133,9 @@ def test_the_command_takes_files_for_a_pipeline(tmp_path):
         ({"quantize": "int8", "samples": 3}, "not int"),
         ({"quantize": "int8", "samples": "missing.png"}, "missing.png"),
         ({"quantize": "int8", "samples": np.zeros((2, 5, 5, 3), np.float32)}, "shape"),
+        ({"quantize": "int8", "samples": SAMPLES * np.nan}, "sample 1 holds a NaN"),
+        ({"quantize": "int8", "samples": SAMPLES, "value_range": (0, 255)}, "never rescaled"),
+        ({"quantize": "int8", "samples": iter([Path("missing.png")])}, "missing.png"),
         ({"quantize": "float16", "samples": SAMPLES}, "only for --quantize int8"),
         ({"quantize": "dynamic", "to": "onnx"}, r"for \.tflite output"),
     ],

@@ -16,7 +16,7 @@ from halfpixel._formats.tensorflow.preparing import plain_attributes, simplified
 from halfpixel._formats.tensorflow.to_tflite.rewriting import OPAQUE_COPY, SourceNodes
 from halfpixel.errors import UnsupportedError
 
-_STDERR = 2
+STDERR = 2
 # Through these a size, scale or box no longer depends on the values before it.
 _SHAPE_OPS = ("Shape", "ShapeN", "Size", "Rank")
 _CONVOLUTIONS = ("Conv2D", "Conv3D", "DepthwiseConv2dNative")
@@ -52,7 +52,7 @@ def convert_network(frozen: Frozen, weights: str | None = None) -> tuple[bytes, 
         converter.target_spec.supported_types = [tf.float16] * (weights == FLOAT16)
     try:
         # It warns of custom ops that we go on to replace, and its log level is fixed at import.
-        with silenced(_STDERR):
+        with silenced(STDERR):
             return converter.convert(), source_nodes
     except Exception as error:
         raise _refusal(error) from error

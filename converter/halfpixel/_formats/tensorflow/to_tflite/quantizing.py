@@ -12,13 +12,13 @@ from halfpixel._files import silenced
 from halfpixel._formats.options import Options
 from halfpixel._formats.quantization import QuantizationRequest
 from halfpixel._formats.tensorflow.environment import failing_as
+from halfpixel._formats.tensorflow.to_tflite.network import STDERR
 from halfpixel._formats.tensorflow.to_tflite.rewriting import COPIES
 from halfpixel._formats.tflite.reader import read
 from halfpixel._formats.tflite.runner import OPTIMIZED, LiteRtRunner
 from halfpixel._formats.tflite.writing.editing import GraphEditor, ModelEditor
 from halfpixel.errors import InvalidInputError, RunError, UnsupportedError
 
-_STDERR = 2
 # Boxes that a network predicts are exact only from its last layer on.
 _LAYERS = ("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "CONV_3D", "FULLY_CONNECTED", "BATCH_MATMUL")
 _MEASURES = ("SHAPE", "RANK")
@@ -45,7 +45,7 @@ def to_int8(draft: bytes, runnable: bytes, request: QuantizationRequest) -> tupl
     for tensor in (*main.inputs, *(x for operator in main.operators for x in operator.outputs)):
         if tensor not in exact and main.name(tensor) in ranges:
             main.set_range(tensor, *ranges[main.name(tensor)])
-    with failing_as("TensorFlow's converter cannot quantize the model", UnsupportedError), silenced(_STDERR):
+    with failing_as("TensorFlow's converter cannot quantize the model", UnsupportedError), silenced(STDERR):
         return mlir_quantize(editor.packed(), denylisted_nodes=sorted(map(main.name, exact))), count
 
 
@@ -76,6 +76,8 @@ def _ranges(runner: LiteRtRunner, request: QuantizationRequest) -> tuple[dict[An
     ranges: dict[Any, tuple[float, float]] = {}
     count = 0
     for count, feed in enumerate(request.feeds(runner), 1):
+        if not all(np.isfinite(array).all() for array in feed if array.dtype.kind == "f"):
+            raise InvalidInputError(f"sample {count} holds a NaN or an infinity, which gives no range.")
         try:
             inner = runner.tap(feed, OPTIMIZED)
         except RunError as error:

@@ -14,8 +14,9 @@ from halfpixel._formats.tflite.writing.own_nodes import write_own_node
 from halfpixel._formats.tflite.writing.tracing import TfliteTracer
 from halfpixel._graph.image.catalog import own_op
 from halfpixel._graph.image.onnx_emitter import LOCATED
+from halfpixel._graph.naming import source_name
 from halfpixel._graph.tracing import ELEMENTWISE_OPS
-from halfpixel._graph.values import constant_of, dtype_of, shape_of
+from halfpixel._graph.values import attributes_of, constant_of, dtype_of, shape_of
 from halfpixel._sampling.arrays import Array, arange, known
 from halfpixel.errors import UnsupportedError
 
@@ -36,7 +37,7 @@ class NodeWriter:
 
     def write(self, nodes: Iterable[ir.Node], results: Sequence[ir.Value]) -> list[int]:
         for node in _needed(nodes, results):
-            self._graph.prefix = (node.name or "").rpartition("/")[0] or "pipeline"
+            self._graph.prefix = source_name(node) or "pipeline"
             self._tensors[node.outputs[0]] = self._tracer.value(self._node(node))
         return [self._tracer.value(self._array(value)) for value in results]
 
@@ -47,7 +48,7 @@ class NodeWriter:
     def _node(self, node: ir.Node) -> Array:
         tracer, kind = self._tracer, node.op_type
         inputs = [self._array(value) for value in node.inputs if value is not None]
-        attributes = {key: each.value for key, each in node.attributes.items()}
+        attributes = attributes_of(node)
         if (op := own_op(node)) and op.family:
             tensors = list(map(tracer.value, inputs))
             return tracer.array(write_own_node(self._graph, node.meta[LOCATED], op, attributes, tensors))
@@ -203,6 +204,6 @@ def _needed(nodes: Iterable[ir.Node], results: Iterable[ir.Value]) -> list[ir.No
 
 def _refusal(node: ir.Node, what: str) -> UnsupportedError:
     return UnsupportedError(
-        f"cannot convert the step {(node.name or '').rpartition('/')[0]!r} to TFLite, which has no {what}. "
+        f"cannot convert the step {source_name(node)!r} to TFLite, which has no {what}. "
         "Do that step outside the model, or convert to ONNX."
     )

@@ -14,6 +14,7 @@ from halfpixel._graph.builder import DOMAIN, Builder
 from halfpixel._graph.image.catalog import FILE_OPS, OwnOp, own_op
 from halfpixel._graph.image.inlining import FIX_THE_SIZES, inline_at_fixed_sizes
 from halfpixel._graph.layout import minimize_transposes
+from halfpixel._graph.naming import source_name
 from halfpixel._graph.target import Target
 from halfpixel._sampling.arrays import Array
 from halfpixel._sampling.ops import LocatedOp
@@ -31,7 +32,7 @@ def write_inlined(builder: Builder, graph: GraphEditor, tensors: dict[ir.Value, 
     nodes = ir.Graph(builder.inputs, [value for _, value in builder.outputs], nodes=builder.nodes)
     inline_at_fixed_sizes(nodes, builder)
     for node in filter(own_op, nodes.all_nodes()):
-        name = str(node.name).rpartition("/")[0]
+        name = source_name(node)
         if node.op_type in FILE_OPS:
             raise UnsupportedError.at(name, _DECODES, f"Decode it outside the model, {_DELEGATE}")
         raise UnsupportedError.at(name, _OPEN, f"{FIX_THE_SIZES}, {_DELEGATE}")
