@@ -56,23 +56,24 @@ if(HALFPIXEL_CODECS)
 endif()
 
 # The inner loops are compiled once for each vector path, and one is chosen at run time.
-function(halfpixel_add_vector_path name lanes)
-  add_library(halfpixel_${name} OBJECT src/kernels/vector/row_kernels.cc)
+function(halfpixel_add_kernels name source lanes)
+  add_library(halfpixel_${name} OBJECT src/kernels/vector/${source})
   target_include_directories(halfpixel_${name} PRIVATE src)
-  target_compile_definitions(halfpixel_${name} PRIVATE
-    HALFPIXEL_ROW_KERNELS=k${name}RowKernels HALFPIXEL_LANES=${lanes})
+  target_compile_definitions(halfpixel_${name} PRIVATE HALFPIXEL_KERNELS=k${name}Kernels HALFPIXEL_LANES=${lanes})
   # No vector crosses a file's boundary, so how it would be passed does not matter.
   target_compile_options(halfpixel_${name} PRIVATE -Wno-psabi ${ARGN})
   target_sources(halfpixel_core PRIVATE $<TARGET_OBJECTS:halfpixel_${name}>)
 endfunction()
 
-halfpixel_add_vector_path(Baseline 4)
+halfpixel_add_kernels(BaselineRow row_kernels.cc 4)
 # Ask the compiler: a cross build, or a universal one on macOS, is not for the host's processor alone.
 include(CheckCXXSymbolExists)
 check_cxx_symbol_exists(__x86_64__ cstddef HALFPIXEL_X86_TARGETS)
 if(HALFPIXEL_X86_TARGETS)
-  halfpixel_add_vector_path(Avx2 8 -mavx2 -mfma)
-  halfpixel_add_vector_path(Avx512 16 -mfma -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  set(avx512 -mfma -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  halfpixel_add_kernels(Avx2Row row_kernels.cc 8 -mavx2 -mfma)
+  halfpixel_add_kernels(Avx512Row row_kernels.cc 16 ${avx512})
+  halfpixel_add_kernels(VnniDot dot_kernels.cc 16 ${avx512} -mavx512vnni)
   set_source_files_properties(src/kernels/vector_path.cc PROPERTIES COMPILE_DEFINITIONS HALFPIXEL_X86_TARGETS)
 endif()
 

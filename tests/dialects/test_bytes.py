@@ -88,7 +88,7 @@ def test_a_sample_of_sizes_with_the_library_and_without(name):
 @pytest.mark.parametrize("framework", FRAMEWORKS)
 def test_a_thousand_sizes_on_every_vector_path(framework, tmp_path):
     cases = stored_cases(framework, 1000, tmp_path / "cases")
-    for path in ("baseline", "avx2", "avx512", "neon"):
+    for path in ("baseline", "avx2", "avx512", "vnni", "neon"):
         child = run_elsewhere(cases, LIBRARY, HALFPIXEL_VECTOR_PATH=path)
         if path == "baseline" or "this processor has only" not in child.stderr:
             assert (child.returncode, child.stdout) == (0, ""), f"{path}: {child.stderr}"

@@ -100,6 +100,19 @@ def separable(rng, dtype="f4", largest=70, first_pass="vertical"):
     return Call(call.op, call.inputs | {"gain": np.array(rng.choice([1, 0.37]), "f4")}, call.attributes)
 
 
+def fixed_point(rng, dtype="u1", largest=70, bits=20):
+    """The weights reach 2**bits, and some lie where a signed byte or word carries into the next."""
+    call = separable(rng, dtype, largest)
+    inputs = {name: table for name, table in call.inputs.items() if name != "gain"}
+    for name in ("row_weights", "column_weights"):
+        weights = rng.integers(-(2**bits), 2**bits, inputs[name].shape)
+        carrying = weights & ~0xFFFF | rng.choice([0x7F7F, 0x7F80, 0x7FFF, 0x8000, 0xFFFF], weights.shape)
+        weights = np.where(rng.random(weights.shape) < 0.2, carrying, weights)
+        inputs[name] = (weights * (inputs[name] != 0)).astype("i4")
+    axes = {name: axis for name, axis in call.attributes.items() if name != "first_pass"}
+    return Call("ResizeFixedPoint", inputs | {"vertical_first": np.array(rng.integers(2), "i4")}, axes)
+
+
 def crop_and_resize(rng, dtype="f4", largest=30, method="Bilinear"):
     boxes = rng.uniform(-0.3, 1.3, (9, 4))
     boxes[:4] = np.round(boxes[:4] * 4) / 4  # Exactly on edges and ties.

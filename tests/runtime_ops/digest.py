@@ -21,6 +21,8 @@ def seeded_calls():
     for dtype in ["u1", "i1", "i2"] * 8:
         for arithmetic in [*calls.FLOAT_ARITHMETICS, "fixed_point"]:
             yield calls.bilinear_integer(rng, dtype, arithmetic=arithmetic)
+    for bits in [20, 22, 23, 31] * 25:
+        yield calls.fixed_point(rng, bits=bits)
 
 
 def digest():

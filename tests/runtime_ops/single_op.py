@@ -10,7 +10,7 @@ from onnx import TensorProto, helper
 import halfpixel_ops
 
 SAME_TYPE_OPS = {"ResizeNearest", "ResizeBilinearInteger", "ResizeBilinearIntegerBordered", "CropWindows"}
-SAME_TYPE_OPS |= {"ResizeVolumeNearest"}
+SAME_TYPE_OPS |= {"ResizeVolumeNearest", "ResizeFixedPoint"}
 
 
 @dataclass(frozen=True)

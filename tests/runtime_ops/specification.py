@@ -73,6 +73,14 @@ def _separable(image, rows, row_weights, columns, column_weights, gain, *, first
     return _filter(_filter(image.astype("f4"), *first), *second) * gain
 
 
+def _fixed_point(image, rows, row_weights, columns, column_weights, vertical_first, **_):
+    passes = [(columns, column_weights, 2), (rows, row_weights, 1)]
+    for indices, weights, axis in passes[:: -1 if vertical_first else 1]:
+        sums = (np.moveaxis(image, axis, -1)[..., indices].astype("i8") * weights).sum(-1)
+        image = np.moveaxis(((sums + 2**21).astype("i4") >> 22).clip(0, 255).astype("u1"), -1, axis)
+    return image
+
+
 def _crop_windows(images, corners, size):
     output = np.zeros((len(images), *size, images.shape[3]), images.dtype)
     for image, (top, left), window in zip(images, corners.tolist(), output, strict=True):
@@ -87,5 +95,6 @@ _FORMULAS = {
     "ResizeBilinear": _bilinear,
     "ResizeBilinearInteger": _bilinear_integer,
     "ResizeSeparable": _separable,
+    "ResizeFixedPoint": _fixed_point,
     "CropWindows": _crop_windows,
 }

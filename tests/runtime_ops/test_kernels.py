@@ -47,8 +47,13 @@ def test_separable(dtype, first_pass):
     check_random_calls(calls.separable, 40 if dtype in ("f4", "u1") else 6, dtype, first_pass=first_pass)
 
 
+@pytest.mark.parametrize("bits", [20, 22, 23, 31])
+def test_fixed_point_with_weights_of_any_width(bits):
+    check_random_calls(calls.fixed_point, 60, "u1", bits=bits)
+
+
 @pytest.mark.parametrize(
-    "make_call", [calls.nearest, calls.bilinear, calls.bilinear_integer, calls.separable]
+    "make_call", [calls.nearest, calls.bilinear, calls.bilinear_integer, calls.separable, calls.fixed_point]
 )
 def test_threads_share_large_images(make_call):
     check_random_calls(make_call, 12, "u1", threads=3, largest=160)

@@ -24,7 +24,7 @@ def run_python(*arguments, **environment):
     return subprocess.run(command, cwd=ROOT, env=os.environ | environment, capture_output=True, text=True)
 
 
-@pytest.mark.parametrize("path", ["baseline", "avx2", "avx512", "neon"])
+@pytest.mark.parametrize("path", ["baseline", "avx2", "avx512", "vnni", "neon"])
 @pytest.mark.slow
 def test_vector_paths_give_the_same_bits(path):
     child = run_python("-m", "tests.runtime_ops.digest", HALFPIXEL_VECTOR_PATH=path)

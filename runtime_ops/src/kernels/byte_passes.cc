@@ -4,6 +4,7 @@
 #include <cstring>
 #include <vector>
 
+#include "kernels/byte_filter.h"
 #include "kernels/scratch.h"
 
 namespace halfpixel {
@@ -13,43 +14,6 @@ constexpr int kBatch = kInterleavedByteRows;
 // Elements of each row that are summed before they are deinterleaved, so that they stay in the nearest cache.
 constexpr int64_t kStripLength = 192;
 
-// An axis's taps, without the padding. Their indices count from the first pixel that has a weight.
-struct ByteFilter {
-  explicit ByteFilter(const ByteAxis& axis) : taps(axis.size * axis.taps), bounds(axis.size + 1) {
-    int64_t count = 0;
-    int32_t least = INT32_MAX, greatest = -1;
-    for (int64_t k = 0; k < axis.size; ++k) {
-      for (int64_t i = k * axis.taps; i < (k + 1) * axis.taps; ++i) {
-        ByteTap tap{axis.indices[i], 0};
-        std::memcpy(&tap.weight, static_cast<const std::byte*>(axis.weights) + 4 * i, 4);
-        if (tap.weight == 0) continue;
-        least = std::min(least, tap.index);
-        greatest = std::max(greatest, tap.index);
-        taps[count++] = tap;
-      }
-      bounds[k + 1] = count;
-    }
-    taps.resize(count);
-    if (count != 0) first = least, span = greatest - first + 1;
-    for (ByteTap& tap : taps) tap.index -= least;
-  }
-
-  int64_t size() const { return bounds.size() - 1; }
-  const ByteTap* Taps(int64_t k) const { return taps.data() + bounds[k]; }
-  int64_t TapCount(int64_t k) const { return bounds[k + 1] - bounds[k]; }
-
-  uint32_t TotalWeight(int64_t k) const {
-    uint32_t total = 0;
-    for (int64_t i = bounds[k]; i < bounds[k + 1]; ++i) total += taps[i].weight;
-    return total;
-  }
-
-  std::vector<ByteTap> taps;
-  std::vector<int64_t> bounds;
-  int64_t first = 0;
-  int64_t span = 0;
-};
-
 struct Job {
   const Images& input;
   const BytePasses& passes;
@@ -57,6 +21,10 @@ struct Job {
   ByteFilter columns;
   uint8_t* output;
   const RowKernels& kernels = ActiveRowKernels();
+  const DotKernels* dots = passes.arithmetic == ByteArithmetic::kStored ? ActiveDotKernels() : nullptr;
+  std::optional<DotFilter> row_dots = dots ? DotsOverRows(rows) : std::nullopt;
+  std::optional<DotFilter> column_dots =
+      dots && input.channels <= kMostDotChannels ? DotsOverColumns(columns) : std::nullopt;
 
   const ByteKernels& Loops() const { return kernels.bytes[static_cast<int>(passes.arithmetic)]; }
   // Of a value between the passes.
@@ -69,6 +37,15 @@ struct Job {
     return reinterpret_cast<const uint8_t*>(input.Row(image, rows.first + row)) +
            columns.first * input.channels;
   }
+
+  // Output row y, from one source for each of its taps. It may add to `sources`.
+  void SumRows(std::vector<const void*>& sources, int64_t y, const ByteEnding& ending, int64_t length,
+               uint8_t* target) const {
+    if (!row_dots || length < kShortestDotRow)
+      return Loops().sum_rows(sources.data(), rows.Taps(y), sources.size(), ending, length, target);
+    while (sources.size() % kDotWidth != 0) sources.push_back(sources.front());
+    dots->sum_rows(sources.data(), row_dots->Taps(y), row_dots->TapCount(y), length, target);
+  }
 };
 
 // Filters a batch of rows along their length, each in its own lane.
@@ -76,7 +53,7 @@ class HorizontalPass {
  public:
   explicit HorizontalPass(const Job& job)
       : job_(job), strip_pixels_(std::max<int64_t>(kStripLength / job.input.channels, 1)) {
-    interleaved_.Reserve(job.SpanLength() * kBatch + 1);
+    interleaved_.Reserve((job.SpanLength() + kDotSlack) * kBatch);
     sums_.Reserve(strip_pixels_ * job.input.channels * kBatch);
   }
 
@@ -90,19 +67,33 @@ class HorizontalPass {
       sources[row] = source(std::min(row, count - 1));
       targets[row] = target(std::min(row, count - 1));
     }
-    job_.kernels.interleave_bytes(sources, job_.SpanLength(), interleaved_.data());
+    Interleave(sources);
     const ByteFilter& columns = job_.columns;
     for (int64_t x = 0; x < columns.size(); x += strip_pixels_) {
       const int64_t pixels = std::min(strip_pixels_, columns.size() - x),
                     length = pixels * job_.input.channels;
-      job_.Loops().sum_columns(interleaved_.data(), columns.taps.data(), columns.bounds.data() + x, pixels,
-                               job_.input.channels, sums_.data());
+      SumColumns(x, pixels);
       Deinterleave(length, targets);
       for (uint8_t*& each : targets) each += length * job_.ValueBytes();
     }
   }
 
  private:
+  void Interleave(const uint8_t* const* sources) const {
+    if (job_.column_dots)
+      return job_.dots->interleave(sources, job_.SpanLength(), job_.input.channels, interleaved_.data());
+    job_.kernels.interleave_bytes(sources, job_.SpanLength(), interleaved_.data());
+  }
+
+  void SumColumns(int64_t x, int64_t pixels) const {
+    const auto sum = [&](auto loop, const auto& filter) {
+      loop(interleaved_.data(), filter.taps.data(), filter.bounds.data() + x, pixels, job_.input.channels,
+           sums_.data());
+    };
+    if (job_.column_dots) return sum(job_.dots->sum_columns, *job_.column_dots);
+    sum(job_.Loops().sum_columns, job_.columns);
+  }
+
   void Deinterleave(int64_t length, uint8_t* const* targets) const {
     if (job_.ValueBytes() == 1)
       return job_.kernels.deinterleave_bytes(reinterpret_cast<uint8_t*>(sums_.data()), length, targets);
@@ -135,7 +126,7 @@ void RunVerticalFirst(const Job& job, RowQueue& queue) {
         const ByteTap* taps = job.rows.Taps(y);
         sources.resize(job.rows.TapCount(y));
         for (size_t i = 0; i < sources.size(); ++i) sources[i] = job.Span(image, taps[i].index);
-        job.Loops().sum_rows(sources.data(), taps, sources.size(), {}, job.SpanLength(), target);
+        job.SumRows(sources, y, {}, job.SpanLength(), target);
         target += pitch;
       });
       horizontal.Run(
@@ -215,7 +206,7 @@ class HorizontalFirst {
     sources_.resize(job_.rows.TapCount(y));
     for (size_t i = 0; i < sources_.size(); ++i) sources_[i] = Filtered(image, used_.places[taps[i].index]);
     uint8_t* output = job_.output + (image * job_.rows.size() + y) * job_.OutputLength();
-    job_.Loops().sum_rows(sources_.data(), taps, sources_.size(), ending, job_.OutputLength(), output);
+    job_.SumRows(sources_, y, ending, job_.OutputLength(), output);
     if (job_.passes.tail != 0) SumTail(image, taps, output);
   }
 

@@ -168,7 +168,36 @@ struct RowKernels {
   void (*deinterleave_bytes)(const uint8_t* interleaved, int64_t length, uint8_t* const* rows);
 };
 
+// How many bytes one dot product sums.
+constexpr int kDotWidth = 4;
+constexpr int kDotDigits = 3;
+
+// The taps of one dot product. Each weight is split into signed bytes, lowest first.
+struct DotTap {
+  int32_t index;
+  uint32_t digits[kDotDigits];  // One byte for each tap.
+};
+
+constexpr int kMostDotChannels = 4;
+// How many bytes a row may grow by as it is interleaved for dot products.
+constexpr int kDotSlack = 16;
+// The shortest row that DotKernels::sum_rows takes.
+constexpr int kShortestDotRow = 64;
+
+// ByteArithmetic::kStored by dot products, for the processors that have them.
+struct DotKernels {
+  // As `interleave_bytes`, but an element is one channel of kDotWidth adjacent pixels.
+  void (*interleave)(const uint8_t* const* rows, int64_t length, int64_t channels, uint8_t* interleaved);
+  // As in ByteKernels. A tap's index counts those groups of pixels.
+  void (*sum_columns)(const uint8_t* input, const DotTap* taps, const int64_t* bounds, int64_t pixels,
+                      int64_t channels, void* output);
+  // Each tap sums the next kDotWidth rows.
+  void (*sum_rows)(const void* const* rows, const DotTap* taps, int64_t tap_count, int64_t length,
+                   uint8_t* output);
+};
+
 // Those of ActiveVectorPath().
 const RowKernels& ActiveRowKernels();
+const DotKernels* ActiveDotKernels();  // Null if it has none.
 
 }  // namespace halfpixel

@@ -9,8 +9,9 @@
 
 namespace halfpixel {
 
-// One for each build of vector/row_kernels.cc.
+// One for each build of vector/row_kernels.cc and of vector/dot_kernels.cc.
 extern const RowKernels kBaselineRowKernels, kAvx2RowKernels, kAvx512RowKernels;
+extern const DotKernels kVnniDotKernels;
 
 namespace {
 
@@ -18,6 +19,7 @@ struct Target {
   const char* name;
   VectorPath path;
   const RowKernels* kernels;
+  const DotKernels* dots = nullptr;
 };
 
 // Narrowest first.
@@ -31,6 +33,8 @@ std::vector<Target> AvailableTargets() {
   if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
       __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
     targets.push_back({"avx512", VectorPath::kAvx512, &kAvx512RowKernels});
+    if (__builtin_cpu_supports("avx512vnni"))
+      targets.push_back({"vnni", VectorPath::kAvx512, &kAvx512RowKernels, &kVnniDotKernels});
   }
 #endif
   return targets;
@@ -60,5 +64,7 @@ const Target& ActiveTarget() {
 VectorPath ActiveVectorPath() { return ActiveTarget().path; }
 
 const RowKernels& ActiveRowKernels() { return *ActiveTarget().kernels; }
+
+const DotKernels* ActiveDotKernels() { return ActiveTarget().dots; }
 
 }  // namespace halfpixel

@@ -6,8 +6,8 @@
 
 namespace halfpixel {
 
-extern const RowKernels HALFPIXEL_ROW_KERNELS;
-const RowKernels HALFPIXEL_ROW_KERNELS = {
+extern const RowKernels HALFPIXEL_KERNELS;
+const RowKernels HALFPIXEL_KERNELS = {
     ToFloat,
     Quantize,
     Copy,
