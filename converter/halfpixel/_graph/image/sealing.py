@@ -108,7 +108,23 @@ def _stages(graph: ir.Graph, chosen: set[ir.Node]) -> list[list[ir.Node]]:
         stages[node] = max((stages[x] + (x in chosen and node not in chosen) for x in feeders), default=0)
         if node in chosen:
             groups[stages[node]].append(node)
-    return [group for group in groups.values() if any(map(_has_floats, group))]
+    parts = (part for group in groups.values() for part in _connected(group))
+    return [part for part in parts if any(map(_has_floats, part))]
+
+
+def _connected(nodes: Sequence[ir.Node]) -> Iterator[list[ir.Node]]:
+    """The parts that share no computed value. One call for them all would tie unrelated branches together."""
+    places = {node: at for at, node in enumerate(nodes)}
+    seen: set[ir.Value] = set()
+    while places:
+        pending, part = [next(iter(places))], {}
+        while pending:
+            if (node := pending.pop()) in places:
+                part[places.pop(node)] = node
+                shared = {x for x in (*node.inputs, *node.outputs) if x and _stored(x) is None} - seen
+                seen |= shared
+                pending += [each for x in shared for each in (x.producer(), *x.consumers()) if each]
+        yield [part[at] for at in sorted(part)]
 
 
 class _Sealer:
