@@ -8,9 +8,10 @@ import onnx_ir as ir
 
 from halfpixel._formats.descriptions.call import CallSite, Step
 from halfpixel._formats.descriptions.layouts import spatial_axes
+from halfpixel._graph.builder import Builder
 from halfpixel._graph.nn.dims import declare_shape
 from halfpixel._graph.tracing import OnnxTracer
-from halfpixel._graph.values import dtype_of
+from halfpixel._graph.values import dtype_of, shape_of
 from halfpixel._runtime.input_files.images import ImageLayout, default_levels
 from halfpixel._sampling.arrays import Array, known
 
@@ -57,7 +58,7 @@ class Picking(Step):
     def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
         (image,), builder = inputs, site.builder
         axis, shape = _checked_axis(site, image, self.layout, self.axis, self.takes), list(site.shape(image))
-        image = builder.op("Gather", image, [pick for pick in self.picks if pick is not None], axis=axis)
+        image = _picked(builder, image, [pick for pick in self.picks if pick is not None], axis)
         if None in self.picks:
             pads = [int(at == len(shape) + axis) for at in range(2 * len(shape))]
             image = builder.op("Pad", image, pads, _opaque(dtype_of(image)))
@@ -100,6 +101,17 @@ class Graying(Step):
 
     def __str__(self) -> str:
         return "to gray"
+
+
+def _picked(builder: Builder, image: ir.Value, picks: list[int], axis: int) -> ir.Value:
+    """By way of planes, since onnxruntime gathers along the last axis a value at a time."""
+    rank = len(shape_of(image) or ())
+    if axis != rank - 1:
+        return builder.op("Gather", image, picks, axis=axis)
+    first = max(rank - 3, 0)
+    order = [*range(first), axis, *range(first, axis)]
+    planes = builder.op("Gather", builder.transpose(image, order), picks, axis=first)
+    return builder.transpose(planes, np.argsort(order).tolist())
 
 
 def _checked_axis(site: CallSite, image: ir.Value, layout: str, name: str, lengths: Sequence[int]) -> int:
