@@ -112,32 +112,38 @@ def encoded(image, file_format):
     return file.getvalue()
 
 
+def resizing_peers(image, method):
+    return {"fast_image_resize": fir_resize(image, method), "PyTorch": partial(torch_resize, image, method)}
+
+
+def normalising_peers(image):
+    return {
+        name: lambda call=call: normalised(call()) for name, call in resizing_peers(image, "bicubic").items()
+    }
+
+
+def file_with_pillow(file):
+    return with_pillow(np.asarray(Image.open(io.BytesIO(file))))
+
+
 def resize(method, image):
-    peers = {"fast_image_resize": fir_resize(image, method), "PyTorch": partial(torch_resize, image, method)}
-    return Job(ours(classifier(method, 1), image), pillow_resize(image, method), peers)
+    return Job(
+        ours(classifier(method, 1), image), pillow_resize(image, method), resizing_peers(image, method)
+    )
 
 
 def resize_and_normalise(image):
-    resizes = resize("bicubic", image).peers
-    peers = {name: lambda call=call: normalised(call()) for name, call in resizes.items()}
-    return Job(ours(classifier(), image), with_pillow(image), peers)
+    return Job(ours(classifier(), image), with_pillow(image), normalising_peers(image))
 
 
 def from_file(file_format, image):
     file = encoded(image, file_format)
-    array = np.frombuffer(file, np.uint8)
-
-    def pillow():
-        return with_pillow(np.asarray(Image.open(io.BytesIO(file))))
-
+    array, pillow = np.frombuffer(file, np.uint8), partial(file_with_pillow, file)
     if file_format == "JPEG":
         name, decode, resize = "simplejpeg, PyTorch", partial(simplejpeg.decode_jpeg, file), torch_resize
         peers = {name: lambda: normalised(resize(decode(), "bicubic")), PILLOW: pillow}
     else:
-        decode, resizes = (
-            partial(cv2.imdecode, array, cv2.IMREAD_COLOR_RGB),
-            resize_and_normalise(image).peers,
-        )
+        decode, resizes = partial(cv2.imdecode, array, cv2.IMREAD_COLOR_RGB), normalising_peers(image)
         peers = {f"OpenCV, {name}": lambda call=call: (decode(), call()) for name, call in resizes.items()}
     return Job(ours(classifier(), array, decode=True), pillow(), peers)
 
@@ -159,7 +165,7 @@ def letterbox(image):
 def batch(image):
     files = [encoded(image, "JPEG")] * BATCH
     session = halfpixel.session(halfpixel.convert(classifier(), exact=True, decode=True), threads=1)
-    expected = np.stack([from_file("JPEG", image).expected] * BATCH)
+    expected = np.stack([file_with_pillow(files[0])] * BATCH)
     one, two = (lambda count=count: session.run_batch(files, workers=count)[0] for count in (1, 2))
     return Job(two, expected, {"one thread": one})
 

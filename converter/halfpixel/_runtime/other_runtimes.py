@@ -33,7 +33,7 @@ class RuntimeProcess:
             raise MissingDependencyError(
                 f"{runtime.words} is not installed: pip install {_PACKAGES[runtime][1]}"
             )
-        self.runtime, self._child = runtime, Child(runtime.words, _Engine, runtime.name)
+        self.runtime, self._child = runtime, Child(runtime.words, _Engine, runtime)
 
     def run(self, model: str | bytes, feed: Feed, outputs: Sequence[str]) -> list[np.ndarray]:
         """`model` is a path, or a file's bytes."""
@@ -44,8 +44,8 @@ class RuntimeProcess:
 
 
 class _Engine:
-    def __init__(self, name: str) -> None:
-        runtime, load = (OPENVINO, _in_openvino) if name == OPENVINO.name else (OPENCV, _in_opencv)
+    def __init__(self, runtime: Runtime) -> None:
+        load = {OPENVINO: _in_openvino, OPENCV: _in_opencv}[runtime]
         self._words, self._load = runtime.words, lru_cache(maxsize=2)(load)
 
     def run(self, model: str | bytes, feed: Feed, outputs: Sequence[str]) -> list[np.ndarray]:

@@ -174,6 +174,10 @@ class Array:
         """With a last axis of length one, ready to broadcast against a row of taps."""
         return _apply("column", [self], self.dtype)
 
+    def along(self, axis: int, rank: int) -> "Array":
+        """Its last axis, ready to broadcast against that one of a tensor."""
+        return self if axis == rank - 1 else self.column().along(axis + 1, rank)
+
     def largest(self) -> "Array":
         return _apply("largest", [self], self.dtype)
 

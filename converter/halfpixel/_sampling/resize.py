@@ -149,9 +149,7 @@ class ResizeSpec(ResizeLike):
         for sampler, axis, place in zip(self.samplers, axes, self.spatial_axes, strict=True):
             within = sampler.within(axis) if isinstance(sampler, Extrapolated) else known(True)
             if not (within.is_known and within.numpy().all()):
-                for _ in range(3 - place):
-                    within = within.column()
-                resized = where(within, resized, self.border_value)
+                resized = where(within.along(place, 4), resized, self.border_value)
         return resized
 
     def kernel_call(self, inputs: OpInputs) -> KernelCall:

@@ -28,6 +28,7 @@ class Precision:
     most_loss: float
     # Otherwise the file only looks so, as it also would if its source rounded.
     is_stated: bool = True
+    is_ours: bool = False
 
     def tolerance(self, expected: np.ndarray, promised: float) -> float:
         values = judging.finite_values(expected)
@@ -46,7 +47,7 @@ def lost_precision(source: Source, model: onnx.ModelProto | bytes, exact: bool) 
 
     Only a model that we quantized can still have exact image ops. Any other is then held to the very bits.
     """
-    if (precision := _precision_of(model)) is None or (exact and precision.most_loss != _OWN_LOSS):
+    if (precision := _precision_of(model)) is None or (exact and not precision.is_ours):
         return None
     source = source.content[0] if isinstance(source.content, tuple) else source
     if isinstance(source.format, OnnxFormat):
@@ -70,7 +71,7 @@ def _of_tflite(data: bytes) -> Precision | None:
     for entry in whole.metadata or ():
         if entry.name == METADATA_NAME.encode():
             is_halved = bytes(whole.buffers[entry.buffer].data) == FLOAT16.encode()
-            return replace(HALVED if is_halved else QUANTIZED, most_loss=_OWN_LOSS)
+            return replace(HALVED if is_halved else QUANTIZED, most_loss=_OWN_LOSS, is_ours=True)
     tensors = [tensor for each in graph.walk() for tensor in each.tensors]
     if any(len(tensor.scales) for tensor in tensors):
         return replace(QUANTIZED, is_stated=False)

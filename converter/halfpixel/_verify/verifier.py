@@ -171,13 +171,9 @@ class Verifier:
 
     def _check_whole(self, may_stop: bool = False) -> None:
         trials = self._trials
-        runner = None if trials.are_recorded else self._runner
-        comparison = Comparison(runner, self._source, self._variant, trials.all)
-        if self._precision:
-            runner, comparison = (
-                None,
-                LossComparison(None, self._source, self._variant, trials.all, self._precision),
-            )
+        runner = None if trials.are_recorded or self._precision else self._runner
+        compared = runner, self._source, self._variant, trials.all
+        comparison = LossComparison(*compared, self._precision) if self._precision else Comparison(*compared)
         try:
             actual = [self._model_outputs(trial.feed, trial) for trial in trials.all]
             comparison = self._check_outputs(comparison, actual)

@@ -81,7 +81,12 @@ class Reading(Enum):
 
 
 # Those that every Resize which halfpixel writes must satisfy.
-STANDARD_READINGS = tuple(Reading)[:4]
+STANDARD_READINGS = (
+    Reading.ONNXRUNTIME,
+    Reading.ONNXRUNTIME_1_18,
+    Reading.SPECIFICATION,
+    Reading.REFERENCE_EVALUATOR,
+)
 
 
 @dataclass(frozen=True)

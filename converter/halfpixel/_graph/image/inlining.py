@@ -31,11 +31,11 @@ _TAKE_ANY_TABLES = (fixed_resizes.bilinear, fixed_resizes.integer, fixed_resizes
 def inline_at_fixed_sizes(graph: ir.Graph, builder: Builder) -> None:
     """At any depth. The other nodes of ours stay, and new constants are left for the caller to adopt."""
     for node in list(graph.all_nodes()):
-        op, attributes = own_op(node), attributes_of(node)
-        inputs = [value for value in node.inputs if value is not None]
-        name, runtime = source_name(node), builder.target.runtime
+        op, runtime = own_op(node), builder.target.runtime
         if op is None or node.graph is None or (op.body is None and runtime is ONNXRUNTIME):
             continue
+        name, attributes = source_name(node), attributes_of(node)
+        inputs = [value for value in node.inputs if value is not None]
         if op.body is None:
             cause = f"it reads a file, which takes our library, and {runtime.words} cannot load that"
             raise UnsupportedError.at(name, cause, "Decode the image outside the model, without --decode")

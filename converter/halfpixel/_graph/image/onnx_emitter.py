@@ -184,9 +184,7 @@ class OnnxEmitter(Emitter):
         picks, dtype = spec.picks_pixels, image.dtype
         if self.exact and not (picks and _enlarges_feature_map(at, spec)):
             return "the exact level runs our kernel" if picks else "Resize rounds in its own order"
-        if picks and not can_pick(dtype):
-            return f"onnxruntime has no Resize for {dtype.name}"
-        if picks and (lack := self._lack("Resize", kernel_dtype("Resize", dtype))):
+        if picks and (lack := self._cannot_pick(dtype)):
             return lack
         if at.is_huge:
             return "its dimensions are too long to compare tap by tap"
@@ -225,10 +223,13 @@ class OnnxEmitter(Emitter):
             filter(None, (each.lack(op_type, attributes, dtype.name) for each in self._runtimes)), None
         )
 
+    def _cannot_pick(self, dtype: np.dtype) -> str | None:
+        if not can_pick(dtype):
+            return f"onnxruntime has no Resize for {dtype.name}"
+        return self._lack("Resize", kernel_dtype("Resize", dtype))
+
     def _standard_volume(self, spec: VolumeSpec, image: Array, inputs: OpInputs) -> Written | str:
-        if spec.picks_pixels and not can_pick(image.dtype):
-            return f"onnxruntime has no Resize for {image.dtype.name}"
-        if spec.picks_pixels and (lack := self._lack("Resize", kernel_dtype("Resize", image.dtype))):
+        if spec.picks_pixels and (lack := self._cannot_pick(image.dtype)):
             return lack
         if isinstance(found := find_volume_resize(spec, inputs.axes, image.dtype, self._runtimes), str):
             return found

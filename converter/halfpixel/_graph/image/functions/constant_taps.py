@@ -24,9 +24,7 @@ class Lines:
 
     def along(self, vector: Array) -> Array:
         """One number for each line, shaped to broadcast against the image."""
-        for _ in range(self.rank - 1 - self.axis):
-            vector = vector.column()
-        return vector
+        return vector.along(self.axis, self.rank)
 
     def picked(self, image: Array, indices: Array) -> Array:
         if indices.is_known and np.array_equal(indices.numpy(), np.arange(self.count(image))):
@@ -77,4 +75,5 @@ class Lines:
         return lines if (weights == 1).all() else lines * self.along(known(weights))
 
     def _transposed(self, image: Array, order: list[int]) -> Array:
-        return image if order == sorted(order) else self.node("Transpose", image, perm=order)
+        tracer = OnnxTracer(self.body)
+        return tracer.array(self.body.transpose(tracer.value(image), order))
