@@ -1,4 +1,4 @@
-add_library(arbitrary_call STATIC arbitrary_call.cc)
+add_library(arbitrary_call STATIC arbitrary_call.cc fused_call.cc)
 target_link_libraries(arbitrary_call PUBLIC halfpixel_core)
 
 # The codecs have tests and a fuzzer of their own.

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "choices.h"
+#include "fused_call.h"
 #include "ops/checks.h"
 
 namespace halfpixel::fuzz {
@@ -40,12 +41,17 @@ class ArbitraryCall final : public Attributes, public Context {
     if (axes_[0].input_size * axes_[1].input_size * channels_ * images_ > kMostElements) channels_ = 1;
   }
 
-  uint64_t Run() {
-    const Node node(definition_, *this);
+  // `fused` is an op that is to run this one inside it.
+  uint64_t Run(const OpDefinition* fused) {
+    if (fused) type_ = fused->inputs[1].type;
     std::vector<Tensor> inputs;
     for (const OpDefinition::Input& input : definition_.inputs) inputs.push_back(MakeInput(input));
     output_type_ = definition_.OutputType(inputs[0].type);
-    node.Run(inputs, *this);
+    if (fused) {
+      RunFusedCall(*fused, definition_, inputs, *this, choices_, *this, output_type_);
+    } else {
+      Node(definition_, *this).Run(inputs, *this);
+    }
     return Digest();
   }
 
@@ -248,7 +254,7 @@ class ArbitraryCall final : public Attributes, public Context {
 
   const OpDefinition& definition_;
   Choices& choices_;
-  const Type type_;
+  Type type_;
   const bool channels_first_;
   const bool quantized_;
   const int64_t images_;
@@ -267,7 +273,8 @@ class ArbitraryCall final : public Attributes, public Context {
 std::optional<uint64_t> RunArbitraryCall(const OpDefinition& definition, const uint8_t* bytes, size_t size) {
   Choices choices(bytes, size);
   try {
-    return ArbitraryCall(definition, choices).Run();
+    const OpDefinition* resize = ChooseFusedResize(definition, choices);
+    return ArbitraryCall(resize ? *resize : definition, choices).Run(resize ? &definition : nullptr);
   } catch (const std::runtime_error&) {
     return std::nullopt;
   }

@@ -56,6 +56,28 @@ LoadOptions LoadOptionsFrom(const uint8_t* bytes, const Limits& limits) {
           static_cast<Orienting>(bytes[1] % 3), limits};
 }
 
+// A window on a file that has loaded has the pixels of the whole, and no other file has one.
+void CompareWindow(Bytes file, LoadOptions options, const uint8_t* choices) {
+  options.orienting = Orienting::kIgnore;
+  std::vector<uint8_t> whole, window;
+  try {
+    Load(file, options,
+         [&](const auto& shape) { return whole.resize(shape[0] * shape[1] * shape[2]), whole.data(); });
+  } catch (const DecodeError&) {
+    whole.clear();
+  }
+  const std::unique_ptr<RowReader> rows = OpenRows(file, options);
+  if (!rows) return;
+  const auto [height, width, channels, orientation] = rows->image();
+  const int64_t y = choices[2] % height, x = choices[3] % width, columns = 1 + choices[4] % (width - x);
+  window.resize(columns * channels);
+  rows->Start(x, columns);
+  rows->Read(y, window.data());
+  rows->Finish();
+  if (whole.empty() || !std::equal(window.begin(), window.end(), &whole[(y * width + x) * channels]))
+    std::abort();
+}
+
 void DecodeFile(std::vector<uint8_t> file, const uint8_t* choices) {
   const DecodeOptions options = OptionsFrom(choices);
   if (!(choices[6] & 1)) RepairChunkChecksums(file);
@@ -72,6 +94,7 @@ void DecodeFile(std::vector<uint8_t> file, const uint8_t* choices) {
   try {
     if (choices[6] & 4) ReadJpegShape(bytes);
     const Bytes given = choices[6] & 2 ? WithoutPadding(bytes) : bytes;
+    if (loads && choices[5] & 1) CompareWindow(given, LoadOptionsFrom(choices, options.limits), choices);
     loads ? Load(given, LoadOptionsFrom(choices, options.limits), allocate)
           : Decode(given, options, allocate);
     if (!pixels) std::abort();

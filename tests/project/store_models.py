@@ -17,6 +17,7 @@ import halfpixel
 from halfpixel._formats.descriptions.description import read_mapping
 from tests.support import loaders
 from tests.support.frameworks import torch
+from tests.support.pipelines import calls
 from tests.support.pytorch_cases import in_pytorch, module_of, program_of, tied_grid
 from tests.support.resizing import assert_equivalent, noise
 
@@ -124,6 +125,24 @@ BYTE_RESIZES = {
 OF_TFLITE = {"Float64": ("pillow", {"op": "resize", "size": [13, 4], "resample": "LANCZOS"})}
 
 
+_SCALED = {"op": "Cast", "dtype": "float32", "scale": 0.5}
+_WINDOW = [{"op": "resize", "size": [13, 6]}, {"op": "crop", "box": [2, -1, 9, 4]}, _SCALED]
+_FLOATS = {"op": "ResizeBilinear", "inputs": "image", "size": [9, 7], "half_pixel_centers": True}
+# Op: (description, input)
+FUSED = {
+    "FusedUint8": (calls("pillow", *_WINDOW), BYTES[0]),
+    "FusedFile": (
+        calls("pillow", *LOADS["LoadImage"][0], *_WINDOW),
+        np.frombuffer(LOADS["LoadImage"][1], np.uint8),
+    ),
+    "FusedFloat32": (
+        calls("tensorflow", _FLOATS)
+        | {"inputs": [{"name": "image", "dtype": "float32", "shape": [None] * 4}]},
+        FLOATS,
+    ),
+}
+
+
 def warp(mode, padding):
     return lambda image, grid: torch.nn.functional.grid_sample(image, grid, mode, padding, False)
 
@@ -180,8 +199,8 @@ def store_module(op, function, inputs):
     store_arrays(op, inputs, output)
 
 
-def store_load(op, calls, file):
-    source = loaders.description("pillow", *calls)
+def store_load(op, steps, file):
+    source = loaders.description("pillow", *steps)
     (FOLDER / f"{op}.json").write_text(json.dumps(source) + "\n", encoding="utf-8")
     halfpixel.convert(source, exact=True).save(FOLDER / f"{op}.onnx")
     store_arrays(op, [file], np.asarray(ImageOps.exif_transpose(Image.open(io.BytesIO(file))).convert("RGB")))
@@ -196,6 +215,14 @@ def store_byte_resize(op, framework, call):
     store_arrays(op, [BYTES[0]], read_mapping(source).entries[0].call.run(BYTES[0]))
 
 
+def store_fused(op, source, image):
+    conversion = halfpixel.convert(source, exact=True)
+    assert halfpixel.verify(source, conversion, [image], exact=True)
+    (FOLDER / f"{op}.json").write_text(json.dumps(source) + "\n", encoding="utf-8")
+    conversion.save(FOLDER / f"{op}.onnx")
+    store_arrays(op, [image], halfpixel.session(conversion).run(image)[0])
+
+
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     for store, table in (
@@ -204,6 +231,7 @@ if __name__ == "__main__":
         (store_call, CALLS),
         (store_module, MODULES),
         (store_load, LOADS),
+        (store_fused, FUSED),
         (store_byte_resize, BYTE_RESIZES | OF_TFLITE),
     ):
         for name, entry in table.items():

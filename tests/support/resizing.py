@@ -6,6 +6,7 @@ import onnx_ir as ir
 from halfpixel._convert.api import Conversion
 from halfpixel._graph.builder import Builder
 from halfpixel._graph.finish import finish
+from halfpixel._graph.image.fusion import unfused
 from halfpixel._graph.image.onnx_emitter import emit_op
 from halfpixel._graph.target import Target
 from halfpixel._report import Report
@@ -38,7 +39,8 @@ def noise(shape, dtype, seed=0, between=None):
 
 
 def op_types(model):
-    return [node.op_type for node in model.graph.node]
+    """A fused call counts as the nodes that it holds."""
+    return [node.op_type for node in unfused(model).graph]
 
 
 def assert_same_bits(actual, expected):

@@ -13,7 +13,7 @@ from halfpixel._formats.source import Source, check_loads
 from halfpixel._graph.editing import FIRST_IR_WITH_FUNCTIONS, guard_resizes
 from halfpixel._graph.finish import attach_functions
 from halfpixel._graph.image.catalog import is_op_body
-from halfpixel._graph.image.sealing import seal_positions
+from halfpixel._graph.image.sealing import fuse_and_seal
 from halfpixel._graph.layout.transposes import simplify
 from halfpixel._graph.naming import settle_names
 from halfpixel._graph.nchw import NOTHING_TURNED, NchwNames, put_channels_first
@@ -53,7 +53,7 @@ def deployed(source: Source, options: Options, exact: bool) -> tuple[onnx.ModelP
         model, report = _lowered(model, report, opset, exact)
     prevent_fusions(model, runtime := options.target.runtime)
     settle_names(model.graph)
-    seal_positions(model, exact)
+    fuse_and_seal(model, exact)
     check_loads(model, report, f"at opset {opset}, the converted model")
     if runtime is ONNXRUNTIME:
         return moved_into_proto(model), report

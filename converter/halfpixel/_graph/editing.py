@@ -19,7 +19,7 @@ from halfpixel._graph.opsets import OLDEST_OPSET, lower
 from halfpixel._graph.resize_layout import keep_resizes_in_layout
 from halfpixel._graph.respelling import FIRST_OPSET_WITH_ALLOWZERO
 from halfpixel._graph.target import DEFAULT_TARGET, Target
-from halfpixel._graph.values import constant_tensor, fresh_name, shape_of
+from halfpixel._graph.values import fresh_name, shape_of, stored_tensor
 from halfpixel._report import OpReport, Report
 from halfpixel._shapes import shapes_agree
 from halfpixel.errors import InvalidInputError, UnsupportedError
@@ -119,10 +119,9 @@ class _Edit:
         return kind(f"cannot edit the model at {self.place!r}: {cause}. {remedy}.")
 
     def stand_in(self, value: ir.Value) -> ir.Value:
-        tensor = constant_tensor(value)
+        tensor = stored_tensor(value)
         twin = ir.Value(name=value.name, type=deepcopy(value.type), shape=deepcopy(value.shape))
-        # A graph input's initializer is only a default.
-        if tensor is not None and not value.is_graph_input():
+        if tensor is not None:
             twin = ir.val(value.name, tensor.dtype, tensor.shape.numpy(), const_value=tensor)
         self.originals[twin] = value
         return twin

@@ -1,4 +1,4 @@
-"""Writes sampling rules as ONNX nodes, for sizes that are known only at run time."""
+"""Writes sampling rules as ONNX nodes, for sizes that are known only at run time, and reads them back."""
 
 from collections.abc import Sequence
 
@@ -7,8 +7,8 @@ import numpy.typing as npt
 import onnx_ir as ir
 
 from halfpixel._graph.builder import DOMAIN, Builder
-from halfpixel._graph.values import constant_of, dtype_of, shape_of
-from halfpixel._sampling.arrays import Array, Tracer, known
+from halfpixel._graph.values import attributes_of, constant_of, dtype_of, shape_of
+from halfpixel._sampling.arrays import Array, Tracer, applied, arange, known
 
 # By primitive.
 ELEMENTWISE_OPS = {"subtract": "Sub", "multiply": "Mul", "divide": "Div", "round_even": "Round"}
@@ -16,6 +16,7 @@ ELEMENTWISE_OPS |= {"minimum": "Min", "maximum": "Max", "less_equal": "LessOrEqu
 ELEMENTWISE_OPS |= {name: name.title() for name in ("add", "less", "equal", "and", "or", "where")}
 ELEMENTWISE_OPS |= {name: name.title() for name in ("abs", "floor", "ceil", "sin", "exp")}
 _OPS = ELEMENTWISE_OPS | {"quotient": "Div", "take": "Gather"}
+_PRIMITIVES = {op_type: primitive for primitive, op_type in ELEMENTWISE_OPS.items()} | {"Sum": "add"}
 
 
 class OnnxTracer(Tracer):
@@ -67,3 +68,36 @@ class OnnxTracer(Tracer):
             case "row_sums":
                 return op("Gather", op("CumSum", values[0], np.int64(-1)), [-1], axis=-1)
         return op(_OPS[primitive], *values)
+
+
+def retraced(node: ir.Node, inputs: Sequence[Array]) -> Array | None:
+    """A standard node's result from these inputs, if rules have its operation and it moves no axes."""
+    (x, *others), kind, dtype = inputs, node.op_type, dtype_of(node.outputs[0])
+    match kind:
+        case "Identity" | "Cast":
+            return x.astype(dtype)
+        case "Div" if dtype.kind != "f":
+            return x // others[0]
+        case "Min" | "Max" | "Sum" if len(inputs) != 2:
+            return None
+        case _ if kind in _PRIMITIVES:
+            return applied(_PRIMITIVES[kind], inputs, dtype)
+        case "Greater" | "GreaterOrEqual":
+            return x > others[0] if kind == "Greater" else x >= others[0]
+        case "Neg":
+            return -x
+        case "Clip" if len(inputs) == 3:
+            return x.clip(*others)
+        case "Reciprocal":
+            return 1 / x
+        case "Not":
+            return x.astype(np.int32).equals(0)
+        case "Range" if [each.is_known and each.numpy() for each in inputs[::2]] == [0, 1]:
+            return arange(others[0])
+        case "ReduceMax" if not others and attributes_of(node) == {"keepdims": 0}:
+            return x.largest()
+        case "CumSum" if (
+            others[0].is_known and others[0].numpy() == -1 and not any(attributes_of(node).values())
+        ):
+            return x.running_sums()
+    return None

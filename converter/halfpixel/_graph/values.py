@@ -48,6 +48,11 @@ def constant_tensor(value: ir.Value) -> ir.TensorProtocol | None:
     return ir.convenience.get_const_tensor(value) if stored is None else stored.value
 
 
+def stored_tensor(value: ir.Value) -> ir.TensorProtocol | None:
+    """A graph input's initializer is only a default."""
+    return None if value.is_graph_input() else constant_tensor(value)
+
+
 def constant_of(value: ir.Value | None) -> np.ndarray | None:
     tensor = None if value is None else constant_tensor(value)
     return None if tensor is None else tensor.numpy()

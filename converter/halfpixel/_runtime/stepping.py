@@ -6,8 +6,11 @@ from typing import Any
 
 import numpy as np
 import onnx
+import onnx_ir as ir
 from onnx import helper, numpy_helper
 
+from halfpixel._graph.image.catalog import is_fused
+from halfpixel._graph.image.fusion import unfused
 from halfpixel._graph.storage import stored_nodes
 from halfpixel._limits import MAX_RANK
 from halfpixel._runtime.session import Session
@@ -21,6 +24,8 @@ class Stepper:
     """Weights are fed as inputs, so that all nodes with the same attributes share one small session."""
 
     def __init__(self, model: onnx.ModelProto) -> None:
+        if any(map(is_fused, model.graph.node)):
+            model = ir.to_proto(unfused(model))
         self._model = model
         self._weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
         self._outputs = [value.name for value in model.graph.output]

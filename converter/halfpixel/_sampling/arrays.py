@@ -106,53 +106,53 @@ class Array:
         return self * -1
 
     def __abs__(self) -> "Array":
-        return _apply("abs", [self], self.dtype)
+        return applied("abs", [self], self.dtype)
 
     def __lt__(self, other: "Term") -> "Array":
-        return _apply("less", _alike(self, other), bool)
+        return applied("less", _alike(self, other), bool)
 
     def __le__(self, other: "Term") -> "Array":
-        return _apply("less_equal", _alike(self, other), bool)
+        return applied("less_equal", _alike(self, other), bool)
 
     def __gt__(self, other: "Term") -> "Array":
-        return _apply("less", _alike(other, self), bool)
+        return applied("less", _alike(other, self), bool)
 
     def __ge__(self, other: "Term") -> "Array":
-        return _apply("less_equal", _alike(other, self), bool)
+        return applied("less_equal", _alike(other, self), bool)
 
     def __and__(self, other: "Array") -> "Array":
-        return _apply("and", [self, other], bool)
+        return applied("and", [self, other], bool)
 
     def __or__(self, other: "Array") -> "Array":
-        return _apply("or", [self, other], bool)
+        return applied("or", [self, other], bool)
 
     def __bool__(self) -> bool:
         raise TypeError("a sampling rule cannot branch on an array: use where()")
 
     def equals(self, other: "Term") -> "Array":
-        return _apply("equal", _alike(self, other), bool)
+        return applied("equal", _alike(self, other), bool)
 
     def astype(self, dtype: npt.DTypeLike) -> "Array":
-        return self if np.dtype(dtype) == self.dtype else _apply("cast", [self], dtype)
+        return self if np.dtype(dtype) == self.dtype else applied("cast", [self], dtype)
 
     def half_away(self) -> "Array":
         """As float16, with ties rounded away from zero."""
-        return _apply("half_away", [self], np.float16)
+        return applied("half_away", [self], np.float16)
 
     def floor(self) -> "Array":
-        return _apply("floor", [self], self.dtype)
+        return applied("floor", [self], self.dtype)
 
     def ceil(self) -> "Array":
-        return _apply("ceil", [self], self.dtype)
+        return applied("ceil", [self], self.dtype)
 
     def round_even(self) -> "Array":
-        return _apply("round_even", [self], self.dtype)
+        return applied("round_even", [self], self.dtype)
 
     def sin(self) -> "Array":
-        return _apply("sin", [self], self.dtype)
+        return applied("sin", [self], self.dtype)
 
     def exp(self) -> "Array":
-        return _apply("exp", [self], self.dtype)
+        return applied("exp", [self], self.dtype)
 
     def at_least(self, low: "Term") -> "Array":
         return _arithmetic("maximum", self, low)
@@ -164,28 +164,28 @@ class Array:
         return self.at_least(low).at_most(high)
 
     def take(self, indices: "Array") -> "Array":
-        return _apply("take", [self, indices], self.dtype)
+        return applied("take", [self, indices], self.dtype)
 
     def component(self, index: int) -> "Array":
         """One entry of the last axis."""
-        return _apply("component", [self, known(index, np.int32)], self.dtype)
+        return applied("component", [self, known(index, np.int32)], self.dtype)
 
     def column(self) -> "Array":
         """With a last axis of length one, ready to broadcast against a row of taps."""
-        return _apply("column", [self], self.dtype)
+        return applied("column", [self], self.dtype)
 
     def along(self, axis: int, rank: int) -> "Array":
         """Its last axis, ready to broadcast against that one of a tensor."""
         return self if axis == rank - 1 else self.column().along(axis + 1, rank)
 
     def largest(self) -> "Array":
-        return _apply("largest", [self], self.dtype)
+        return applied("largest", [self], self.dtype)
 
     def row_sums(self) -> "Array":
-        return _apply("row_sums", [self], self.dtype)
+        return applied("row_sums", [self], self.dtype)
 
     def running_sums(self) -> "Array":
-        return _apply("running_sums", [self], self.dtype)
+        return applied("running_sums", [self], self.dtype)
 
 
 Term = Array | float
@@ -207,19 +207,19 @@ def unknown(dtype: npt.DTypeLike) -> Array:
 
 
 def arange(count: Array) -> Array:
-    return _apply("arange", [count], count.dtype)
+    return applied("arange", [count], count.dtype)
 
 
 def where(condition: Array, if_true: Term, if_false: Term) -> Array:
     branches = _alike(if_true, if_false)
     if condition.is_known and condition.numpy().ndim == 0:
         return branches[0 if condition.numpy() else 1]
-    return _apply("where", [condition, *branches], branches[0].dtype)
+    return applied("where", [condition, *branches], branches[0].dtype)
 
 
 def stack(vectors: Sequence[Array]) -> Array:
     """Vectors of one length as the columns of a table."""
-    return _apply("join", [vector.column() for vector in vectors], vectors[0].dtype)
+    return applied("join", [vector.column() for vector in vectors], vectors[0].dtype)
 
 
 def fused_multiply_add(a: Array, b: Array, c: Term) -> Array:
@@ -260,10 +260,10 @@ def _alike(*terms: Term) -> list[Array]:
 
 def _arithmetic(primitive: str, left: Term, right: Term) -> Array:
     operands = _alike(left, right)
-    return _apply(primitive, operands, operands[0].dtype)
+    return applied(primitive, operands, operands[0].dtype)
 
 
-def _apply(primitive: str, operands: Sequence[Array], dtype: npt.DTypeLike) -> Array:
+def applied(primitive: str, operands: Sequence[Array], dtype: npt.DTypeLike) -> Array:
     for operand in operands:
         if operand.tracer is not None:
             return Array(

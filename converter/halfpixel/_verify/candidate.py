@@ -15,6 +15,7 @@ from halfpixel._dialects.onnx.runtimes import ONNXRUNTIME, Runtime
 from halfpixel._formats.tflite.session import LiteRtSession, tflite_bytes
 from halfpixel._graph.builder import DOMAIN
 from halfpixel._graph.image import record
+from halfpixel._graph.image.catalog import is_fused
 from halfpixel._graph.storage import metadata_of, read_model, read_whole_model, stored_nodes
 from halfpixel._runtime.encoded_inputs import decoders
 from halfpixel._runtime.other_runtimes import RuntimeProcess
@@ -23,7 +24,7 @@ from halfpixel._runtime.stepping import Stepper
 from halfpixel._runtime.tapping import TappedNode, find_sites
 from halfpixel._runtime.tensors import ValueInfo, as_tensor, model_inputs
 from halfpixel._spelling import shortened
-from halfpixel._verify.departures import runtime_departure
+from halfpixel._verify.departures import fused_departure, runtime_departure
 from halfpixel.errors import InvalidInputError, RunError
 
 _HALVED_TABLES = "Our ops have float16 tables, so they run as their bodies, and not with our library."
@@ -68,6 +69,10 @@ class OnnxCandidate:
 
     def sites(self, feed: Mapping[str, Any]) -> list[TappedNode]:
         return find_sites(self._with_weights, feed)
+
+    def fused_fault(self, feed: Mapping[str, Any]) -> str | None:
+        is_due = _NATIVE in self.runtimes and any(map(is_fused, self.stored.graph.node))
+        return fused_departure(self._with_weights, feed) if is_due else None
 
     @cached_property
     def stepper(self) -> Stepper:

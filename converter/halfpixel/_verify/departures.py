@@ -1,14 +1,16 @@
-"""Finds a node at which another runtime leaves onnxruntime, on one and the same model."""
+"""Finds a node at which one model gives two results: in another runtime, or in a fused kernel."""
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import cache
+from typing import Any
 
 import numpy as np
 import onnx
 import onnx_ir as ir
 
-from halfpixel._graph.image.catalog import own_op
+from halfpixel._graph.image.catalog import is_fused, own_op
+from halfpixel._graph.image.fusion import unfused
 from halfpixel._graph.values import nodes_within
 from halfpixel._runtime.other_runtimes import RuntimeProcess
 from halfpixel._runtime.tapping import part_for, run_part, tapped
@@ -19,12 +21,26 @@ from halfpixel.errors import RunError
 _SHARE_OF_FAULT = 0.1
 
 
+def fused_departure(proto: onnx.ModelProto, feed: Mapping[str, Any]) -> str | None:
+    """Every other check of single ops and steps sees a fused call's body, which the library does not run."""
+    models = ir.from_proto(proto), unfused(proto)
+    values = [ir.convenience.create_value_mapping(model.graph) for model in models]
+    for call in filter(is_fused, models[0].graph):
+        name = str(call.outputs[0].name)
+        kernel, body = (
+            tapped(model, [x[name]], feed)[x[name]] for model, x in zip(models, values, strict=True)
+        )
+        if kernel.shape != body.shape or not np.array_equal(kernel, body, equal_nan=True):
+            return f"with our library, node {call.name!r} does not give the values of the nodes that it holds"
+    return None
+
+
 def runtime_departure(
     proto: onnx.ModelProto, feed: Mapping[str, np.ndarray], process: RuntimeProcess
 ) -> str | None:
     """By bisection, so that each part runs whole, with whatever the runtime fuses in it."""
     model, words = ir.from_proto(proto), process.runtime.words
-    if ours := next(filter(own_op, model.graph.all_nodes()), None):
+    if ours := next((x for x in model.graph.all_nodes() if own_op(x) or is_fused(x)), None):
         return f"node {ours.name!r} is halfpixel's own {ours.op_type}, which {words} does not run"
 
     def error_of(value: ir.Value) -> float:

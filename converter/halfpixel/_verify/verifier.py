@@ -71,15 +71,14 @@ class Verifier:
         self._variant = trials.variant
         if self._precision and self._is_the_source_s(self._precision):
             self._precision = None
-        self._notes += [_UNCALIBRATED] * (
-            bool(self._precision) and self._precision is not HALVED and self._request.data is None
-        )
+        if self._precision and self._precision.words != HALVED.words and self._request.data is None:
+            self._notes.append(_UNCALIBRATED)
         ops = self._check_ops(trials.all)
         self._check_whole(may_stop=_differ(ops))
         if self._blindness() and not (_differ(ops) or self._is_faulty) and trials.add_more():
             self._check_whole()
         if not _differ(ops):
-            self._failure = self._step_fault() or self._failure
+            self._failure = self._step_fault() or self._fused_fault() or self._failure
         if self._is_faulty and not _differ(ops) and (departure := self._runtime_departure()):
             faults = (f"output {x.name!r}: {x.finding}" for x in self._outputs if x.verdict is Verdict.DIFFER)
             self._failure = f"{departure}: {self._failure or next(faults)}"
@@ -151,6 +150,14 @@ class Verifier:
                     self._candidate.stepper, self._pairs.feed(trial.feed), self._is_faulty
                 ):
                     return fault
+        return None
+
+    def _fused_fault(self) -> str | None:
+        if isinstance(self._candidate, OnnxCandidate) and not self._precision:
+            for trial in self._trials.all[:_MOST_TRACED_SHAPES]:
+                with suppress(RunError):
+                    if fault := self._candidate.fused_fault(self._pairs.feed(trial.feed)):
+                        return fault
         return None
 
     def _runtime_departure(self) -> str | None:

@@ -8,6 +8,7 @@
 #include "codecs/load.h"
 #include "codecs/loaders/colors.h"
 #include "ops/checks.h"
+#include "ops/fused.h"
 
 namespace halfpixel {
 namespace {
@@ -169,33 +170,63 @@ class ImageDecoderOp : public Op {
   codecs::DecodeOptions options_;
 };
 
+codecs::LoadOptions ReadLoadOptions(const Attributes& attributes) {
+  using codecs::Colors, codecs::Loader, codecs::Orienting;
+  codecs::LoadOptions options;
+  options.loader =
+      ReadChoice<Loader>(attributes, "loader", {{"pillow", Loader::kPillow}, {"opencv", Loader::kOpenCv}});
+  const bool is_pillow = options.loader == Loader::kPillow;
+  options.colors =
+      ReadChoice<Colors>(attributes, "colors",
+                         {{"stored", Colors::kStored},
+                          {"gray", Colors::kGray},
+                          {"rgb", Colors::kRgb},
+                          {is_pillow ? "rgba" : "bgr", is_pillow ? Colors::kRgba : Colors::kBgr}});
+  options.orienting = ReadChoice<Orienting>(attributes, "orientation",
+                                            {{"ignore", Orienting::kIgnore},
+                                             {"apply", Orienting::kApply},
+                                             {"apply_to_copy", Orienting::kApplyToCopy}});
+  options.limits = WithOverrides({attributes.Int("max_pixels"), 1, attributes.Int("max_bytes")});
+  return options;
+}
+
+void LoadInto(Context& context, codecs::Bytes file, const codecs::LoadOptions& options) {
+  codecs::Load(file, options, [&](const Shape& shape) { return AllocateImage(context, shape); });
+}
+
 class LoadImageOp : public Op {
  public:
-  explicit LoadImageOp(const Attributes& attributes) {
-    using codecs::Colors, codecs::Loader, codecs::Orienting;
-    options_.loader =
-        ReadChoice<Loader>(attributes, "loader", {{"pillow", Loader::kPillow}, {"opencv", Loader::kOpenCv}});
-    const bool is_pillow = options_.loader == Loader::kPillow;
-    options_.colors =
-        ReadChoice<Colors>(attributes, "colors",
-                           {{"stored", Colors::kStored},
-                            {"gray", Colors::kGray},
-                            {"rgb", Colors::kRgb},
-                            {is_pillow ? "rgba" : "bgr", is_pillow ? Colors::kRgba : Colors::kBgr}});
-    options_.orienting = ReadChoice<Orienting>(attributes, "orientation",
-                                               {{"ignore", Orienting::kIgnore},
-                                                {"apply", Orienting::kApply},
-                                                {"apply_to_copy", Orienting::kApplyToCopy}});
-    options_.limits = WithOverrides({attributes.Int("max_pixels"), 1, attributes.Int("max_bytes")});
-  }
+  explicit LoadImageOp(const Attributes& attributes) : options_(ReadLoadOptions(attributes)) {}
 
   void Run(const std::vector<Tensor>& inputs, Context& context) const override {
-    codecs::Load(FileIn(inputs[0]), options_,
-                 [&](const Shape& shape) { return AllocateImage(context, shape); });
+    LoadInto(context, FileIn(inputs[0]), options_);
   }
 
  private:
   codecs::LoadOptions options_;
+};
+
+class FusedFileOp : public Op {
+ public:
+  explicit FusedFileOp(const Attributes& attributes)
+      : options_(ReadLoadOptions(attributes)), fused_(attributes) {}
+
+  void Run(const std::vector<Tensor>& inputs, Context& context) const override {
+    const codecs::Bytes file = FileIn(inputs[1]);
+    if (const auto rows = codecs::OpenRows(file, options_)) {
+      const StoredImage& stored = rows->image();
+      context.WriteLengths({stored.UprightHeight(), stored.UprightWidth(), stored.channels});
+      return fused_.Run(inputs[0], *rows, context);
+    }
+    Buffer image(ElementType::kUint8);
+    LoadInto(image, file, options_);
+    context.WriteLengths(image.tensor().shape);
+    fused_.Run(inputs[0], image.tensor(), context);
+  }
+
+ private:
+  codecs::LoadOptions options_;
+  FusedResize fused_;
 };
 
 class JpegShapeOp : public Op {
@@ -254,6 +285,14 @@ OpDefinition DefineDecodeWindow() {
 
 OpDefinition DefineLoadImage() {
   return {"LoadImage", {kFileInput}, ElementType::kUint8, Create<LoadImageOp>};
+}
+
+OpDefinition DefineFusedFile() {
+  return {"FusedFile",
+          {{"levels", ElementType::kAny}, {"encoded", ElementType::kUint8}},
+          ElementType::kAny,
+          Create<FusedFileOp>,
+          /*gives_lengths=*/true};
 }
 
 OpDefinition DefineImageDecoder() {

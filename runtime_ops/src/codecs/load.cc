@@ -23,21 +23,42 @@ constexpr struct {
     {"Radiance HDR", "#?R"sv},
 };
 
-}  // namespace
-
-void Load(Bytes file, const LoadOptions& options, const Allocate& allocate) {
+Format LoadableFormat(Bytes file) {
   for (const auto& other : kOthers) {
     if (HasAt(file, other.offset, other.magic)) RefuseFormat(other.name, kFormats);
   }
-  const Format format = Identify(file, kFormats);
+  return Identify(file, kFormats);
+}
+
+DecodeOptions Limited(const Limits& limits) {
+  DecodeOptions options;
+  options.limits = limits;
+  return options;
+}
+
+}  // namespace
+
+std::unique_ptr<RowReader> OpenRows(Bytes file, const LoadOptions& options) {
+  if (LoadableFormat(file) != kJpeg) return nullptr;
+  std::unique_ptr<RowReader> rows = JpegRows(file, options);
+  const StoredImage& image = rows->image();
+  const DecodeOptions limited = Limited(options.limits);
+  const Allocate nothing;
+  const Output output(limited, nothing);
+  output.CheckPixels(image.height, image.width);
+  output.CheckBytes(image.height * image.width * image.channels);
+  return rows;
+}
+
+void Load(Bytes file, const LoadOptions& options, const Allocate& allocate) {
+  const Format format = LoadableFormat(file);
   const bool is_pillow = options.loader == Loader::kPillow;
-  const auto load = format == kJpeg   ? (is_pillow ? OpenJpeg : ImdecodeJpeg)
+  const auto load = format == kJpeg   ? LoadJpeg
                     : format == kPng  ? (is_pillow ? OpenPng : ImdecodePng)
                     : format == kWebp ? (is_pillow ? OpenWebp : ImdecodeWebp)
                     : format == kBmp  ? (is_pillow ? OpenBmp : ImdecodeBmp)
                                       : (is_pillow ? OpenGif : ImdecodeGif);
-  DecodeOptions limited;
-  limited.limits = options.limits;
+  const DecodeOptions limited = Limited(options.limits);
   Output output(limited, allocate);
   try {
     Canvas canvas(output);

@@ -1,7 +1,10 @@
 // Reads an image file as Pillow or OpenCV does. docs/decoding.md states their rules.
 #pragma once
 
+#include <memory>
+
 #include "codecs/decode.h"
+#include "kernels/stored_rows.h"
 
 namespace halfpixel::codecs {
 
@@ -33,5 +36,8 @@ struct LoadOptions {
 
 // The result is uint8 HWC. Calls `allocate` once, after the header has passed the limits. Throws DecodeError.
 void Load(Bytes file, const LoadOptions& options, const Allocate& allocate);
+
+// The same image, of which only the header is read yet. Null for a format that is decoded whole.
+std::unique_ptr<RowReader> OpenRows(Bytes file, const LoadOptions& options);
 
 }  // namespace halfpixel::codecs

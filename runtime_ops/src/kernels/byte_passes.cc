@@ -15,28 +15,21 @@ constexpr int kBatch = kInterleavedByteRows;
 constexpr int64_t kStripLength = 192;
 
 struct Job {
-  const Images& input;
-  const BytePasses& passes;
+  BytePasses passes;
   ByteFilter rows;
   ByteFilter columns;
-  uint8_t* output;
+  int64_t channels;
   const RowKernels& kernels = ActiveRowKernels();
   const DotKernels* dots = passes.arithmetic == ByteArithmetic::kStored ? ActiveDotKernels() : nullptr;
   std::optional<DotFilter> row_dots = dots ? DotsOverRows(rows) : std::nullopt;
   std::optional<DotFilter> column_dots =
-      dots && input.channels <= kMostDotChannels ? DotsOverColumns(columns) : std::nullopt;
+      dots && channels <= kMostDotChannels ? DotsOverColumns(columns) : std::nullopt;
 
   const ByteKernels& Loops() const { return kernels.bytes[static_cast<int>(passes.arithmetic)]; }
   // Of a value between the passes.
   int64_t ValueBytes() const { return passes.arithmetic == ByteArithmetic::kStored ? 1 : 4; }
-  int64_t SpanLength() const { return columns.span * input.channels; }
-  int64_t OutputRows() const { return input.count * rows.size(); }
-  int64_t OutputLength() const { return columns.size() * input.channels; }
-
-  const uint8_t* Span(int64_t image, int64_t row) const {
-    return reinterpret_cast<const uint8_t*>(input.Row(image, rows.first + row)) +
-           columns.first * input.channels;
-  }
+  int64_t SpanLength() const { return columns.span * channels; }
+  int64_t OutputLength() const { return columns.size() * channels; }
 
   // Output row y, from one source for each of its taps. It may add to `sources`.
   void SumRows(std::vector<const void*>& sources, int64_t y, const ByteEnding& ending, int64_t length,
@@ -48,13 +41,20 @@ struct Job {
   }
 };
 
+// The images of one run. `span` gives the columns that have a weight, in a row as the filter counts it.
+struct Planes {
+  int64_t count;
+  std::function<const uint8_t*(int64_t image, int64_t row)> span;
+  uint8_t* output;
+};
+
 // Filters a batch of rows along their length, each in its own lane.
 class HorizontalPass {
  public:
   explicit HorizontalPass(const Job& job)
-      : job_(job), strip_pixels_(std::max<int64_t>(kStripLength / job.input.channels, 1)) {
+      : job_(job), strip_pixels_(std::max<int64_t>(kStripLength / job.channels, 1)) {
     interleaved_.Reserve((job.SpanLength() + kDotSlack) * kBatch);
-    sums_.Reserve(strip_pixels_ * job.input.channels * kBatch);
+    sums_.Reserve(strip_pixels_ * job.channels * kBatch);
   }
 
   // source(r) is the span of row r, and target(r) is where its result goes.
@@ -70,8 +70,7 @@ class HorizontalPass {
     Interleave(sources);
     const ByteFilter& columns = job_.columns;
     for (int64_t x = 0; x < columns.size(); x += strip_pixels_) {
-      const int64_t pixels = std::min(strip_pixels_, columns.size() - x),
-                    length = pixels * job_.input.channels;
+      const int64_t pixels = std::min(strip_pixels_, columns.size() - x), length = pixels * job_.channels;
       SumColumns(x, pixels);
       Deinterleave(length, targets);
       for (uint8_t*& each : targets) each += length * job_.ValueBytes();
@@ -81,13 +80,13 @@ class HorizontalPass {
  private:
   void Interleave(const uint8_t* const* sources) const {
     if (job_.column_dots)
-      return job_.dots->interleave(sources, job_.SpanLength(), job_.input.channels, interleaved_.data());
+      return job_.dots->interleave(sources, job_.SpanLength(), job_.channels, interleaved_.data());
     job_.kernels.interleave_bytes(sources, job_.SpanLength(), interleaved_.data());
   }
 
   void SumColumns(int64_t x, int64_t pixels) const {
     const auto sum = [&](auto loop, const auto& filter) {
-      loop(interleaved_.data(), filter.taps.data(), filter.bounds.data() + x, pixels, job_.input.channels,
+      loop(interleaved_.data(), filter.taps.data(), filter.bounds.data() + x, pixels, job_.channels,
            sums_.data());
     };
     if (job_.column_dots) return sum(job_.dots->sum_columns, *job_.column_dots);
@@ -112,7 +111,7 @@ class HorizontalPass {
 };
 
 // The queue holds batches of output rows.
-void RunVerticalFirst(const Job& job, RowQueue& queue) {
+void RunVerticalFirst(const Job& job, const Planes& planes, RowQueue& queue) {
   HorizontalPass horizontal(job);
   const int64_t pitch = PaddedLength(job.SpanLength());
   Scratch<uint8_t> summed;
@@ -120,18 +119,18 @@ void RunVerticalFirst(const Job& job, RowQueue& queue) {
   std::vector<const void*> sources;
   queue.ForEachBand([&](int64_t first_batch, int64_t end_batch) {
     for (int64_t first = first_batch * kBatch; first < end_batch * kBatch; first += kBatch) {
-      const int64_t count = std::min<int64_t>(kBatch, job.OutputRows() - first);
+      const int64_t count = std::min<int64_t>(kBatch, planes.count * job.rows.size() - first);
       uint8_t* target = summed.data();
       ForEachRowIn(first, first + count, job.rows.size(), [&](int64_t image, int64_t y) {
         const ByteTap* taps = job.rows.Taps(y);
         sources.resize(job.rows.TapCount(y));
-        for (size_t i = 0; i < sources.size(); ++i) sources[i] = job.Span(image, taps[i].index);
+        for (size_t i = 0; i < sources.size(); ++i) sources[i] = planes.span(image, taps[i].index);
         job.SumRows(sources, y, {}, job.SpanLength(), target);
         target += pitch;
       });
       horizontal.Run(
           count, [&](int64_t row) { return summed.data() + row * pitch; },
-          [&](int64_t row) { return job.output + (first + row) * job.OutputLength(); });
+          [&](int64_t row) { return planes.output + (first + row) * job.OutputLength(); });
     }
   });
 }
@@ -146,23 +145,26 @@ struct UsedRows {
       rows.push_back(row);
     }
     const auto before = [](const ByteTap& a, const ByteTap& b) { return a.index < b.index; };
-    for (int64_t y = 0; y < filter.size(); ++y) {
+    for (int64_t y = 0, lowest = 0; y < filter.size(); ++y) {
       if (filter.TapCount(y) == 0) continue;
       const auto [top, bottom] = std::minmax_element(filter.Taps(y), filter.Taps(y + 1), before);
       slots = std::max<int64_t>(slots, places[bottom->index] / kBatch - places[top->index] / kBatch + 1);
+      lowest = std::max<int64_t>(lowest, places[bottom->index]);
+      reach = std::max(reach, lowest - places[top->index] + 1);
     }
   }
 
   std::vector<int32_t> rows;
   std::vector<int32_t> places;  // Of each row in `rows`.
   int64_t slots = 1;            // The most batches that an output row spans.
+  int64_t reach = 1;  // The most rows from an output's first to the lowest that has been read by then.
 };
 
 // What each output row's ByteEnding is made from.
 class Endings {
  public:
-  Endings(const Job& job, const ByteAxis& rows, const ByteAxis& columns)
-      : job_(job), row_ties_(rows.even_ties) {
+  Endings(const Job& job, const ByteAxis& rows, const ByteAxis& columns) : job_(job) {
+    if (rows.even_ties) row_ties_.assign(rows.even_ties, rows.even_ties + rows.size);
     const auto has_ties = [](const ByteAxis& axis) {
       return axis.even_ties &&
              std::any_of(axis.even_ties, axis.even_ties + axis.size, [](int32_t x) { return x; });
@@ -173,27 +175,28 @@ class Endings {
     columns_.resize(job.OutputLength());
     for (int64_t x = 0; x < columns.size; ++x) {
       const uint32_t value = is_mean ? job.columns.TotalWeight(x) : columns.even_ties[x] != 0;
-      std::fill_n(columns_.begin() + x * job.input.channels, job.input.channels, value);
+      std::fill_n(columns_.begin() + x * job.channels, job.channels, value);
     }
   }
 
   ByteEnding Of(int64_t y) const {
     if (columns_.empty()) return {};
-    const uint32_t row = row_ties_ ? row_ties_[y] != 0 : job_.rows.TotalWeight(y);
+    const uint32_t row = row_ties_.empty() ? job_.rows.TotalWeight(y) : row_ties_[y] != 0;
     return {columns_.data(), row, job_.passes.area, job_.passes.gain};
   }
 
  private:
   const Job& job_;
-  const int32_t* row_ties_;
+  std::vector<int32_t> row_ties_;
   std::vector<uint32_t> columns_;
 };
 
 // Keeps as many batches of filtered source rows as one output row needs, and sums them into output rows.
 class HorizontalFirst {
  public:
-  HorizontalFirst(const Job& job, const UsedRows& used)
+  HorizontalFirst(const Job& job, const UsedRows& used, const Planes& planes)
       : job_(job),
+        planes_(planes),
         used_(used),
         horizontal_(job),
         pitch_(PaddedLength(job.OutputLength()) * job.ValueBytes()),
@@ -205,7 +208,7 @@ class HorizontalFirst {
     const ByteTap* taps = job_.rows.Taps(y);
     sources_.resize(job_.rows.TapCount(y));
     for (size_t i = 0; i < sources_.size(); ++i) sources_[i] = Filtered(image, used_.places[taps[i].index]);
-    uint8_t* output = job_.output + (image * job_.rows.size() + y) * job_.OutputLength();
+    uint8_t* output = planes_.output + (image * job_.rows.size() + y) * job_.OutputLength();
     job_.SumRows(sources_, y, ending, job_.OutputLength(), output);
     if (job_.passes.tail != 0) SumTail(image, taps, output);
   }
@@ -218,7 +221,7 @@ class HorizontalFirst {
     if (held_[slot] != image * count + first) {
       horizontal_.Run(
           std::min<int64_t>(kBatch, count - first),
-          [&](int64_t row) { return job_.Span(image, used_.rows[first + row]); },
+          [&](int64_t row) { return planes_.span(image, used_.rows[first + row]); },
           [&](int64_t row) { return batch + row * pitch_; });
       held_[slot] = image * count + first;
     }
@@ -241,6 +244,7 @@ class HorizontalFirst {
   }
 
   const Job& job_;
+  const Planes& planes_;
   const UsedRows& used_;
   HorizontalPass horizontal_;
   const int64_t pitch_;  // In bytes.
@@ -249,23 +253,87 @@ class HorizontalFirst {
   std::vector<const void*> sources_;
 };
 
+// The last of the used rows that a reader has given.
+class RowRing {
+ public:
+  // A batch may begin above an output's first row, and end below its last.
+  RowRing(const Job& job, const UsedRows& used, RowReader& reader)
+      : job_(job),
+        used_(used),
+        reader_(reader),
+        pitch_(PaddedLength(job.SpanLength())),
+        size_(std::min<int64_t>(used.reach + 2 * kBatch, used.rows.size())) {
+    rows_.Reserve(size_ * pitch_);
+  }
+
+  const uint8_t* Span(int64_t row) {
+    const int64_t place = used_.places[row];
+    for (; read_ <= place; ++read_) reader_.Read(job_.rows.first + used_.rows[read_], Slot(read_));
+    return Slot(place);
+  }
+
+ private:
+  uint8_t* Slot(int64_t place) const { return rows_.data() + place % size_ * pitch_; }
+
+  const Job& job_;
+  const UsedRows& used_;
+  RowReader& reader_;
+  const int64_t pitch_, size_;
+  Scratch<uint8_t> rows_;
+  int64_t read_ = 0;
+};
+
 }  // namespace
 
-void ResizeBytes(const Images& input, ByteAxis rows, ByteAxis columns, const BytePasses& passes,
-                 uint8_t* output, ThreadPool& pool) {
-  const Job job{input, passes, ByteFilter(rows), ByteFilter(columns), output};
-  const int64_t row_cost = job.SpanLength() * std::min<int64_t>(rows.taps, 16) + 4 * job.OutputLength();
-  if (passes.vertical_first) {
-    ShareRows(pool, (job.OutputRows() + kBatch - 1) / kBatch, row_cost * kBatch,
-              [&](RowQueue& queue) { RunVerticalFirst(job, queue); });
-    return;
+struct ByteResize::Prepared {
+  Prepared(const ByteAxis& rows, const ByteAxis& columns, const BytePasses& passes, int64_t channels)
+      : job{passes, ByteFilter(rows), ByteFilter(columns), channels},
+        used(job.rows),
+        endings(job, rows, columns),
+        row_cost(job.SpanLength() * std::min<int64_t>(rows.taps, 16) + 4 * job.OutputLength()) {}
+
+  // The rows that a queue hands out as one.
+  int64_t Unit() const { return job.passes.vertical_first ? kBatch : 1; }
+  int64_t Units(const Planes& planes) const { return (planes.count * job.rows.size() + Unit() - 1) / Unit(); }
+
+  void Drain(const Planes& planes, RowQueue& queue) const {
+    if (job.passes.vertical_first) return RunVerticalFirst(job, planes, queue);
+    HorizontalFirst resizer(job, used, planes);
+    queue.ForEachRow(job.rows.size(),
+                     [&](int64_t image, int64_t y) { resizer.MakeRow(image, y, endings.Of(y)); });
   }
-  const UsedRows used(job.rows);
-  const Endings endings(job, rows, columns);
-  ShareRows(pool, job.OutputRows(), row_cost, [&](RowQueue& queue) {
-    HorizontalFirst resizer(job, used);
-    queue.ForEachRow(rows.size, [&](int64_t image, int64_t y) { resizer.MakeRow(image, y, endings.Of(y)); });
-  });
+
+  const Job job;
+  const UsedRows used;
+  const Endings endings;
+  const int64_t row_cost;
+};
+
+ByteResize::ByteResize(const ByteAxis& rows, const ByteAxis& columns, const BytePasses& passes,
+                       int64_t channels)
+    : prepared_(std::make_unique<Prepared>(rows, columns, passes, channels)) {}
+
+ByteResize::~ByteResize() = default;
+
+void ByteResize::Run(const Images& input, uint8_t* output, ThreadPool& pool) const {
+  const Job& job = prepared_->job;
+  const auto span = [&](int64_t image, int64_t row) {
+    return reinterpret_cast<const uint8_t*>(input.Row(image, job.rows.first + row)) +
+           job.columns.first * job.channels;
+  };
+  const Planes planes{input.count, span, output};
+  ShareRows(pool, prepared_->Units(planes), prepared_->row_cost * prepared_->Unit(),
+            [&](RowQueue& queue) { prepared_->Drain(planes, queue); });
+}
+
+void ByteResize::Run(RowReader& input, uint8_t* output) const {
+  const Job& job = prepared_->job;
+  input.Start(job.columns.first, job.columns.span);
+  RowRing ring(job, prepared_->used, input);
+  const Planes planes{1, [&](int64_t, int64_t row) { return ring.Span(row); }, output};
+  RowQueue queue(prepared_->Units(planes), prepared_->Units(planes));
+  if (job.OutputLength() != 0) prepared_->Drain(planes, queue);
+  input.Finish();
 }
 
 }  // namespace halfpixel

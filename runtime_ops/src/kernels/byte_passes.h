@@ -1,9 +1,12 @@
 // Resize uint8 images by two weighted sums, in each order of arithmetic that docs/ops.md lists for them.
 #pragma once
 
+#include <memory>
+
 #include "kernels/image.h"
 #include "kernels/parallel.h"
 #include "kernels/row_kernels.h"
+#include "kernels/stored_rows.h"
 
 namespace halfpixel {
 
@@ -28,7 +31,19 @@ struct BytePasses {
 };
 
 // Reads only the rows that have a weight, and in those the span of the columns that have one.
-void ResizeBytes(const Images& input, ByteAxis rows, ByteAxis columns, const BytePasses& passes,
-                 uint8_t* output, ThreadPool& pool);
+// It keeps the tables in forms of its own, and can be run again and again, from several threads.
+class ByteResize {
+ public:
+  ByteResize(const ByteAxis& rows, const ByteAxis& columns, const BytePasses& passes, int64_t channels);
+  ~ByteResize();
+
+  void Run(const Images& input, uint8_t* output, ThreadPool& pool) const;
+  // On one thread, and holding only as many rows as are summed at a time.
+  void Run(RowReader& input, uint8_t* output) const;
+
+ private:
+  struct Prepared;
+  std::unique_ptr<const Prepared> prepared_;
+};
 
 }  // namespace halfpixel

@@ -1,4 +1,5 @@
 // Offers every op of the registry to onnxruntime.
+#include <algorithm>
 #include <cstdio>
 #include <deque>
 #include <forward_list>
@@ -136,9 +137,14 @@ class RunContext final : public Context {
     }
   }
 
-  Value* Output(const Shape& shape) {
+  void WriteLengths(const Shape& lengths) override {
+    std::copy(lengths.begin(), lengths.end(),
+              static_cast<int64_t*>(Data(Output({static_cast<int64_t>(lengths.size())}, 1))));
+  }
+
+  Value* Output(const Shape& shape, size_t index = 0) {
     Value* value = nullptr;
-    Check(api_, api_.KernelContext_GetOutput(context_, 0, shape.data(), shape.size(), &value));
+    Check(api_, api_.KernelContext_GetOutput(context_, index, shape.data(), shape.size(), &value));
     if (value == nullptr) Fail("the output is missing");
     return value;
   }
@@ -167,8 +173,10 @@ class RegisteredOp : public CustomOp {
     GetExecutionProviderType = [](const CustomOp*) -> const char* { return nullptr; };  // The CPU.
     GetInputType = [](const CustomOp* op, size_t index) { return Definition(op).inputs[index].type; };
     GetInputTypeCount = [](const CustomOp* op) { return Definition(op).inputs.size(); };
-    GetOutputType = [](const CustomOp* op, size_t) { return Definition(op).output_type; };
-    GetOutputTypeCount = [](const CustomOp*) { return size_t{1}; };
+    GetOutputType = [](const CustomOp* op, size_t index) {
+      return index == 0 ? Definition(op).output_type : ElementType::kInt64;
+    };
+    GetOutputTypeCount = [](const CustomOp* op) { return size_t{1} + Definition(op).gives_lengths; };
     // Required, and in the default memory.
     GetInputCharacteristic = GetOutputCharacteristic =
         GetInputMemoryType = [](const CustomOp*, size_t) { return 0; };

@@ -20,6 +20,8 @@ class Layout {
     return layout;
   }
 
+  bool channels_first() const { return channels_first_; }
+
   // Checks the tensor's rank and sizes.
   Images View(const Tensor& tensor) const;
 

@@ -64,6 +64,9 @@ class Context : public ThreadPool {
   // In its place, for an op that gives a vector of strings.
   virtual void WriteStrings(const std::vector<std::string>&) { Fail("this runtime takes no string output"); }
 
+  // The second output of an op that has one.
+  virtual void WriteLengths(const Shape&) { Fail("this runtime takes no second output"); }
+
  protected:
   ~Context() = default;
 
@@ -91,6 +94,7 @@ struct OpDefinition {
   std::vector<Input> inputs;
   ElementType output_type;  // kAny: that of the first input.
   std::unique_ptr<Op> (*create)(const Attributes&);
+  bool gives_lengths = false;  // As a second output, of int64.
 
   ElementType OutputType(ElementType first_input) const {
     return output_type == ElementType::kAny ? first_input : output_type;
@@ -109,6 +113,7 @@ class Node {
   Node(const OpDefinition& definition, const Attributes& attributes);
 
   const OpDefinition& definition() const { return definition_; }
+  const Op& op() const { return *op_; }
 
   // Checks the inputs against the definition, then runs the op.
   void Run(std::vector<Tensor> inputs, Context& context) const;

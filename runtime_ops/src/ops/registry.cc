@@ -8,6 +8,8 @@
   OP(CropAndResizeNearest) \
   OP(CropWindows) \
   OP(Float64) \
+  OP(FusedFloat32) \
+  OP(FusedUint8) \
   OP(ResizeBilinear) \
   OP(ResizeBilinearBordered) \
   OP(ResizeBilinearInteger) \
@@ -43,6 +45,7 @@
   OP(ExampleInt64) \
   OP(ExampleString) \
   OP(FileHead) \
+  OP(FusedFile) \
   OP(JpegShape) \
   OP(LoadImage) \
   OP(ImageDecoder)

@@ -1,7 +1,6 @@
-// The ops that resize uint8 by tap tables, one for each order of arithmetic.
-#include "kernels/byte_passes.h"
+#include "ops/resize_bytes.h"
+
 #include "ops/checks.h"
-#include "ops/layout.h"
 
 namespace halfpixel {
 namespace {
@@ -29,53 +28,6 @@ bool ReadFlag(const Attributes& attributes, const char* name) {
   return value;
 }
 
-class ResizeBytesOp : public Op {
- public:
-  ResizeBytesOp(const Attributes& attributes, Order order)
-      : layout_(attributes),
-        order_(order == Order::kWide && ReadFlag(attributes, "truncates") ? Order::kTruncated : order) {}
-
-  void Run(const std::vector<Tensor>& inputs, Context& context) const override {
-    const Images images = layout_.View(inputs[0]);
-    const ByteAxis rows = ReadAxis(&inputs[1], images.height);
-    const ByteAxis columns = ReadAxis(&inputs[HasTies() ? 4 : 3], images.width);
-    BytePasses passes{order_};
-    if (order_ == Order::kStored) passes.vertical_first = ReadCount(inputs[5], 1);
-    if (order_ == Order::kFloat) passes.tail = ReadCount(inputs[5], INT32_MAX);
-    if (order_ == Order::kMeanFloat) {
-      passes.area = ReadCount(inputs[5], INT32_MAX);
-      passes.gain = ReadScalar<float>(inputs[6]);
-    }
-    const Shape shape = layout_.ResizedShape(inputs[0], rows.size, columns.size);
-    auto* output = static_cast<uint8_t*>(context.AllocateOutput(shape));
-    if (ElementCount(shape) == 0) return;
-    passes.planes = images.count / shape[0];
-    ResizeBytes(images, rows, columns, passes, output, context);
-  }
-
- private:
-  bool HasTies() const { return order_ == Order::kWide || order_ == Order::kTruncated; }
-
-  ByteAxis ReadAxis(const Tensor* tables, int64_t input_size) const {
-    const Tensor &indices = tables[0], &weights = tables[1];
-    CheckTaps(indices, weights, input_size);
-    ByteAxis axis{indices.As<int32_t>(), weights.data, indices.shape[0], indices.shape[1]};
-    if (order_ == Order::kTruncated) {
-      CheckShape(weights, {axis.size, 2});
-      CheckIndices(weights, 0, kUnitWeight);
-    }
-    if (HasTies()) {
-      CheckShape(tables[2], {axis.size});
-      CheckIndices(tables[2], 0, 1);
-      axis.even_ties = tables[2].As<int32_t>();
-    }
-    return axis;
-  }
-
-  Layout layout_;
-  Order order_;
-};
-
 template <Order kOrder>
 OpDefinition Define(const char* name, std::initializer_list<OpDefinition::Input> scalars) {
   const Type weights = kOrder == Order::kFloat ? Type::kFloat32 : Type::kInt32;
@@ -90,6 +42,50 @@ OpDefinition Define(const char* name, std::initializer_list<OpDefinition::Input>
 }
 
 }  // namespace
+
+ResizeBytesOp::ResizeBytesOp(const Attributes& attributes, Order order)
+    : layout_(attributes),
+      order_(order == Order::kWide && ReadFlag(attributes, "truncates") ? Order::kTruncated : order) {}
+
+ResizeBytesOp::Arguments ResizeBytesOp::Read(const std::vector<Tensor>& inputs) const {
+  const Images images = layout_.View(inputs[0]);
+  const ByteAxis rows = ReadAxis(&inputs[1], images.height);
+  const ByteAxis columns = ReadAxis(&inputs[HasTies() ? 4 : 3], images.width);
+  BytePasses passes{order_};
+  if (order_ == Order::kStored) passes.vertical_first = ReadCount(inputs[5], 1);
+  if (order_ == Order::kFloat) passes.tail = ReadCount(inputs[5], INT32_MAX);
+  if (order_ == Order::kMeanFloat) {
+    passes.area = ReadCount(inputs[5], INT32_MAX);
+    passes.gain = ReadScalar<float>(inputs[6]);
+  }
+  if (images.count != 0) passes.planes = images.count / inputs[0].shape[0];
+  return {rows, columns, passes};
+}
+
+void ResizeBytesOp::Run(const std::vector<Tensor>& inputs, Context& context) const {
+  const auto [rows, columns, passes] = Read(inputs);
+  const Shape shape = layout_.ResizedShape(inputs[0], rows.size, columns.size);
+  auto* output = static_cast<uint8_t*>(context.AllocateOutput(shape));
+  const Images images = layout_.View(inputs[0]);
+  if (ElementCount(shape) != 0)
+    ByteResize(rows, columns, passes, images.channels).Run(images, output, context);
+}
+
+ByteAxis ResizeBytesOp::ReadAxis(const Tensor* tables, int64_t input_size) const {
+  const Tensor &indices = tables[0], &weights = tables[1];
+  CheckTaps(indices, weights, input_size);
+  ByteAxis axis{indices.As<int32_t>(), weights.data, indices.shape[0], indices.shape[1]};
+  if (order_ == Order::kTruncated) {
+    CheckShape(weights, {axis.size, 2});
+    CheckIndices(weights, 0, kUnitWeight);
+  }
+  if (HasTies()) {
+    CheckShape(tables[2], {axis.size});
+    CheckIndices(tables[2], 0, 1);
+    axis.even_ties = tables[2].As<int32_t>();
+  }
+  return axis;
+}
 
 OpDefinition DefineResizeFixedPoint() {
   return Define<Order::kStored>("ResizeFixedPoint", {{"vertical_first", Type::kInt32}});

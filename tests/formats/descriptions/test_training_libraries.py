@@ -3,11 +3,12 @@
 import itertools
 
 import numpy as np
-import onnx
 import pytest
 
 import halfpixel
 from halfpixel._dialects.catalog import resizes
+from halfpixel._graph.image.fusion import unfused
+from halfpixel._graph.values import constant_of
 from halfpixel._sampling.grids import Axis
 from halfpixel._sampling.samplers import Nearest
 from halfpixel.errors import InvalidModelError, RunError
@@ -174,10 +175,9 @@ def test_pillow_versions_order_their_passes(version, rows_first):
         description = one_call(
             "pillow", "resize", {"image": ("uint8", [height, 4])}, {"version": version}, size=[9, 20]
         )
-        graph = halfpixel.convert(description).model.graph
-        (resize,) = (node for node in graph.node if node.op_type == "ResizeFixedPoint")
-        (order,) = (each for each in graph.initializer if each.name == resize.input[5])
-        assert onnx.numpy_helper.to_array(order) == (height in rows_first)
+        graph = unfused(halfpixel.convert(description).model).graph
+        (resize,) = (node for node in graph if node.op_type == "ResizeFixedPoint")
+        assert constant_of(resize.inputs[5]) == (height in rows_first)
 
 
 @pytest.mark.parametrize(

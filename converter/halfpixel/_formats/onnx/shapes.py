@@ -11,13 +11,15 @@ from onnx_ir.passes.common import InlinePass
 from halfpixel._formats.options import Options
 from halfpixel._formats.source import Source
 from halfpixel._graph.builder import DOMAIN
-from halfpixel._graph.image.catalog import is_op_body
+from halfpixel._graph.image.catalog import LOADER, LayoutRule, OwnOp, is_op_body, own_op
 from halfpixel._graph.image.sizes import trace_entries
 from halfpixel._graph.inference import folded_outputs, infer_outputs
 from halfpixel._graph.naming import all_values
 from halfpixel._graph.opsets import as_given
-from halfpixel._graph.values import shape_of
+from halfpixel._graph.values import dtype_of, shape_of
 from halfpixel._limits import MAX_NESTING, MAX_NODES, check_limit
+from halfpixel._sampling.decoding import Colors
+from halfpixel._sampling.resize import AXIS_ATTRIBUTES
 from halfpixel.errors import InvalidModelError
 
 IMAGE_OPS = ("Resize", "Upsample", "GridSample", "RoiAlign")
@@ -114,6 +116,8 @@ def learn_results(model: ir.Model, node: ir.Node) -> None:
         except Exception:
             # An op that onnx does not know, or an input of unknown type, only leaves these results dynamic.
             pass
+    elif (op := own_op(node)) and node.outputs and node.outputs[0].type is None:
+        _learn_from_own_op(node, op)
     elif node.domain != DOMAIN and node.outputs and node.outputs[0].type is None:
         node.outputs[0].type = _likely_type(node)
     for value, (kind, shape) in zip(node.outputs, stated, strict=True):
@@ -177,6 +181,20 @@ def _likely_type(node: ir.Node) -> ir.TypeProtocol | None:
             (x.type for x in reversed(inputs) if x.dtype in (ir.DataType.UINT8, ir.DataType.INT8)), None
         )
     return next((x.type for x in inputs[:1] if x.dtype and x.dtype.is_floating_point() and node.domain), None)
+
+
+def _learn_from_own_op(node: ir.Node, op: OwnOp) -> None:
+    """For one that stood in a function, where no type is stated."""
+    (image, *tables), result = node.inputs, node.outputs[0]
+    if image is None or (op.output_dtype or image.dtype) is None:
+        return
+    result.type = ir.TensorType(ir.DataType.from_numpy(np.dtype(op.output_dtype or dtype_of(image))))
+    if op.layout is LayoutRule.SPATIAL_AXES and (shape := list(shape_of(image) or ())):
+        for key, table in zip(AXIS_ATTRIBUTES, (tables[0], tables[len(tables) // 2]), strict=True):
+            shape[node.attributes[key].as_int()] = ((table and shape_of(table)) or (None,))[0]
+        result.shape = ir.Shape(shape)
+    elif op.name == LOADER:
+        result.shape = ir.Shape([None, None, Colors(node.attributes["colors"].as_string()).channels])
 
 
 def _learn_from_branches(node: ir.Node) -> None:

@@ -6,6 +6,7 @@ from enum import Enum, auto
 from functools import partial
 
 import numpy as np
+import onnx
 import onnx_ir as ir
 
 from halfpixel._graph.builder import DOMAIN
@@ -29,8 +30,9 @@ from halfpixel._sampling.spec import Family
 from halfpixel._sampling.warps import WarpMethod
 
 INT, FLOAT, STRING = ir.AttributeType.INT, ir.AttributeType.FLOAT, ir.AttributeType.STRING
-# How the names of the functions in sealing.py begin.
-SEAL_NAME = "Positions"
+# How the names of the functions in sealing.py and fusion/ begin. Their bodies differ from model to model.
+SEAL_NAME, FUSED_NAME = "Positions", "Fused"
+LOADER = "LoadImage"
 
 
 class LayoutRule(Enum):
@@ -185,7 +187,7 @@ OWN_OPS = {
         OwnOp("DecodeUint16", ("file",), output_dtype="uint16", family=Family.DECODE),
         OwnOp("DecodeFloat32", ("file",), output_dtype="float32", family=Family.DECODE),
         OwnOp("DecodeWindow", ("file", "window"), output_dtype="uint8", family=Family.DECODE),
-        OwnOp("LoadImage", ("file",), output_dtype="uint8", family=Family.DECODE),
+        OwnOp(LOADER, ("file",), output_dtype="uint8", family=Family.DECODE),
         OwnOp("JpegShape", ("file",), output_dtype="int32"),
         OwnOp("FileHead", ("file",), output_dtype="int32"),
         OwnOp("DecodeBase64", ("file",), output_dtype="object"),
@@ -204,5 +206,9 @@ def own_op(node: ir.Node) -> OwnOp | None:
 
 
 def is_op_body(function: ir.Function) -> bool:
-    """As opposed to someone else's function, or one that only hides positions from other tools."""
-    return function.domain == DOMAIN and not function.name.startswith(SEAL_NAME)
+    """As opposed to someone else's function, or one that only groups nodes of its model."""
+    return function.domain == DOMAIN and not function.name.startswith((SEAL_NAME, FUSED_NAME))
+
+
+def is_fused(node: ir.Node | onnx.NodeProto) -> bool:
+    return node.domain == DOMAIN and node.op_type.startswith(FUSED_NAME)

@@ -5,6 +5,7 @@
 
 #include "codecs/formats.h"
 #include "codecs/loaders/colors.h"
+#include "kernels/stored_rows.h"
 
 namespace halfpixel::codecs {
 
@@ -15,18 +16,13 @@ class Canvas {
   const Output& output() const { return output_; }
 
   // Room for the stored pixels, which is the output itself if nothing is left to do to them.
-  // `orientation` is EXIF's, and any value but 2 to 8 leaves the image as it is.
-  uint8_t* Start(int64_t height, int64_t width, Conversion conversion, int orientation = 1);
+  uint8_t* Start(int64_t height, int64_t width, Conversion conversion, Orientation orientation = {});
   void Finish();
 
  private:
-  template <int kChannels>
-  void Turn(const uint8_t* strip, int64_t top, int64_t rows);
-
   Output& output_;
-  int64_t height_ = 0, width_ = 0;
+  StoredImage image_;
   Conversion conversion_{};
-  int orientation_ = 1;
   std::unique_ptr<uint8_t[]> stored_;
   uint8_t* result_ = nullptr;
 };

@@ -5,13 +5,15 @@
 
 namespace halfpixel::codecs {
 
-void OpenJpeg(Bytes file, const LoadOptions& options, Canvas& canvas);
+// For both loaders.
+std::unique_ptr<RowReader> JpegRows(Bytes file, const LoadOptions& options);
+void LoadJpeg(Bytes file, const LoadOptions& options, Canvas& canvas);
+
 void OpenPng(Bytes file, const LoadOptions& options, Canvas& canvas);
 void OpenWebp(Bytes file, const LoadOptions& options, Canvas& canvas);
 void OpenBmp(Bytes file, const LoadOptions& options, Canvas& canvas);
 void OpenGif(Bytes file, const LoadOptions& options, Canvas& canvas);
 
-void ImdecodeJpeg(Bytes file, const LoadOptions& options, Canvas& canvas);
 void ImdecodePng(Bytes file, const LoadOptions& options, Canvas& canvas);
 void ImdecodeWebp(Bytes file, const LoadOptions& options, Canvas& canvas);
 void ImdecodeBmp(Bytes file, const LoadOptions& options, Canvas& canvas);

@@ -1,5 +1,7 @@
 #include "codecs/jpeg.h"
 
+#include <tuple>
+
 #include "codecs/loaders/exif.h"
 #include "codecs/loaders/formats.h"
 
@@ -78,32 +80,71 @@ Conversion FromOpenCvInks(Colors colors) {
   return ToColors(4, colors, read, kCodecGray);
 }
 
-}  // namespace
+// What libjpeg is asked for, and what the loader makes of that.
+using Coloring = std::pair<JpegColors, Conversion>;
 
-void OpenJpeg(Bytes file, const LoadOptions& options, Canvas& canvas) {
-  const int orientation = ReadPillowOrientation(file, options.orienting);
-  ReadWholeJpeg(file, true, [&](int64_t height, int64_t width, int components) -> JpegTarget {
-    const auto start = [&](Conversion how) {
-      return canvas.Start(height, width, std::move(how), orientation);
-    };
-    if (components == 4) return {JpegColors::kCmyk, start(FromPillowInks(options.colors))};
-    const Colors colors = Resolved(options.colors, components == 1 ? Colors::kGray : Colors::kRgb);
-    if (components == 1 && colors == Colors::kGray) return {JpegColors::kGray, start(Unconverted(1))};
-    return {JpegColors::kRgb, start(FromRgb(3, colors, kPillowGray))};
-  });
+Coloring PillowColoring(int components, Colors asked) {
+  if (components == 4) return {JpegColors::kCmyk, FromPillowInks(asked)};
+  const Colors colors = Resolved(asked, components == 1 ? Colors::kGray : Colors::kRgb);
+  if (components == 1 && colors == Colors::kGray) return {JpegColors::kGray, Unconverted(1)};
+  return {JpegColors::kRgb, FromRgb(3, colors, kPillowGray)};
 }
 
-void ImdecodeJpeg(Bytes file, const LoadOptions& options, Canvas& canvas) {
-  const int orientation = options.orienting == Orienting::kIgnore ? 1 : ReadOpenCvOrientation(file);
-  ReadWholeJpeg(file, false, [&](int64_t height, int64_t width, int components) -> JpegTarget {
-    const auto start = [&](Conversion how) {
-      return canvas.Start(height, width, std::move(how), orientation);
-    };
-    const Colors colors = Resolved(options.colors, components == 1 ? Colors::kGray : Colors::kBgr);
-    if (components == 4) return {JpegColors::kCmyk, start(FromOpenCvInks(colors))};
-    if (colors == Colors::kGray) return {JpegColors::kGray, start(Unconverted(1))};
-    return {colors == Colors::kRgb ? JpegColors::kRgb : JpegColors::kBgr, start(Unconverted(3))};
-  });
+Coloring OpenCvColoring(int components, Colors asked) {
+  const Colors colors = Resolved(asked, components == 1 ? Colors::kGray : Colors::kBgr);
+  if (components == 4) return {JpegColors::kCmyk, FromOpenCvInks(colors)};
+  if (colors == Colors::kGray) return {JpegColors::kGray, Unconverted(1)};
+  return {colors == Colors::kRgb ? JpegColors::kRgb : JpegColors::kBgr, Unconverted(3)};
+}
+
+class LoadedRows final : public RowReader {
+ public:
+  LoadedRows(Bytes file, const LoadOptions& options, Orientation orientation)
+      : jpeg_(file, /*checks_end=*/options.loader == Loader::kPillow) {
+    const auto coloring = options.loader == Loader::kPillow ? PillowColoring : OpenCvColoring;
+    std::tie(colors_, conversion_) = coloring(jpeg_.components(), options.colors);
+    image_ = {jpeg_.height(), jpeg_.width(), conversion_.channels, orientation};
+  }
+
+  const StoredImage& image() const override { return image_; }
+
+  void Start(int64_t first_column, int64_t columns) override {
+    jpeg_.Start(colors_, first_column, columns);
+    if (conversion_.apply) unconverted_.resize(columns * conversion_.stored_bytes);
+  }
+
+  void Read(int64_t row, uint8_t* target) override {
+    if (unconverted_.empty()) return jpeg_.Read(row, target);
+    jpeg_.Read(row, unconverted_.data());
+    conversion_.apply(unconverted_.data(), unconverted_.size() / conversion_.stored_bytes, target);
+  }
+
+  void Finish() override { jpeg_.Finish(); }
+
+ private:
+  JpegReader jpeg_;
+  JpegColors colors_;
+  Conversion conversion_;
+  StoredImage image_;
+  std::vector<uint8_t> unconverted_;
+};
+
+}  // namespace
+
+std::unique_ptr<RowReader> JpegRows(Bytes file, const LoadOptions& options) {
+  const int orientation = options.loader == Loader::kPillow ? ReadPillowOrientation(file, options.orienting)
+                          : options.orienting == Orienting::kIgnore ? 1
+                                                                    : ReadOpenCvOrientation(file);
+  return std::make_unique<LoadedRows>(file, options, orientation);
+}
+
+void LoadJpeg(Bytes file, const LoadOptions& options, Canvas& canvas) {
+  const std::unique_ptr<RowReader> rows = JpegRows(file, options);
+  const auto [height, width, channels, orientation] = rows->image();
+  uint8_t* pixels = canvas.Start(height, width, Unconverted(channels), orientation);
+  rows->Start(0, width);
+  for (int64_t y = 0; y < height; ++y) rows->Read(y, pixels + y * width * channels);
+  rows->Finish();
 }
 
 }  // namespace halfpixel::codecs

@@ -15,12 +15,11 @@ from halfpixel._formats.tflite.writing.tracing import TfliteTracer
 from halfpixel._graph.image.catalog import own_op
 from halfpixel._graph.image.onnx_emitter import LOCATED
 from halfpixel._graph.naming import source_name
-from halfpixel._graph.tracing import ELEMENTWISE_OPS
+from halfpixel._graph.tracing import retraced
 from halfpixel._graph.values import attributes_of, constant_of, dtype_of, shape_of
-from halfpixel._sampling.arrays import Array, arange, known
+from halfpixel._sampling.arrays import Array, known
 from halfpixel.errors import UnsupportedError
 
-_PRIMITIVES = {op_type: primitive for primitive, op_type in ELEMENTWISE_OPS.items()} | {"Sum": "add"}
 # LiteRT lacks kernels for other types, and says so only when it runs.
 _COMPUTED = ("bool", "int32", "int64", "float32", "float64")
 _MOVED = (*_COMPUTED, "uint8", "int8", "int16")
@@ -57,34 +56,14 @@ class NodeWriter:
             _MOVED if kind in _MOVES else _COMPUTED
         ):
             raise _refusal(node, f"{kind} of {x.dtype.name}")
+        if (result := retraced(node, inputs)) is not None:
+            return result
         match kind:
-            case "Identity" | "Cast":
-                return x.astype(dtype)
-            case "Div" if dtype.kind != "f":
-                return x // inputs[1]
-            case _ if kind in _PRIMITIVES:
-                return tracer.array(tracer.apply(_PRIMITIVES[kind], inputs, dtype))
-            case "Greater" | "GreaterOrEqual":
-                return x > inputs[1] if kind == "Greater" else x >= inputs[1]
-            case "Neg":
-                return -x
-            case "Clip" if len(inputs) == 3:
-                return x.clip(*inputs[1:])
             case "Size":
                 lengths = self._lengths(x)
                 return reduce(mul, map(lengths.component, range(len(self._shape(node.inputs[0]))))).astype(
                     dtype
                 )
-            case "Reciprocal":
-                return 1 / x
-            case "Not":
-                return x.astype(np.int32).equals(0)
-            case "Range" if [each.is_known and each.numpy() for each in inputs[::2]] == [0, 1]:
-                return arange(inputs[1])
-            case "ReduceMax" if len(inputs) == 1 and not attributes["keepdims"]:
-                return x.largest()
-            case "CumSum" if inputs[1].numpy() == -1:
-                return x.running_sums()
             case "Shape":
                 axes = np.arange(len(self._shape(node.inputs[0])), dtype=np.int32)
                 return (
