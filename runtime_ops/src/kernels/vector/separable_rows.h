@@ -6,15 +6,22 @@
 namespace halfpixel {
 namespace {
 
+// Bytes. A sum reads from too many rows at once for the processor's own prefetcher.
+constexpr int kRowAhead = 8 * kCacheLine;
+
 // Sums kCount adjacent vectors at once. Each sum must go in tap order, so only that hides the additions'
 // latency.
-template <typename F, int kCount, typename T>
+template <typename F, int kCount, int kAhead = 0, typename T>
 HALFPIXEL_INLINE void SumVectors(const T* input, int64_t stride, const Tap* tap, const Tap* end, float gain,
                                  float* output) {
   constexpr int kWidth = sizeof(F) / sizeof(float);
   F sums[kCount] = {};
   for (; tap != end; ++tap) {
     const T* source = input + tap->index * stride;
+    if constexpr (kAhead > 0) {
+#pragma GCC unroll 8
+      for (unsigned at = 0; at < kCount * kWidth * sizeof(T); at += kCacheLine) Prefetch(source, kAhead + at);
+    }
 #pragma GCC unroll 8
     for (int i = 0; i < kCount; ++i) sums[i] += LoadAsFloats<F>(source + i * kWidth) * tap->weight;
   }
@@ -22,14 +29,14 @@ HALFPIXEL_INLINE void SumVectors(const T* input, int64_t stride, const Tap* tap,
   for (int i = 0; i < kCount; ++i) Store(output + i * kWidth, sums[i] * gain);
 }
 
-template <typename T>
+template <int kAhead = 0, typename T>
 HALFPIXEL_INLINE void SumSpan(const T* input, int64_t stride, const Tap* taps, const Tap* end, float gain,
                               int64_t length, float* output) {
   // The rarer types get less code.
   constexpr int kBlock = std::is_same_v<T, float> || std::is_same_v<T, uint8_t> ? 8 : 2;
   int64_t done = 0;
   for (; done + kBlock * kLanes <= length; done += kBlock * kLanes) {
-    SumVectors<Floats<kLanes>, kBlock>(input + done, stride, taps, end, gain, output + done);
+    SumVectors<Floats<kLanes>, kBlock, kAhead>(input + done, stride, taps, end, gain, output + done);
   }
   if (done == length) return;
   if (done > 0 && length - done < kLanes) done = length - kLanes;
@@ -41,7 +48,7 @@ HALFPIXEL_INLINE void SumSpan(const T* input, int64_t stride, const Tap* taps, c
 void SumRows(const void* input, ElementType type, int64_t stride, const Tap* taps, int64_t tap_count,
              float gain, int64_t length, float* output) {
   WithElements(input, type, [=](const auto* elements) {
-    SumSpan(elements, stride, taps, taps + tap_count, gain, length, output);
+    SumSpan<kRowAhead>(elements, stride, taps, taps + tap_count, gain, length, output);
   });
 }
 

@@ -154,6 +154,11 @@ HALFPIXEL_INLINE void Sweep(int64_t length, Body body) {
 
 constexpr int kCacheLine = 64;
 
+// The address need not lie within the image.
+HALFPIXEL_INLINE void Prefetch(const void* start, int64_t bytes) {
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(start) + bytes));
+}
+
 // Stores a register at an aligned address, without reading its cache line first where the processor can.
 // ShareRows ends with the fence that such stores need.
 HALFPIXEL_INLINE void Stream(void* target, Floats<kLanes> vector) {
