@@ -21,6 +21,7 @@ from halfpixel._graph.opsets import OLDEST_OPSET, lower
 from halfpixel._graph.respelling import Respelling
 from halfpixel._graph.storage import moved_into_proto
 from halfpixel._graph.target import DEFAULT_TARGET
+from halfpixel._graph.tuning import tune_for_onnxruntime
 from halfpixel._graph.upgrading import upgraded
 from halfpixel._graph.values import fresh_name
 from halfpixel._report import Report
@@ -53,6 +54,8 @@ def deployed(source: Source, options: Options, exact: bool) -> tuple[onnx.ModelP
         model, report = _lowered(model, report, opset, exact)
     prevent_fusions(model, runtime := options.target.runtime)
     settle_names(model.graph)
+    if options.target == DEFAULT_TARGET:
+        tune_for_onnxruntime(model)
     fuse_and_seal(model, exact)
     check_loads(model, report, f"at opset {opset}, the converted model")
     if runtime is ONNXRUNTIME:

@@ -15,6 +15,7 @@ from halfpixel._graph.builder import DOMAIN, Builder
 from halfpixel._graph.finish import finish, report_on
 from halfpixel._graph.image.sealing import fuse_and_seal
 from halfpixel._graph.storage import moved_into_proto, without_weights
+from halfpixel._graph.tuning import tune_for_onnxruntime
 from halfpixel._limits import MAX_FILE_BYTES
 from halfpixel._report import Hazard, Report, StepReport
 from halfpixel._runtime.runner import Runner
@@ -147,6 +148,7 @@ class Format:
     def to_proto(self, source: Source, options: Options, exact: bool) -> tuple[onnx.ModelProto, Report]:
         """As `to_onnx`, once the model is known to load."""
         model, report = self.to_onnx(source, options, exact)
+        tune_for_onnxruntime(model)
         fuse_and_seal(model, exact)
         check_loads(model, report)
         return moved_into_proto(model), report

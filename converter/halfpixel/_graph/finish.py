@@ -64,7 +64,7 @@ def finish(builder: Builder, *, as_nchw: NchwNames = NOTHING_TURNED) -> ir.Model
     # The checker wants the rank of each input too, and there a stated one would shut other ranks out.
     if all(value.shape is not None for value in graph.inputs):
         declare_output_ranks(graph, builder.opset)
-    _adopt_constants(graph)
+    adopt_constants(graph)
     passes.DeduplicateHashedInitializersPass()(model)
     for value, default in builder.defaults.items():
         value.const_value = ir.Tensor(default, name=value.name)
@@ -116,7 +116,7 @@ def _separate_outputs(graph: ir.Graph, names: list[str]) -> None:
         taken.add(graph.outputs[index])
 
 
-def _adopt_constants(graph: ir.Graph) -> None:
+def adopt_constants(graph: ir.Graph) -> None:
     for node in graph.all_nodes():
         for value in node.inputs:
             if value is not None and value.const_value is not None and value.producer() is None:  # noqa: SIM102

@@ -24,6 +24,9 @@ def lower(piece: ir.Model, opset: int, is_whole: bool = False) -> str | None:
     In a model that `is_whole`, a tensor may be empty, as detections are, and a Pad may name only some axes.
     """
     own = piece.opset_imports[""]
+    # A Scan must state the ranks of its results.
+    scans = (x for each in piece.functions.values() for x in each.all_nodes() if x.op_type == "Scan")
+    stated = {x: (x.type, x.shape) for scan in scans for x in scan.attributes["body"].as_graph().outputs}
     for function in piece.functions.values():
         callers = [node for node in piece.graph.all_nodes() if node.op_identifier() == function.identifier()]
         _learn_types(function, callers, own)
@@ -36,7 +39,7 @@ def lower(piece: ir.Model, opset: int, is_whole: bool = False) -> str | None:
         graph.opset_imports[""] = opset
     for function in piece.functions.values():
         for value in _values(function):
-            value.type = value.shape = None
+            value.type, value.shape = stated.get(value, (None, None))
         assign_names(function.graph, ["output"])
     # The checker wants the rank of each input. A whole model is loaded afterwards, which checks it too.
     if is_whole and any(value.shape is None for value in piece.graph.inputs):

@@ -24,7 +24,7 @@ def outline(
 ) -> ir.Node:
     """Returns the call, which gives the values `leaving`. `function` is its domain and name.
 
-    A tool may make `like` float16, and the float32 values that leave then follow it.
+    Those of the type of `like` keep to it, should a tool make it float16.
     Those nodes of the group that others still read stay in the graph too.
     """
     graph, (domain, name), opset = group[-1].graph, function, model.opset_imports[""]
@@ -73,7 +73,7 @@ def _copied(
             )
         )
     for value in leaving if opset >= FIRST_OPSET_WITH_CAST_LIKE else ():
-        if value.dtype == ir.DataType.FLOAT:
+        if value.dtype == like.dtype:
             inner[value] = body.op("CastLike", inner[value], formals.setdefault(like, ir.val("like")))
     inside = ir.Graph(list(formals.values()), [inner[x] for x in leaving], nodes=body.nodes, name="body")
     assign_names(inside)

@@ -1,11 +1,17 @@
 """The ways in which a file stores weights, and quantized patterns that onnxruntime's optimiser rewrites."""
 
+import platform
+import shutil
+import subprocess
+import sys
+
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 
+import halfpixel
 from halfpixel._formats.tflite.reader import read
 from tests.formats.tflite.checks import (
     Fed,
@@ -20,6 +26,7 @@ from tests.formats.tflite.operands import drawn, layer, scaled, sliding, x
 from tests.formats.tflite.special import sparse_model
 from tests.support.resizing import op_types
 from tests.support.tflite_models import ModelWriter, pack, run_litert
+from tests.support.tools import TOOLS
 
 
 @pytest.mark.parametrize("block", [None, (1, 4), (2, 3)])
@@ -94,8 +101,7 @@ def test_buffers_after_the_flatbuffer_are_read_in_place():
     assert np.shares_memory(read(data).tensors[1].data, np.frombuffer(data, np.uint8))
 
 
-@pytest.mark.parametrize("op", ["CONV_2D", "FULLY_CONNECTED", "BATCH_MATMUL"])
-def test_the_largest_products_do_not_saturate(op):
+def _largest_products(op):
     shape = {"CONV_2D": (16, 1, 1, 64), "FULLY_CONNECTED": (16, 64), "BATCH_MATMUL": (64, 16)}[op]
     operands = [
         Fed(np.full((1, 4, 4, 64), 127, np.int8), (1.0, -128)),
@@ -104,7 +110,42 @@ def test_the_largest_products_do_not_saturate(op):
     operands += [] if op == "BATCH_MATMUL" else [Stored(np.zeros(16, np.int32), (1.0, 0))]
     options = {"CONV_2D": sliding("SAME"), "FULLY_CONNECTED": {}, "BATCH_MATMUL": {"adj_x": False}}[op]
     model, inputs = single_op(op, operands, [("int8", (20000.0, 0))], options)
-    assert_matches_litert(model.to_bytes(), inputs)
+    return model.to_bytes(), inputs
+
+
+@pytest.mark.parametrize("op", ["CONV_2D", "FULLY_CONNECTED", "BATCH_MATMUL"])
+def test_the_largest_products_do_not_saturate(op):
+    assert_matches_litert(*_largest_products(op))
+
+
+_FIRST_VALUES = """
+import sys, numpy, onnxruntime
+for path in sys.argv[1:]:
+    session = onnxruntime.InferenceSession(path)
+    feed = {session.get_inputs()[0].name: numpy.full((1, 4, 4, 64), 127, "int8")}
+    print(session.run(None, feed)[0].flat[0])
+"""
+
+
+@pytest.mark.exhaustive
+@pytest.mark.tools
+@pytest.mark.skipif(
+    platform.machine() != "x86_64" or not shutil.which("qemu-x86_64"), reason="needs qemu-x86_64"
+)
+def test_nor_do_they_on_a_processor_without_vnni(tmp_path):
+    data, inputs = _largest_products("CONV_2D")
+    model, always_signed = (halfpixel.convert(data).model for _ in range(2))
+    (choice,) = (node for node in always_signed.graph.node if node.op_type == "If")
+    branches = {each.name: each.g for each in choice.attribute}
+    branches["else_branch"].CopyFrom(branches["then_branch"])
+    models = [model, TOOLS["onnxsim"](model, ()), TOOLS["onnxslim"](model, ()), always_signed]
+    paths = [tmp_path / f"{number}.onnx" for number in range(len(models))]
+    for each, path in zip(models, paths, strict=True):
+        onnx.save(each, path)
+    command = ["qemu-x86_64", "-cpu", "Haswell", sys.executable, "-c", _FIRST_VALUES, *paths]
+    values = subprocess.run(command, capture_output=True, check=True).stdout.split()
+    expected = run_litert(data, inputs, "reference")[0].flat[0]
+    assert [int(value) == expected for value in values] == [True, True, True, False]
 
 
 def _int8_convolution(model, source, scale):
@@ -122,7 +163,11 @@ def test_an_int8_network_runs_on_integer_kernels(tmp_path):
     model = ModelWriter()
     first = _int8_convolution(model, model.input([1, 9, 9, 8], "int8", (0.03, 5)), 0.1)
     model.output(model.op("ADD", [first, _int8_convolution(model, first, 0.2)], quantization=(0.3, -100)))
-    converted = assert_matches_litert(model.to_bytes(), [drawn(1, 9, 9, 8, dtype="int8")], steps=1)
+    image, converted = drawn(1, 9, 9, 8, dtype="int8"), halfpixel.convert(model.to_bytes()).model
+    unsigned = assert_matches_litert(model.to_bytes(), [image], steps=1)
+    assert op_types(converted).count("If") == 2
+    for optimise in (True, False):
+        np.testing.assert_array_equal(*(run_onnx(x, [image], optimise) for x in (converted, unsigned)))
     options = onnxruntime.SessionOptions()
     options.optimized_model_filepath, options.log_severity_level = str(tmp_path / "fused.onnx"), 3
     onnxruntime.InferenceSession(converted.SerializeToString(), options)

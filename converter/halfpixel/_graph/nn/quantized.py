@@ -70,9 +70,7 @@ def to_raw(builder: Builder, value: ir.Value) -> ir.Value:
         return value
     if (array := constant_of(value)) is not None:
         return builder.constant(_unsigned(array))
-    if builder.target.inline:
-        return _shifted(builder, value, np.uint8)
-    return builder.op("BitwiseXor", builder.cast(value, np.uint8), _SIGN_BIT)
+    return _shifted(builder, value, np.uint8)
 
 
 def from_raw(builder: Builder, raw: ir.Value, dtype: np.dtype[Any]) -> ir.Value:
@@ -81,13 +79,11 @@ def from_raw(builder: Builder, raw: ir.Value, dtype: np.dtype[Any]) -> ir.Value:
         return raw
     if (array := constant_of(raw)) is not None:
         return builder.constant(_signed(array))
-    if builder.target.inline:
-        return _shifted(builder, raw, np.int8)
-    return builder.cast(builder.op("BitwiseXor", raw, _SIGN_BIT), np.int8)
+    return _shifted(builder, raw, np.int8)
 
 
 def _shifted(builder: Builder, value: ir.Value, dtype: type[np.uint8 | np.int8]) -> ir.Value:
-    """By arithmetic, since other runtimes clamp where onnxruntime's Cast wraps."""
+    """By arithmetic: other runtimes clamp where onnxruntime's Cast wraps, and its BitwiseXor is slow."""
     shift = np.iinfo(dtype).min - np.iinfo(dtype_of(value)).min
     return builder.cast(builder.op("Add", builder.cast(value, np.int32), shift), dtype)
 
@@ -117,7 +113,8 @@ def dequantize_weights(
     """Weights that multiply `source`.
 
     Without VNNI, x86 sums pairs of uint8 x int8 products in 16 bits, which saturate. So weights stay uint8,
-    except in depthwise kernels: those widen first, and are faster with int8.
+    except in depthwise kernels: those widen first, and are faster with int8. See also
+    tuning/signed_weights.py.
     """
     if weights.quantization is None or source.quantization is None:
         return dequantize_now(builder, weights)

@@ -3,7 +3,7 @@
 from halfpixel._formats.tflite.node import ACTIVATION_BOUNDS, Refusal, TfliteNode, converts
 from halfpixel._graph.nn import arithmetic
 from halfpixel._graph.nn.quantized import dequantize_now
-from halfpixel._graph.values import dtype_of
+from halfpixel._graph.values import dtype_of, shape_of
 
 _DIRECT = {
     "LOGISTIC": "Sigmoid",
@@ -15,6 +15,8 @@ _DIRECT = {
 _CLAMPS = {kind: bounds for kind, bounds in ACTIVATION_BOUNDS.items() if kind != "NONE"} | {
     "RELU_0_TO_1": (0, 1)
 }
+# From here on, a softmax fills its vectors from one pixel.
+_MANY_CLASSES = 64
 
 
 @converts(*_DIRECT)
@@ -49,7 +51,13 @@ def gelu(node: TfliteNode) -> None:
 def softmax(node: TfliteNode) -> None:
     logits, beta = node.real(0), node.option("beta")
     node.require(dtype_of(logits).kind == "f", "its input is neither float nor quantized")
-    node.put_real(node.op("Softmax", logits if beta == 1 else node.op("Mul", logits, beta), axis=-1))
+    logits, shape = logits if beta == 1 else node.op("Mul", logits, beta), shape_of(logits) or ()
+    if len(shape) == 4 and (shape[3] or _MANY_CLASSES) < _MANY_CLASSES and node.quantized(0).quantization:
+        # onnxruntime's Softmax takes a map pixel by pixel, and these ops take it plane by plane.
+        powers = node.op("Exp", node.op("Sub", logits, node.op("ReduceMax", logits, [3])))
+        node.put_real(node.op("Div", powers, node.op("ReduceSum", powers, [3])))
+    else:
+        node.put_real(node.op("Softmax", logits, axis=-1))
 
 
 @converts("L2_NORMALIZATION")

@@ -3,10 +3,11 @@
 Each op name has one body for all types and attributes: onnxruntime 1.18 ignores a function's `overload`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 import onnx_ir as ir
 
 from halfpixel._graph.builder import Builder, Operand, plain_dtype
@@ -35,6 +36,14 @@ class Body(Builder):
 
     def fork(self) -> "Body":
         return Body(self._attribute_types, self.opset, self.target)
+
+    def graph_of(
+        self, inputs: Sequence[ir.Value], results: Sequence[tuple[ir.Value, npt.DTypeLike]]
+    ) -> ir.Graph:
+        """What a fork holds, as the body of an If, a Loop or a Scan."""
+        for value, dtype in results:
+            value.dtype = ir.DataType.from_numpy(np.dtype(dtype))
+        return ir.Graph(inputs, [value for value, _ in results], nodes=self.nodes, name="body")
 
     def attribute(self, name: str) -> ir.Value:
         """The calling node's int or float attribute, as a scalar. To hand one on to an op, write "@name"."""

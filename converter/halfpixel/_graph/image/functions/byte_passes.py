@@ -90,7 +90,7 @@ def stored(body: Body, image: ir.Value, *tables: ir.Value) -> ir.Value:
         values = one_pass(branch, planes.values, rows) if vertical_first else planes.values
         values = planes.across(branch, values, columns, lambda lines: one_pass(branch, lines, columns))
         values = values if vertical_first else one_pass(branch, values, rows)
-        return _subgraph(branch, [], [(values, np.uint8)])
+        return branch.graph_of([], [(values, np.uint8)])
 
     branches = {"then_branch": both_passes(True), "else_branch": both_passes(False)}
     return planes.image(body, body.op("If", body.cast(tables[4], np.bool_), **branches), columns)
@@ -177,17 +177,11 @@ def _summed(
     picked = turn.op("Gather", lines, turn.op("Gather", taps.indices, tap, axis=1), axis=1)
     product = turn.op("Mul", turn.cast(picked, dtype), turn.op("Gather", weights, tap, axis=1))
     added = turn.op("Add", total, product if divisor is None else turn.op("Div", product, divisor))
-    loop = _subgraph(turn, [tap, goes_on, total], [(turn.op("Identity", goes_on), np.bool_), (added, dtype)])
+    loop = turn.graph_of([tap, goes_on, total], [(turn.op("Identity", goes_on), np.bool_), (added, dtype)])
     shape = _length(body, lines, 0), _length(body, taps.indices, 0), _length(body, lines, 2)
     first = body.op("Expand", np.array(start, dtype), body.op("Concat", *shape, axis=0))
     turns = body.op("Gather", body.op("Shape", taps.indices), 1)
     return body.op("Loop", turns, np.bool_(True), first, body=loop)
-
-
-def _subgraph(body: Body, inputs: list[ir.Value], results: list[tuple[ir.Value, npt.DTypeLike]]) -> ir.Graph:
-    for value, dtype in results:
-        value.dtype = ir.DataType.from_numpy(np.dtype(dtype))
-    return ir.Graph(inputs, [value for value, _ in results], nodes=body.nodes, name="body")
 
 
 def _clipped(body: Body, whole: ir.Value) -> ir.Value:

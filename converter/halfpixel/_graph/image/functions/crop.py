@@ -1,17 +1,23 @@
-"""Bodies of the crop ops. They pick pixels by their number in the whole batch, so they need no Loop."""
+"""Bodies of the crop ops. They pick pixels by their number in the whole batch."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import onnx_ir as ir
 
+from halfpixel._graph.builder import Operand
 from halfpixel._graph.image.functions.body import Body
 from halfpixel._graph.strict_tracing import position_tracer
 from halfpixel._graph.tracing import OnnxTracer
+from halfpixel._graph.values import fresh_name, new_value
+from halfpixel._sampling.arithmetic import Bilinear
 from halfpixel._sampling.arrays import Array, arange, where
 from halfpixel._sampling.crops import BoxCropSpec, BoxGrid, window_pixels
 from halfpixel._sampling.grids import Axis
 from halfpixel._sampling.samplers import Nearest
+
+# Values in one turn of a Scan, so that its dozen passes stay in the cache.
+_TURN_VALUES = 50_000
 
 
 def windows(body: Body, image: ir.Value, corners: ir.Value, size: ir.Value) -> ir.Value:
@@ -57,7 +63,10 @@ class _Batch:
 
     def numbers(self, images: Array, y: Array, x: Array) -> Array:
         """Rows of `pixels`, [crops, height, width], from int64 images [crops] and y and x [crops, length]."""
-        return self._crossed("Add", (images.column() * self._height + y) * self._width, x)
+        return self._crossed("Add", self.row_starts(images, y), x)
+
+    def row_starts(self, images: Array, y: Array) -> Array:
+        return (images.column() * self._height + y) * self._width
 
     def _crossed(self, op_type: str, rows: Array, columns: Array) -> Array:
         """A node even of constants, since the result may be far larger than both."""
@@ -81,18 +90,75 @@ def boxes(spec: BoxCropSpec, body: Body, *inputs: ir.Value) -> ir.Value:
     )
     images = tracer.array(indices, np.int32).astype(np.int64)
 
+    inside, fill = tracer.value(batch.both(*insides)), body.attribute("extrapolation_value")
+
     def pick(y: Array, x: Array) -> Array:
         picked = op("Gather", batch.pixels, tracer.value(batch.numbers(images, y, x)))
         return OnnxTracer(body).array(body.cast(picked, np.float32), np.float32)
 
-    def between(ends: Sequence[Array], fractions: Array | None, *new_axes: int) -> Array:
-        if fractions is None:
-            return ends[0]
-        return ends[0] + (ends[1] - ends[0]) * batch.unsqueezed(fractions, *new_axes)
+    if down is None or across is None:
+        crops = pick(rows[0], columns[0]).data
+    elif body.target.inline:
+        a00, a01, a10, a11 = (pick(y, x) for y in rows for x in columns)
+        crops = Bilinear.LERP.blend(
+            a00, a01, a10, a11, batch.unsqueezed(down, 2, 3), batch.unsqueezed(across, 1, 3)
+        ).data
+    else:
+        crops = _blended_in_turns(batch, [batch.row_starts(images, y) for y in rows], columns, down, across)
+    if body.target.inline:
+        return op("Where", op("Unsqueeze", inside, [3]), crops, fill)
+    # Where takes three passes, and this visits only what lies outside.
+    outside = op("Transpose", op("NonZero", op("Not", inside)), perm=[1, 0])
+    shape = op("Concat", op("Shape", outside, end=1), op("Shape", image, start=3), axis=0)
+    return op("ScatterND", crops, outside, op("Expand", fill, shape))
 
-    crops = between([between([pick(y, x) for x in columns], across, 1, 3) for y in rows], down, 2, 3)
-    fill = tracer.array(body.attribute("extrapolation_value"), np.float32)
-    return tracer.value(where(batch.both(*insides).column(), crops, fill))
+
+def _blended_in_turns(
+    batch: _Batch, starts: Sequence[Array], columns: Sequence[Array], down: Array, across: Array
+) -> ir.Value:
+    """A few boxes at a time, with flat rows: onnxruntime broadcasts slowly over a few channels."""
+    body, op, value = batch.body, batch.body.op, batch.tracer.value
+    count, height, width = (
+        op("Shape", value(down), end=1),
+        *(op("Shape", value(x), start=1) for x in (down, across)),
+    )
+    channels = op("Shape", batch.pixels, start=1)
+    length = op("Mul", width, channels)
+    # The largest share that divides the boxes evenly. Without boxes, there is one turn of none.
+    most = op("Div", _TURN_VALUES, op("Max", op("Mul", height, length), 1))
+    shares = op("Range", 1, op("Squeeze", op("Add", most, 2)), 1)
+    share = op("ReduceMax", op("Where", op("Equal", op("Mod", count, shares), 0), shares, 1))
+    turns, share = op("Max", op("Div", count, share), 1), op("Min", share, count)
+    tables = [
+        *(x.column() for x in (*starts, down)),
+        *(batch.unsqueezed(x, 1) for x in columns),
+        batch.unsqueezed(across, 1, 3),
+    ]
+    turn = body.fork()
+    top, bottom, fy, left, right, fx = parts = [new_value(x.dtype, None, fresh_name("part")) for x in tables]
+
+    def in_turns(table: ir.Value) -> ir.Value:
+        shape = op("Concat", turns, share, op("Shape", table, start=1), axis=0)
+        return op("Reshape", table, shape, allowzero=1)
+
+    def flat(pixels: ir.Value, rows: Operand) -> Array:
+        values = turn.op(
+            "Reshape", turn.cast(pixels, np.float32), op("Concat", share, rows, length, axis=0), allowzero=1
+        )
+        return OnnxTracer(turn).array(values, np.float32)
+
+    a00, a01, a10, a11 = (
+        flat(turn.op("Gather", batch.pixels, turn.op("Add", y, x)), height)
+        for y in (top, bottom)
+        for x in (left, right)
+    )
+    spread = flat(turn.op("Expand", fx, channels), [1])
+    crops = Bilinear.LERP.blend(a00, a01, a10, a11, OnnxTracer(turn).array(fy, np.float32), spread).data
+    # onnxruntime's Scan needs its rank.
+    crops.shape = ir.Shape([None] * 3)
+    graph = turn.graph_of(parts, [(crops, np.float32)])
+    stacked = op("Scan", *(in_turns(value(x)) for x in tables), body=graph, num_scan_inputs=len(parts))
+    return op("Reshape", stacked, op("Concat", count, height, width, channels, axis=0), allowzero=1)
 
 
 def _taps(
