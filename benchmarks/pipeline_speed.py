@@ -25,10 +25,12 @@ import halfpixel
 from benchmarks import speed_runners as runners
 from benchmarks.speed import OURS, print_header, print_row
 from halfpixel._verify.photos import photograph
+from tests.support.image_files import saved
 from tests.support.pipelines import MEAN, STD, UNIT, calls
 
 SIZES = [(375, 500), (1080, 1920), (3024, 4032)]
 SHORTER_SIDE, CROP, LETTERBOX, GRAY, BATCH = 256, 224, 640, 114, 32
+NEW_SIZES = 10
 PILLOW, FASTEST = "Pillow and NumPy", "the fastest"
 _FIR_FILTERS = {"bilinear": fir.FilterType.bilinear, "bicubic": fir.FilterType.catmull_rom}
 _GAIN = (1 / 255 / np.float32(STD))[:, None, None]
@@ -106,12 +108,6 @@ def ours(pipeline, array, **options):
     return lambda: run()[0]
 
 
-def encoded(image, file_format):
-    file = io.BytesIO()
-    Image.fromarray(image).save(file, file_format, quality=90)
-    return file.getvalue()
-
-
 def resizing_peers(image, method):
     return {"fast_image_resize": fir_resize(image, method), "PyTorch": partial(torch_resize, image, method)}
 
@@ -136,8 +132,24 @@ def resize_and_normalise(image):
     return Job(ours(classifier(), image), with_pillow(image), normalising_peers(image))
 
 
+def new_sizes(image):
+    """More sizes take turns than the kernel keeps tables for."""
+    images = [np.ascontiguousarray(image[:, cut:]) for cut in range(NEW_SIZES)]
+    session = halfpixel.session(halfpixel.convert(classifier(), exact=True), threads=1)
+    peers = [normalising_peers(each) for each in images]
+
+    def in_turn(calls):
+        return lambda: [call() for call in calls]
+
+    return Job(
+        in_turn([lambda x=x: session.run(x)[0] for x in images]),
+        np.stack([with_pillow(each) for each in images]),
+        {name: in_turn([each[name] for each in peers]) for name in peers[0]},
+    )
+
+
 def from_file(file_format, image):
-    file = encoded(image, file_format)
+    file = saved(image, file_format, quality=90)
     array, pillow = np.frombuffer(file, np.uint8), partial(file_with_pillow, file)
     if file_format == "JPEG":
         name, decode, resize = "simplejpeg, PyTorch", partial(simplejpeg.decode_jpeg, file), torch_resize
@@ -163,7 +175,7 @@ def letterbox(image):
 
 
 def batch(image):
-    files = [encoded(image, "JPEG")] * BATCH
+    files = [saved(image, "JPEG", quality=90)] * BATCH
     session = halfpixel.session(halfpixel.convert(classifier(), exact=True, decode=True), threads=1)
     expected = np.stack([file_with_pillow(files[0])] * BATCH)
     one, two = (lambda count=count: session.run_batch(files, workers=count)[0] for count in (1, 2))
@@ -175,6 +187,7 @@ ROWS = {
     "bicubic resize": (partial(resize, "bicubic"), {FASTEST: 1}),
     "bilinear resize": (partial(resize, "bilinear"), {FASTEST: 1}),
     "resize, crop, normalise": (resize_and_normalise, {FASTEST: 1.5}),
+    f"the same from {NEW_SIZES} arrays, each of a new size": (new_sizes, {FASTEST: 1.5}),
     "the same from a JPEG file": (partial(from_file, "JPEG"), {FASTEST: 1.4, PILLOW: 4}),
     "the same from a PNG file": (partial(from_file, "PNG"), {FASTEST: 1.8}),
     "letterbox": (letterbox, {FASTEST: 1.5}),
@@ -196,7 +209,7 @@ def main():
             if not arguments.filter.search(f"{name} {width}x{height}"):
                 continue
             job = make_job(photo(height, width))
-            is_exact = np.array_equal(job.ours().squeeze(), job.expected.squeeze())
+            is_exact = np.array_equal(np.squeeze(job.ours()), job.expected.squeeze())
             all_exact &= is_exact
             times = runners.least_times({OURS: job.ours, **job.peers}, arguments.rounds)
             for rival, factor in targets.items():

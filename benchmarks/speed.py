@@ -22,6 +22,7 @@ from benchmarks.speed_jobs import ORT_FIRST, ORT_LAST, PEERS, TF
 OURS, BODY, FLOOR = "halfpixel", "no library", "floor"
 NEAR_FLOOR = 1.15
 TWO_THREAD_GAIN = 1.6
+CROP_BODY_COST = 10
 # Timing one model twice differs by about this much.
 NOISE = 1.03
 
@@ -141,6 +142,18 @@ def report_rows(rows, rounds):
         result = "pass" if gain >= row.factor else "pass (floor)" if at_floor(times) else "**miss**"
         cells = [times.get((name, 1)) for name in (OURS, *PEERS, FLOOR, BODY)]
         print_row(row.name, *cells, f"{gain:.2f}x", f"{row.factor}x {rivals}", result)
+
+    print_header("A crop without the library, ms", "job", OURS, BODY, "times as long", "result")
+    for row, times in zip(rows, results, strict=True):
+        if row.name.startswith("crop_and_resize"):
+            cost = times[BODY, 1] / times[OURS, 1]
+            print_row(
+                row.name,
+                times[OURS, 1],
+                times[BODY, 1],
+                cost,
+                "pass" if cost <= CROP_BODY_COST else "**miss**",
+            )
 
     print_header("Two threads, ms", "job", OURS, *PEERS, "speed-up", "over one thread", "result")
     for row, times in zip(rows, results, strict=True):

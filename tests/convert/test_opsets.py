@@ -9,8 +9,9 @@ import halfpixel
 from halfpixel.errors import InvalidInputError, UnsupportedError
 from tests.formats.coreml.writing import GOLDEN, assert_runs_like
 from tests.support import commands
-from tests.support.frameworks import torch
+from tests.support.frameworks import tf, torch
 from tests.support.onnx_models import run_onnxruntime
+from tests.support.resizing import assert_same_bits, noise
 from tests.support.verifying import SEGMENTER
 
 IMAGE = np.random.default_rng(0).standard_normal((1, 5, 6, 7), np.float32)
@@ -201,3 +202,18 @@ def test_a_default_is_no_constant():
     source.graph.input.append(helper.make_tensor_value_info("axes", 7, [1]))
     with pytest.raises(UnsupportedError, match="would do is 18"):
         halfpixel.convert(source, opset=13)
+
+
+@pytest.mark.tensorflow
+@pytest.mark.parametrize("opset", [11, 13, 18])
+def test_the_body_of_a_crop_takes_any_number_of_boxes(opset):
+    def crop(image, boxes):
+        return tf.image.crop_and_resize(
+            image, boxes, tf.zeros_like(boxes[:, 0], tf.int32), [14, 9], extrapolation_value=np.inf
+        )
+
+    source = tf.function(crop, input_signature=[tf.TensorSpec([1, 20, 30, 40]), tf.TensorSpec([None, 4])])
+    session = halfpixel.session(halfpixel.convert(source, opset=opset), native=False)
+    for count in (0, 1, 23, 24):
+        inputs = noise((1, 20, 30, 40), "float32"), noise((count, 4), "float32", between=(-0.2, 1.2))
+        assert_same_bits(session.run(inputs)[0], crop(*inputs).numpy())

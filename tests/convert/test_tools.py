@@ -74,7 +74,7 @@ def test_positions_are_not_halved(source, keep_io_types, options):
 
 
 def test_without_the_functions_they_would_be_and_verify_names_the_op(monkeypatch):
-    monkeypatch.setattr("halfpixel._formats.source.fuse_and_seal", lambda model, exact: None)
+    monkeypatch.setattr("halfpixel._formats.source.tune", lambda model, target, exact: None)
     broken = quantize_static(halfpixel.convert(OPEN).model, [{"image": IMAGE}])
     checked = halfpixel.verify(OPEN, broken, IMAGE)
     assert checked.first_divergence.name == "result" and "--inline" in checked.remedy

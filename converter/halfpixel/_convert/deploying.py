@@ -13,7 +13,6 @@ from halfpixel._formats.source import Source, check_loads
 from halfpixel._graph.editing import FIRST_IR_WITH_FUNCTIONS, guard_resizes
 from halfpixel._graph.finish import attach_functions
 from halfpixel._graph.image.catalog import is_op_body
-from halfpixel._graph.image.sealing import fuse_and_seal
 from halfpixel._graph.layout.transposes import simplify
 from halfpixel._graph.naming import settle_names
 from halfpixel._graph.nchw import NOTHING_TURNED, NchwNames, put_channels_first
@@ -21,7 +20,7 @@ from halfpixel._graph.opsets import OLDEST_OPSET, lower
 from halfpixel._graph.respelling import Respelling
 from halfpixel._graph.storage import moved_into_proto
 from halfpixel._graph.target import DEFAULT_TARGET
-from halfpixel._graph.tuning import tune_for_onnxruntime
+from halfpixel._graph.tuning import tune
 from halfpixel._graph.upgrading import upgraded
 from halfpixel._graph.values import fresh_name
 from halfpixel._report import Report
@@ -54,9 +53,7 @@ def deployed(source: Source, options: Options, exact: bool) -> tuple[onnx.ModelP
         model, report = _lowered(model, report, opset, exact)
     prevent_fusions(model, runtime := options.target.runtime)
     settle_names(model.graph)
-    if options.target == DEFAULT_TARGET:
-        tune_for_onnxruntime(model)
-    fuse_and_seal(model, exact)
+    tune(model, options.target, exact)
     check_loads(model, report, f"at opset {opset}, the converted model")
     if runtime is ONNXRUNTIME:
         return moved_into_proto(model), report

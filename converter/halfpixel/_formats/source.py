@@ -13,9 +13,8 @@ from halfpixel._files import read_bytes
 from halfpixel._formats.options import Options
 from halfpixel._graph.builder import DOMAIN, Builder
 from halfpixel._graph.finish import finish, report_on
-from halfpixel._graph.image.sealing import fuse_and_seal
 from halfpixel._graph.storage import moved_into_proto, without_weights
-from halfpixel._graph.tuning import tune_for_onnxruntime
+from halfpixel._graph.tuning import tune
 from halfpixel._limits import MAX_FILE_BYTES
 from halfpixel._report import Hazard, Report, StepReport
 from halfpixel._runtime.runner import Runner
@@ -148,8 +147,7 @@ class Format:
     def to_proto(self, source: Source, options: Options, exact: bool) -> tuple[onnx.ModelProto, Report]:
         """As `to_onnx`, once the model is known to load."""
         model, report = self.to_onnx(source, options, exact)
-        tune_for_onnxruntime(model)
-        fuse_and_seal(model, exact)
+        tune(model, options.target, exact)
         check_loads(model, report)
         return moved_into_proto(model), report
 

@@ -68,6 +68,10 @@ def settle_names(graph: ir.Graph) -> None:
         for name in (*part.initializers, *(x.name for x in part.inputs))
     )
     values, nodes = namer_beside([graph]), Namer(node.name for node in graph.all_nodes())
+    constants = [
+        x for name, x in graph.initializers.items() if _SERIAL.search(name) and not x.is_graph_input()
+    ]
+    ir.convenience.rename_values(constants, [values.inner(x.name) for x in constants])
     for node in graph.all_nodes():
         node.name = nodes.inner(node.name) if _SERIAL.search(node.name or "") else node.name
         for value in node.outputs:

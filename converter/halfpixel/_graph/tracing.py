@@ -92,7 +92,7 @@ def retraced(node: ir.Node, inputs: Sequence[Array]) -> Array | None:
             return 1 / x
         case "Not":
             return x.astype(np.int32).equals(0)
-        case "Range" if [each.is_known and each.numpy() for each in inputs[::2]] == [0, 1]:
+        case "Range" if [each.numpy() for each in inputs[::2] if each.is_known] == [0, 1]:
             return arange(others[0])
         case "ReduceMax" if not others and attributes_of(node) == {"keepdims": 0}:
             return x.largest()

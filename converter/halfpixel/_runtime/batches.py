@@ -1,7 +1,6 @@
 """Runs a model on many items at once, as a data loader does."""
 
 import os
-import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -11,6 +10,7 @@ import numpy as np
 
 from halfpixel._files import read_bytes
 from halfpixel._runtime.tensors import ValueInfo
+from halfpixel._shapes import as_shape
 from halfpixel.errors import InvalidInputError, RunError
 
 
@@ -45,24 +45,24 @@ def run_batch(
 
 
 class _Stack:
-    """One output of every item. Each worker copies its own in, as long as they have one shape."""
+    """One output of every item. If the model fixes its shape, each worker copies its own in."""
 
     def __init__(self, count: int, info: ValueInfo) -> None:
+        shape = (None,) if info.shape is None or info.dtype is None else as_shape(info.shape)
+        self._whole = None if None in shape else np.empty([count, *np.array(shape, int)], info.dtype)
         self._parts: list[Any] = [None] * count
-        self._whole: np.ndarray | None = None
-        self._is_even, self._lock = info.dtype is not None, threading.Lock()
+        self._is_tensor = info.dtype is not None
 
     def put(self, number: int, part: Any) -> None:
-        with self._lock:
-            if self._is_even and self._whole is None:
-                self._whole = np.empty((len(self._parts), *part.shape), part.dtype)
-            self._is_even &= self._whole is not None and part.shape == self._whole.shape[1:]
-        if self._is_even and self._whole is not None:
+        if self._whole is not None and part.shape == self._whole.shape[1:]:
             self._whole[number, ...] = part
             part = self._whole[number, ...]
         self._parts[number] = part
 
     def result(self) -> Any:
-        if not self._is_even or self._whole is None:
+        if not self._is_tensor or len({part.shape for part in self._parts}) > 1:
             return self._parts
-        return self._whole[:, 0] if self._whole.ndim > 2 and self._whole.shape[1] == 1 else self._whole
+        whole, shape = self._whole, self._parts[0].shape
+        if whole is None or whole.shape[1:] != shape:
+            whole = np.stack(self._parts)
+        return whole[:, 0] if len(shape) > 1 and shape[0] == 1 else whole

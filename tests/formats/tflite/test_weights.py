@@ -165,7 +165,7 @@ def test_an_int8_network_runs_on_integer_kernels(tmp_path):
     model.output(model.op("ADD", [first, _int8_convolution(model, first, 0.2)], quantization=(0.3, -100)))
     image, converted = drawn(1, 9, 9, 8, dtype="int8"), halfpixel.convert(model.to_bytes()).model
     unsigned = assert_matches_litert(model.to_bytes(), [image], steps=1)
-    assert op_types(converted).count("If") == 2
+    assert op_types(converted).count("If") == 2 and converted == halfpixel.convert(model.to_bytes()).model
     for optimise in (True, False):
         np.testing.assert_array_equal(*(run_onnx(x, [image], optimise) for x in (converted, unsigned)))
     options = onnxruntime.SessionOptions()

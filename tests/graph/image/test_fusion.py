@@ -104,7 +104,7 @@ def test_the_kernel_gives_what_the_nodes_do(name, decode, monkeypatch):
     conversion = halfpixel.convert(PIPELINES[name], exact=True, decode=decode)
     assert ("FusedFile" in kinds(conversion)) == decode
     fused = halfpixel.session(conversion)
-    monkeypatch.setattr("halfpixel._graph.image.sealing.fuse_resizes", lambda model: None)
+    monkeypatch.setattr("halfpixel._graph.tuning.fuse_resizes", lambda model: None)
     apart = halfpixel.session(halfpixel.convert(PIPELINES[name], exact=True, decode=decode))
     for size in SIZES:
         image = (
@@ -143,6 +143,28 @@ def test_open_sizes_leave_no_node_beside_a_resize(dtype, method, antialias):
     for count, size in enumerate(SIZES):
         image = noise((1 + count % 2, *size, 3), dtype)
         assert_same_bits(session.run(image)[0], resize(image).numpy())
+
+
+def _counted_size(image):
+    height = tf.shape(image)[1]
+    return tf.image.resize(image, tf.gather(tf.range(height - 4, height), [1, 3]))
+
+
+def _one_channel(image):
+    return tf.image.resize(tf.gather(tf.transpose(image[0], [2, 0, 1]), 0)[None, :, :, None], [7, 9])
+
+
+def _no_noise(image):
+    return tf.image.resize(image, [7, 9]) + tf.random.normal([1, 7, 9, 3], stddev=0.0)
+
+
+@pytest.mark.tensorflow
+@pytest.mark.parametrize("function", [_counted_size, _one_channel, _no_noise])
+def test_a_node_that_no_rule_holds_stays_in_the_graph(function):
+    source = tf.function(function, input_signature=[tf.TensorSpec([1, None, None, 3])])
+    image = noise((1, 20, 30, 3), "float32")
+    (actual,) = halfpixel.session(halfpixel.convert(source, exact=True)).run(image)
+    assert_same_bits(actual, function(image).numpy())
 
 
 def test_threads_share_the_plans_of_more_sizes_than_are_kept():

@@ -10,8 +10,8 @@ from halfpixel._formats.onnx.inputs import input_traits
 from halfpixel._formats.onnx.shapes import opened
 from halfpixel._formats.options import Options
 from halfpixel._formats.source import Format, InputTraits, Listing, Source, check_loads
-from halfpixel._graph.image.sealing import fuse_and_seal
 from halfpixel._graph.storage import check_external_data, read_model, read_whole_model, write_back
+from halfpixel._graph.tuning import tune
 from halfpixel._report import Hazard, Report
 from halfpixel._runtime.runner import Runner
 from halfpixel._sampling.ops import LocatedOp
@@ -44,7 +44,7 @@ class OnnxFormat(Format):
             model = opened(source, proto, options)
             repaired = repair(model, options.like, exact, options.target)
             if repaired.is_changed or options.shapes:
-                fuse_and_seal(model, exact)
+                tune(model, options.target, exact)
                 write_back(model, proto)
             if not proto.graph.sparse_initializer:
                 check_loads(

@@ -185,12 +185,12 @@ def _likely_type(node: ir.Node) -> ir.TypeProtocol | None:
 
 def _learn_from_own_op(node: ir.Node, op: OwnOp) -> None:
     """For one that stood in a function, where no type is stated."""
-    (image, *tables), result = node.inputs, node.outputs[0]
+    image, result = node.inputs[0], node.outputs[0]
     if image is None or (op.output_dtype or image.dtype) is None:
         return
     result.type = ir.TensorType(ir.DataType.from_numpy(np.dtype(op.output_dtype or dtype_of(image))))
     if op.layout is LayoutRule.SPATIAL_AXES and (shape := list(shape_of(image) or ())):
-        for key, table in zip(AXIS_ATTRIBUTES, (tables[0], tables[len(tables) // 2]), strict=True):
+        for key, table in zip(AXIS_ATTRIBUTES, op.first_tables(node), strict=True):
             shape[node.attributes[key].as_int()] = ((table and shape_of(table)) or (None,))[0]
         result.shape = ir.Shape(shape)
     elif op.name == LOADER:

@@ -1,6 +1,6 @@
 """The catalog of our ops. docs/ops.md specifies each, and a released one never changes its meaning."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import partial
@@ -70,6 +70,14 @@ class OwnOp:
     def takes_positions(self) -> bool:
         """As floats. The others' tables have whole indices, and weights that only round with the pixels."""
         return not {"boxes", "row_positions"}.isdisjoint(self.inputs)
+
+    def first_tables(self, node: ir.Node) -> Sequence[ir.Value | None]:
+        """Of the rows and of the columns, for the layout rule SPATIAL_AXES. Each is as long as the output."""
+        given = dict(enumerate(node.inputs))
+        return [
+            given.get(next(at for at, x in enumerate(self.inputs) if x.startswith(axis)))
+            for axis in ("row", "column")
+        ]
 
     def function(self, opset: int, target: Target) -> ir.Function:
         assert self.body is not None

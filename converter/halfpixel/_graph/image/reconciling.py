@@ -116,10 +116,10 @@ def _graph_sizes(node: ir.Node) -> tuple[Size, Size] | None:
     op = own_op(node)
     if op is None or op.family != Family.RESIZE or op.layout is not LayoutRule.SPATIAL_AXES:
         return None
-    image, *tables = node.inputs or [None]
+    image = next(iter(node.inputs), None)
     shape = dict(enumerate(() if image is None else shape_of(image) or ()))
     height, width = (shape.get(node.attributes.get_int(key, -1)) for key in AXIS_ATTRIBUTES)
-    rows, columns = (stored_constant(tables[at]) if tables else None for at in (0, len(tables) // 2))
+    rows, columns = map(stored_constant, op.first_tables(node))
     new_height, new_width = (None if x is None or not x.ndim else len(x) for x in (rows, columns))
     return (height, width), (new_height, new_width)
 

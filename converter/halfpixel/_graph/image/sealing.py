@@ -11,8 +11,7 @@ import numpy as np
 import onnx_ir as ir
 
 from halfpixel._graph.builder import DOMAIN
-from halfpixel._graph.image.catalog import SEAL_NAME, is_op_body, own_op
-from halfpixel._graph.image.fusion import fuse_resizes
+from halfpixel._graph.image.catalog import SEAL_NAME, own_op
 from halfpixel._graph.naming import Namer, namer_beside, source_name
 from halfpixel._graph.outlining import outline
 from halfpixel._graph.values import new_constant, nodes_within, stored_tensor
@@ -24,14 +23,7 @@ _MEASURES = ("Shape", "Size")
 _MOST_LENGTHS = 16
 
 
-def fuse_and_seal(model: ir.Model, exact: bool) -> None:
-    """The last change to a model, and only to one that holds functions of ours already."""
-    if any(map(is_op_body, model.functions.values())):
-        fuse_resizes(model)
-        _seal_positions(model, exact)
-
-
-def _seal_positions(model: ir.Model, exact: bool) -> None:
+def seal_positions(model: ir.Model, exact: bool) -> None:
     chosen: set[ir.Node] = set()
     for node in model.graph.all_nodes():
         if op := own_op(node):

@@ -70,7 +70,7 @@ def to_raw(builder: Builder, value: ir.Value) -> ir.Value:
         return value
     if (array := constant_of(value)) is not None:
         return builder.constant(_unsigned(array))
-    return _shifted(builder, value, np.uint8)
+    return shifted(builder, value, np.uint8)
 
 
 def from_raw(builder: Builder, raw: ir.Value, dtype: np.dtype[Any]) -> ir.Value:
@@ -79,10 +79,10 @@ def from_raw(builder: Builder, raw: ir.Value, dtype: np.dtype[Any]) -> ir.Value:
         return raw
     if (array := constant_of(raw)) is not None:
         return builder.constant(_signed(array))
-    return _shifted(builder, raw, np.int8)
+    return shifted(builder, raw, np.int8)
 
 
-def _shifted(builder: Builder, value: ir.Value, dtype: type[np.uint8 | np.int8]) -> ir.Value:
+def shifted(builder: Builder, value: ir.Value, dtype: type[np.uint8 | np.int8]) -> ir.Value:
     """By arithmetic: other runtimes clamp where onnxruntime's Cast wraps, and its BitwiseXor is slow."""
     shift = np.iinfo(dtype).min - np.iinfo(dtype_of(value)).min
     return builder.cast(builder.op("Add", builder.cast(value, np.int32), shift), dtype)

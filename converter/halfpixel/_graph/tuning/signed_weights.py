@@ -12,15 +12,15 @@ from halfpixel._graph.builder import Builder
 from halfpixel._graph.finish import adopt_constants
 from halfpixel._graph.naming import settle_names
 from halfpixel._graph.nn import control
+from halfpixel._graph.nn.quantized import from_raw, shifted
 from halfpixel._graph.values import attributes_of, constant_of, maker
 
-_RAW_ZERO = 128
 _TERMS, _LARGEST_VALUE, _LARGEST_WEIGHT = 4, 255, 127
 
 
 def offer_signed_weights(model: ir.Model) -> None:
     graph, builder = model.graph, Builder(opset=model.opset_imports[""])
-    if not (layers := [node for node in graph if _has_symmetric_weights(node)]):
+    if not (layers := [node for node in graph if _has_unsigned_weights(node)]):
         return
     sums_are_exact = _sums_are_exact(builder)
     for layer in layers:
@@ -34,14 +34,15 @@ def offer_signed_weights(model: ir.Model) -> None:
     settle_names(graph)
 
 
-def _has_symmetric_weights(node: ir.Node) -> bool:
+def _has_unsigned_weights(node: ir.Node) -> bool:
     if node.domain or node.op_type != "Conv" or node.attributes.get_int("group", 1) != 1:
         return False
     image, weights = (maker(value, "DequantizeLinear") for value in node.inputs[:2])
     if image is None or weights is None or any(constant_of(value) is None for value in weights.inputs):
         return False
-    zero = constant_of(weights.inputs[-1])
-    return zero is not None and zero.dtype == np.uint8 and bool((zero == _RAW_ZERO).all())
+    return len(weights.inputs) == 3 and all(
+        x and x.dtype == ir.DataType.UINT8 for x in (image.inputs[0], weights.inputs[0])
+    )
 
 
 def _sums_are_exact(builder: Builder) -> ir.Value:
@@ -57,13 +58,13 @@ def _either(builder: Builder, is_signed: ir.Value, unsigned: ir.Node) -> ir.Valu
     raw, scale, zero = filter(None, unsigned.inputs)
 
     def signed(branch: Builder) -> list[ir.Value]:
-        weights = branch.cast(branch.op("Sub", branch.cast(raw, np.int32), _RAW_ZERO), np.int8)
+        weights = shifted(branch, raw, np.int8)
         return [
             branch.op(
                 "DequantizeLinear",
                 weights,
                 scale,
-                np.zeros_like(constant_of(zero), np.int8),
+                from_raw(branch, zero, np.dtype(np.int8)),
                 **attributes_of(unsigned),
             )
         ]

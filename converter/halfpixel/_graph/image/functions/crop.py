@@ -90,8 +90,6 @@ def boxes(spec: BoxCropSpec, body: Body, *inputs: ir.Value) -> ir.Value:
     )
     images = tracer.array(indices, np.int32).astype(np.int64)
 
-    inside, fill = tracer.value(batch.both(*insides)), body.attribute("extrapolation_value")
-
     def pick(y: Array, x: Array) -> Array:
         picked = op("Gather", batch.pixels, tracer.value(batch.numbers(images, y, x)))
         return OnnxTracer(body).array(body.cast(picked, np.float32), np.float32)
@@ -100,16 +98,20 @@ def boxes(spec: BoxCropSpec, body: Body, *inputs: ir.Value) -> ir.Value:
         crops = pick(rows[0], columns[0]).data
     elif body.target.inline:
         a00, a01, a10, a11 = (pick(y, x) for y in rows for x in columns)
-        crops = Bilinear.LERP.blend(
-            a00, a01, a10, a11, batch.unsqueezed(down, 2, 3), batch.unsqueezed(across, 1, 3)
-        ).data
+        fy, fx = batch.unsqueezed(down, 2, 3), batch.unsqueezed(across, 1, 3)
+        crops = Bilinear.LERP.blend(a00, a01, a10, a11, fy, fx).data
     else:
         crops = _blended_in_turns(batch, [batch.row_starts(images, y) for y in rows], columns, down, across)
+    return _filled(body, crops, tracer.value(batch.both(*insides)))
+
+
+def _filled(body: Body, crops: ir.Value, inside: ir.Value) -> ir.Value:
+    op, fill = body.op, body.attribute("extrapolation_value")
     if body.target.inline:
         return op("Where", op("Unsqueeze", inside, [3]), crops, fill)
     # Where takes three passes, and this visits only what lies outside.
     outside = op("Transpose", op("NonZero", op("Not", inside)), perm=[1, 0])
-    shape = op("Concat", op("Shape", outside, end=1), op("Shape", image, start=3), axis=0)
+    shape = op("Concat", op("Shape", outside, end=1), op("Shape", crops, start=3), axis=0)
     return op("ScatterND", crops, outside, op("Expand", fill, shape))
 
 
@@ -137,9 +139,10 @@ def _blended_in_turns(
     turn = body.fork()
     top, bottom, fy, left, right, fx = parts = [new_value(x.dtype, None, fresh_name("part")) for x in tables]
 
+    # Before opset 14 a length of 0 means the input's, so each Reshape finds the boxes where it leaves them.
     def in_turns(table: ir.Value) -> ir.Value:
         shape = op("Concat", turns, share, op("Shape", table, start=1), axis=0)
-        return op("Reshape", table, shape, allowzero=1)
+        return op("Reshape", op("Unsqueeze", table, [0]), shape, allowzero=1)
 
     def flat(pixels: ir.Value, rows: Operand) -> Array:
         values = turn.op(
@@ -158,7 +161,12 @@ def _blended_in_turns(
     crops.shape = ir.Shape([None] * 3)
     graph = turn.graph_of(parts, [(crops, np.float32)])
     stacked = op("Scan", *(in_turns(value(x)) for x in tables), body=graph, num_scan_inputs=len(parts))
-    return op("Reshape", stacked, op("Concat", count, height, width, channels, axis=0), allowzero=1)
+    return op(
+        "Reshape",
+        op("Flatten", stacked, axis=2),
+        op("Concat", count, height, width, channels, axis=0),
+        allowzero=1,
+    )
 
 
 def _taps(

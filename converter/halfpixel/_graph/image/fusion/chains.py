@@ -117,8 +117,12 @@ def _beginnings(resize: ir.Node, axes: str) -> Iterator[tuple[ir.Value, str, lis
             yield image, axes, front
         if node.domain or node.op_type not in ("Transpose", "Unsqueeze", "Gather") or None in given:
             return
+        if node.op_type == "Gather" and given[0] is not None and len(given[0].shape) != 1:
+            return
         if node.op_type == "Transpose":
-            axes = "".join(axes[at] for at in np.argsort(node.attributes.get_ints("perm", [])))
+            axes = "".join(
+                axes[at] for at in np.argsort(node.attributes.get_ints("perm", range(len(axes))[::-1]))
+            )
         elif node.op_type == "Unsqueeze" and given[0] is not None:
             axes = "".join(np.delete(list(axes), given[0].numpy()))
         image = node.inputs[0]
@@ -170,7 +174,7 @@ class _Chain:
 
     def _follow(self, node: ir.Node) -> None:
         image = self._path[-1].outputs[0] if self._path else self._image
-        if not _is_typed(node) or None in node.inputs:
+        if not _is_plain(node) or None in node.inputs:
             raise UnfitError
         inputs = [None if x is image else self._array(x) for x in node.inputs if x]
         self._views[node.outputs[0]] = self._views[image].after(node, inputs)
@@ -179,7 +183,7 @@ class _Chain:
     def _follow_resize(self) -> dict[str, Array]:
         node, op = self._resize, own_op(self._resize)
         image, *operands = (x for x in node.inputs if x)
-        if op is None or len(operands) != len(op.inputs) - 1 or not _is_typed(node):
+        if op is None or len(operands) != len(op.inputs) - 1 or not _is_plain(node):
             raise UnfitError
         view, tables = self._views[image], dict(zip(op.inputs[1:], map(self._array, operands), strict=True))
         # Which channels are last decides how they are rounded.
@@ -215,7 +219,7 @@ class _Chain:
                 node is None
                 or node.domain
                 or node not in self._places
-                or not _is_typed(node)
+                or not _is_plain(node)
                 or None in node.inputs
             ):
                 raise UnfitError
@@ -295,8 +299,8 @@ class _Chain:
         return list(tables.values())
 
 
-def _is_typed(node: ir.Node) -> bool:
-    return len(node.outputs) == 1 and isinstance(node.outputs[0].type, ir.TensorType)
+def _is_plain(node: ir.Node) -> bool:
+    return bool(node.inputs) and len(node.outputs) == 1 and isinstance(node.outputs[0].type, ir.TensorType)
 
 
 def _leaks(nodes: Sequence[ir.Node], inner: set[ir.Value], given_out: Sequence[ir.Node]) -> bool:
