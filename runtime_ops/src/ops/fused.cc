@@ -156,8 +156,10 @@ std::shared_ptr<const FusedResize::Plan> FusedResize::PlanFor(const Tensor& imag
   Shape key = image.shape;
   key.push_back(stored ? stored->orientation.Code() : -1);
   std::unique_lock<std::mutex> lock(mutex_);
-  for (const auto& plan : plans_) {
-    if (plan->key == key) return plan;
+  const auto kept = std::find_if(plans_.begin(), plans_.end(), [&](const auto& x) { return x->key == key; });
+  if (kept != plans_.end()) {
+    std::rotate(plans_.begin(), kept, kept + 1);
+    return plans_.front();
   }
   lock.unlock();
   const auto plan = NewPlan(key, image, stored);

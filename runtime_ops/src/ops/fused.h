@@ -35,7 +35,7 @@ class FusedResize {
   const Rule rule_;
   const std::string input_axes_, output_axes_;
   mutable std::mutex mutex_;
-  // The latest first.
+  // The last used first.
   mutable std::deque<std::shared_ptr<const Plan>> plans_;
 };
 
