@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Before a release: a wheel, an sdist and a git URL each install outside the checkout, convert and run.
-# Three builds of the library are too slow for every change.
+# So does a build without libpng and libjpeg, which lacks only those codecs.
+# Four builds of the library are too slow for every change.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
@@ -21,3 +22,12 @@ for package in dist/*.whl dist/*.tar.gz "git+file://$checkout@$(git -C "$checkou
   rm model.onnx out.npz
   user/bin/pip uninstall -qy halfpixel
 done
+
+SKBUILD_CMAKE_DEFINE="CMAKE_DISABLE_FIND_PACKAGE_PNG=ON;CMAKE_DISABLE_FIND_PACKAGE_JPEG=ON;HALFPIXEL_WERROR=ON" \
+  user/bin/pip install -q --no-cache-dir "$checkout"
+user/bin/halfpixel --version | grep -x "missing codecs: JPEG, PNG"
+echo '{"framework": "pillow", "calls": [{"op": "resize", "size": [8, 8]}]}' >pipeline.json
+user/bin/halfpixel convert pipeline.json --decode --no-verify -o model.onnx >/dev/null
+user/bin/python -c "import sys, PIL.Image; PIL.Image.open(sys.argv[1]).convert('RGB').save('photo.bmp')" "$checkout/docs/report.png"
+user/bin/halfpixel run model.onnx photo.bmp >/dev/null
+(user/bin/halfpixel run model.onnx "$checkout/docs/report.png" 2>&1 || true) | grep "PNG images need libpng"

@@ -6,7 +6,7 @@ check_language(CXX)
 if(NOT CMAKE_CXX_COMPILER)
   unset(CMAKE_CXX_COMPILER CACHE)  # Look again once it is installed.
   message(FATAL_ERROR
-    "halfpixel needs a C++17 compiler (GCC or Clang), and found none that works. Install one:\n"
+    "halfpixel's native libraries need a C++17 compiler (GCC or Clang), and found none that works. Install one:\n"
     "  Debian, Ubuntu: sudo apt install g++\n"
     "  Fedora:         sudo dnf install gcc-c++\n"
     "  macOS:          xcode-select --install\n")
@@ -16,7 +16,7 @@ enable_language(CXX)
 option(HALFPIXEL_WERROR "Treat compiler warnings as errors" OFF)
 option(HALFPIXEL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(HALFPIXEL_FUZZ "Add the target `fuzzers`, with the sanitizers (needs Clang)" OFF)
-option(HALFPIXEL_CODECS "Build the image decoders" ON)
+option(HALFPIXEL_CODECS "Build the image decoders whose libraries are found" ON)
 option(HALFPIXEL_WEBP "Decode WebP too, if libwebp is found" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -51,9 +51,14 @@ file(GLOB core_sources CONFIGURE_DEPENDS src/kernels/*.cc src/ops/*.cc)
 add_library(halfpixel_core STATIC ${core_sources})
 target_include_directories(halfpixel_core PUBLIC src)
 target_link_libraries(halfpixel_core PUBLIC Threads::Threads)
+set(codecs "")
 if(HALFPIXEL_CODECS)
   add_subdirectory(src/codecs)
 endif()
+# For `halfpixel --version`.
+list(JOIN codecs "\n" codecs)
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/codecs.txt "${codecs}\n")
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/codecs.txt DESTINATION halfpixel_ops)
 
 # The inner loops are compiled once for each vector path, and one is chosen at run time.
 function(halfpixel_add_kernels name source lanes)

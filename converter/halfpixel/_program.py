@@ -11,6 +11,7 @@ from halfpixel._identify.command import identify
 from halfpixel._inspect.command import inspect
 from halfpixel._limits import OUT_OF_MEMORY
 from halfpixel._run.command import run
+from halfpixel._runtime.build import build_text
 from halfpixel._translate.command import translate
 from halfpixel._verify.command import verify
 from halfpixel.errors import HalfpixelError
@@ -56,13 +57,19 @@ def _dispatch(arguments: list[str]) -> int:
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        console.write(f"halfpixel {__version__}")
+        console.write(f"halfpixel {__version__}\n{build_text()}")
         raise typer.Exit
 
 
 def _halfpixel(
     version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+        bool,
+        typer.Option(
+            "--version",
+            callback=_show_version,
+            is_eager=True,
+            help="Show the version, and what the build holds.",
+        ),
     ] = False,
 ) -> None:
     """Convert vision models between frameworks without changing their pixels.

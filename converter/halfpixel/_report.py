@@ -9,6 +9,7 @@ from halfpixel._sampling.ops import ImageOp, LocatedOp
 from halfpixel._sampling.resize import AXIS_ATTRIBUTES
 from halfpixel._sampling.spec import Family
 from halfpixel._shapes import shape_text
+from halfpixel._spelling import first_few
 
 # What stands for one of our ops in a model that holds its body instead.
 INLINED = "standard ops"
@@ -170,7 +171,20 @@ class Report:
         }
 
     def __str__(self) -> str:
-        parts = [str(op) for op in self.ops] or ["The model holds no resize, crop or decode op."]
+        return self._text([str(op) for op in self.ops] or ["The model holds no resize, crop or decode op."])
+
+    def _summary(self) -> str:
+        """With one line for the ops that fared alike, and each of their notes once."""
+        groups: dict[str, list[str]] = {}
+        for op in self.ops:
+            marks = [op.level, *["repaired"] * bool(op.repaired), *["ambiguous"] * bool(op.ambiguous)]
+            kind = f"{op.op.framework} {op.op.op_type} as {op.emitted}: {', '.join(marks)}"
+            groups.setdefault(kind, []).append(repr(op.name))
+        notes = dict.fromkeys(note for op in self.ops for note in (*op.op.notes, *op.notes))
+        lines = (f"  {len(names)} x {kind} ({first_few(names)})" for kind, names in groups.items())
+        return self._text([f"{len(self.ops)} image ops:", *lines, *(f"note: {note}" for note in notes)])
+
+    def _text(self, parts: list[str]) -> str:
         parts = [*map(str, self.steps), *parts, *(f"note: {note}" for note in self.notes)]
         if self.unchecked_ops:
             listed = ", ".join(self.unchecked_ops)

@@ -22,6 +22,7 @@ def _find_library(name: str) -> str:
     library = resources.files(__name__) / file_name
     if not library.is_file():
         raise FileNotFoundError(
-            f"{file_name} has not been built: run `pip install .` in halfpixel's source folder"
+            f"{file_name} has not been built: run `pip install .` in halfpixel's source folder, "
+            "once a C++17 compiler is installed (g++ on Debian, or Xcode's command line tools)"
         )
     return str(library)

@@ -6,11 +6,13 @@ import sys
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from halfpixel._cli import console
 from halfpixel._convert import api as conversion
 from tests.support.commands import halfpixel
+from tests.support.tflite_models import ModelWriter
 from tests.support.verifying import SEGMENTER, resizer
 
 MARKUP = "[bold red]<b>\x1b[2J\x9b\r\u202e[/nothing]"
@@ -19,7 +21,29 @@ MARKUP = "[bold red]<b>\x1b[2J\x9b\r\u202e[/nothing]"
 def test_the_version_is_the_package_s():
     version = tomllib.loads(Path("pyproject.toml").read_text(encoding="utf-8"))["project"]["version"]
     done = subprocess.run([sys.executable, "-m", "halfpixel", "--version"], capture_output=True, text=True)
-    assert (done.returncode, done.stdout) == (0, f"halfpixel {version}\n")
+    assert (done.returncode, done.stdout.splitlines()[:2]) == (
+        0,
+        [f"halfpixel {version}", "native library: built"],
+    )
+
+
+@pytest.mark.parametrize("command", ["convert", "run", "verify", "inspect", "translate", "identify"])
+def test_each_command_s_help_has_an_example(command):
+    assert f"\n    halfpixel {command} " in halfpixel(command, "--help").out
+
+
+def test_forty_image_ops_fit_a_screen(tmp_path):
+    model = ModelWriter()
+    image = model.input([1, 9, 9, 1])
+    for number in range(40):
+        kind, side = ("RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR")[number % 2], 10 + number
+        image = model.op(kind, [image, np.int32([side, side])], shape=[1, side, side, 1])
+    model.output(image)
+    (tmp_path / "many.tflite").write_bytes(model.to_bytes())
+    arguments = ["convert", tmp_path / "many.tflite", "-o", tmp_path / "many.onnx"]
+    summary = halfpixel(*arguments).out
+    assert summary.count("\n") < 12 and "20 x tflite RESIZE_BILINEAR as Resize: equivalent" in summary
+    assert halfpixel(*arguments, "--details", "--no-verify").out.count("emitted: ") == 40
 
 
 @pytest.mark.parametrize(

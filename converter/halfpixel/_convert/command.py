@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from halfpixel._verify.results import Verification
 
 _MANY_WEIGHTS = 1 << 24
+# Each takes three to six lines.
+_MOST_OPS_IN_FULL = 6
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class _Outcome:
     report: "Report"
     verification: "Verification | None"
     written: Path | None
+    details: bool
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -42,7 +45,10 @@ class _Outcome:
         else:
             verdict = str(checked) if checked.cause else checked.brief
         ending = f"Wrote {str(self.written)!r}." if self.written else "Nothing was written."
-        return f"{self.report}\n{verdict}\n{ending}"
+        if self.details or len(self.report.ops) <= _MOST_OPS_IN_FULL:
+            return f"{self.report}\n{verdict}\n{ending}"
+        verdict = checked._summary if checked and not checked.cause else verdict
+        return f"{self.report._summary()}\nAdd --details to see each op.\n{verdict}\n{ending}"
 
 
 @dataclass(frozen=True)
@@ -101,9 +107,18 @@ def convert(
     no_verify: Annotated[
         bool, typer.Option("--no-verify", help="Skip the check against the source.")
     ] = False,
+    details: Annotated[
+        bool, typer.Option("--details", help="List each image op, however many there are.")
+    ] = False,
     as_json: console.JsonOption = False,
 ) -> None:
-    """Convert a model, and check it against its source."""
+    """Convert a model, and check it against its source.
+
+    \b
+    Examples:
+      halfpixel convert model.tflite -o model.onnx
+      halfpixel convert resnet.onnx --preprocess preprocessor_config.json --decode -o served.onnx
+    """
     options = {**arguments.source_options(shape, signature, inputs, outputs), "as_armnn": as_armnn}
     options |= {"preprocess": preprocess, "decode": decode, "backend": backend, "runtime": runtime}
     deployment: dict[str, Any] = {"opset": opset, "inputs_as_nchw": arguments.listed_names(inputs_as_nchw)}
@@ -135,13 +150,13 @@ def convert(
                 keywords = {**options, "like": result.report.like, "data": files, "value_range": levels}
                 checked = _verified(each, result, exact, keywords)
             if checked.cause:
-                console.show(_Outcome(result.report, checked, None), as_json)
+                console.show(_Outcome(result.report, checked, None, details), as_json)
                 subject = "the model" if each == source else repr(each)
                 console.write(
                     f"halfpixel: {subject} differs from its source, so it was not written.", sys.stderr
                 )
                 raise typer.Exit(console.DIFFERENT)
-        results.append((result, _Outcome(result.report, checked, path)))
+        results.append((result, _Outcome(result.report, checked, path, details)))
     for path, (result, _) in zip(jobs.values(), results, strict=True):
         result.save(path)
     outcomes = [outcome for _, outcome in results]

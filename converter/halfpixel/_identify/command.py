@@ -29,7 +29,12 @@ def identify(
     ] = None,
     as_json: console.JsonOption = False,
 ) -> None:
-    """Find the resize, and the steps around it, that turned an input into an output."""
+    """Find the resize, and the steps around it, that turned an input into an output.
+
+    \b
+    Example:
+      halfpixel identify photo.png tensor.npy
+    """
     if probe:
         console.check_output(probe, *filter(None, (source, result)))
     dims: Any = None if shape is None else next(iter(arguments.parse_shapes([shape]).values()))

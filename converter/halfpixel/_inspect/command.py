@@ -21,7 +21,12 @@ def inspect(
     strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 if an op needs repair.")] = False,
     as_json: console.JsonOption = False,
 ) -> None:
-    """List a model's image ops and their hazards, without running it."""
+    """List a model's image ops and their hazards, without running it.
+
+    \b
+    Example:
+      halfpixel inspect exported.onnx --strict
+    """
     options = arguments.source_options(shapes, signature, inputs, outputs)
     with console.progress("Reading"):
         from halfpixel._inspect import api

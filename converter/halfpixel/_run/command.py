@@ -1,11 +1,13 @@
 """halfpixel run."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from halfpixel._cli import arguments, console
+from halfpixel._runtime.build import library_lack
 
 
 def run(
@@ -17,7 +19,12 @@ def run(
     value_range: arguments.RangeOption = None,
     as_json: console.JsonOption = False,
 ) -> None:
-    """Run a model on images, arrays or a folder of them, with halfpixel's kernels."""
+    """Run a model on images, arrays or a folder of them, with halfpixel's kernels.
+
+    \b
+    Example:
+      halfpixel run model.onnx photos/ -o outputs.npz
+    """
     levels = arguments.parse_range(value_range)
     if output:
         console.check_output(output, model, *arguments.named_paths(files))
@@ -25,4 +32,6 @@ def run(
         from halfpixel._run.running import run_files
 
         result = run_files(model, files or (), levels, output, advance)
+    if lack := library_lack():
+        console.write(f"halfpixel: our ops run at the equivalent level, since {lack}.", sys.stderr)
     console.show(result, as_json)

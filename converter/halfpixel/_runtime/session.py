@@ -15,11 +15,13 @@ import onnx_ir as ir
 import onnxruntime
 from google.protobuf.message import EncodeError
 
+import halfpixel_ops
 from halfpixel._graph.builder import DOMAIN, DOMAIN_VERSION, Builder
 from halfpixel._graph.editing import prepend
 from halfpixel._graph.storage import holds_many_weights, read_model, stored_nodes
 from halfpixel._runtime import encoded_inputs, tensors
 from halfpixel._runtime.batches import run_batch
+from halfpixel._runtime.build import library_lack
 from halfpixel._runtime.tensors import ValueInfo
 from halfpixel.errors import InvalidInputError, MissingDependencyError, RunError
 
@@ -58,7 +60,8 @@ class Session:
         self._has_bfloat16 = any(info.dtype == _BFLOAT16 for info in (*self.inputs, *self.outputs))
 
         decoders = encoded_inputs.decoders(proto)
-        options = _options(native and (bool(decoders) or not has_halved_tables(proto)), optimize, threads)
+        has_kernels = not (library_lack() or has_halved_tables(proto))
+        options = _options(native and (bool(decoders) or has_kernels), optimize, threads)
         options.enable_cpu_mem_arena = pools_memory
         if decoders and not native:
             raise RunError("the model decodes images, which needs the native library: pass native=True")
@@ -128,8 +131,9 @@ def session(
 ) -> Session:
     """Load a model into onnxruntime: a path, a model's bytes, a ModelProto or a conversion result.
 
-    `native=False` leaves our library out, so that our ops run as their function bodies. `optimize=False`
-    turns onnxruntime's graph optimiser off. `threads` defaults to onnxruntime's choice.
+    `native=False` leaves our library out, so that our ops run as their function bodies, as they also do
+    where it was not built. `optimize=False` turns onnxruntime's graph optimiser off. `threads` defaults to
+    onnxruntime's choice.
     """
     return Session(model, native=native, optimize=optimize, threads=threads)
 
@@ -182,8 +186,6 @@ def _options(native: bool, optimize: bool, threads: int | None) -> Any:
         options.intra_op_num_threads = threads
     if native:
         try:
-            import halfpixel_ops
-
             options.register_custom_ops_library(halfpixel_ops.get_library_path())
         except Exception as error:
             raise MissingDependencyError(f"cannot load the native library: {_cause(error)}") from error

@@ -24,7 +24,12 @@ def translate(
     outputs: arguments.OutputsOption = None,
     as_json: console.JsonOption = False,
 ) -> None:
-    """Print each resize and crop as another framework's call."""
+    """Print each resize and crop as another framework's call.
+
+    \b
+    Example:
+      halfpixel translate model.tflite --to mpsgraph
+    """
     named = [name for name in (target, to) if name is not None]
     if len(named) != 1:
         raise InvalidInputError(f"name one target, as in --to onnx: {_TARGETS}.")

@@ -22,7 +22,7 @@ from halfpixel._verify.remedies import remedy
 from halfpixel._verify.results import Verification
 from halfpixel._verify.trials import File, Request
 from halfpixel._verify.verifier import Verifier
-from halfpixel.errors import InvalidInputError, RunError
+from halfpixel.errors import InvalidInputError, MissingDependencyError, RunError
 
 
 def verify(
@@ -71,6 +71,8 @@ def verify(
         data = [opened.path, *Request(data).files]  # type: ignore[list-item]
     request = Request(data, exact, seed, value_range, illustrate=report is not None)
     with open_candidate(model, chosen) as candidate:
+        if exact and isinstance(candidate, OnnxCandidate) and candidate.lack:
+            raise MissingDependencyError(f"the very bits need the native library, and {candidate.lack}.")
         opened = replace(opened, converted=Converted(candidate.inputs, candidate.outputs, candidate.metadata))
         precision = lost_precision(opened, candidate.stored, exact)
         try:

@@ -17,6 +17,7 @@ from halfpixel._graph.builder import DOMAIN
 from halfpixel._graph.image import record
 from halfpixel._graph.image.catalog import is_fused
 from halfpixel._graph.storage import metadata_of, read_model, read_whole_model, stored_nodes
+from halfpixel._runtime.build import library_lack
 from halfpixel._runtime.encoded_inputs import decoders
 from halfpixel._runtime.other_runtimes import RuntimeProcess
 from halfpixel._runtime.session import Session, has_halved_tables, session
@@ -45,6 +46,10 @@ class OnnxCandidate:
         self.is_inlined = not is_ours and DOMAIN in self.metadata.get(record.KEY, "")
         if is_ours and has_halved_tables(self.stored):
             is_ours, self.notes = False, (_HALVED_TABLES,)
+        # What to install, if our ops' kernels cannot be checked.
+        self.lack = library_lack() if is_ours else None
+        if self.lack:
+            is_ours, self.notes = False, (f"Our ops ran only as their bodies, since {self.lack}.",)
         # Without our ops the library changes nothing.
         self.runtimes: tuple[str, ...] = (
             (_NATIVE,) if decoders(self.stored) else (_NATIVE, _STOCK) if is_ours else (_STOCK,)

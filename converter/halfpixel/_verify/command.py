@@ -35,7 +35,12 @@ def verify(
     runtime: arguments.RuntimeOption = None,
     as_json: console.JsonOption = False,
 ) -> None:
-    """Compare a model with its source, and say where and why they differ."""
+    """Compare a model with its source, and say where and why they differ.
+
+    \b
+    Example:
+      halfpixel verify model.tflite model.onnx photo.jpg --report report.html
+    """
     options = arguments.source_options(shape, signature, inputs, outputs)
     options |= {"preprocess": preprocess, "decode": decode, "backend": backend, "like": like}
     levels = arguments.parse_range(value_range)

@@ -12,6 +12,7 @@ from halfpixel._report import keywords_text
 from halfpixel._runtime.tapping import NodeSummary
 from halfpixel._sampling.ops import ImageOp
 from halfpixel._shapes import shape_text
+from halfpixel._spelling import first_few
 
 
 class Verdict(StrEnum):
@@ -196,6 +197,14 @@ class Verification:
         left_out = [str(check) for check in (*self.ops, *self.outputs) if check.verdict is Verdict.UNVERIFIED]
         losses = map(str, self.outputs if self.precision else ())
         return "\n".join([*left_out, *losses, *self._ending])
+
+    @property
+    def _summary(self) -> str:
+        """As `brief`, with one line for the ops that could not be checked alone."""
+        names = [repr(check.name) for check in self.ops if check.verdict is Verdict.UNVERIFIED]
+        left_out = [f"Image ops that were checked only end to end: {first_few(names)}"] * bool(names)
+        outputs = (str(x) for x in self.outputs if self.precision or x.verdict is Verdict.UNVERIFIED)
+        return "\n".join([*left_out, *outputs, *self._ending])
 
     @property
     def _ending(self) -> list[str]:

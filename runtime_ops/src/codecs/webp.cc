@@ -1,17 +1,13 @@
 #include "codecs/webp.h"
 
-#if HALFPIXEL_WEBP
 #include <webp/decode.h>
 #include <webp/demux.h>
-#endif
 
 #include <cstring>
 #include <memory>
 #include <new>
 
 namespace halfpixel::codecs {
-
-#if HALFPIXEL_WEBP
 namespace {
 
 void Check(VP8StatusCode status) {
@@ -82,22 +78,6 @@ void ReadWebpFrames(Bytes file, const WebpHeader& header, int64_t frames, int ch
   header.is_animated ? ReadAnimation(file, header, frames, channels, out)
                      : ReadStill(file, header, channels, out);
 }
-
-#else
-namespace {
-
-[[noreturn]] void NotBuilt() {
-  throw DecodeError(
-      "WebP images need libwebp, and halfpixel was built without it. Install its headers (libwebp-dev on "
-      "Debian), and then halfpixel again");
-}
-
-}  // namespace
-
-WebpHeader ReadWebpHeader(Bytes) { NotBuilt(); }
-std::optional<WebpChunks> ReadWebpChunks(Bytes) { NotBuilt(); }
-void ReadWebpFrames(Bytes, const WebpHeader&, int64_t, int, uint8_t*) { NotBuilt(); }
-#endif
 
 // As TensorFlow does, which converts no colours.
 void DecodeWebp(Bytes file, const DecodeOptions& options, Output& output) {

@@ -11,6 +11,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType, load_delegate
 
+import halfpixel_ops
 from halfpixel._dialects import tflite as dialect
 from halfpixel._formats.options import Options
 from halfpixel._formats.tensorflow.runner import effect_of
@@ -246,8 +247,6 @@ class LiteRtRunner(Runner):
         ):
             return []
         try:
-            import halfpixel_ops
-
             return [load_delegate(halfpixel_ops.get_delegate_path())]
-        except (ImportError, OSError) as error:
+        except OSError as error:
             raise MissingDependencyError(f"cannot load halfpixel's LiteRT delegate: {error}") from error

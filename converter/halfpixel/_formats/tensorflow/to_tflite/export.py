@@ -60,7 +60,9 @@ def _check_loads(model: bytes, report: Report) -> None:
     try:
         Interpreter(
             model_content=model,
-            experimental_delegates=[load_delegate(halfpixel_ops.get_delegate_path())] * report.needs_library,
+            experimental_delegates=[load_delegate(halfpixel_ops.get_delegate_path())]
+            if report.needs_library
+            else [],
             experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
         ).allocate_tensors()
     except FileNotFoundError as error:
