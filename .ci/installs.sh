@@ -27,7 +27,7 @@ SKBUILD_CMAKE_DEFINE="CMAKE_DISABLE_FIND_PACKAGE_PNG=ON;CMAKE_DISABLE_FIND_PACKA
   user/bin/pip install -q --no-cache-dir "$checkout"
 user/bin/halfpixel --version | grep -x "missing codecs: JPEG, PNG"
 echo '{"framework": "pillow", "calls": [{"op": "resize", "size": [8, 8]}]}' >pipeline.json
-user/bin/halfpixel convert pipeline.json --decode --no-verify -o model.onnx >/dev/null
+user/bin/halfpixel convert pipeline.json --decode -o model.onnx | grep "built without it"
 user/bin/python -c "import sys, PIL.Image; PIL.Image.open(sys.argv[1]).convert('RGB').save('photo.bmp')" "$checkout/docs/report.png"
 user/bin/halfpixel run model.onnx photo.bmp >/dev/null
 (user/bin/halfpixel run model.onnx "$checkout/docs/report.png" 2>&1 || true) | grep "PNG images need libpng"

@@ -4,6 +4,8 @@ from importlib import resources
 
 import halfpixel_ops
 
+# In the library's error for a file of such a format.
+ABSENT_CODEC = "halfpixel was built without it"
 _CODECS = ("JPEG", "PNG", "WebP", "GIF", "BMP")
 
 

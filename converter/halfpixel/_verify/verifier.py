@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from halfpixel._runtime.build import ABSENT_CODEC
 from halfpixel._runtime.runner import REFERENCE, Arrays, InnerTensors, Runner
 from halfpixel._sampling.spec import Family
 from halfpixel._verify import judging
@@ -21,7 +22,7 @@ from halfpixel._verify.results import OpCheck, OutputCheck, Verdict, Verificatio
 from halfpixel._verify.stages import StageCheck
 from halfpixel._verify.trials import Request, Trials
 from halfpixel._verify.twins import TwinRunner
-from halfpixel.errors import RunError
+from halfpixel.errors import MissingDependencyError, RunError
 
 _MOST_TRACED_SHAPES = 3
 _UNREPEATABLE = "the source reads past an image's end, so its result is not repeatable"
@@ -185,6 +186,8 @@ class Verifier:
             actual = [self._model_outputs(trial.feed, trial) for trial in trials.all]
             comparison = self._check_outputs(comparison, actual)
         except (PairingError, RunError) as error:
+            if ABSENT_CODEC in str(error):
+                raise MissingDependencyError(str(error)) from error
             self._failure = str(error)
         if self._is_faulty or may_stop or not self._is_repeatable:
             return
