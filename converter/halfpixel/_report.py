@@ -179,7 +179,7 @@ class Report:
         for op in self.ops:
             marks = [op.level, *["repaired"] * bool(op.repaired), *["ambiguous"] * bool(op.ambiguous)]
             kind = f"{op.op.framework} {op.op.op_type} as {op.emitted}: {', '.join(marks)}"
-            groups.setdefault(kind, []).append(repr(op.name))
+            groups.setdefault(kind, []).append(op.name)
         notes = dict.fromkeys(note for op in self.ops for note in (*op.op.notes, *op.notes))
         lines = (f"  {len(names)} x {kind} ({first_few(names)})" for kind, names in groups.items())
         return self._text([f"{len(self.ops)} image ops:", *lines, *(f"note: {note}" for note in notes)])

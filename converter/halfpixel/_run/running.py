@@ -124,7 +124,7 @@ def _culprit(loaded: Session | LiteRtSession, feeds: Feeds, run: int, feed: Feed
             except RunError:
                 failing.append(path)
         paths = failing or paths
-    return first_few([repr(str(path)) for path in paths]) or "no input"
+    return first_few([str(path) for path in paths]) or "no input"
 
 
 def _opened(model: str) -> AbstractContextManager[Session | LiteRtSession]:

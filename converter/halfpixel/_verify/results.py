@@ -201,7 +201,7 @@ class Verification:
     @property
     def _summary(self) -> str:
         """As `brief`, with one line for the ops that could not be checked alone."""
-        names = [repr(check.name) for check in self.ops if check.verdict is Verdict.UNVERIFIED]
+        names = [check.name for check in self.ops if check.verdict is Verdict.UNVERIFIED]
         left_out = [f"Image ops that were checked only end to end: {first_few(names)}"] * bool(names)
         outputs = (str(x) for x in self.outputs if self.precision or x.verdict is Verdict.UNVERIFIED)
         return "\n".join([*left_out, *outputs, *self._ending])
