@@ -24,8 +24,9 @@ struct Images {
   int64_t RowBytes() const { return width * PixelBytes(); }
   // About how much of a row comes into the cache when this many of its pixels are read.
   int64_t BytesTouched(int64_t pixels) const { return std::min(RowBytes(), pixels * (PixelBytes() + 64)); }
+  // In this order nothing overflows for an empty image, which may have any height.
   const std::byte* Row(int64_t image, int64_t y) const {
-    return static_cast<const std::byte*>(data) + (image * height + y) * RowBytes();
+    return static_cast<const std::byte*>(data) + image * (height * RowBytes()) + y * RowBytes();
   }
 };
 
