@@ -39,16 +39,16 @@ class _Outcome:
         }
 
     def __str__(self) -> str:
-        checked = self.verification
+        checked, in_full = self.verification, self.details or len(self.report.ops) <= _MOST_OPS_IN_FULL
+        report = self.report if in_full else f"{self.report._summary()}\nAdd --details to see each op."
         if checked is None:
             verdict = "The model is unverified: --no-verify was given."
+        elif checked.cause:
+            verdict = str(checked)
         else:
-            verdict = str(checked) if checked.cause else checked.brief
+            verdict = checked.brief if in_full else checked._summary
         ending = f"Wrote {str(self.written)!r}." if self.written else "Nothing was written."
-        if self.details or len(self.report.ops) <= _MOST_OPS_IN_FULL:
-            return f"{self.report}\n{verdict}\n{ending}"
-        verdict = checked._summary if checked and not checked.cause else verdict
-        return f"{self.report._summary()}\nAdd --details to see each op.\n{verdict}\n{ending}"
+        return f"{report}\n{verdict}\n{ending}"
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -75,9 +75,9 @@ class OnnxCandidate:
     def sites(self, feed: Mapping[str, Any]) -> list[TappedNode]:
         return find_sites(self._with_weights, feed)
 
-    def fused_fault(self, feed: Mapping[str, Any]) -> str | None:
+    def fused_fault(self, feeds: Iterable[Mapping[str, Any]]) -> str | None:
         is_due = _NATIVE in self.runtimes and any(map(is_fused, self.stored.graph.node))
-        return fused_departure(self._with_weights, feed) if is_due else None
+        return fused_departure(self._with_weights, feeds) if is_due else None
 
     @cached_property
     def stepper(self) -> Stepper:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import cache
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -19,19 +20,21 @@ from halfpixel.errors import RunError
 
 # An inner tensor is wrong from this share of the outputs' own error on. Below it lies rounding.
 _SHARE_OF_FAULT = 0.1
+_UNLIKE_BODY = "with our library, node {!r} does not give the values of the nodes that it holds"
 
 
-def fused_departure(proto: onnx.ModelProto, feed: Mapping[str, Any]) -> str | None:
+def fused_departure(proto: onnx.ModelProto, feeds: Iterable[Mapping[str, Any]]) -> str | None:
     """Every other check of single ops and steps sees a fused call's body, which the library does not run."""
     models = ir.from_proto(proto), unfused(proto)
     values = [ir.convenience.create_value_mapping(model.graph) for model in models]
-    for call in filter(is_fused, models[0].graph):
+    for feed, call in product(feeds, filter(is_fused, models[0].graph)):
         name = str(call.outputs[0].name)
-        kernel, body = (
-            tapped(model, [x[name]], feed)[x[name]] for model, x in zip(models, values, strict=True)
-        )
-        if kernel.shape != body.shape or not np.array_equal(kernel, body, equal_nan=True):
-            return f"with our library, node {call.name!r} does not give the values of the nodes that it holds"
+        with suppress(RunError):
+            kernel, body = (
+                tapped(model, [x[name]], feed)[x[name]] for model, x in zip(models, values, strict=True)
+            )
+            if kernel.shape != body.shape or not np.array_equal(kernel, body, equal_nan=True):
+                return _UNLIKE_BODY.format(call.name)
     return None
 
 

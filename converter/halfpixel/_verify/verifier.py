@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -154,18 +155,17 @@ class Verifier:
         return None
 
     def _fused_fault(self) -> str | None:
-        if isinstance(self._candidate, OnnxCandidate) and not self._precision:
-            for trial in self._trials.all[:_MOST_TRACED_SHAPES]:
-                with suppress(RunError):
-                    if fault := self._candidate.fused_fault(self._pairs.feed(trial.feed)):
-                        return fault
-        return None
+        if not isinstance(self._candidate, OnnxCandidate) or self._precision:
+            return None
+        return self._candidate.fused_fault(self._traced_feeds())
+
+    def _traced_feeds(self) -> Iterator[dict[str, Any]]:
+        return (self._pairs.feed(trial.feed) for trial in self._trials.all[:_MOST_TRACED_SHAPES])
 
     def _runtime_departure(self) -> str | None:
         if not isinstance(candidate := self._candidate, OtherRuntimeCandidate):
             return None
-        feeds = (self._pairs.feed(trial.feed) for trial in self._trials.all[:_MOST_TRACED_SHAPES])
-        return next(filter(None, map(candidate.departure, feeds)), None)
+        return next(filter(None, map(candidate.departure, self._traced_feeds())), None)
 
     def _first_wrong_layer(self) -> str | None:
         if isinstance(self._candidate, OnnxCandidate) and not (self._trials.are_recorded or self._precision):

@@ -1,6 +1,6 @@
 """Finds the longest run of nodes through a resize that one kernel can do, and puts a call in its place."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -47,7 +47,7 @@ def fuse_resizes(model: ir.Model) -> None:
     places = {node: at for at, node in enumerate(graph)}
     for node in [each for each in graph if _is_fusable(each)]:
         taken = {name for domain, name, _ in model.functions if domain == DOMAIN}
-        if (fusion := next((x for x in _fusions(node, places) if x.op_type not in taken), None)) is None:
+        if (fusion := _first_fusion(node, places, taken)) is None:
             continue
         levels = new_constant(fusion.levels)
         levels.name = namer_beside([graph]).unique("halfpixel/levels")
@@ -97,12 +97,15 @@ def _is_fusable(node: ir.Node) -> bool:
     return op is not None and op.family == Family.RESIZE and "border_value" not in op.attributes
 
 
-def _fusions(resize: ir.Node, places: Mapping[ir.Node, int]) -> Iterator[_Fusion]:
-    """For each node at which one can begin, the earliest first, the longest that is worth it."""
+def _first_fusion(resize: ir.Node, places: Mapping[ir.Node, int], taken: Container[str]) -> _Fusion | None:
+    """The longest that is worth it, from the earliest node at which one of a free kind can begin."""
     layout = CHANNELS_LAST if resize.attributes.get_int(AXIS_ATTRIBUTES[0]) == 1 else CHANNELS_FIRST
     for image, axes, front in list(_beginnings(resize, layout))[::-1]:
-        with suppress(UnfitError):
-            yield _Chain(resize, places, image, axes, front).longest()
+        kind = "File" if front and front[0].domain else _KINDS.get(image.dtype)  # type: ignore[arg-type]
+        if kind and FUSED_NAME + kind not in taken:
+            with suppress(UnfitError):
+                return _Chain(resize, places, image, axes, front).longest(FUSED_NAME + kind)
+    return None
 
 
 def _beginnings(resize: ir.Node, axes: str) -> Iterator[tuple[ir.Value, str, list[ir.Node]]]:
@@ -142,7 +145,7 @@ class _Chain:
         self._resize, self._places, self._image, self._tracer = resize, places, image, RuleTracer()
         self._loader = front[0] if front and front[0].domain else None
         shape = shape_of(image)
-        if image.dtype not in _KINDS or shape is None or len(shape) != len(axes) or not {*"HW"} <= {*axes}:
+        if image.dtype is None or shape is None or len(shape) != len(axes) or not {*"HW"} <= {*axes}:
             raise UnfitError
         # A file may state the sides that another input had.
         stated = dict.fromkeys("NC", 1) | dict(zip(axes, shape, strict=True)) | dict.fromkeys("HW")
@@ -159,7 +162,7 @@ class _Chain:
             self._follow(node)
         self._tables = self._follow_resize()
 
-    def longest(self) -> _Fusion:
+    def longest(self, op_type: str) -> _Fusion:
         with suppress(UnfitError):
             while True:
                 value = self._path[-1].outputs[0]
@@ -169,12 +172,12 @@ class _Chain:
                 self._follow(readers[0])
         for end in range(len(self._path), self._path.index(self._resize), -1):
             with suppress(UnfitError):
-                return self._fusion(self._path[:end])
+                return self._fusion(op_type, self._path[:end])
         raise UnfitError
 
     def _follow(self, node: ir.Node) -> None:
         image = self._path[-1].outputs[0] if self._path else self._image
-        if not _is_plain(node) or None in node.inputs:
+        if not _is_plain(node):
             raise UnfitError
         inputs = [None if x is image else self._array(x) for x in node.inputs if x]
         self._views[node.outputs[0]] = self._views[image].after(node, inputs)
@@ -215,13 +218,7 @@ class _Chain:
             if stored_tensor(value := pending.pop()) is not None:
                 continue
             node = value.producer()
-            if (
-                node is None
-                or node.domain
-                or node not in self._places
-                or not _is_plain(node)
-                or None in node.inputs
-            ):
+            if node is None or node.domain or node not in self._places or not _is_plain(node):
                 raise UnfitError
             if node.op_type == "Shape" and node.inputs[0] not in self._views:
                 raise UnfitError
@@ -239,7 +236,7 @@ class _Chain:
             [view.lengths[axis] for axis in view.axes[attributes.get("start") : attributes.get("end")]]
         )
 
-    def _fusion(self, path: Sequence[ir.Node]) -> _Fusion:
+    def _fusion(self, op_type: str, path: Sequence[ir.Node]) -> _Fusion:
         result, first = path[-1].outputs[0], self._first
         view, inner = self._views[result], {node.outputs[0] for node in path[:-1]}
         operands = [
@@ -278,7 +275,7 @@ class _Chain:
         if image is None or image.dtype not in _KINDS:
             raise UnfitError
         return _Fusion(
-            FUSED_NAME + ("File" if self._loader else _KINDS[image.dtype]),
+            op_type,
             image,
             nodes,
             [result, *(x.outputs[0] for x in measures)],
@@ -300,7 +297,8 @@ class _Chain:
 
 
 def _is_plain(node: ir.Node) -> bool:
-    return bool(node.inputs) and len(node.outputs) == 1 and isinstance(node.outputs[0].type, ir.TensorType)
+    has_inputs = bool(node.inputs) and None not in node.inputs
+    return has_inputs and len(node.outputs) == 1 and isinstance(node.outputs[0].type, ir.TensorType)
 
 
 def _leaks(nodes: Sequence[ir.Node], inner: set[ir.Value], given_out: Sequence[ir.Node]) -> bool:
