@@ -61,6 +61,8 @@ ROWS = [
         (ORT_FIRST, ORT_LAST),
     ),
     Row(f"channels first {SHRINK}", partial(jobs.channels_first_resize, HD, SMALL)),
+    Row(f"channels first nearest {SHRINK}", partial(jobs.channels_first_resize, HD, SMALL, "nearest")),
+    Row(f"channels first bicubic {SHRINK}", partial(jobs.channels_first_resize, HD, SMALL, "bicubic")),
     Row(f"channels first {ENLARGE}", partial(jobs.channels_first_resize, VGA, TWICE_VGA)),
     Row("channels first 64x64x256 to 128x128", partial(jobs.channels_first_resize, FEATURES, TWICE_FEATURES)),
     Row(f"uint8 to float {SHRINK}", resize(HD, SMALL, dtype="uint8")),

@@ -100,17 +100,18 @@ def tensorflow_resize(shape, size, method="bilinear", antialias=False, dtype="fl
     return _resize_job(_traced(resize, [image], open_sides), image, size, peers, reads_all)
 
 
-def channels_first_resize(shape, size):
+def channels_first_resize(shape, size, method="bilinear"):
     def resize(planes):
-        return tf.transpose(tf.image.resize(tf.transpose(planes, [0, 2, 3, 1]), size), [0, 3, 1, 2])
+        return tf.transpose(tf.image.resize(tf.transpose(planes, [0, 2, 3, 1]), size, method), [0, 3, 1, 2])
 
-    image = _image(shape, "float32")
+    image, (attributes, interpolation) = _image(shape, "float32"), _SAME_PIXELS[method, False]
     planes = runners.planar(image)
     peers = {
-        ORT_FIRST: runners.onnx_resize(image, size, True, mode="linear"),
+        ORT_FIRST: runners.onnx_resize(image, size, True, **attributes),
         TF: runners.tensorflow(resize, [planes]),
-        OPENCV: runners.opencv_resize(list(planes.reshape(-1, *shape[1:3])), size, cv2.INTER_LINEAR),
     }
+    if interpolation is not None:
+        peers[OPENCV] = runners.opencv_resize(list(planes.reshape(-1, *shape[1:3])), size, interpolation)
     return _resize_job(_traced(resize, [planes]), image, size, peers, array=planes)
 
 
