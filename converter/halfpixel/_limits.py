@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Iterable
+from pathlib import Path
 
 from halfpixel.errors import LimitError
 
 MAX_FILE_BYTES = 16 << 30
 MAX_TENSOR_BYTES = 4 << 30
 MAX_ARCHIVE_ENTRIES = 100_000
+# Weights hardly compress, unless they are pruned.
+_FREE_BYTES, _MAX_GROWTH = 256 << 20, 100
 MAX_NODES = 200_000
 MAX_DESCRIPTION_BYTES = 16 << 20
 MAX_METADATA_BYTES = 16 << 20
@@ -34,3 +37,10 @@ def check_tensor_size(name: str, shape: Iterable[int | None], item_bytes: int) -
     """Refuse a tensor whose known dimensions alone are too large."""
     size = math.prod(dim for dim in shape if dim is not None) * item_bytes
     check_limit(f"the size in bytes of tensor {name!r}", size, MAX_TENSOR_BYTES)
+
+
+def check_unpacked(archive: Path, size: int, entries: int) -> None:
+    """Refuse an archive that has at least so many bytes and files in it."""
+    limit = min(_FREE_BYTES + _MAX_GROWTH * archive.stat().st_size, MAX_FILE_BYTES)
+    check_limit(f"the unpacked size in bytes of {str(archive)!r}", size, limit)
+    check_limit(f"the number of files in {str(archive)!r}", entries, MAX_ARCHIVE_ENTRIES)

@@ -106,7 +106,7 @@ def test_nothing_is_unpacked_outside_its_folder(tmp_path, monkeypatch, name, lin
 
 
 def test_an_archive_cannot_grow_without_bound(tmp_path, monkeypatch):
-    monkeypatch.setattr("halfpixel._formats.archives._FREE_BYTES", 1000)
+    monkeypatch.setattr("halfpixel._limits._FREE_BYTES", 1000)
     (tmp_path / "model.zip").write_bytes(zipped({"model.tflite": bytes(10**7)}))
     with pytest.raises(LimitError, match="unpacked size"):
         halfpixel.convert(tmp_path / "model.zip")
@@ -156,3 +156,13 @@ def test_models_of_one_name_do_not_overwrite_each_other(tmp_path):
         "convert", tmp_path / "all.zip", "-o", tmp_path / "m.onnx", "--no-verify", "--json"
     )
     assert [Path(each["output"]).name for each in done.json["models"]] == ["m.A.1.onnx", "m.a.2.onnx"]
+
+
+@pytest.mark.parametrize("fields", [{"type": tarfile.LNKTYPE, "linkname": "gone"}, {"mtime": 1e300}])
+def test_a_tar_entry_that_cannot_be_made(tmp_path, fields):
+    with tarfile.open(tmp_path / "model.tar", "w") as archive:
+        entry = tarfile.TarInfo("model.tflite")
+        for key, value in fields.items():
+            setattr(entry, key, value)
+        archive.addfile(entry)
+    commands.halfpixel("inspect", tmp_path / "model.tar").assert_refused("cannot unpack")

@@ -5,8 +5,11 @@ import itertools
 import tempfile
 import time
 import traceback
+import warnings
 from collections import Counter
 from pathlib import Path
+
+from halfpixel import HalfpixelError
 
 _SLOW_SECONDS = 5
 
@@ -26,6 +29,32 @@ def fuzz(converts, seconds, first_seed=0):
                 print(f"seed {seed} is slow", flush=True)
     print(", ".join(f"{outcomes[kind]} {kind}" for kind in ("converted", "refused", "faults")))
     return outcomes["faults"] > 0
+
+
+def succeeds(action):
+    """False for a HalfpixelError of one short line. Any other error is raised, and so is a warning."""
+    try:
+        with warnings.catch_warnings(action="error"):
+            action()
+    except HalfpixelError as error:
+        assert str(error).isprintable() and len(str(error)) < 1500, str(error)
+        # These two are last resorts, which name no cause.
+        assert "not valid ONNX" not in str(error) and "would not run" not in str(error), str(error)
+        return False
+    return True
+
+
+def with_bytes_changed(data, rng):
+    """Cut short, or with a few bytes replaced. Headers lie at both ends, so those get the most."""
+    if rng.random() < 0.15:
+        return data[: rng.randrange(len(data) + 1)]
+    changed = bytearray(data)
+    for _ in range(rng.randint(1, 3)):
+        near = rng.randrange(min(len(data), 160))
+        at = rng.choice([near, len(data) - 1 - near, rng.randrange(len(data))])
+        new = rng.choice([rng.randbytes(1), rng.randbytes(1), b"\0", b"\xff\xff\xff\x7f", b"\xff" * 4, b"9"])
+        changed[at : at + len(new)] = new
+    return bytes(changed)
 
 
 def with_one_value_wrong(tree, values):

@@ -1,6 +1,7 @@
 """Unpacks a zip or tar archive, such as MediaPipe's .task bundle, and finds the models in it."""
 
 import lzma
+import os
 import shutil
 import tarfile
 import tempfile
@@ -11,11 +12,10 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from halfpixel._formats.tensorflow.keras_config import KERAS_FOLDER
-from halfpixel._limits import MAX_ARCHIVE_ENTRIES, MAX_FILE_BYTES, check_limit
+from halfpixel._limits import check_unpacked
+from halfpixel._spelling import shortened
 from halfpixel.errors import InvalidModelError
 
-# Weights hardly compress, unless they are pruned.
-_FREE_BYTES, _MAX_GROWTH = 256 << 20, 100
 _BUNDLE = ".task"
 # RuntimeError is zipfile's word for a password, or for a method that it lacks.
 _DAMAGE = (
@@ -23,6 +23,8 @@ _DAMAGE = (
     EOFError,
     RuntimeError,
     ValueError,
+    LookupError,
+    OverflowError,
     zipfile.BadZipFile,
     tarfile.TarError,
     zlib.error,
@@ -42,22 +44,30 @@ class Unpacked:
 
     def __init__(self, archive: Path) -> None:
         self._archive, self._bytes, self._entries = archive, 0, 0
-        self._limit = min(_FREE_BYTES + _MAX_GROWTH * archive.stat().st_size, MAX_FILE_BYTES)
         self.folder = Path(tempfile.mkdtemp(prefix="halfpixel-"))
         weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
         try:
             self._unpack(archive, self.folder)
             # A gesture recognizer's bundle holds two further ones.
             for inner in list(filter(is_archive, self.folder.rglob(f"*{_BUNDLE}"))):
-                self._unpack(inner.rename(self.folder / ".inner"), inner)
+                self._unpack(inner.replace(self.folder / ".inner"), inner)
         except _DAMAGE as error:
-            raise InvalidModelError(f"cannot unpack {str(archive)!r}: {error}.") from error
+            cause = shortened(self.named_by_archive(error))
+            raise InvalidModelError(f"cannot unpack {str(archive)!r}: {cause}.") from error
+
+    def named_by_archive(self, error: Exception) -> str:
+        """Its message, with the archive's path for the temporary folder's."""
+        folder, archive = (repr(str(path))[1:-1] for path in (self.folder, self._archive))
+        return str(error).replace(folder, archive)
+
+    def files(self) -> list[Path]:
+        # Path.is_file raises on a link to a name that is too long.
+        return sorted(x.relative_to(self.folder) for x in filter(os.path.isfile, self.folder.rglob("*")))
 
     def models(self, suffixes: Collection[str]) -> list[str]:
         """The SavedModels, or failing those the files with these suffixes."""
-        files = sorted(path.relative_to(self.folder) for path in self.folder.rglob("*") if path.is_file())
         # macOS adds a hidden twin of each file.
-        files = [path for path in files if not any(part.startswith((".", "__MACOSX")) for part in path.parts)]
+        files = [x for x in self.files() if not any(part.startswith((".", "__MACOSX")) for part in x.parts)]
         saved = [path.parent for path in files if path.name in ("saved_model.pb", "saved_model.pbtxt")]
         # Weights stand for the unzipped Keras model that they are in, and else for nothing.
         others = [
@@ -87,5 +97,4 @@ class Unpacked:
 
     def _count(self, size: int) -> None:
         self._bytes, self._entries = self._bytes + size, self._entries + 1
-        check_limit(f"the unpacked size in bytes of {str(self._archive)!r}", self._bytes, self._limit)
-        check_limit(f"the number of files in {str(self._archive)!r}", self._entries, MAX_ARCHIVE_ENTRIES)
+        check_unpacked(self._archive, self._bytes, self._entries)

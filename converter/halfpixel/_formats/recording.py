@@ -9,6 +9,7 @@ import numpy as np
 from halfpixel._files import read_bytes
 from halfpixel._formats.options import Options
 from halfpixel._formats.source import OnlyVerified, Source
+from halfpixel._limits import MAX_DESCRIPTION_BYTES
 from halfpixel._runtime.flow import Lineage
 from halfpixel._runtime.runner import Arrays, Runner, SourceInfo
 from halfpixel._sampling.ops import LocatedOp
@@ -24,7 +25,8 @@ class RecordingFormat(OnlyVerified):
         if isinstance(given, Path) and head and given.suffix.lower() == ".json":
             # Whatever is wrong with the file, the reader of call descriptions will say.
             with suppress(ValueError, RecursionError):
-                content = json.loads(text) if b'"cases"' in (text := read_bytes(given)) else None
+                has_cases = b'"cases"' in read_bytes(given, MAX_DESCRIPTION_BYTES)
+                content = json.loads(read_bytes(given)) if has_cases else None
                 return (
                     self.source(given)
                     if isinstance(content, dict) and {"cases", "calls"} & set(content) == {"cases"}

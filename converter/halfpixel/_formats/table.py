@@ -102,7 +102,7 @@ def _open_path(path: Path) -> Source:
 def _open_member(archive: Path, name: str | None) -> Source:
     unpacked = Unpacked(archive)
     if not (models := unpacked.models(_BUNDLED)):
-        held = [path.name for path in sorted(unpacked.folder.rglob("*")) if path.is_file()]
+        held = [path.name for path in unpacked.files()]
         raise InvalidModelError(
             f"{str(archive)!r} is an archive with no model in it, but {first_few(held, 4) or 'nothing'}. "
             f"Give {_FILES}."
@@ -119,7 +119,7 @@ def _open_member(archive: Path, name: str | None) -> Source:
     try:
         source = _sniffed(inner, _head(inner))
     except HalfpixelError as error:
-        raise type(error)(str(error).replace(str(unpacked.folder), str(archive))) from error
+        raise type(error)(unpacked.named_by_archive(error)) from error
     if not source:
         raise InvalidModelError(f"{str(given_path)!r} is not a model that halfpixel reads, or is damaged.")
     return replace(source, given_path=given_path, keeper=unpacked)

@@ -8,13 +8,12 @@ import json
 import random
 import sys
 import typing
-import warnings
 
 import halfpixel
 from halfpixel._formats.descriptions import frameworks as registry
 from halfpixel._parameters import parameters_of
 from tests.support.calls import one_call
-from tests.support.fuzzing import fuzz
+from tests.support.fuzzing import fuzz, succeeds
 
 _IMAGE = {"image": ("float32", [1, 9, None, 3])}
 _BYTES = {"image": ("uint8", [1, 9, 7, 3])}
@@ -101,7 +100,7 @@ SAMPLES = [
     one_call("opencv", "Transpose", _IMAGE, perm=[0, 3, 1, 2]),
     one_call("opencv", "Slice", _IMAGE, axes=[1, 2], starts=[1, 0], ends=[5, 3]),
 ]
-_NUMBERS = [
+NUMBERS = [
     0,
     1,
     1,
@@ -161,33 +160,37 @@ def _literals(annotation):
     return [word for part in typing.get_args(annotation) for word in _literals(part)]
 
 
-def _slots(node):
+def slots(node):
     for key in list(node) if isinstance(node, dict) else range(len(node)):
         yield node, key
         if isinstance(node[key], dict | list):
-            yield from _slots(node[key])
+            yield from slots(node[key])
+
+
+def spellings(owner, declared):
+    """Each key of `owner` that takes one of a few values, with those."""
+    words = {
+        key: _literals(each.annotation) or ([True, False] if each.annotation is bool else [])
+        for key, each in parameters_of(declared).items()
+    }
+    return [(owner, key, values) for key, values in words.items() if values]
 
 
 def _vary(description, rng):
     """A change that mostly gets past the parser, and so tries what lies behind it."""
     framework, call = registry.load(description["framework"]), description["calls"][-1]
     declaration = next(each for each in framework.calls if each.__name__ == call["op"])
-    owner, declared = rng.choice([(call, declaration)] * 3 + [(description, framework.settings)])
-    words = {
-        key: _literals(each.annotation) or ([True, False] if each.annotation is bool else [])
-        for key, each in parameters_of(declared).items()
-    }
-    choices = [(owner, key, values) for key, values in words.items() if values]
+    choices = spellings(*rng.choice([(call, declaration)] * 3 + [(description, framework.settings)]))
     image = description["inputs"][0]
     choices += [(image, "dtype", _DTYPES), (image["shape"], rng.randrange(4), [None, 1, 2, 5])]
-    numbers = [(node, key, _NUMBERS) for node, key in _slots(description) if type(node[key]) in (int, float)]
+    numbers = [(node, key, NUMBERS) for node, key in slots(description) if type(node[key]) in (int, float)]
     node, key, values = rng.choice(rng.choice([choices, numbers]))
     node[key] = rng.choice(values)
 
 
-def _damage(description, rng):
-    node, key = rng.choice(list(_slots(description)))
-    donor, donated = rng.choice(list(_slots(rng.choice(SAMPLES))))
+def damage(description, rng, donors=SAMPLES):
+    node, key = rng.choice(list(slots(description)))
+    donor, donated = rng.choice(list(slots(rng.choice(donors))))
     match rng.randrange(4):
         case 0:
             del node[key]
@@ -196,7 +199,7 @@ def _damage(description, rng):
         case 1:
             node[donated] = copy.deepcopy(donor[donated])
         case _:
-            node[key] = copy.deepcopy(rng.choice([*_NUMBERS, *_OTHERS, donor[donated]]))
+            node[key] = copy.deepcopy(rng.choice([*NUMBERS, *_OTHERS, donor[donated]]))
 
 
 def mutated(seed):
@@ -209,7 +212,7 @@ def mutated(seed):
     for _ in range(rng.randrange(4)):
         _vary(description, rng)
     for _ in range(rng.choice([0, 0, 1, 2])):
-        _damage(description, rng)
+        damage(description, rng)
     data = bytearray(json.dumps(description).encode())
     if rng.random() < 0.1:
         start = rng.randrange(len(data))
@@ -221,15 +224,9 @@ def converts(seed, folder):
     """Whether the damaged description converts. Any error but a one-line HalfpixelError is raised."""
     path = folder / "calls.json"
     path.write_bytes(mutated(seed))
-    try:
-        with warnings.catch_warnings(action="error"):
-            json.dumps(halfpixel.convert(path, exact=seed % 3 == 0).report.to_dict(), allow_nan=False)
-    except halfpixel.HalfpixelError as error:
-        assert str(error).isprintable() and len(str(error)) < 1500, str(error)
-        # These two are last resorts, which name no call.
-        assert "not valid ONNX" not in str(error) and "would not run" not in str(error), str(error)
-        return False
-    return True
+    return succeeds(
+        lambda: json.dumps(halfpixel.convert(path, exact=seed % 3 == 0).report.to_dict(), allow_nan=False)
+    )
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ import onnx_ir as ir
 from halfpixel._dialects.size_rules import scaled_length
 from halfpixel._formats.descriptions.call import CallSite
 from halfpixel._graph.strict_tracing import position_tracer
+from halfpixel._limits import check_tensor_size
 from halfpixel._runtime.input_files.images import ImageLayout
 from halfpixel._sampling.arrays import Array
 from halfpixel._shapes import shape_text
@@ -61,6 +62,7 @@ def scaled_dims(
     factors: Sequence[float],
     rounded: Callable[[Array], Array],
 ) -> list[Array]:
+    check_tensor_size(site.name, map(int, factors), 1)
     pairs = zip(axis_lengths(site, image, axes), factors, strict=True)
     return [scaled_length(length, factor, rounded) for length, factor in pairs]
 

@@ -15,6 +15,7 @@ from halfpixel._formats.pipelines.foreign import ForeignCall
 from halfpixel._formats.source import InputTraits
 from halfpixel._graph.builder import Builder
 from halfpixel._graph.values import dtype_of, shape_of
+from halfpixel._limits import MAX_STORED_TABLE_DIM, check_limit
 from halfpixel._runtime.tensors import ValueInfo
 from halfpixel._shapes import Shape, as_shape, shape_text, shapes_agree
 from halfpixel.errors import InvalidInputError
@@ -172,6 +173,7 @@ def _one(shape: Shape) -> Shape:
 
 def _batch_steps(shape: Shape, layout: str) -> dict[str, Step]:
     count = shape[0] if shape and layout else None
+    check_limit("the batch that one image is to fill", count or 0, MAX_STORED_TABLE_DIM)
     return {"batch": Picking([0] * count, layout, [1], axis="N")} if count and count > 1 else {}
 
 

@@ -84,7 +84,7 @@ def class_of(data: Mapping[str, Any], model_type: object, where: str) -> tuple[s
 def read_config(data: Mapping[str, Any], name: str, where: str) -> ProcessorConfig:
     processor, given = (
         PROCESSORS[name],
-        {key: value for key, value in data.items() if not _is_harmless(key, value)},
+        {str(key): value for key, value in data.items() if not _is_harmless(key, value)},
     )
     # Older spellings, as the classes that have them read them.
     longest, has_mask = given.pop("max_size", 1333), given.pop("pad_and_return_pixel_mask", None)

@@ -1,18 +1,20 @@
 """Reads and writes NumPy's files, and fits an array to a model's input."""
 
+import math
 import re
 import zipfile
-import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from tokenize import TokenError
+from typing import IO
 
 import numpy as np
 
 from halfpixel._files import read_bytes, replacing
 from halfpixel._graph.naming import Namer
+from halfpixel._limits import MAX_TENSOR_BYTES, check_limit, check_unpacked
 from halfpixel._runtime.tensors import ValueInfo
-from halfpixel.errors import InvalidInputError
+from halfpixel._spelling import shortened
+from halfpixel.errors import InvalidInputError, LimitError
 
 _MARKS = (b"\x93NUMPY", b"PK")
 # A root, a drive, a step up, or Windows' separator.
@@ -25,12 +27,40 @@ def holds_arrays(path: Path) -> bool:
 
 def read_arrays(path: Path) -> np.ndarray | dict[str, np.ndarray]:
     """The array in a .npy file, or those in a .npz file."""
+    is_single = read_bytes(path, len(_MARKS[0])) == _MARKS[0]
     try:
-        with path.open("rb") as file:
-            loaded = np.load(file, allow_pickle=False)
-            return loaded if isinstance(loaded, np.ndarray) else {k: np.asarray(loaded[k]) for k in loaded}
-    except (OSError, ValueError, EOFError, TokenError, zipfile.BadZipFile, zlib.error) as error:
-        raise InvalidInputError(f"cannot read the arrays in {str(path)!r}: {error}") from error
+        if is_single:
+            with path.open("rb") as file:
+                return _array(path, file, path.stat().st_size)
+        with zipfile.ZipFile(path) as archive:
+            entries, arrays = archive.infolist(), {}
+            check_unpacked(path, sum(entry.file_size for entry in entries), len(entries))
+            for entry in entries:
+                with archive.open(entry) as member:
+                    if member.read(len(_MARKS[0])) == _MARKS[0]:
+                        arrays[entry.filename.removesuffix(".npy")] = _array(path, member, entry.file_size)
+            return arrays
+    except (LimitError, MemoryError):
+        raise
+    except Exception as error:  # the errors of NumPy's header and of zip's methods share no narrower base
+        raise InvalidInputError(
+            f"cannot read the arrays in {str(path)!r}: {shortened(str(error))}"
+        ) from error
+
+
+def _array(path: Path, file: IO[bytes], size: int) -> np.ndarray:
+    """NumPy allocates whatever the header states, so that is held to the `size` of the file first."""
+    npy = np.lib.format
+    file.seek(0)
+    header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+    shape, _, dtype = header(file)
+    stated = math.prod(max(abs(length), 1) for length in shape) * max(dtype.itemsize, 1)
+    if all(shape) and stated > size and not dtype.hasobject:
+        raise ValueError(f"an array is cut short: it is to be {dtype} {list(shape)}, in {size:,} bytes")
+    check_limit(f"the size in bytes of an array in {str(path)!r}", stated, MAX_TENSOR_BYTES)
+    file.seek(0)
+    array: np.ndarray = npy.read_array(file, allow_pickle=False)
+    return array
 
 
 def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> dict[str, str]:

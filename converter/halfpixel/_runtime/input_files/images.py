@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from halfpixel._file_kinds import HEAD_BYTES, other_kind
 from halfpixel._files import read_bytes
+from halfpixel._limits import check_tensor_size
 from halfpixel._runtime.tensors import ValueInfo
 from halfpixel.errors import InvalidInputError
 
@@ -20,6 +21,8 @@ _WHITES = (1, 255, 65535)
 # Where the model leaves the batch size dynamic.
 LARGEST_BATCH = 32
 _MOST_BATCH_VALUES = 1 << 25
+# What Pillow raises for a damaged file.
+IMAGE_DAMAGE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
 _Shape = Sequence[int | str | None]
 
 
@@ -28,7 +31,7 @@ class ImageLayout:
     """The meaning of a tensor's axes, such as NHWC, and those of their lengths that are fixed."""
 
     axes: str
-    fixed: dict[str, int]
+    fixed: dict[str, int] = field(default_factory=dict)
 
     @classmethod
     def of(cls, shape: _Shape | None) -> "ImageLayout | None":
@@ -71,6 +74,11 @@ def stored(unit: np.ndarray, dtype: np.dtype, levels: tuple[float, float]) -> np
     return np.asarray(np.rint(values) if dtype.kind in "iub" else values).astype(dtype)
 
 
+def as_picture(pixels: np.ndarray) -> Image.Image:
+    """From HW or HWC. Pillow takes gray only without a channel axis."""
+    return Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)
+
+
 class FittedImages:
     """Image files as one input's tensor for each run. A file is decoded only when its run comes."""
 
@@ -89,6 +97,8 @@ class FittedImages:
         self._channels = layout.fixed.get("C", 3 if "C" in layout.axes else 1)
         dims = dict(zip("HW", _read(paths[0], self._channels).shape, strict=False)) | layout.fixed
         self._height, self._width, self._is_resized = dims["H"], dims["W"], False
+        # The pixels are scaled in float64.
+        check_tensor_size(info.name, (self._height, self._width, self._channels), 8)
         # A pipeline takes one picture as it is, and would resize it a second time.
         self._keeps_sizes = layout == ImageLayout("HWC", {"C": self._channels}) and info.dtype == np.uint8
         count = layout.fixed.get("N", None if "N" in layout.axes else 1)
@@ -140,7 +150,7 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         raise InvalidInputError(
             f"{str(path)!r} is {kind or 'not an image, a .npy or a .npz file'}."
         ) from error
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+    except IMAGE_DAMAGE as error:
         raise InvalidInputError(f"cannot read the image {str(path)!r}: {error}.") from error
 
 

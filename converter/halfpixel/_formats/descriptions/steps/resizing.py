@@ -15,7 +15,7 @@ from halfpixel._formats.descriptions import pillow as pillow_calls
 from halfpixel._formats.descriptions import pytorch as pytorch_calls
 from halfpixel._formats.descriptions.call import CallSite, Step
 from halfpixel._formats.descriptions.layouts import each_image, required, spatial_axes
-from halfpixel._formats.descriptions.steps.sides import sides_in_graph, sides_of, whole
+from halfpixel._formats.descriptions.steps.sides import check_size, sides_in_graph, sides_of, whole
 from halfpixel._formats.descriptions.steps.values import Pointwise
 from halfpixel._graph.image.onnx_emitter import emit_resize
 from halfpixel._graph.nn.dims import vector
@@ -116,6 +116,7 @@ class Resizing(Step):
     def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
         (image,) = inputs
         axes = spatial_axes(site, image, self.layout)
+        check_size(site, image, self.layout, self.rule)
         channels = site.shape(image)[self.layout.index("C")] if "C" in self.layout else 1
         sides = self.resampler.checked(site, image, self.rule(*sides_in_graph(site, image, self.layout)))
         size = vector(site.builder, list(map(whole, sides)))

@@ -11,13 +11,12 @@ import onnx_ir as ir
 from halfpixel._dialects.size_rules import Anchor, FixedSize, SizeRule
 from halfpixel._formats.descriptions.call import CallSite, Step
 from halfpixel._formats.descriptions.layouts import required, spatial_axes
-from halfpixel._formats.descriptions.steps.sides import sides_in_graph, sides_of, whole
+from halfpixel._formats.descriptions.steps.sides import check_size, sides_in_graph, sides_of, whole
 from halfpixel._graph.nn.dims import Dim, declare_shape
 from halfpixel._graph.nn.padding import pad
 from halfpixel._graph.nn.slicing import slice_axes
 from halfpixel._graph.tracing import OnnxTracer
 from halfpixel._graph.values import dtype_of
-from halfpixel._limits import check_tensor_size
 from halfpixel._sampling.arrays import Array, arange, known
 
 # A window's start and length along one axis.
@@ -60,11 +59,11 @@ class Window(Step):
     def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
         (image,), builder = inputs, site.builder
         axes, sides = spatial_axes(site, image, self.layout), sides_in_graph(site, image, self.layout)
+        check_size(site, image, self.layout, lambda *x: [count for _, count in self.spans(*x)])
         cuts, shape = {}, list(site.shape(image))
         amounts: list[tuple[Dim, Dim]] = [(0, 0)] * len(shape)
         for axis, side, (start, count) in zip(axes, sides, self.spans(*sides), strict=True):
             shape[axis] = int(count.numpy()) if count.is_known else None
-            check_tensor_size(site.name, tuple(shape), dtype_of(image).itemsize)
             count = required(site, count > 0, count, "its window is empty")
             if self.only_pads:
                 count = required(site, count >= side, count, "the image is larger than the size to pad it to")
@@ -112,10 +111,9 @@ class Window(Step):
         return image
 
     def _fills(self, shape: Sequence[int | None], dtype: np.dtype) -> np.ndarray:
+        channels = shape[self.layout.index("C")] if "C" in self.layout else 1
         with np.errstate(all="ignore"):
-            return np.array(self.fill[: shape[self.layout.index("C")] if "C" in self.layout else 1]).astype(
-                dtype
-            )
+            return np.array(self.fill[:channels], np.float64).astype(dtype)
 
     def _padding(self) -> str:
         values = ", ".join(f"{each:g}" for each in self.fill[:4])
