@@ -1,7 +1,8 @@
-"""Writes the table in docs/mapping.md, by converting each call. Run it from the repository's root."""
+"""Writes the tables in docs/mapping.md, by converting each call. Run it from the repository's root."""
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from halfpixel._report import OpReport, keywords_text
 from halfpixel._translate.targets import TARGETS
 
 PAGE = Path("docs/mapping.md")
-HEADER = "| Framework | Type | Call | `Resize`, with these attributes | Our op |"
+HEADER = "| Call | `Resize` | At other sizes |\n|---|---|---|"
 # The page's sizes: (height, width) of the input, and of the output.
 SIZES = {
     "A": ((16, 16), (32, 32)),
@@ -29,6 +30,8 @@ SIZES = {
 # Beside float32, the types for which a framework has rules of its own.
 FURTHER_DTYPES = {"tflite": ("uint8", "int16")}
 _UNSHOWN = ("layout", "quantization")
+# The page says once that Arm's rows are of this release.
+_ARM_VERSION = ("version", "20.08")
 _BOXES = [
     {"name": "boxes", "dtype": "float32", "shape": [None, 4]},
     {"name": "box_ind", "dtype": "int32", "shape": [None]},
@@ -36,14 +39,49 @@ _BOXES = [
 _CONVERTED: dict[object, dict[str, list[OpReport]]] = {}
 
 
+@dataclass(frozen=True)
+class Row:
+    framework: str
+    # The op's name, its image's type and its settings, each with every value that has this outcome.
+    values: dict[str, tuple[object, ...]]
+    outcome: str
+
+    def __str__(self) -> str:
+        shown = {
+            key: "/".join(map(str, values))
+            for key, values in self.values.items()
+            if (key, *values) != _ARM_VERSION and repr(values) != "(False,)"
+        }
+        op_type, dtype = shown.pop("op"), shown.pop("dtype")
+        types = "" if dtype == "float32" else f" on {dtype}"
+        return f"| `{op_type}({keywords_text(shown)})`{types} | {self.outcome} |"
+
+
 def page() -> str:
-    introduction = PAGE.read_text(encoding="utf-8").partition(HEADER)[0]
-    return introduction + "\n".join(
-        [HEADER, "|---" * 5 + "|", *_resize_rows(), *_crop_rows(), *_decode_rows(), ""]
+    introduction = PAGE.read_text(encoding="utf-8").partition("\n## ")[0]
+    sections = defaultdict(list)
+    for row in _merged([*_resize_rows(), *_crop_rows(), *_decode_rows()]):
+        sections[row.framework].append(f"{row}\n")
+    return introduction + "".join(
+        f"\n## {framework}\n\n{HEADER}\n{''.join(rows)}" for framework, rows in sections.items()
     )
 
 
-def _resize_rows() -> Iterator[str]:
+def _merged(rows: list[Row]) -> list[Row]:
+    """One row for those that have one outcome, and differ in one key."""
+    for key in dict.fromkeys(key for row in rows for key in row.values):
+        groups: dict[str, Row] = {}
+        for row in rows:
+            group = repr(replace(row, values=row.values | {key: ()} if key in row.values else row.values))
+            if group in groups and key in row.values:
+                both = groups[group].values[key] + row.values[key]
+                row = replace(row, values=row.values | {key: both})
+            groups[group] = row
+        rows = list(groups.values())
+    return rows
+
+
+def _resize_rows() -> Iterator[Row]:
     for framework in (name for name in catalog.DIALECTS if name != "onnx"):
         for dtype in ("float32", *FURTHER_DTYPES.get(framework, ())):
             for op in {
@@ -54,7 +92,7 @@ def _resize_rows() -> Iterator[str]:
     yield _row("acl", "uint8", "NEScale", area)
 
 
-def _crop_rows() -> Iterator[str]:
+def _crop_rows() -> Iterator[Row]:
     for method in ("bilinear", "nearest"):
         yield _row(
             "tensorflow", "float32", "CropAndResize", {"method": method, "boxes": [[0.1, 0.2, 0.7, 0.9]]}
@@ -75,7 +113,7 @@ def _crop_rows() -> Iterator[str]:
         yield _row("acl", "float32", "NECropResize", {"version": "20.08", "method": method}, takes_boxes=True)
 
 
-def _decode_rows() -> Iterator[str]:
+def _decode_rows() -> Iterator[Row]:
     for op_type in DECODE_OPS:
         builder, op = Builder(), decode_op("", op_type, {})
         window = [builder.input("window", np.int32, [4])] if op.spec.windowed else []
@@ -90,7 +128,7 @@ def _row(
     settings: dict[str, Any],
     op: Any = None,
     takes_boxes: bool = False,
-) -> str:
+) -> Row:
     keys = {"layout": "NHWC", **settings} if framework == "mpsgraph" else dict(settings)
     top = {"version": keys.pop("version")} if "version" in keys else {}
     # Many calls share a rule, and so its outcome.
@@ -111,7 +149,7 @@ def _row(
 
 def _line(
     framework: str, dtype: str, op_type: str, settings: dict[str, Any], reports: dict[str, list[OpReport]]
-) -> str:
+) -> Row:
     """Each outcome once, after the sizes that it holds at."""
     standard: dict[str, list[str]] = defaultdict(list)
     own: dict[str, list[str]] = defaultdict(list)
@@ -120,15 +158,18 @@ def _line(
             _outcome(each): standard if each.emitted == "Resize" else own for each in found
         }.items():
             outcomes[text].append(label)
+    # One custom op needs no sizes, since it takes those that are left.
+    unlabelled = [*own] if len(own) == 1 else []
     cells = [
         "<br>".join(
-            text if len(labels) == len(SIZES) else f"{' '.join(labels)}: {text}"
+            text if len(labels) == len(SIZES) or text in unlabelled else f"{' '.join(labels)}: {text}"
             for text, labels in each.items()
         )
         for each in (standard, own)
     ]
-    shown = {key: value for key, value in settings.items() if key not in _UNSHOWN and value is not False}
-    return f"| {framework} | {dtype} | `{op_type}({keywords_text(shown)})` | {cells[0]} | {cells[1]} |"
+    values = {"op": op_type, **settings, "dtype": dtype}
+    kept = {key: (value,) for key, value in values.items() if key not in _UNSHOWN}
+    return Row(framework, kept, " | ".join(cells))
 
 
 def _outcome(report: OpReport) -> str:
