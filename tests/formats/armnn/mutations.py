@@ -15,7 +15,7 @@ import numpy as np
 import halfpixel
 from tests.formats.armnn.layers import CASES
 from tests.formats.armnn.models import pack
-from tests.formats.tflite.mutations import FLOATS, INTEGERS, damage_bytes
+from tests.formats.damage import FLOATS, INTEGERS, damage_bytes
 from tests.support.arm_vectors import COMMITTED
 from tests.support.fuzzing import fuzz
 

@@ -1,113 +1,75 @@
 """Seeded damage to Core ML files. Converting one must give a model or a HalfpixelError.
 
-For a long run, which also has coremltools write every op's case, from the repository's root:
+For a long run, which also has coremltools write each op, compression and kind of model, from the
+repository's root:
 
     python -m tests.formats.coreml.mutations SECONDS [FIRST_SEED]
 """
 
+import json
 import random
 import shutil
 import sys
 import warnings
+from functools import partial
 from pathlib import Path
 
 import halfpixel
 from halfpixel._formats.coreml.schema import model_class
+from tests.formats.coreml import kinds
+from tests.formats.coreml.test_ops import every_model
 from tests.formats.coreml.writing import GOLDEN
-from tests.formats.tflite.mutations import FLOATS, INTEGERS, damage_bytes
+from tests.formats.damage import damage_bytes, damage_message, damage_tree
 from tests.support.fuzzing import fuzz
 
-_INNER = Path("Data/com.apple.CoreML/model.mlmodel")
-# Each model's bytes, and its folder of weights.
-ORIGINALS = [
-    (file.read_bytes(), file.with_name("weights"))
-    for file in (path / _INNER if path.is_dir() else path for path in sorted(GOLDEN.glob("*.ml*")))
+_MODEL, _WEIGHTS = Path("Data/com.apple.CoreML/model.mlmodel"), Path("weights/weight.bin")
+_MANIFEST = json.loads((GOLDEN / "vit.mlpackage/Manifest.json").read_bytes())
+
+
+def _read(path):
+    return path.read_bytes() if path.is_file() else b""
+
+
+def original(model):
+    """The bytes of a live model or its spec, and those of its weight file."""
+    folder = getattr(model, "weights_dir", None)
+    spec = model.get_spec() if hasattr(model, "get_spec") else model
+    return spec.SerializeToString(), _read(Path(folder, _WEIGHTS.name)) if folder else b""
+
+
+RECORDED = [
+    (file.read_bytes(), _read(file.parent / _WEIGHTS))
+    for file in (path / _MODEL if path.is_dir() else path for path in sorted(GOLDEN.glob("*.ml*")))
 ]
 
 
-def converts(seed, folder):
+def converts(seed, folder, groups=(RECORDED,)):
     """False if it is refused. Raises anything else, warnings too."""
     rng = random.Random(seed)
-    data, weights = rng.choice(ORIGINALS)
-    shutil.rmtree(folder / "weights", ignore_errors=True)
-    if weights and (weights / "weight.bin").is_file():
-        shutil.copytree(weights, folder / "weights")
-    if (blob := folder / "weights/weight.bin").is_file() and rng.random() < 0.1:
-        blob.write_bytes(damage_bytes(rng, (whole := blob.read_bytes())[:200]) + whole[200:])
+    (data, weights), manifest = rng.choice(rng.choice(groups)), json.dumps(_MANIFEST).encode()
+    part = rng.random()
+    if part < 0.02:
+        manifest = rng.choice([damage_bytes(rng, manifest), json.dumps(damage_tree(rng, _MANIFEST)).encode()])
+    elif part < 0.12 and weights:
+        record = rng.choice([at for at in range(0, len(weights), 64) if weights[at] == 0xEF] or [0])
+        weights = weights[:record] + damage_bytes(rng, weights[record : record + 24]) + weights[record + 24 :]
     else:
-        data = damage_bytes(rng, data) if rng.random() < 0.1 else _damaged_fields(rng, data)
-    (path := folder / "mutant.mlmodel").write_bytes(data)
+        data = damage_bytes(rng, data) if part > 0.9 else damage_message(rng, model_class().FromString(data))
+    shutil.rmtree(package := folder / "mutant.mlpackage", ignore_errors=True)
+    for name, content in {"Manifest.json": manifest, _MODEL: data, _MODEL.parent / _WEIGHTS: weights}.items():
+        (package / name).parent.mkdir(parents=True, exist_ok=True)
+        (package / name).write_bytes(content)
+    path = package if weights or part < 0.02 else package / _MODEL
     try:
         with warnings.catch_warnings(action="error"):
             halfpixel.inspect(path) if seed % 8 == 1 else halfpixel.convert(path, exact=seed % 4 == 0)
-    except halfpixel.HalfpixelError:
+    except halfpixel.HalfpixelError as error:
+        assert "\n" not in str(error)
         return False
     return True
 
 
-def _fields(message):
-    """Of a message and those within it. Unset numbers count too."""
-    for field in message.DESCRIPTOR.fields:
-        value = getattr(message, field.name)
-        if field.message_type is None:
-            if not field.containing_oneof or message.HasField(field.name):
-                yield message, field
-        elif field.is_repeated or message.HasField(field.name):
-            items = (
-                [value]
-                if not field.is_repeated
-                else [value[key] for key in sorted(value)]
-                if hasattr(value, "values")
-                else value
-            )
-            for item in items:
-                yield from _fields(item) if hasattr(item, "DESCRIPTOR") else ()
-            if items:
-                yield message, field
-
-
-def _damaged_fields(rng, data):
-    """Leaves the protobuf sound, so that the damage reaches the ops."""
-    model = model_class().FromString(data)
-    fields = list(_fields(model))
-    words = [x for owner, field in fields if isinstance(x := getattr(owner, field.name), str)]
-    numeric = [pair for pair in fields if pair[1].type not in (pair[1].TYPE_STRING, pair[1].TYPE_MESSAGE)]
-    for _ in range(rng.choice([1, 1, 2, 3])):
-        owner, field = rng.choice(rng.choice([fields, numeric, numeric]))
-        value = getattr(owner, field.name)
-        if field.message_type or rng.random() < 0.05:
-            owner.ClearField(field.name)
-        elif not field.is_repeated:
-            setattr(owner, field.name, _wild(rng, field, value, words))
-        elif value and rng.random() < 0.8:
-            value[rng.randrange(len(value))] = _wild(rng, field, value[0], words)
-        else:
-            value[:] = [_wild(rng, field, None, words) for _ in range(rng.randrange(7))]
-    return model.SerializeToString()
-
-
-def _wild(rng, field, old, words):
-    match field.type:
-        case field.TYPE_STRING:
-            return rng.choice([*words, "\0\n"])
-        case field.TYPE_BYTES:
-            return damage_bytes(rng, old) if len(old or b"") > 4 else rng.randbytes(rng.randrange(5))
-        case field.TYPE_FLOAT | field.TYPE_DOUBLE:
-            return rng.choice(FLOATS)
-        case field.TYPE_BOOL:
-            return not old
-        case field.TYPE_ENUM:
-            return rng.choice([*field.enum_type.values_by_number, 77])
-        case field.TYPE_UINT64:
-            return rng.choice(INTEGERS) % 2**64
-    return rng.choice(INTEGERS) % 2**32 if field.type == field.TYPE_UINT32 else rng.choice(INTEGERS)
-
-
 if __name__ == "__main__":
-    from tests.formats.coreml.test_ops import every_model
-
-    models = list(every_model())
-    for each in models:
-        spec, weights = (each.get_spec(), each.weights_dir) if hasattr(each, "get_spec") else (each, None)
-        ORIGINALS.append((spec.SerializeToString(), weights and Path(weights)))
-    sys.exit(fuzz(converts, *sys.argv[1:]))
+    written = [every_model(), kinds.compressed_models(), kinds.whole_models()]
+    groups = [RECORDED, *(list(map(original, models)) for models in written)]
+    sys.exit(fuzz(partial(converts, groups=groups), *sys.argv[1:]))

@@ -9,6 +9,7 @@ import halfpixel
 from halfpixel.errors import InvalidInputError
 from tests.formats.coreml import architectures
 from tests.formats.coreml.architectures import ARCHITECTURES, seeded
+from tests.formats.coreml.kinds import with_suppression
 from tests.formats.coreml.writing import (
     ENCODINGS,
     WRITES,
@@ -137,34 +138,6 @@ def suppressed(scores, boxes, overlap, floor, per_class):
         ]
     )
     return kept[np.argsort(-best[kept])]
-
-
-def with_suppression(detector, per_class=False, rows=None, takes_thresholds=True):
-    """A pipeline, as Ultralytics' exporter joins one."""
-    spec = detector.get_spec()
-    whole = type(spec)(specificationVersion=spec.specificationVersion)
-    whole.pipeline.models.append(spec)
-    stage = whole.pipeline.models.add(specificationVersion=3)
-    stage.description.input.extend(spec.description.output)
-    rule = stage.nonMaximumSuppression
-    rule.confidenceInputFeatureName, rule.coordinatesInputFeatureName = (
-        x.name for x in spec.description.output
-    )
-    rule.confidenceOutputFeatureName, rule.coordinatesOutputFeatureName = "confidence", "coordinates"
-    rule.iouThresholdInputFeatureName, rule.confidenceThresholdInputFeatureName = "iou", "floor"
-    rule.iouThreshold, rule.confidenceThreshold, rule.pickTop.perClass = 0.3, 0.6, per_class
-    rule.stringClassLabels.vector.extend("abc")
-    for name, width in (("confidence", 3), ("coordinates", 4)):
-        array = stage.description.output.add(name=name).type.multiArrayType
-        array.dataType = array.DOUBLE
-        for low, high in (rows, (width, width)) if rows else ():
-            array.shapeRange.sizeRanges.add(lowerBound=low, upperBound=high)
-    whole.description.input.extend(spec.description.input)
-    for name in ("iou", "floor") * takes_thresholds:
-        whole.description.input.add(name=name).type.doubleType.SetInParent()
-    whole.description.output.extend(stage.description.output)
-    with quietly():
-        return ct.models.MLModel(whole, weights_dir=detector.weights_dir, skip_model_load=True)
 
 
 @pytest.mark.parametrize("encoding", ENCODINGS)

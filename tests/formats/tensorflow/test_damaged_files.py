@@ -8,6 +8,7 @@ import pytest
 
 import halfpixel
 from tests.formats.tensorflow.models import traced
+from tests.formats.tensorflow.mutations import converts
 from tests.support.frameworks import tf
 from tests.support.fuzzing import with_one_value_wrong
 
@@ -59,6 +60,12 @@ def test_a_keras_config_with_any_one_value_wrong(tmp_path):
     assert "refused" in {
         outcome(saved(config)) for config in with_one_value_wrong(KERAS_CONFIG, WRONG_VALUES)
     }
+
+
+@pytest.mark.exhaustive
+@pytest.mark.tensorflow
+def test_a_damaged_keras_file_converts_or_is_refused(tmp_path):
+    assert {converts(seed, tmp_path) for seed in range(30)} == {False, True}
 
 
 def with_one_field_wrong(graph):

@@ -1,12 +1,18 @@
 """TFLite models that take more than one call to write: custom ops and sparse weights."""
 
+import io
 import struct
+import zipfile
+from pathlib import Path
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from flatbuffers import flexbuffers
 
-from tests.support.tflite_models import ModelWriter
+from tests.support.tflite_models import ModelWriter, pack
+
+# Packed by the schema in MediaPipe's wheel: means 127.5, 0.1 and 2, std 58.4, and labels.txt.
+TASK_METADATA = Path(__file__).parent / "recorded" / "metadata.bin"
 
 DETECTION_SETTINGS = {
     "max_detections": 10,
@@ -111,3 +117,58 @@ def sparse_model(block=None):
     dense = model.op("DENSIFY", [sparse_constant(model, weights, block)], shape=weights.shape)
     model.output(model.op("FULLY_CONNECTED", [model.input([2, 12]), dense, None], shape=[2, 6]))
     return model, [np.float32(rng.normal(size=(2, 12)))]
+
+
+def case_model():
+    model, branches = ModelWriter(), []
+    for op in ("NEG", "ABS", "SQUARE"):
+        body, number = model.body()
+        body.output(body.op(op, [body.input([3])], shape=[3]))
+        branches.append(number)
+    operands = [model.input([], "int32"), model.input([3])]
+    model.output(*model.op("STABLEHLO_CASE", operands, [model.tensor([3])], branch_subgraph_indices=branches))
+    return model
+
+
+def model_with_variable(is_updated):
+    def handle(graph):
+        (result,) = graph.op("VAR_HANDLE", [], [graph.tensor([])], shared_name=b"gain", container=b"")
+        graph.tensors[result].type = schema.TensorType.RESOURCE
+        return result
+
+    model = ModelWriter()
+    start, number = model.body()
+    start.op("ASSIGN_VARIABLE", [handle(start), np.float32([2, 3])], [])
+    model.op("CALL_ONCE", [], [], init_subgraph_index=number)
+    variable = handle(model)
+    model.output(model.op("MUL", [model.input([2]), model.op("READ_VARIABLE", [variable], dtype="float32")]))
+    if is_updated:
+        model.op("ASSIGN_VARIABLE", [variable, model.outputs[0]], [])
+    return model.to_bytes()
+
+
+def negation(**buffers):
+    writer = ModelWriter()
+    writer.output(writer.op("NEG", [writer.input([2], name="serving_x:0")], name="Call:0"))
+    model = writer.to_object()
+    model.metadata = []
+    for name, content in buffers.items():
+        model.metadata.append(schema.MetadataT(name, len(model.buffers)))
+        model.buffers.append(schema.BufferT(np.frombuffer(content, np.uint8)))
+    return model
+
+
+def with_files(data, **files):
+    packed = io.BytesIO(data)
+    with zipfile.ZipFile(packed, "a", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return packed.getvalue()
+
+
+def described_model():
+    model = negation(TFLITE_METADATA=TASK_METADATA.read_bytes(), min_runtime_version=b"1.5.0\0\0\0")
+    model.signatureDefs = [
+        schema.SignatureDefT([schema.TensorMapT("x", 0)], [schema.TensorMapT("y", 1)], "a")
+    ]
+    return with_files(pack(model), **{"labels.txt": "cat\ndog\n"})

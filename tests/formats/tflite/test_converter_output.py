@@ -3,48 +3,26 @@
 import subprocess
 import sys
 
-import numpy as np
 import pytest
 
 import halfpixel
 from tests.formats.tensorflow.models import sessions, traced
 from tests.formats.tflite.checks import assert_close
+from tests.formats.tflite.flex_models import (
+    IMAGE,
+    every_flex_model,
+    growing_list,
+    image_ops,
+    other_ops,
+    written,
+)
+from tests.formats.tflite.mutations import converts
 from tests.support.frameworks import tf
 from tests.support.litert import op_kinds
 from tests.support.resizing import assert_same_bits, noise
 from tests.support.tflite_models import run_litert
 
 pytestmark = pytest.mark.tensorflow
-IMAGE = noise([2, 9, 11, 3], "float32", 0, (0, 1))
-BOXES = np.float32([[0.1, 0.2, 0.9, 0.7], [1.1, 0.8, -0.2, 0.3]])
-
-
-def written(function, **settings):
-    converter = tf.lite.TFLiteConverter.from_concrete_functions([function.get_concrete_function()])
-    converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS, tf.lite.OpsSet.SELECT_TF_OPS]
-    converter.target_spec.experimental_select_user_tf_ops = ["ResizeArea", "ScaleAndTranslate", "Acos"]
-    vars(converter).update(settings)
-    return converter.convert()
-
-
-def image_ops(image):
-    crops = tf.image.crop_and_resize(tf.image.resize(image, (13, 6), "bicubic"), BOXES, [1, 0], (7, 8))
-    return tf.image.resize(tf.image.resize(crops, (5, 3), "area"), (4, 6), "lanczos3", antialias=True)
-
-
-def other_ops(image):
-    patches = tf.image.extract_patches(
-        tf.image.rgb_to_hsv(image), [1, 2, 2, 1], [1, 2, 2, 1], [1] * 4, "SAME"
-    )
-    return tf.math.erf(tf.roll(patches, 1, 2)) + tf.acos(image[:, :1, :1, :1])
-
-
-def growing_list(image):
-    rows = tf.TensorArray(tf.float32, 0, dynamic_size=True)
-    count = tf.cast(image[0, 0, 0, 0] * 2, tf.int32) + 3
-    return tf.while_loop(lambda i, _: i < count, lambda i, x: (i + 1, x.write(i, image[:, i])), [0, rows])[
-        1
-    ].stack()
 
 
 @pytest.mark.parametrize("shape", [IMAGE.shape, [2, None, None, 3]])
@@ -90,3 +68,9 @@ def test_a_fused_dilation_with_a_stale_shape(crops):
     assert_close(
         halfpixel.session(halfpixel.convert(data)).run(IMAGE)[0], run_litert(data, [IMAGE], "optimized")[0]
     )
+
+
+@pytest.mark.exhaustive
+def test_damaged_flex_ops_and_control_flow_give_a_model_or_a_typed_error():
+    models = every_flex_model()
+    assert {converts(seed, written=models) for seed in range(400)} == {False, True}

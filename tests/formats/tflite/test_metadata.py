@@ -1,36 +1,14 @@
 """A file's signature names, metadata and packed files, as entries of the converted model."""
 
 import base64
-import io
 import json
-import zipfile
-from pathlib import Path
 
-import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 import halfpixel
 from halfpixel._limits import MAX_METADATA_BYTES
-from tests.support.tflite_models import ModelWriter, pack
-
-
-def _negation(**buffers):
-    writer = ModelWriter()
-    writer.output(writer.op("NEG", [writer.input([2], name="serving_x:0")], name="Call:0"))
-    model = writer.to_object()
-    model.metadata = []
-    for name, content in buffers.items():
-        model.metadata.append(schema.MetadataT(name, len(model.buffers)))
-        model.buffers.append(schema.BufferT(np.frombuffer(content, np.uint8)))
-    return model
-
-
-def _with_files(data, **files):
-    packed = io.BytesIO(data)
-    with zipfile.ZipFile(packed, "a", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return packed.getvalue()
+from tests.formats.tflite.special import TASK_METADATA, negation, with_files
+from tests.support.tflite_models import pack
 
 
 def _entries(data, **options):
@@ -40,7 +18,7 @@ def _entries(data, **options):
 
 
 def test_a_signature_s_names_lead_to_the_tensors():
-    model = _negation()
+    model = negation()
     model.signatureDefs = [
         schema.SignatureDefT([schema.TensorMapT("x", 0)], [schema.TensorMapT(result, 1)], key)
         for key, result in [("first", "y"), ("second", "z")]
@@ -52,9 +30,9 @@ def test_a_signature_s_names_lead_to_the_tensors():
 
 def test_text_stays_text_and_the_rest_is_base64():
     binary = b"\x1c\0\0\0M001\xff\0"
-    model = _negation(min_runtime_version=b"1.5.0\0\0\0", TFLITE_METADATA=binary)
+    model = negation(min_runtime_version=b"1.5.0\0\0\0", TFLITE_METADATA=binary)
     model.description = "Negates."
-    assert _entries(_with_files(pack(model), labels="cat\nétoile\n")) == {
+    assert _entries(with_files(pack(model), labels="cat\nétoile\n")) == {
         "tflite.description": "Negates.",
         "tflite.metadata.min_runtime_version": "1.5.0",
         "tflite.metadata_base64.TFLITE_METADATA": base64.b64encode(binary).decode(),
@@ -63,22 +41,21 @@ def test_text_stays_text_and_the_rest_is_base64():
 
 
 def test_what_is_damaged_or_too_large_is_left_out():
-    model = _negation(note=b"text")
+    model = negation(note=b"text")
     model.metadata[0].buffer = 99
     assert _entries(pack(model)) == {}
-    data = _with_files(pack(_negation()), huge=bytes(MAX_METADATA_BYTES + 1), small="text")
+    data = with_files(pack(negation()), huge=bytes(MAX_METADATA_BYTES + 1), small="text")
     assert _entries(data) == {"tflite.file.small": "text"}
     assert _entries(data[:-30] + data[-22:]) == {}
 
 
 def test_labels_and_normalisation_are_spelled_out():
-    # Packed by the schema in MediaPipe's wheel: means 127.5, 0.1 and 2, std 58.4, and labels.txt.
-    stated = (Path(__file__).parent / "recorded" / "metadata.bin").read_bytes()
+    stated = TASK_METADATA.read_bytes()
     files = {"labels.txt": "\ufeffcat\r\n\r\nétoile\r\n"}
-    entries = _entries(_with_files(pack(_negation(TFLITE_METADATA=stated)), **files))
+    entries = _entries(with_files(pack(negation(TFLITE_METADATA=stated)), **files))
     assert json.loads(entries["tflite.labels"]) == {"Call:0": ["cat", "", "étoile"]}
     assert json.loads(entries["tflite.normalization"]) == {
         "serving_x:0": {"mean": [127.5, 0.1, 2], "std": [58.4]}
     }
     for length in range(0, len(stated), 7):
-        assert "tflite.labels" not in _entries(pack(_negation(TFLITE_METADATA=stated[:length])))
+        assert "tflite.labels" not in _entries(pack(negation(TFLITE_METADATA=stated[:length])))

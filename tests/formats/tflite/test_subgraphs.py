@@ -4,12 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from ai_edge_litert import schema_py_generated as schema
 
 from halfpixel.errors import UnsupportedError
 from tests.formats.tflite.checks import assert_close, assert_matches_litert, convert, run_onnx
 from tests.formats.tflite.operands import drawn
-from tests.support.tflite_models import ModelWriter
+from tests.formats.tflite.special import case_model, model_with_variable
 
 EXPORTS = sorted((Path(__file__).parent / "recorded" / "litert_torch").glob("*.tflite"))
 
@@ -27,34 +26,10 @@ def test_what_litert_torch_writes(path):
 
 @pytest.mark.parametrize("index", [-1, 0, 1, 2, 3])
 def test_a_case_takes_its_last_branch_when_out_of_range(index):
-    model, branches = ModelWriter(), []
-    for op in ("NEG", "ABS", "SQUARE"):
-        body, number = model.body()
-        body.output(body.op(op, [body.input([3])], shape=[3]))
-        branches.append(number)
-    operands = [model.input([], "int32"), model.input([3])]
-    model.output(*model.op("STABLEHLO_CASE", operands, [model.tensor([3])], branch_subgraph_indices=branches))
-    assert_matches_litert(model.to_bytes(), [np.array(index, np.int32), np.float32([-2, 0.5, 3])])
-
-
-def _with_variable(is_updated):
-    def handle(graph):
-        (result,) = graph.op("VAR_HANDLE", [], [graph.tensor([])], shared_name=b"gain", container=b"")
-        graph.tensors[result].type = schema.TensorType.RESOURCE
-        return result
-
-    model = ModelWriter()
-    start, number = model.body()
-    start.op("ASSIGN_VARIABLE", [handle(start), np.float32([2, 3])], [])
-    model.op("CALL_ONCE", [], [], init_subgraph_index=number)
-    variable = handle(model)
-    model.output(model.op("MUL", [model.input([2]), model.op("READ_VARIABLE", [variable], dtype="float32")]))
-    if is_updated:
-        model.op("ASSIGN_VARIABLE", [variable, model.outputs[0]], [])
-    return model.to_bytes()
+    assert_matches_litert(case_model().to_bytes(), [np.array(index, np.int32), np.float32([-2, 0.5, 3])])
 
 
 def test_a_variable_that_is_only_read_is_a_constant():
-    assert_matches_litert(_with_variable(False), [drawn(2)])
+    assert_matches_litert(model_with_variable(False), [drawn(2)])
     with pytest.raises(UnsupportedError, match="ASSIGN_VARIABLE keeps a state"):
-        convert(_with_variable(True))
+        convert(model_with_variable(True))
