@@ -11,11 +11,12 @@ from halfpixel._formats.coreml.features import Feature
 from halfpixel._formats.coreml.network import LayeredNetwork
 from halfpixel._formats.coreml.node import MilNode
 from halfpixel._formats.coreml.ops.movement import reshaped
-from halfpixel._formats.coreml.ops.suppression import at_least, winners
+from halfpixel._formats.coreml.ops.suppression import winners
 from halfpixel._formats.coreml.package import Package
 from halfpixel._formats.coreml.program import MilProgram
 from halfpixel._formats.coreml.schema import Message, chosen
 from halfpixel._graph.builder import Builder
+from halfpixel._graph.nn.padding import filled_to
 from halfpixel._limits import MAX_DIM, MAX_NESTING, check_limit
 from halfpixel.errors import InvalidInputError, InvalidModelError, UnsupportedError
 
@@ -110,7 +111,7 @@ class ModelStage:
             self.labels = {names[1]: list(labels)}
         rows = [node.op("Gather", each, kept) for each in (boxes, scores)]
         return {
-            name: at_least(node, x, least, least == most) if least else x
+            name: filled_to(builder, x, least, may_exceed=least != most) if least else x
             for name, x in zip(names, rows, strict=True)
         }
 

@@ -24,8 +24,7 @@ def require(package: str) -> None:
         raise MissingDependencyError(
             f"TensorFlow and Keras models need the package {package}, which cannot be imported "
             f"({cause_of(error)}). Run: pip install tensorflow tf2onnx tf_keras, or in halfpixel's source "
-            "folder: "
-            'pip install ".[tensorflow]"'
+            'folder: pip install ".[tensorflow]"'
         ) from error
 
 

@@ -46,6 +46,14 @@ class Frozen:
     outputs: tuple[GraphTensor, ...]
     signature: str = DEFAULT_SIGNATURE
 
+    @property
+    def input_tensors(self) -> list[str]:
+        return [each.tensor for each in self.inputs]
+
+    @property
+    def output_tensors(self) -> list[str]:
+        return [each.tensor for each in self.outputs]
+
 
 def from_graph_def(
     graph_def: Any, inputs: Mapping[str, str], outputs: Mapping[str, str], options: Options
@@ -66,8 +74,13 @@ def from_graph_def(
     )
 
 
+def imported(graph_def: Any) -> Any:
+    """The whole graph as a function, which `prune` cuts."""
+    return tf.compat.v1.wrap_function(lambda: tf.import_graph_def(graph_def, name=""), [])
+
+
 def as_function(graph_def: Any, inputs: Sequence[str], outputs: Sequence[str]) -> Any:
-    whole = tf.compat.v1.wrap_function(lambda: tf.import_graph_def(graph_def, name=""), [])
+    whole = imported(graph_def)
     find = whole.graph.get_tensor_by_name
     return whole.prune([find(name) for name in inputs], [find(name) for name in outputs])
 

@@ -42,14 +42,13 @@ class TensorFlowRunner(Runner):
     def __init__(self, load: Callable[[], Any]) -> None:
         """`load` gives the Frozen."""
         self._frozen = load()
-        self._inputs = [each.tensor for each in self._frozen.inputs]
-        self._outputs = [each.tensor for each in self._frozen.outputs]
-        with _running() as tf:
-            from halfpixel._formats.tensorflow.frozen import all_nodes
+        self._inputs, self._outputs = self._frozen.input_tensors, self._frozen.output_tensors
+        with _running():
+            from halfpixel._formats.tensorflow.frozen import all_nodes, imported
             from halfpixel._formats.tensorflow.preparing import plain_attributes
 
             graph_def = self._frozen.graph_def
-            self._whole = tf.compat.v1.wrap_function(lambda: tf.import_graph_def(graph_def, name=""), [])
+            self._whole = imported(graph_def)
             self._nodes = [node for node in self._whole.graph.get_operations() if node.type != "Const"]
             self._attributes = [plain_attributes(node.node_def) for node in self._nodes]
             self._nested = [

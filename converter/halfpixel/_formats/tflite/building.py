@@ -31,6 +31,7 @@ load_handlers(f"{__package__}.ops")
 
 _REPLACE = "Export the model without these ops, or with builtins that docs/tflite.md lists in their place"
 _RETYPE = "Export the model with plain float or integer tensors"
+STALE_REMEDY = "If the stored shapes are stale, give an input's shape with --shape to recompute them"
 _BEYOND_REACH = {
     "edgetpu-custom-op": (
         "holds a network that was compiled for the Edge TPU, and cannot be read back",
@@ -134,8 +135,9 @@ class _Translation:
         for index in operator.outputs:
             tensor = self._graph.tensors[index]
             if tensor.type in ELEMENT_TYPES:
-                shape = tensor.signature or tensor.shape
-                self._scope.put(index, new_value(self._scope.dtype(index), shape, fresh_name("refused")))
+                self._scope.put(
+                    index, new_value(self._scope.dtype(index), tensor.stated_shape, fresh_name("refused"))
+                )
 
     def _convert(self, operator: Operator, name: str) -> None:
         kind = FLEX_PREFIX if is_flex(operator) else operator.kind
@@ -183,17 +185,15 @@ class _Translation:
             )
             limits.check_limit(f"the rank of tensor {tensor.name!r}", len(value.shape), limits.MAX_RANK)
             limits.check_tensor_size(tensor.name, shape or (), dtype_of(value).itemsize)
-        whole = tensor.signature or tensor.shape
-        # Without a signature, writers put 1 for an unknown dimension, and nothing for such a rank.
-        stored = tensor.signature or tuple(None if dim == 1 else dim for dim in tensor.shape)
+        stored = tensor.sure_shape
         if self._options.shapes or shape is None or not (tensor.signature or any(stored)):
             return
         if not shapes_agree(shape, stored) and not self._is_body:
             self.disputed[index] = shape
         elif not shapes_agree(shape, stored):
             raise Refusal(
-                f"gives {shape_text(shape)} where the file stores {shape_text(whole)}",
-                "If the stored shapes are stale, give an input's shape with --shape to recompute them",
+                f"gives {shape_text(shape)} where the file stores {shape_text(tensor.stated_shape)}",
+                STALE_REMEDY,
             )
         if tensor.signature and not self.disputed:
             declare_shape(value, tensor.signature)

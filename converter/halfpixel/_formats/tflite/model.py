@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halfpixel._formats.tflite.sparse import Sparsity
+from halfpixel._shapes import Shape
 
 _PLAIN_TYPES = "FLOAT16 FLOAT32 FLOAT64 INT8 INT16 INT32 INT64 UINT8 UINT16 UINT32 BOOL"
 # The types that convert. INT4 weights are widened as they are read.
@@ -22,8 +23,8 @@ class Tensor:
     name: str
     type: str
     """The schema's name for the element type, such as FLOAT32."""
-    shape: tuple[int | None, ...]
-    signature: tuple[int | None, ...] | None
+    shape: Shape
+    signature: Shape | None
     """The shape with None for each dynamic dimension, if the file has one."""
     data: NDArray[np.uint8] | None
     scales: NDArray[np.float32]
@@ -36,13 +37,22 @@ class Tensor:
     obstacle: str | None
     """What keeps the tensor from being converted, other than its type."""
 
+    @property
+    def stated_shape(self) -> Shape:
+        return self.signature or self.shape
+
+    @property
+    def sure_shape(self) -> Shape:
+        """Without a signature, writers put 1 for an unknown dimension, and nothing for such a rank."""
+        return self.signature or tuple(None if dim == 1 else dim for dim in self.shape)
+
 
 @dataclass(frozen=True, eq=False)
 class Operator:
     kind: str
     """A builtin's name, such as CONV_2D, or a custom op's."""
     is_custom: bool
-    inputs: tuple[int | None, ...]
+    inputs: Shape
     outputs: tuple[int, ...]
     options: Mapping[str, Any]
     """By the schema's field names, such as stride_w."""

@@ -1,7 +1,7 @@
 """One TFLite op as its handler sees it: checked inputs and options, and a place for its results."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -55,6 +55,7 @@ _STATELESS = (
     "Each run starts its recurrent layers from zero, as LiteRT does after reset_all_variables(). No state is "
     "kept between runs."
 )
+FIX_SHAPES = "Fix the model's input shapes with --shape"
 _MAX_SIZES = 2 * limits.MAX_RANK
 
 # Writes a subgraph into a builder, on these inputs, and returns its outputs.
@@ -144,16 +145,14 @@ class TfliteNode:
     def shape(self, position: int, rank: int | None = None) -> Shape:
         shape = shape_of(self._scope.any_form(self._input(position)))
         if shape is None:
-            raise Refusal("has an input of unknown rank", "Fix the model's input shapes with --shape")
+            raise Refusal("has an input of unknown rank", FIX_SHAPES)
         self.require(rank in (None, len(shape)), f"input {position} has {len(shape)} dimensions, not {rank}")
         return shape
 
     def fixed_shape(self, position: int, rank: int | None = None) -> list[int]:
         shape = self.shape(position, rank)
         if None in shape:
-            raise Refusal(
-                f"needs a known shape for input {position}", "Fix the model's input shapes with --shape"
-            )
+            raise Refusal(f"needs a known shape for input {position}", FIX_SHAPES)
         return [dim or 0 for dim in shape]
 
     def rank(self, position: int) -> int:
@@ -161,6 +160,9 @@ class TfliteNode:
 
     def typed(self, position: int) -> ir.Value:
         return self._scope.typed(self._input(position))
+
+    def typed_inputs(self) -> list[ir.Value]:
+        return [self.typed(position) for position in range(len(self.operator.inputs))]
 
     def raw(self, position: int) -> ir.Value:
         return self._scope.raw(self._input(position))
@@ -290,6 +292,10 @@ class TfliteNode:
             f"it gives {dtype}, not {declared}",
         )
         self.results[position] = value
+
+    def put_all(self, values: Iterable[ir.Value]) -> None:
+        for position, value in enumerate(values):
+            self.put(value, position)
 
     def _put_as(self, value: ir.Value, dtype: np.dtype[Any], position: int) -> None:
         """Casts among floats or among integers. Any other mismatch is for `put` to report."""

@@ -17,11 +17,11 @@ from halfpixel._formats.options import Options
 from halfpixel._formats.tensorflow.runner import effect_of
 from halfpixel._formats.tflite.flex import FlexNode, is_flex
 from halfpixel._formats.tflite.model import ELEMENT_TYPES, Operator
+from halfpixel._formats.tflite.own_options import CODE_PREFIX
 from halfpixel._formats.tflite.packing import packed, subgraph_index, unpacked
 from halfpixel._formats.tflite.pieces import notes_on, run_in_pieces
 from halfpixel._formats.tflite.reader import read
 from halfpixel._formats.tflite.signature import input_shapes, signature_names
-from halfpixel._graph.builder import DOMAIN
 from halfpixel._graph.image.catalog import FILE_OPS, OWN_OPS
 from halfpixel._runtime import flow
 from halfpixel._runtime.flow import Effect, FlowStep
@@ -40,7 +40,6 @@ _RESOLVERS = {
     OPTIMIZED: OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
     REFERENCE: OpResolverType.BUILTIN_REF,
 }
-_OWN = f"{DOMAIN}."
 _RESIZES = {dialect.BILINEAR: Effect.INTERPOLATES, dialect.NEAREST: Effect.PICKS}
 _EFFECTS = {
     **_RESIZES,
@@ -64,13 +63,13 @@ class LiteRtRunner(Runner):
         graph = self._graph
         input_names, output_names = signature_names(graph)
         shapes = input_shapes(graph, input_names, self._options)
-        steps = self._steps
-        files = {x.inputs[0] for x in graph.operators if x.kind.removeprefix(_OWN) in FILE_OPS and x.inputs}
+        steps, kinds = self._steps, [graph.tensors[index].type for index in graph.inputs]
+        files = {
+            x.inputs[0] for x in graph.operators if x.kind.removeprefix(CODE_PREFIX) in FILE_OPS and x.inputs
+        }
         inputs = (
-            ValueInfo(
-                name, self._dtype(index), shape, graph.tensors[index].type == "STRING" or index in files
-            )
-            for name, index, shape in zip(input_names, graph.inputs, shapes, strict=True)
+            ValueInfo(name, ELEMENT_TYPES.get(kind), shape, kind == "STRING" or index in files)
+            for name, index, kind, shape in zip(input_names, graph.inputs, kinds, shapes, strict=True)
         )
         return SourceInfo(
             tuple(inputs),
@@ -147,10 +146,6 @@ class LiteRtRunner(Runner):
         )
         return LocatedOp.traced(name, op, (image, size), key)
 
-    def _dtype(self, index: int) -> np.dtype | None:
-        kind = self._graph.tensors[index].type
-        return np.dtype(object) if kind == "STRING" else ELEMENT_TYPES.get(kind)
-
     @cached_property
     def _steps(self) -> list[FlowStep]:
         graph = self._graph
@@ -177,7 +172,9 @@ class LiteRtRunner(Runner):
         is_integer = "INT" in result.type
         if operator.kind in _RESIZES:
             return FlowStep(effect, inputs, operator.outputs, (None, Role.SIZE), 1 if is_integer else None)
-        if operator.kind.startswith(_OWN) and (own := OWN_OPS.get(operator.kind.removeprefix(_OWN))):
+        if operator.kind.startswith(CODE_PREFIX) and (
+            own := OWN_OPS.get(operator.kind.removeprefix(CODE_PREFIX))
+        ):
             effect = Effect.of_image_op(own.interpolates, own.filters)
             return FlowStep(effect, inputs, operator.outputs, unit=1 if is_integer else None)
         if operator.kind == "CAST":
@@ -243,7 +240,9 @@ class LiteRtRunner(Runner):
 
     def _delegates(self) -> list[Any]:
         if not any(
-            operator.kind.startswith(_OWN) for each in self._graph.walk() for operator in each.operators
+            operator.kind.startswith(CODE_PREFIX)
+            for each in self._graph.walk()
+            for operator in each.operators
         ):
             return []
         try:

@@ -21,10 +21,7 @@ def signature_names(graph: Subgraph) -> tuple[list[str], list[str]]:
 def input_shapes(graph: Subgraph, names: list[str], options: Options) -> list[Shape]:
     """A shape that the user gives may go by the tensor's name or the signature's."""
     # A file cannot always tell a scalar from a tensor of unknown rank.
-    declared = {
-        x: graph.tensors[i].signature or graph.tensors[i].shape or None
-        for x, i in zip(names, graph.inputs, strict=True)
-    }
+    declared = {x: graph.tensors[i].stated_shape or None for x, i in zip(names, graph.inputs, strict=True)}
     by_index = dict(zip(graph.inputs, names, strict=True))
     aliases = {alias: by_index[index] for alias, index in graph.input_aliases.items() if index in by_index}
     return [shape or () for shape in options.input_shapes(declared, aliases, resizable=True).values()]

@@ -6,6 +6,8 @@ from contextlib import closing
 import numpy as np
 
 from halfpixel._formats.options import Options
+from halfpixel._formats.tflite.building import STALE_REMEDY
+from halfpixel._formats.tflite.model import Subgraph
 from halfpixel._formats.tflite.reader import read
 from halfpixel._formats.tflite.runner import OPTIMIZED
 from halfpixel._formats.tflite.session import litert_runner
@@ -20,7 +22,7 @@ _SIDES = (None, 64, 224)
 def confirm(data: bytes, options: Options, ours: Mapping[int, Shape]) -> None:
     graph = read(data, options.signature)
     try:
-        inner = _run(data, options)
+        inner = _run(data, graph, options)
         theirs = {index: inner.arrays[index].shape for index in ours if index in inner.arrays}
         wrong = [index for index, shape in theirs.items() if not shapes_agree(ours[index], shape)]
         verdict = f"LiteRT gives {shape_text(theirs[wrong[0]])}" if wrong else "LiteRT does not show it"
@@ -33,12 +35,12 @@ def confirm(data: bytes, options: Options, ours: Mapping[int, Shape]) -> None:
         graph.tensors[index].name,
         f"it gives {shape_text(ours[index])} where the file stores {shape_text(graph.tensors[index].shape)}, "
         f"and {verdict}",
-        "If the stored shapes are stale, give an input's shape with --shape to recompute them",
+        STALE_REMEDY,
     )
 
 
-def _run(data: bytes, options: Options) -> InnerTensors:
-    graph, errors = read(data, options.signature), []
+def _run(data: bytes, graph: Subgraph, options: Options) -> InnerTensors:
+    errors = []
     with closing(litert_runner(data, options, exact=False)) as runner:
         inputs = runner.describe().inputs
         for side in _SIDES:

@@ -97,3 +97,10 @@ def reshape(builder: Builder, value: ir.Value, shape: Sequence[Dim]) -> ir.Value
 
 def expand(builder: Builder, value: ir.Value, shape: Sequence[Dim]) -> ir.Value:
     return declare_shape(builder.op("Expand", value, vector(builder, shape)), shape) if shape else value
+
+
+def along_axis(builder: Builder, numbers: ir.Value, like: ir.Value, axis: int) -> ir.Value:
+    """A vector, shaped to broadcast along an axis of `like`, whose rank need not be known."""
+    op = builder.op
+    ones = op("Expand", 1, op("Shape", op("Shape", like, start=axis + 1)))
+    return op("Reshape", numbers, op("Concat", [-1], ones, axis=0))

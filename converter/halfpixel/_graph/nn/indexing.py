@@ -38,6 +38,11 @@ def gather(builder: Builder, data: ir.Value, indices: ir.Value, axis: int, batch
     return builder.transpose(builder.op("GatherND", source, tuples, batch_dims=batch), perm)
 
 
+def nonzero_indices(builder: Builder, value: ir.Value) -> ir.Value:
+    """One row for each element that is not zero."""
+    return builder.transpose(builder.op("NonZero", value), [1, 0])
+
+
 def indexed_dims(builder: Builder, data: ir.Value, tuples: ir.Value) -> tuple[ir.Value, ir.Value]:
     """The dimensions that index tuples run over, and those of the slice at each."""
     shape, depth = builder.op("Shape", data), builder.op("Shape", tuples, start=-1)
@@ -118,5 +123,9 @@ def segment_sizes(builder: Builder, ids: ir.Value, count: ir.Value) -> ir.Value:
 
 def length_to_hold(builder: Builder, indices: ir.Value) -> ir.Value:
     """One more than the largest of a vector of indices, or 0 if it has none."""
-    lengths = builder.op("Add", builder.cast(indices, np.int64), 1)
+    return greatest_length(builder, builder.op("Add", builder.cast(indices, np.int64), 1))
+
+
+def greatest_length(builder: Builder, lengths: ir.Value) -> ir.Value:
+    """The largest of a vector of int64 lengths, or 0 if it has none, as a vector."""
     return builder.op("ReduceMax", builder.op("Concat", lengths, [0], axis=0))

@@ -1,17 +1,24 @@
 """Padding, of any type, by amounts that may be known only at run time."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 import onnx_ir as ir
 
 from halfpixel._graph.builder import Builder
-from halfpixel._graph.nn.dims import Dim, choose, declare_shape, vector
+from halfpixel._graph.nn.dims import Dim, choose, declare_shape, dim, vector
 from halfpixel._graph.nn.dtypes import widened_op
 from halfpixel._graph.nn.slicing import END, slice_axes
-from halfpixel._graph.values import shape_of
+from halfpixel._graph.values import dtype_of, shape_of
 
 # (before, after) for each axis.
 Pads = Sequence[tuple[Dim, Dim]]
+_Amount = TypeVar("_Amount", bound=Dim)
+
+
+def paired(amounts: Sequence[_Amount]) -> list[tuple[_Amount, _Amount]]:
+    """From a flat list, in which each axis has its two amounts in a row."""
+    return list(zip(amounts[::2], amounts[1::2], strict=True))
 
 
 def pad(
@@ -27,6 +34,16 @@ def pad(
         for length, (a, b) in zip(shape_of(value) or (), amounts, strict=False)
     ]
     return declare_shape(result, shape or None)
+
+
+def filled_to(
+    builder: Builder, rows: ir.Value, count: Dim, fill: int = 0, may_exceed: bool = False
+) -> ir.Value:
+    """With rows of `fill` at the end, up to `count` rows."""
+    missing, inner = count - dim(builder, rows, 0), (shape_of(rows) or ())[1:]
+    amounts = [(0, choose(missing > 0, missing, 0) if may_exceed else missing), *[(0, 0)] * len(inner)]
+    filled = pad(builder, rows, amounts, builder.constant(fill, dtype_of(rows)) if fill else None)
+    return declare_shape(filled, [None if may_exceed else count, *inner])
 
 
 def can_mirror(value: ir.Value, amounts: Pads, repeats_edge: bool) -> bool:

@@ -14,6 +14,7 @@ import onnx_ir as ir
 from numpy.typing import NDArray
 
 from halfpixel._graph.builder import Builder
+from halfpixel._graph.nn.movement import transposed
 from halfpixel._graph.values import constant_of, dtype_of
 
 INT16_OPSET = 21
@@ -46,11 +47,7 @@ class QTensor:
     quantization: QuantParams | None = None
 
     def transposed(self, builder: Builder, perm: Sequence[int]) -> "QTensor":
-        """Constant weights are rearranged now, without a node."""
-        array = constant_of(self.value)
-        value = (
-            builder.transpose(self.value, perm) if array is None else builder.constant(array.transpose(perm))
-        )
+        value = transposed(builder, self.value, perm)
         if self.quantization is None:
             return QTensor(value)
         return QTensor(value, replace(self.quantization, axis=list(perm).index(self.quantization.axis)))

@@ -7,8 +7,7 @@ import onnx_ir as ir
 
 from halfpixel._graph.builder import Builder
 from halfpixel._graph.nn import control
-from halfpixel._graph.nn.dims import Dim, declare_shape, dim, scalar, vector
-from halfpixel._graph.nn.padding import pad
+from halfpixel._graph.nn.dims import Dim, scalar, vector
 
 # The scores that are left once the box of this index has won. -inf drops a box.
 Rescoring = Callable[[Builder, ir.Value, ir.Value], ir.Value]
@@ -73,11 +72,6 @@ def greedy(
 
     first = builder.op("Where", builder.op("Greater", scores, floor), scores, -np.inf)
     return control.loop(builder, scalar(builder, limit), [first], turn, any_left(builder, first))[1:]
-
-
-def filled_to(builder: Builder, values: ir.Value, length: Dim) -> ir.Value:
-    """With zeros at the end."""
-    return declare_shape(pad(builder, values, [(0, length - dim(builder, values, 0))]), [length])
 
 
 def _overlaps(builder: Builder, boxes: ir.Value, index: ir.Value) -> ir.Value:

@@ -9,10 +9,10 @@ import onnx_ir as ir
 from halfpixel._dialects.arm_tensors import LAYOUTS
 from halfpixel._formats.armnn.node import ArmnnNode, ArmnnTensor, converts
 from halfpixel._formats.armnn.tables import FlatTable
+from halfpixel._graph.nn import movement
 from halfpixel._graph.nn.blocks import depth_to_space
-from halfpixel._graph.nn.dims import reshape, vector
-from halfpixel._graph.nn.dtypes import widened_op
-from halfpixel._graph.nn.padding import can_mirror, mirror_pad, pad
+from halfpixel._graph.nn.dims import reshape
+from halfpixel._graph.nn.padding import can_mirror, mirror_pad, pad, paired
 from halfpixel._graph.nn.quantized import quantize, to_raw
 from halfpixel._graph.nn.slicing import slice_axes
 from halfpixel._limits import MAX_NODES, MAX_RANK, check_tensor_size
@@ -65,7 +65,7 @@ def padded(node: ArmnnNode) -> None:
     flat = node.descriptor.numbers(0, "I", 2 * MAX_RANK)
     mode = node.choice(2, ("constant", "reflect", "symmetric"))
     node.require(len(flat) == 2 * len(tensor.shape), "it needs two amounts for each axis")
-    amounts = list(zip(flat[::2], flat[1::2], strict=True))
+    amounts = paired(flat)
     check_tensor_size(
         node.name, [dim + sum(pair) for dim, pair in zip(tensor.shape, amounts, strict=True)], 1
     )
@@ -144,7 +144,7 @@ def concat(node: ArmnnNode) -> None:
 def tile(node: ArmnnNode) -> None:
     tensor, multiples = node.input(), _for_each_axis(node, node.descriptor, 0, "I")
     check_tensor_size(node.name, [*tensor.shape, *multiples], 1)
-    node.put(widened_op(node.builder, "Tile", _as_output(node, tensor), vector(node.builder, multiples)))
+    node.put(movement.tile(node.builder, _as_output(node, tensor), multiples))
 
 
 def _for_each_axis(node: ArmnnNode, table: FlatTable, slot: int, code: str) -> list[int]:

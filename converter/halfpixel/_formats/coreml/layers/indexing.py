@@ -91,9 +91,8 @@ def one_hot(layer: NetworkLayer) -> ir.Value:
 def suppress(layer: NetworkLayer) -> list[ir.Value]:
     """Further inputs replace the two thresholds and the number of boxes."""
     params, (boxes, scores, *given) = layer.params, layer.inputs
-    overlap, floor = [*given, *map(layer.number, (params.iouThreshold, params.scoreThreshold)[len(given) :])][
-        :2
-    ]
+    stated = [layer.number(each) for each in (params.iouThreshold, params.scoreThreshold)]
+    overlap, floor, *_ = *given, *stated[len(given) :]
     most = int(layer.constant(layer.integers(4, [params.maxBoxes]), "number of boxes").item())
     return suppression.non_maximum_suppression(
         layer, boxes, scores, overlap, most, floor, params.perClassSuppression

@@ -12,7 +12,8 @@ from halfpixel._formats.coreml.node import Ints, MilNode, converts
 from halfpixel._graph.nn import layers
 from halfpixel._graph.nn.dims import Dim, choose, scalar
 from halfpixel._graph.nn.layers import SlidingWindow, same_pads
-from halfpixel._graph.nn.padding import Pads
+from halfpixel._graph.nn.movement import last_two_swapped, transposed
+from halfpixel._graph.nn.padding import Pads, paired
 from halfpixel._graph.nn.padding import pad as padded
 from halfpixel._graph.nn.quantized import OutputStage, QTensor
 from halfpixel._graph.values import dtype_of
@@ -125,7 +126,7 @@ def matmul(
     def turned(value: ir.Value, is_due: bool) -> ir.Value:
         if not is_due or (rank := node.rank(value)) < 2:
             return value
-        return QTensor(value).transposed(node.builder, [*range(rank - 2), rank - 1, rank - 2]).value
+        return transposed(node.builder, value, last_two_swapped(rank))
 
     return node.op("MatMul", turned(x, transpose_x), turned(y, transpose_y))
 
@@ -206,7 +207,7 @@ def _window(
         node.require(
             len(pad) == 2 * count and all(0 <= n <= MAX_DIM for n in pad), "its padding is not valid"
         )
-        pads = list(zip(pad[::2], pad[1::2], strict=True))
+        pads = paired(pad)
     return replace(window, pads=pads)
 
 

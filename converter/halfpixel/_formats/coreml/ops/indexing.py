@@ -9,6 +9,7 @@ from halfpixel._formats.coreml.node import Ints, MilNode, converts
 from halfpixel._formats.coreml.ops.movement import slice_by_index
 from halfpixel._graph.nn import arithmetic, dims, indexing
 from halfpixel._graph.nn.dims import declare_shape, scalar, vector
+from halfpixel._graph.nn.movement import top_k
 
 ScatterMode = Literal["update", "add", "sub", "mul", "div", "max", "min"]
 
@@ -127,11 +128,7 @@ def topk(
 ) -> list[ir.Value]:
     (count,), axis = [1] if k is None else node.entries(k), node.axis(x, axis)
     node.require(not dims.is_negative(count), "its k is negative")
-    results = node.builder.ops(
-        "TopK", 2, x, vector(node.builder, [count]), axis=axis, largest=int(not ascending)
-    )
-    shape = [count if at == axis else length for at, length in enumerate(node.shape(x))]
-    return [declare_shape(result, shape) for result in results]
+    return top_k(node.builder, x, axis, count, largest=not ascending)
 
 
 @converts("argsort")
@@ -141,7 +138,7 @@ def argsort(node: MilNode, x: ir.Value, axis: int = -1, ascending: bool = False)
 
 @converts("non_zero")
 def non_zero(node: MilNode, x: ir.Value) -> ir.Value:
-    return declare_shape(node.builder.transpose(node.op("NonZero", x), [1, 0]), [None, node.rank(x)])
+    return declare_shape(indexing.nonzero_indices(node.builder, x), [None, node.rank(x)])
 
 
 @converts("one_hot")

@@ -8,9 +8,8 @@ import onnx_ir as ir
 
 from halfpixel._formats.coreml.node import Ints, MilNode, converts
 from halfpixel._graph.builder import TO_CHANNELS_FIRST, TO_CHANNELS_LAST
-from halfpixel._graph.nn import blocks, dims, padding
-from halfpixel._graph.nn.dims import Dim, choose, declare_shape, equals, vector
-from halfpixel._graph.nn.dtypes import widened_op
+from halfpixel._graph.nn import blocks, dims, movement, padding
+from halfpixel._graph.nn.dims import Dim, choose, equals, vector
 from halfpixel._graph.nn.slicing import END, masked_index, slice_axes, strided_slice
 from halfpixel._graph.values import constant_of, dtype_of
 
@@ -135,7 +134,7 @@ def concat(node: MilNode, values: Sequence[ir.Value], axis: int, interleave: boo
 
 @converts("stack")
 def stack(node: MilNode, values: Sequence[ir.Value], axis: int) -> ir.Value:
-    return node.op("Concat", *(node.op("Unsqueeze", x, [axis]) for x in values), axis=axis)
+    return movement.stack(node.builder, values, axis)
 
 
 @converts("split")
@@ -146,15 +145,12 @@ def split(
     node.require(0 < count == len(node.stated), f"it has {len(node.stated)} outputs for {count} parts")
     if split_sizes:
         node.require(min(split_sizes) >= 0, "a part has a negative length")
-        return node.builder.ops("Split", count, x, split_sizes, axis=axis)
+        return movement.split(node.builder, x, axis, split_sizes)
     # Where it does not divide, the first parts are one longer.
     length = node.dims(x)[axis]
-    lengths = [(length + (count - 1 - part)) // count for part in range(count)]
-    parts = node.builder.ops("Split", count, x, vector(node.builder, lengths), axis=axis)
-    shape = node.shape(x)
-    return [
-        declare_shape(x, [*shape[:axis], n, *shape[axis + 1 :]]) for x, n in zip(parts, lengths, strict=True)
-    ]
+    return movement.split(
+        node.builder, x, axis, [(length + (count - 1 - part)) // count for part in range(count)]
+    )
 
 
 @converts("tile")
@@ -164,8 +160,7 @@ def tile(node: MilNode, x: ir.Value, reps: ir.Value) -> ir.Value:
     node.require(
         len(counts) == node.rank(x) and not dims.is_negative(*counts), "it needs a count for each axis"
     )
-    shape = [n * k if n and isinstance(k, int) else None for n, k in zip(node.shape(x), counts, strict=True)]
-    return declare_shape(widened_op(node.builder, "Tile", x, vector(node.builder, counts)), shape)
+    return movement.tile(node.builder, x, counts)
 
 
 @converts("pad")
@@ -178,7 +173,7 @@ def pad(
 ) -> ir.Value:
     """The amounts are for the last axes."""
     amounts = node.entries(pad)
-    pairs = list(zip(amounts[::2], amounts[1::2], strict=True))
+    pairs = padding.paired(amounts)
     pairs = [*[(0, 0)] * (node.rank(x) - len(pairs)), *pairs]
     node.require(len(pairs) == node.rank(x) and not dims.is_negative(*amounts), "its amounts are not valid")
     node.require(mode != "reflect" or padding.can_mirror(x, pairs, False), "it reflects more than there is")

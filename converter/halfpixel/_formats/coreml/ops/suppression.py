@@ -4,12 +4,11 @@ import numpy as np
 import onnx_ir as ir
 
 from halfpixel._formats.coreml.node import MilNode, converts
-from halfpixel._formats.coreml.ops.movement import stack
 from halfpixel._graph.nn import suppression
-from halfpixel._graph.nn.dims import Dim, choose, declare_shape, scalar
-from halfpixel._graph.nn.padding import pad
+from halfpixel._graph.nn.dims import Dim, declare_shape
+from halfpixel._graph.nn.movement import stack
+from halfpixel._graph.nn.padding import filled_to
 from halfpixel._graph.nn.slicing import slice_axes
-from halfpixel._graph.values import dtype_of
 
 _MOST_IMAGES = 256
 
@@ -37,10 +36,10 @@ def non_maximum_suppression(
         # By Apple's tests, the best box stays even if it is under the floor.
         lowered = node.op("Min", floor, node.op("ReduceMax", own[1], keepdims=0))
         kept = winners(node, own[0], own[1], iou_threshold, lowered, per_class_suppression, max_boxes)
-        count = scalar(builder, node.dims(kept)[0])
-        found = [at_least(node, node.op("Gather", each, kept), max_boxes, True) for each in own]
-        rows.append([*found, at_least(node, kept, max_boxes, True, -1), count])
-    results = [stack(node, column, 0) for column in zip(*rows, strict=True)]
+        count = builder.dimension(kept, 0)
+        found = [filled_to(builder, node.op("Gather", each, kept), max_boxes) for each in own]
+        rows.append([*found, filled_to(builder, kept, max_boxes, -1), count])
+    results = [stack(builder, column, 0) for column in zip(*rows, strict=True)]
     return [*(builder.transpose(each, order) for each in results[:2]), *results[2:]]
 
 
@@ -72,13 +71,3 @@ def winners(
         kept = op("Gather", kept, builder.ops("TopK", 2, op("Gather", best, kept), op("Shape", kept))[1])
         kept = slice_axes(builder, kept, {0: slice(most)})
     return declare_shape(kept, [None])
-
-
-def at_least(node: MilNode, rows: ir.Value, count: int, is_most: bool, fill: int = 0) -> ir.Value:
-    """Filled up to `count` rows. `is_most` says that there are never more."""
-    builder, shape = node.builder, node.shape(rows)
-    length = node.dims(rows)[0]
-    missing = choose(length < count, count - length, 0)
-    amounts = [(0, missing), *[(0, 0)] * (len(shape) - 1)]
-    filled = pad(builder, rows, amounts, builder.constant(fill, dtype_of(rows)))
-    return declare_shape(filled, [count if is_most else None, *shape[1:]])

@@ -1,4 +1,4 @@
-"""Lists the image ops of a SavedModel, a GraphDef or a Keras file from the file alone, without TensorFlow."""
+"""Lists the image ops of a SavedModel or a GraphDef from the file alone, without TensorFlow."""
 
 import graphlib
 from collections.abc import Callable, Iterable, Mapping, Sequence

@@ -31,7 +31,7 @@ def with_functional_flow(frozen: Frozen) -> Frozen:
     flow = _Flow(nodes)
     if flow.is_recurrent_layers() and all(each.shape is not None for each in frozen.inputs):
         return frozen
-    tensors = [each.tensor for each in (*frozen.inputs, *frozen.outputs)]
+    tensors = frozen.input_tensors + frozen.output_tensors
     with tf.__internal__.FuncGraph("model").as_default() as graph:
         tf.import_graph_def(tf.compat.v1.GraphDef(library=frozen.graph_def.library))
         found = dict(zip(tensors, flow.evaluate(tensors, {}), strict=True))

@@ -52,7 +52,7 @@ class Draft:
 
 
 def translate(frozen: Frozen) -> Draft:
-    inputs, outputs = ([each.tensor for each in tensors] for tensors in (frozen.inputs, frozen.outputs))
+    inputs, outputs = frozen.input_tensors, frozen.output_tensors
     with failing_as("TensorFlow cannot simplify the graph"):
         graph_def = preparing.simplified(frozen.graph_def, inputs, outputs)
         restore_ranks(graph_def)

@@ -25,7 +25,7 @@ _KEEP_RANK = ("Identity", "Cast", "Mul", "RealDiv", "AddV2", "Sub")
 
 def convert_network(frozen: Frozen, weights: str | None = None) -> tuple[bytes, SourceNodes]:
     """The draft of the model, and the nodes that it was made from. `weights` is DYNAMIC or FLOAT16."""
-    inputs, outputs = ([each.tensor for each in tensors] for tensors in (frozen.inputs, frozen.outputs))
+    inputs, outputs = frozen.input_tensors, frozen.output_tensors
     for each in (*frozen.inputs, *frozen.outputs):
         if each.dtype.name == "bfloat16":
             raise UnsupportedError(

@@ -13,7 +13,7 @@ from halfpixel._graph.builder import Builder
 from halfpixel._graph.nn import control
 from halfpixel._graph.nn.dims import reshape
 from halfpixel._graph.values import dtype_of, shape_of
-from halfpixel._shapes import Shape, common_shape
+from halfpixel._shapes import Shape, common_shape, shapes_agree
 
 
 @converts("IF")
@@ -22,10 +22,7 @@ def branch(node: TfliteNode) -> None:
     condition, *operands = (node.typed(position) for position in node.positions)
     count = len(node.operator.outputs)
     arms = (partial(_call, node, body=body, operands=operands, count=count) for body in node.operator.bodies)
-    for position, value in enumerate(
-        control.branch(node.builder, _flag(node, node.builder, condition), *arms)
-    ):
-        node.put(value, position)
+    node.put_all(control.branch(node.builder, _flag(node, node.builder, condition), *arms))
 
 
 @converts("STABLEHLO_CASE")
@@ -43,18 +40,15 @@ def case(node: TfliteNode) -> None:
         return control.branch(builder, builder.op("Equal", index, at), own, partial(from_branch, at=at + 1))
 
     limits.check_limit("the number of a case's branches", len(node.operator.bodies), limits.MAX_NESTING)
-    for position, value in enumerate(from_branch(node.builder, 0)):
-        node.put(value, position)
+    node.put_all(from_branch(node.builder, 0))
 
 
 @converts("STABLEHLO_COMPOSITE")
 def composite(node: TfliteNode) -> None:
     """Its decomposition says what it means."""
     node.require(len(node.operator.bodies) == 1, "it names no decomposition")
-    operands = [node.typed(position) for position in range(len(node.operator.inputs))]
-    results = _call(node, node.builder, node.operator.bodies[0], operands, len(node.operator.outputs))
-    for position, value in enumerate(results):
-        node.put(value, position)
+    body, count = node.operator.bodies[0], len(node.operator.outputs)
+    node.put_all(_call(node, node.builder, body, node.typed_inputs(), count))
 
 
 @converts("WHILE")
@@ -72,20 +66,17 @@ def loop(node: TfliteNode) -> None:
         state = dict(enumerate(initial)) | dict(zip(changing, carried, strict=True))
         results = _call(node, inner, body, list(state.values()), len(state))
         for index in changing:
-            before, after = shape_of(state[index]), shape_of(results[index])
-            if before is not None and after is not None and not _agree(before, after):
+            if not shapes_agree(shape_of(state[index]), shape_of(results[index])):
                 raise Refusal(
                     "changes a shape that the file stores as fixed", "Export it with shape invariants"
                 )
-        return _flag(node, inner, _call(node, inner, test, results, 1)[0]), [
-            results[index] for index in changing
-        ]
+        goes_on = _flag(node, inner, _call(node, inner, test, results, 1)[0])
+        return goes_on, [results[index] for index in changing]
 
     starts = _flag(node, node.builder, _call(node, node.builder, test, initial, 1)[0])
     shapes = [_carried_shape(initial[index], body.tensors[body.inputs[index]]) for index in changing]
     finals = control.loop(node.builder, None, [initial[index] for index in changing], turn, starts, shapes)
-    for position, value in (dict(enumerate(initial)) | dict(zip(changing, finals, strict=True))).items():
-        node.put(value, position)
+    node.put_all((dict(enumerate(initial)) | dict(zip(changing, finals, strict=True))).values())
 
 
 def _call(
@@ -104,12 +95,4 @@ def _flag(node: TfliteNode, builder: Builder, value: ir.Value) -> ir.Value:
 
 def _carried_shape(initial: ir.Value, stored: Tensor) -> Shape | None:
     shape = shape_of(initial)
-    # Without a signature, writers put 1 for a dimension that they do not know.
-    dims = stored.signature or tuple(None if dim == 1 else dim for dim in stored.shape)
-    return None if shape is None else common_shape(shape, dims) or (None,) * len(shape)
-
-
-def _agree(first: Shape, second: Shape) -> bool:
-    return len(first) == len(second) and all(
-        None in pair or pair[0] == pair[1] for pair in zip(first, second, strict=True)
-    )
+    return None if shape is None else common_shape(shape, stored.sure_shape) or (None,) * len(shape)

@@ -12,6 +12,7 @@ from halfpixel._graph.image.sizes import ScaledDim, trace_entries
 from halfpixel._graph.nn import layers
 from halfpixel._graph.nn.dims import Dim, dims, reshape
 from halfpixel._graph.nn.dtypes import widened
+from halfpixel._graph.nn.movement import last_two_swapped
 from halfpixel._graph.nn.padding import Pads
 from halfpixel._graph.nn.quantized import UNBOUNDED, OutputStage, QTensor, dequantize, dequantize_weights
 
@@ -87,7 +88,7 @@ def mediapipe_transposed_convolution(node: TfliteNode) -> None:
     if any(options[12:16]):
         raise Refusal("has a fused activation", "Export the activation as an op of its own")
     strides, kernel = _steps(node, [stride_h, stride_w]), node.fixed_shape(1, 4)[1:3]
-    stored = [tensor.signature or tensor.shape for tensor in (node.tensor(0), node.output_tensor())]
+    stored = [tensor.stated_shape for tensor in (node.tensor(0), node.output_tensor())]
     crops = []
     for axis, span, stride in zip((1, 2), kernel, strides, strict=True):
         dim, size = (shape[axis] if len(shape) == 4 else None for shape in stored)
@@ -188,7 +189,7 @@ def batch_matmul(node: TfliteNode) -> None:
         rank, operand = node.rank(position), node.quantized(position)
         node.require(rank >= 2, f"input {position} is not a matrix")
         if node.option(option):
-            operand = operand.transposed(node.builder, [*range(rank - 2), rank - 1, rank - 2])
+            operand = operand.transposed(node.builder, last_two_swapped(rank))
         operands.append(operand)
     left, right = operands
     product = node.op("MatMul", dequantize(node.builder, left), dequantize_weights(node.builder, right, left))

@@ -10,7 +10,7 @@ import onnx_ir as ir
 from halfpixel._formats.tflite.node import Refusal, TfliteNode, converts, converts_custom
 from halfpixel._graph.nn import suppression
 from halfpixel._graph.nn.dims import reshape
-from halfpixel._graph.nn.padding import pad
+from halfpixel._graph.nn.padding import filled_to, pad
 from halfpixel._graph.nn.quantized import dequantize_now
 from halfpixel._graph.values import constant_of, shape_of
 
@@ -111,7 +111,7 @@ def _suppress_best_class(
     best = node.op("Unsqueeze", node.op("ReduceMax", scores, [1], keepdims=0), [0])
     _, chosen = _suppress(node, settings, boxes, best, settings.max_detections)
     count = node.builder.dimension(chosen, 0)
-    chosen = suppression.filled_to(node.builder, chosen, settings.max_detections)
+    chosen = filled_to(node.builder, chosen, settings.max_detections)
     reported = min(settings.max_classes_per_detection, settings.num_classes)
     top_scores, classes = node.builder.ops("TopK", 2, node.op("Gather", scores, chosen), [reported])
     return [chosen, classes, top_scores, count]
@@ -147,7 +147,7 @@ def non_max_suppression(node: TfliteNode) -> None:
         builder, node.real(0), node.real(1), limit, *bounds, sigma, soft_drops=True
     )
     for position, result in enumerate(found[: 1 + with_scores]):
-        node.put_real(suppression.filled_to(builder, result, limit), position=position)
+        node.put_real(filled_to(builder, result, limit), position=position)
     node.put_real(builder.dimension(found[0], 0), position=1 + with_scores)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from halfpixel._formats.tflite.node import TfliteNode, converts
 from halfpixel._graph.nn.dtypes import widened_op
+from halfpixel._graph.nn.indexing import nonzero_indices
 
 _COMPARISONS = {
     "EQUAL": "Equal",
@@ -48,5 +49,4 @@ def select(node: TfliteNode) -> None:
 @converts("WHERE")
 def where(node: TfliteNode) -> None:
     node.require(node.rank(0), "its input is a scalar")
-    positions = node.op("NonZero", node.builder.cast(node.typed(0), np.bool_))
-    node.put(node.builder.transpose(positions, [1, 0]))
+    node.put(nonzero_indices(node.builder, node.builder.cast(node.typed(0), np.bool_)))

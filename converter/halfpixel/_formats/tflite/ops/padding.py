@@ -4,15 +4,14 @@ import numpy as np
 import onnx_ir as ir
 
 from halfpixel._formats.tflite.node import TfliteNode, converts
-from halfpixel._graph.nn.padding import Pads, can_mirror, mirror_pad, pad
+from halfpixel._graph.nn.padding import Pads, can_mirror, mirror_pad, pad, paired
 from halfpixel._graph.values import dtype_of
 
 _REFLECT, _SYMMETRIC = 0, 1
 
 
 def pad_amounts(node: TfliteNode, position: int, axes: int) -> Pads:
-    amounts = node.lengths(position, 2 * axes)
-    return list(zip(amounts[::2], amounts[1::2], strict=True))
+    return paired(node.lengths(position, 2 * axes))
 
 
 def pad_with_zero(node: TfliteNode, amounts: Pads) -> ir.Value:

@@ -5,9 +5,8 @@ import onnx_ir as ir
 
 from halfpixel._formats.tflite.node import TfliteNode, converts
 from halfpixel._formats.tflite.reader import TYPE_NAMES
-from halfpixel._graph.nn import layers
+from halfpixel._graph.nn import layers, movement
 from halfpixel._graph.nn.arithmetic import exact_sum
-from halfpixel._graph.nn.dims import declare_shape, vector
 from halfpixel._graph.nn.dtypes import widened, widened_op
 from halfpixel._graph.values import dtype_of
 
@@ -72,8 +71,7 @@ def arg_extreme(node: TfliteNode) -> None:
 def top_k(node: TfliteNode) -> None:
     node.require(node.rank(0), "its input is a scalar")
     (count,) = node.lengths(1, 1)
-    results = node.builder.ops("TopK", 2, widened(node.builder, node.raw(0)), vector(node.builder, [count]))
-    values, indices = (declare_shape(result, [*node.shape(0)[:-1], count]) for result in results)
+    values, indices = movement.top_k(node.builder, widened(node.builder, node.raw(0)), -1, count)
     node.put_widened(values)
     node.put_real(indices, position=1)
 

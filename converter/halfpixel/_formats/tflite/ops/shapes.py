@@ -7,8 +7,8 @@ import numpy as np
 from halfpixel import _limits as limits
 from halfpixel._formats.tflite.node import TfliteNode, converts
 from halfpixel._formats.tflite.reader import TYPE_NAMES
-from halfpixel._graph.nn.dims import Dim, declare_shape, dims, expand, reshape, vector
-from halfpixel._graph.nn.quantized import QTensor
+from halfpixel._graph.nn import movement
+from halfpixel._graph.nn.dims import Dim, dims, expand, reshape, vector
 from halfpixel._graph.values import constant_of, shape_of
 from halfpixel._shapes import shape_text
 
@@ -63,18 +63,12 @@ def transpose(node: TfliteNode) -> None:
     count = node.rank(0)
     perm = [node.axis(axis, count) for axis in node.integers(1, count)]
     node.require(len(set(perm)) == count, "its permutation repeats an axis")
-    node.put(QTensor(node.raw(0)).transposed(node.builder, perm).value)
+    node.put(movement.transposed(node.builder, node.raw(0), perm))
 
 
 @converts("TILE")
 def tile(node: TfliteNode) -> None:
-    repeats = node.lengths(1, node.rank(0))
-    lengths = [
-        dim and count and dim * count if isinstance(count, int) else None
-        for dim, count in zip(node.shape(0), repeats, strict=True)
-    ]
-    tiled = node.op("Tile", node.raw(0), vector(node.builder, repeats)) if repeats else node.raw(0)
-    node.put(declare_shape(tiled, lengths))
+    node.put(movement.tile(node.builder, node.raw(0), node.lengths(1, node.rank(0))))
 
 
 @converts("BROADCAST_TO")

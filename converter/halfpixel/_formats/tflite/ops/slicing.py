@@ -1,12 +1,10 @@
 """Ops that cut tensors apart or join them."""
 
-import onnx_ir as ir
-
 from halfpixel._formats.tflite.node import TfliteNode, converts
-from halfpixel._graph.nn.dims import Dim, choose, declare_shape, dim, equals, vector
+from halfpixel._graph.nn import movement
+from halfpixel._graph.nn.dims import choose, declare_shape, dim, equals
 from halfpixel._graph.nn.quantized import quantize
 from halfpixel._graph.nn.slicing import END, by_axis, masked_index, slice_axes, strided_slice
-from halfpixel._graph.values import shape_of
 
 _MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
 
@@ -29,16 +27,14 @@ def concatenation(node: TfliteNode) -> None:
 @converts("PACK")
 def pack(node: TfliteNode) -> None:
     axis = node.axis(node.option("axis"), node.rank(0) + 1)
-    parts = [node.op("Unsqueeze", node.raw(position), [axis]) for position in node.positions]
-    node.put(node.op("Concat", *parts, axis=axis))
+    node.put(movement.stack(node.builder, map(node.raw, node.positions), axis))
 
 
 @converts("UNPACK")
 def unpack(node: TfliteNode) -> None:
     axis, count = node.axis(node.option("axis"), node.rank(0)), _output_count(node, "num")
     node.require(node.shape(0)[axis] in (None, count), f"its input does not hold {count} slices")
-    for index in range(count):
-        node.put(node.op("Gather", node.raw(0), index, axis=axis), index)
+    node.put_all(node.op("Gather", node.raw(0), index, axis=axis) for index in range(count))
 
 
 @converts("SPLIT")
@@ -46,7 +42,7 @@ def split(node: TfliteNode) -> None:
     axis, count = node.axis(node.integers(0, 1)[0], node.rank(1)), _output_count(node, "num_splits")
     length = dim(node.builder, node.raw(1), axis)
     node.require(not isinstance(length, int) or length % count == 0, f"its input does not split into {count}")
-    _split(node, node.raw(1), axis, [length // count] * count)
+    node.put_all(movement.split(node.builder, node.raw(1), axis, [length // count] * count))
 
 
 @converts("SPLIT_V")
@@ -57,20 +53,14 @@ def split_unevenly(node: TfliteNode) -> None:
     node.require(min(known, default=0) >= -1 and known.count(-1) <= 1, "its sizes are negative")
     # The one size of -1, if there is one, takes what is left.
     rest = dim(builder, node.raw(0), axis) - 1 - sum(sizes)
-    _split(node, node.raw(0), axis, [choose(equals(size, -1), rest, size) for size in sizes])
+    lengths = [choose(equals(size, -1), rest, size) for size in sizes]
+    node.put_all(movement.split(builder, node.raw(0), axis, lengths))
 
 
 def _output_count(node: TfliteNode, option: str) -> int:
     count = len(node.operator.outputs)
     node.require(count and node.option(option) == count, f"{option} is not its number of outputs")
     return count
-
-
-def _split(node: TfliteNode, value: ir.Value, axis: int, sizes: list[Dim]) -> None:
-    shape = shape_of(value) or ()
-    parts = node.builder.ops("Split", len(sizes), value, vector(node.builder, sizes), axis=axis)
-    for index, (part, size) in enumerate(zip(parts, sizes, strict=True)):
-        node.put(declare_shape(part, [*shape[:axis], size, *shape[axis + 1 :]]), index)
 
 
 @converts("SLICE")

@@ -12,7 +12,7 @@ from halfpixel._formats.tflite.node import Refusal, TfliteNode, converts
 from halfpixel._graph.nn.dims import expand, reshape
 from halfpixel._graph.nn.dtypes import widened_op
 from halfpixel._graph.nn.indexing import scatter
-from halfpixel._graph.nn.padding import pad
+from halfpixel._graph.nn.padding import pad, paired
 from halfpixel._graph.nn.slicing import slice_axes
 from halfpixel._graph.values import dtype_of, shape_of
 

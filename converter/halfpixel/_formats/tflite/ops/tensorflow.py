@@ -10,7 +10,7 @@ from halfpixel._formats.tensorflow.environment import failing_as, require, tenso
 from halfpixel._formats.tensorflow.to_onnx.ops.lists import AS_SEQUENCE
 from halfpixel._formats.tensorflow.to_onnx.registry import CONDITIONS, HANDLERS, TfNode
 from halfpixel._formats.tflite.flex import FLEX_PREFIX, FlexNode
-from halfpixel._formats.tflite.node import Refusal, TfliteNode, converts, converts_custom
+from halfpixel._formats.tflite.node import FIX_SHAPES, Refusal, TfliteNode, converts, converts_custom
 from halfpixel._formats.tflite.reader import TYPE_NAMES
 from halfpixel._graph.nn.dims import declare_shape
 from halfpixel._graph.values import is_list, shape_of
@@ -38,7 +38,7 @@ def same_op(node: TfliteNode) -> None:
     op_type, attributes = _SAME_OPS[node.operator.kind]
     results = _by_our_rule(node, op_type, {"T": node.output_dtype().name, **attributes(node)})
     if results is None:
-        raise Refusal("has an input of unknown rank", "Fix the model's input shapes with --shape")
+        raise Refusal("has an input of unknown rank", FIX_SHAPES)
     _put(node, results)
 
 
@@ -51,13 +51,9 @@ def flex(node: TfliteNode) -> None:
     _put(node, results)
 
 
-def _inputs(node: TfliteNode) -> list[ir.Value]:
-    return [node.typed(position) for position in range(len(node.operator.inputs))]
-
-
 def _by_our_rule(node: TfliteNode, op_type: str, attributes: Mapping[str, Any]) -> Sequence[ir.Value] | None:
     load_handlers("halfpixel._formats.tensorflow.to_onnx.ops")
-    inputs, outputs = _inputs(node), [None] * len(node.operator.outputs)
+    inputs, outputs = node.typed_inputs(), [None] * len(node.operator.outputs)
     source = TfNode(
         node.name, op_type, attributes, list(map(shape_of, inputs)), outputs, node.builder, inputs
     )
@@ -74,7 +70,7 @@ def _by_our_rule(node: TfliteNode, op_type: str, attributes: Mapping[str, Any]) 
 
 
 def _by_tf2onnx(node: TfliteNode, definition: bytes) -> Sequence[ir.Value]:
-    inputs = _inputs(node)
+    inputs = node.typed_inputs()
     if any(map(is_list, inputs)):
         raise Refusal("takes a tensor list", "Stack the list first")
     try:
@@ -89,7 +85,6 @@ def _by_tf2onnx(node: TfliteNode, definition: bytes) -> Sequence[ir.Value]:
 
 def _put(node: TfliteNode, results: Sequence[ir.Value]) -> None:
     for position, value in enumerate(results[: len(node.operator.outputs)]):
-        tensor = node.output_tensor(position)
         # A rule may leave the rank to TensorFlow's inference. A stored 1 may stand for an unknown length.
-        stored = tensor.signature or tensor.shape
+        stored = node.output_tensor(position).stated_shape
         node.put(declare_shape(value, [None] * len(stored)) if stored else value, position)

@@ -7,6 +7,7 @@ from halfpixel._formats.tensorflow.to_onnx.registry import TfNode, takes_over
 from halfpixel._graph.builder import Builder
 from halfpixel._graph.nn import control, suppression
 from halfpixel._graph.nn.dims import declare_shape, entries
+from halfpixel._graph.nn.padding import filled_to
 from halfpixel._graph.tracing import OnnxTracer
 from halfpixel._graph.values import dtype_of, shape_of
 from halfpixel._sampling.arrays import arange
@@ -30,7 +31,7 @@ def _suppression(node: TfNode) -> list[ir.Value]:
     found = suppression.of_one_class(builder, boxes, scores, limit, overlap, floor, sigma, soft_drops=False)
     count = builder.cast(builder.dimension(found[0], 0), np.int32)
     if node.attributes.get("pad_to_max_output_size"):
-        found = [suppression.filled_to(builder, each, limit) for each in found]
+        found = [filled_to(builder, each, limit) for each in found]
     indices, best = builder.cast(found[0], np.int32), builder.cast(found[1], dtype_of(node.inputs[1]))
     return [indices, best, count] if node.op_type.endswith("5") else [indices, count]
 

@@ -26,7 +26,7 @@ def _adjust_hue(node: TfNode) -> ir.Value:
     high, low = op("ReduceMax", image, [-1]), op("ReduceMin", image, [-1])
     spread = op("Sub", high, low)
     hue = op("Add", _hue(node, high, spread), node.builder.cast(delta, dtype_of(image)))
-    return op("Add", low, op("Mul", spread, _pure_colour(node, op("Sub", hue, op("Floor", hue)))))
+    return op("Add", low, op("Mul", spread, _pure_color(node, op("Sub", hue, op("Floor", hue)))))
 
 
 @takes_over("RGBToHSV")
@@ -42,7 +42,7 @@ def _to_hsv(node: TfNode) -> ir.Value:
 def _from_hsv(node: TfNode) -> ir.Value:
     op = node.builder.op
     hue, saturation, value = _channels(node)
-    tinted = op("Add", op("Sub", 1.0, saturation), op("Mul", saturation, _pure_colour(node, hue)))
+    tinted = op("Add", op("Sub", 1.0, saturation), op("Mul", saturation, _pure_color(node, hue)))
     return op("Mul", tinted, value)
 
 
@@ -59,7 +59,7 @@ def _hue(node: TfNode, value: ir.Value, spread: ir.Value) -> ir.Value:
     return op("Where", op("Less", hue, 0.0), op("Add", hue, 1.0), hue)
 
 
-def _pure_colour(node: TfNode, hue: ir.Value) -> ir.Value:
+def _pure_color(node: TfNode, hue: ir.Value) -> ir.Value:
     op = node.builder.op
     distances = op("Abs", op("Sub", op("Mul", hue, 6.0), [3.0, 2.0, 4.0]))
     return op("Clip", op("Add", op("Mul", distances, [1.0, -1.0, -1.0]), [-1.0, 2.0, 2.0]), 0.0, 1.0)

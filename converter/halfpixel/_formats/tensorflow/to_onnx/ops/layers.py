@@ -8,10 +8,11 @@ import numpy as np
 import onnx_ir as ir
 
 from halfpixel._formats.tensorflow.to_onnx.registry import SourceNode, TfNode, takes_over
-from halfpixel._formats.tensorflow.to_onnx.standard_ops import standard_op
 from halfpixel._graph.nn import layers
-from halfpixel._graph.nn.dims import choose, declare_shape, dim, dims, entries, reshape
-from halfpixel._graph.nn.padding import Pads, pad
+from halfpixel._graph.nn.dims import along_axis, choose, declare_shape, dim, dims, entries, reshape
+from halfpixel._graph.nn.dtypes import kernel_dtype
+from halfpixel._graph.nn.movement import transposed
+from halfpixel._graph.nn.padding import Pads, paired
 from halfpixel._graph.nn.quantized import OutputStage, QTensor
 from halfpixel._graph.values import dtype_of, shape_of
 from halfpixel.errors import UnsupportedError
@@ -34,7 +35,7 @@ def _on_planes(node: TfNode, image: ir.Value, rank: int, layer: Callable[[QTenso
 
 def _stated_pads(node: TfNode, rank: int) -> Pads:
     amounts = node.attributes.get("explicit_paddings") or [0] * 2 * rank
-    return _spatial(node, list(zip(amounts[::2], amounts[1::2], strict=True)))
+    return _spatial(node, paired(amounts))
 
 
 @takes_over("MaxPool", "MaxPoolV2", "MaxPool3D", "AvgPool", "AvgPool3D")
@@ -87,7 +88,8 @@ def _pool_channels(node: TfNode, kernel: list[int], strides: list[int]) -> ir.Va
 @takes_over("Conv2DBackpropInput", "Conv3DBackpropInputV2", "DepthwiseConv2dNativeBackpropInput")
 def _transposed_convolution(node: TfNode) -> ir.Value:
     """The whole result, less the padding of the convolution that it undoes."""
-    builder, (sizes, kernel, image, *fused) = node.builder, node.inputs
+    builder, sizes, dtype = node.builder, node.inputs[0], dtype_of(node.inputs[2])
+    kernel, image, *fused = (builder.cast(x, kernel_dtype("ConvTranspose", dtype)) for x in node.inputs[1:])
     rank, bias = len(node.attributes["strides"]), fused[0] if fused else None
     strides, dilations = (_spatial(node, node.attributes[name]) for name in ("strides", "dilations"))
     *taps, outputs, inputs = dims(builder, declare_shape(kernel, [None] * rank))
@@ -100,8 +102,7 @@ def _transposed_convolution(node: TfNode) -> ir.Value:
     if node.op_type.startswith("Conv") and not is_spatial:
         channels = lengths[1 if _is_channels_first(node) else -1]
     groups = channels // outputs if isinstance(channels, int) and isinstance(outputs, int) else 1
-    order = {"perm": ir.AttrInt64s("perm", [rank - 1, rank - 2, *range(rank - 2)])}
-    (weights,) = standard_op(builder, "Transpose", [kernel], order, 1)
+    weights = QTensor(transposed(builder, kernel, [rank - 1, rank - 2, *range(rank - 2)]))
 
     def convolve(planes: QTensor) -> ir.Value:
         crops = []
@@ -111,21 +112,11 @@ def _transposed_convolution(node: TfNode) -> ir.Value:
             if node.attributes["padding"] == "SAME":
                 before = choose(excess > 0, excess, 0) // 2
             crops.append((before, excess - before))
-        if groups == 1 and set(dilations) == {1}:
-            return layers.transposed_convolution(
-                builder, planes, QTensor(weights), bias, strides, crops, OutputStage()
-            )
-        whole = node.op(
-            "ConvTranspose", planes.value, weights, strides=strides, dilations=dilations, group=groups
-        )
-        result = pad(builder, whole, [(0, 0), (0, 0), *((-before, -after) for before, after in crops)])
-        return (
-            result
-            if bias is None
-            else node.op("Add", result, node.op("Reshape", bias, [-1, *[1] * (rank - 2)]))
+        return layers.transposed_convolution(
+            builder, planes, weights, bias, strides, crops, OutputStage(), groups, dilations
         )
 
-    return _on_planes(node, image, rank, convolve)
+    return builder.cast(_on_planes(node, image, rank, convolve), dtype)
 
 
 @takes_over("BiasAdd", when=_is_channels_first)
@@ -135,10 +126,9 @@ def _bias_channels_first(node: TfNode) -> ir.Value:
 
 
 def _along_channels(node: TfNode, per_channel: ir.Value) -> ir.Value:
-    if not _is_channels_first(node):
-        return per_channel
-    ones = node.op("Expand", 1, node.op("Shape", node.op("Shape", node.inputs[0], start=2)))
-    return node.op("Reshape", per_channel, node.op("Concat", [-1], ones, axis=0))
+    return (
+        along_axis(node.builder, per_channel, node.inputs[0], 1) if _is_channels_first(node) else per_channel
+    )
 
 
 @takes_over(

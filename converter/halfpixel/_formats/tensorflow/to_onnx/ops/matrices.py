@@ -9,6 +9,7 @@ import onnx_ir as ir
 from halfpixel._formats.tensorflow.to_onnx.registry import TfNode, takes_over
 from halfpixel._graph.builder import Builder
 from halfpixel._graph.nn import control
+from halfpixel._graph.nn.movement import last_two_swapped
 from halfpixel._graph.nn.slicing import END
 from halfpixel._graph.tracing import OnnxTracer
 from halfpixel._graph.values import dtype_of
@@ -153,8 +154,7 @@ def _solve(node: TfNode) -> ir.Value:
     """Gauss-Jordan elimination with partial pivoting, in float64. Keras' perspective transform needs it."""
     builder, (matrix, *right) = node.builder, (node.builder.cast(x, np.float64) for x in node.inputs)
     if node.attributes["adjoint"]:
-        rank = len(node.shape(0))
-        matrix = builder.transpose(matrix, [*range(rank - 2), rank - 1, rank - 2])
+        matrix = builder.transpose(matrix, last_two_swapped(len(node.shape(0))))
     size = builder.dimension(matrix, -1)
     numbers = node.op("Range", 0, size, 1)
     rows = node.op("Unsqueeze", numbers, [1])

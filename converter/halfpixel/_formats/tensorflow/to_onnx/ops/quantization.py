@@ -7,6 +7,7 @@ import numpy as np
 import onnx_ir as ir
 
 from halfpixel._formats.tensorflow.to_onnx.registry import TfNode, takes_over
+from halfpixel._graph.nn.dims import along_axis
 from halfpixel._graph.values import dtype_of, shape_of
 
 
@@ -75,8 +76,7 @@ def _range(node: TfNode) -> list[ir.Value]:
             else [op(kind, node.inputs[0], keepdims=0) for kind in ("ReduceMin", "ReduceMax")]
         )
     if is_given:
-        ones = op("Expand", 1, op("Shape", op("Shape", node.inputs[0], start=axis + 1)))
-        return [op("Reshape", bound, op("Concat", [-1], ones, axis=0)) for bound in node.inputs[1:3]]
+        return [along_axis(node.builder, bound, node.inputs[0], axis) for bound in node.inputs[1:3]]
     others = [other for other in range(len(node.shape(0))) if other != axis]
     return [op(kind, node.inputs[0], others, noop_with_empty_axes=1) for kind in ("ReduceMin", "ReduceMax")]
 

@@ -5,7 +5,8 @@ import onnx_ir as ir
 
 from halfpixel._formats.tensorflow.to_onnx.registry import TfNode, takes_over
 from halfpixel._graph.nn.arithmetic import floor_div
-from halfpixel._graph.nn.indexing import length_to_hold, segment_sizes
+from halfpixel._graph.nn.indexing import greatest_length, nonzero_indices, segment_sizes
+from halfpixel._graph.nn.movement import stack
 from halfpixel._graph.nn.slicing import END
 from halfpixel._graph.values import dtype_of
 
@@ -34,9 +35,9 @@ def _to_sparse(node: TfNode) -> list[ir.Value]:
     lengths = [
         op("Sub", op("Slice", splits, [1], [END]), op("Slice", splits, [0], [-1])) for splits in levels
     ]
-    longest = [length_to_hold(node.builder, op("Sub", each, 1)) for each in lengths]
+    longest = [greatest_length(node.builder, each) for each in lengths]
     return [
-        op("Concat", *(op("Unsqueeze", each, [1]) for each in (at, *reversed(indices))), axis=1),
+        stack(node.builder, (at, *reversed(indices)), 1),
         values,
         op("Concat", op("Shape", lengths[0]), *longest, axis=0),
     ]
@@ -49,7 +50,7 @@ def _to_padded(node: TfNode) -> ir.Value:
     """The rows are cut or padded to the first two lengths of a shape, in which -1 is their own."""
     op, builder, (_, values, fill, _), splits = node.op, node.builder, node.inputs, node.int64(3)
     starts, ends = op("Slice", splits, [0], [-1]), op("Slice", splits, [1], [END])
-    longest = length_to_hold(builder, op("Sub", op("Sub", ends, starts), 1))
+    longest = greatest_length(builder, op("Sub", ends, starts))
     places = op("Add", op("Unsqueeze", starts, [1]), op("Range", 0, op("Squeeze", longest), 1))
     places = op("Where", op("Less", places, op("Unsqueeze", ends, [1])), places, -1)
     stated = op("Slice", op("Concat", op("Reshape", node.int64(0), [-1]), [-1], axis=0), [0], [2])
@@ -72,7 +73,7 @@ def _fill_empty_rows(node: TfNode) -> list[ir.Value]:
     is_empty = op(
         "Equal", segment_sizes(node.builder, op("Gather", indices, 0, axis=1), op("Gather", shape, 0)), 0
     )
-    rows = builder.transpose(op("NonZero", is_empty), [1, 0])
+    rows = nonzero_indices(builder, is_empty)
     added = op("Pad", rows, op("Concat", [0, 0, 0], op("Sub", op("Shape", shape), 1), axis=0))
     indices = op("Concat", indices, added, axis=0)
     filler = op("Expand", fill, op("Shape", rows, end=1))

@@ -5,6 +5,7 @@ import onnx_ir as ir
 
 from halfpixel._formats.tensorflow.to_onnx.registry import TfNode, takes_over
 from halfpixel._graph.builder import Builder
+from halfpixel._graph.nn import control
 from halfpixel._graph.nn.arithmetic import exact_sum
 from halfpixel._graph.nn.dtypes import comparable, widened
 from halfpixel._graph.nn.indexing import not_negative
@@ -104,7 +105,7 @@ def _running_product(node: TfNode) -> ir.Value:
     """Each turn of a loop settles one more element, so that they are multiplied in TensorFlow's order."""
     op, builder, axis = node.op, node.builder, _axes(node)
     data = widened(builder, node.inputs[0])
-    kind, reverse = (dtype_of(data), shape_of(data)), node.attributes["reverse"]
+    reverse = node.attributes["reverse"]
     sides = [op("Mul", op("Shape", data), 0)] * 2
     sides[reverse] = op("ScatterElements", sides[0], axis, [1])
     pads = op("Concat", *sides, axis=0)
@@ -113,12 +114,11 @@ def _running_product(node: TfNode) -> ir.Value:
         start, stop = (1, END) if reverse else (0, -1)
         return scope.op("Slice", scope.op("Pad", value, pads, 1), [start], [stop], axis)
 
-    body = builder.fork()
-    body.input("turn", np.int64, ())
-    body.output("goes_on", body.input("goes_on", np.bool_, ()))
-    body.output("products", body.op("Mul", shifted(body, body.input("products", *kind)), data))
+    def turn(inner: Builder, _: ir.Value, carried: list[ir.Value]) -> tuple[None, list[ir.Value]]:
+        return None, [inner.op("Mul", shifted(inner, carried[0]), data)]
+
     turns = op("Squeeze", op("Gather", op("Shape", data), axis))
-    (products,) = builder.declared_op("Loop", [turns, np.True_, data], {"body": body.subgraph()}, [kind])
+    (products,) = control.loop(builder, turns, [data], turn)
     result = shifted(builder, products) if node.attributes["exclusive"] else products
     return builder.cast(result, dtype_of(node.inputs[0]))
 

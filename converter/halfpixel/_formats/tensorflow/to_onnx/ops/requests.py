@@ -11,7 +11,7 @@ from halfpixel._formats.tensorflow.to_onnx.registry import TfNode, takes_over
 from halfpixel._graph.builder import DOMAIN
 from halfpixel._graph.image.catalog import OWN_OPS
 from halfpixel._graph.nn.dims import reshape
-from halfpixel._graph.nn.indexing import length_to_hold
+from halfpixel._graph.nn.indexing import greatest_length, nonzero_indices
 from halfpixel._graph.values import constant_of, shape_of
 from halfpixel._shapes import Shape
 from halfpixel.errors import UnsupportedError
@@ -107,7 +107,7 @@ class _Feature:
     def sparse(self) -> list[ir.Value]:
         node, op = self._node, self._node.op
         longest, _, is_held = self._columns()
-        indices = node.builder.transpose(op("NonZero", _per_string(node, is_held, longest)), [1, 0])
+        indices = nonzero_indices(node.builder, _per_string(node, is_held, longest))
         return [indices, self._values, op("Concat", op("Shape", node.inputs[0]), longest, axis=0)]
 
     def dense(self, shape: Shape, default: ir.Value) -> ir.Value:
@@ -120,10 +120,8 @@ class _Feature:
             longest, columns, is_held = self._columns()
             fits, lengths = op("Equal", op("Mod", self._counts, size), 0), [op("Div", longest, size), known]
         else:
-            columns, is_held = (
-                builder.constant(np.arange(size)),
-                op("Unsqueeze", op("Less", -1, self._stated), [1]),
-            )
+            columns = op("Range", 0, size, 1)
+            is_held = op("Unsqueeze", op("Less", -1, self._stated), [1])
             fits, lengths = op("Equal", self._stated, size), [known]
             if size and 0 not in (shape_of(default) or ()):
                 fits = op("Or", fits, op("Less", self._stated, 0))
@@ -138,6 +136,6 @@ class _Feature:
     def _columns(self) -> tuple[ir.Value, ir.Value, ir.Value]:
         """The longest list's length, its positions, and which of them each Example holds."""
         op = self._node.op
-        longest = length_to_hold(self._node.builder, op("Sub", self._counts, 1))
+        longest = greatest_length(self._node.builder, self._counts)
         columns = op("Range", 0, op("Squeeze", longest), 1)
         return longest, columns, op("Less", columns, op("Unsqueeze", self._counts, [1]))

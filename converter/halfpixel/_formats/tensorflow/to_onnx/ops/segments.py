@@ -4,6 +4,7 @@ import numpy as np
 import onnx_ir as ir
 
 from halfpixel._formats.tensorflow.to_onnx.registry import TfNode, takes_over
+from halfpixel._graph.nn.dims import along_axis
 from halfpixel._graph.nn.indexing import length_to_hold, not_negative, reduce_segments, segment_sizes
 from halfpixel._graph.values import dtype_of
 
@@ -50,8 +51,7 @@ def _reduced(node: TfNode, kind: str, rows: ir.Value, ids: ir.Value, count: ir.V
     result = reduce_segments(builder, rows, ids, count, _REDUCTIONS.get(kind, "add"), start)
     if kind in ("Sum", "Prod"):
         return result
-    column = op("Concat", [-1], op("Expand", 1, op("Shape", op("Shape", rows, start=1))), axis=0)
-    sizes = op("Reshape", segment_sizes(node.builder, ids, count), column)
+    sizes = along_axis(builder, segment_sizes(builder, ids, count), rows, 0)
     if kind in ("Max", "Min"):
         return op("Where", op("Equal", sizes, 0), 0, result)
     divisor = builder.cast(op("Max", sizes, 1), dtype)

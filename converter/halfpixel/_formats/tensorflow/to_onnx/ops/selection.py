@@ -8,7 +8,7 @@ from halfpixel._graph.image.sizes import growth, trace_entries
 from halfpixel._graph.nn.arithmetic import bucketize, one_hot
 from halfpixel._graph.nn.dims import entries
 from halfpixel._graph.nn.dtypes import widened_op
-from halfpixel._graph.nn.padding import mirror_pad
+from halfpixel._graph.nn.padding import mirror_pad, paired
 from halfpixel._graph.nn.slicing import masked_index, strided_slice
 from halfpixel._graph.values import constant_of, shape_of
 from halfpixel.errors import UnsupportedError
@@ -73,8 +73,7 @@ def _pad(node: TfNode) -> ir.Value:
 @takes_over("MirrorPad", when=lambda node: node.input_shapes[0] is not None)
 def _mirror_pad(node: TfNode) -> ir.Value:
     """tf2onnx pads unsigned integers as floats."""
-    amounts = entries(node.builder, node.inputs[1], 2 * len(node.shape(0)))
-    pairs = list(zip(amounts[::2], amounts[1::2], strict=True))
+    pairs = paired(entries(node.builder, node.inputs[1], 2 * len(node.shape(0))))
     return mirror_pad(node.builder, node.inputs[0], pairs, node.attributes["mode"] == "SYMMETRIC")
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import onnx_ir as ir
 
 from halfpixel._formats.tensorflow.to_onnx.registry import SourceNode, TfNode, takes_over
-from halfpixel._graph.nn.indexing import length_to_hold
+from halfpixel._graph.nn.indexing import length_to_hold, nonzero_indices
 from halfpixel.errors import UnsupportedError
 
 
@@ -30,7 +30,7 @@ def _decode_greedily(node: TfNode) -> list[ir.Value]:
     if node.attributes["merge_repeated"]:
         before = op("Slice", op("Pad", best, [0, 1, 0, 0], -1), [0], [-1], [1])
         kept = op("And", kept, op("Not", op("Equal", best, before)))
-    steps = builder.transpose(op("NonZero", kept), [1, 0])
+    steps = nonzero_indices(builder, kept)
     columns = op("GatherND", op("CumSum", builder.cast(kept, np.int64), np.int64(1), exclusive=1), steps)
     return [
         op("Concat", op("Gather", steps, [0], axis=1), op("Unsqueeze", columns, [1]), axis=1),
