@@ -1,6 +1,11 @@
 """Seeded damage to bytes, protobuf messages and JSON data, for the readers' mutations."""
 
 import copy
+import tracemalloc
+
+import pytest
+
+import halfpixel
 
 INTEGERS = [0, 0, 1, 1, 2, 3, 4, 5, 7, 9, -1, -1, -2, -5, 127, 255, 65536, 2**24 + 1, 2**31 - 1, -(2**31)]
 FLOATS = [0.0, -1.0, 1.0, 1e-42, 3e38, float("inf"), float("nan")]
@@ -95,3 +100,16 @@ def _wild(rng, field, old, words):
         case field.TYPE_UINT64:
             return rng.choice(INTEGERS) % 2**64
     return rng.choice(INTEGERS) % 2**32 if field.type == field.TYPE_UINT32 else rng.choice(INTEGERS)
+
+
+def assert_refused_in_little_memory(source, words="limit"):
+    """The first attempt imports what the format needs, and the second is measured."""
+    for is_measured in (False, True):
+        if is_measured:
+            tracemalloc.start()
+        try:
+            with pytest.raises(halfpixel.HalfpixelError, match=words):
+                halfpixel.convert(source)
+            assert tracemalloc.get_traced_memory()[1] < 16 << 20
+        finally:
+            tracemalloc.stop()

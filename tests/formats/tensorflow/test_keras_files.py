@@ -9,7 +9,8 @@ import pytest
 
 import halfpixel
 from halfpixel._formats.tensorflow.keras_config import objects_in
-from halfpixel.errors import InvalidInputError, InvalidModelError, UnsupportedError
+from halfpixel.errors import InvalidInputError, InvalidModelError, LimitError, UnsupportedError
+from tests.formats.damage import assert_refused_in_little_memory
 from tests.formats.tflite.checks import assert_close
 from tests.support import commands
 from tests.support.frameworks import keras, tf, tf_keras
@@ -146,3 +147,37 @@ def test_an_unzipped_keras_model(tmp_path):
     model = keras.Sequential([keras.Input((12, 10, 3)), keras.layers.Conv2D(2, 3)])
     model.save(tmp_path / "model", zipped=False)
     assert_close(halfpixel.session(halfpixel.convert(tmp_path / "model")).run(IMAGE)[0], model(IMAGE).numpy())
+
+
+def _dense(package, path):
+    package.Sequential([package.Input((4,)), package.layers.Dense(2)]).save(path)
+    return path
+
+
+@pytest.mark.parametrize("package", [keras, tf_keras], ids=["keras", "tf_keras"])
+def test_a_small_file_that_declares_huge_weights(tmp_path, package):
+    def widen(entry):
+        if entry["class_name"] == "Dense":
+            entry["config"]["units"] = 1 << 25
+
+    edited(_dense(package, tmp_path / "a.keras"), widen)
+    with pytest.raises(LimitError, match="weights"):
+        halfpixel.convert(tmp_path / "a.keras")
+
+
+def test_a_small_file_that_unpacks_to_a_huge_one(tmp_path):
+    with zipfile.ZipFile(_dense(keras, tmp_path / "a.keras"), "a") as archive:
+        archive.writestr("assets/zeros", b"")
+        archive.getinfo("assets/zeros").file_size = 1 << 30
+    assert_refused_in_little_memory(tmp_path / "a.keras", "unpacked size")
+
+
+def test_an_array_that_the_file_does_not_hold(tmp_path):
+    import h5py
+
+    with h5py.File(_dense(tf_keras, tmp_path / "a.h5"), "r+") as file:
+        (layer,) = file["model_weights"].keys() - {"top_level_model_weights"}
+        name = file["model_weights"][layer].attrs["weight_names"][1]
+        del file["model_weights"][layer][name]
+        file["model_weights"][layer].create_dataset(name, [1 << 27], "float32")
+    assert_refused_in_little_memory(tmp_path / "a.h5")

@@ -1,4 +1,5 @@
 import copy
+import sys
 
 import numpy as np
 import pytest
@@ -125,3 +126,17 @@ def test_a_first_version_loop_and_branch_in_a_graph_def(tmp_path):
     path.write_bytes(graph.as_graph_def().SerializeToString())
     result = halfpixel.convert(path, exact=True)
     assert_same_bits(halfpixel.session(result).run(images)[0], expected)
+
+
+def test_a_print_into_a_file_is_refused_unrun(tmp_path):
+    def printing(stream):
+        def apply(x):
+            tf.print(x, output_stream=stream)
+            return x + 1
+
+        return traced(apply, [2])
+
+    model = halfpixel.convert(printing(sys.stderr))
+    with pytest.raises(UnsupportedError, match="PrintV2"):
+        halfpixel.verify(printing(f"file://{tmp_path / 'log'}"), model)
+    assert not list(tmp_path.iterdir())

@@ -95,11 +95,7 @@ def _changed_options(rng, data):
     if options.IsMap:
         return flexbuffers.Dumps(damage_tree(rng, options.Value))
     node = damage_message(rng, parse("Node", bytes(options.AsVector[1].AsStringBytes)))
-    builder = flexbuffers.Builder()
-    with builder.Vector():
-        builder.String(options.AsVector[0].AsString)
-        builder._WriteBlob(node, append_zero=True, type_=flexbuffers.Type.STRING)
-    return builder.Finish()
+    return special.flex_options(options.AsVector[0].AsString, node)
 
 
 def _changed(rng, name, old):

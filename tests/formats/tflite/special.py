@@ -172,3 +172,12 @@ def described_model():
         schema.SignatureDefT([schema.TensorMapT("x", 0)], [schema.TensorMapT("y", 1)], "a")
     ]
     return with_files(pack(model), **{"labels.txt": "cat\ndog\n"})
+
+
+def flex_options(op_type, node_def):
+    """The NodeDef is stored as a string, though it is no text."""
+    builder = flexbuffers.Builder()
+    with builder.Vector():
+        builder.String(op_type)
+        builder._WriteBlob(node_def, append_zero=True, type_=flexbuffers.Type.STRING)
+    return builder.Finish()

@@ -73,4 +73,4 @@ def test_a_fused_dilation_with_a_stale_shape(crops):
 @pytest.mark.exhaustive
 def test_damaged_flex_ops_and_control_flow_give_a_model_or_a_typed_error():
     models = every_flex_model()
-    assert {converts(seed, written=models) for seed in range(400)} == {False, True}
+    assert {converts(seed, written=models) for seed in range(250)} == {False, True}

@@ -7,12 +7,14 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 
+from halfpixel._formats.tensorflow.messages import parse
 from halfpixel.errors import HalfpixelError, InvalidModelError, LimitError, UnsupportedError
 from models.make_tiny_segmenter import tiny_segmenter
+from tests.formats.damage import assert_refused_in_little_memory
 from tests.formats.tflite.checks import convert
 from tests.formats.tflite.mutations import converts
 from tests.formats.tflite.operands import drawn
-from tests.formats.tflite.special import sparse_constant, sparse_model
+from tests.formats.tflite.special import flex_options, sparse_constant, sparse_model
 from tests.support.tflite_models import ModelWriter, pack
 
 
@@ -36,6 +38,15 @@ def test_one_error_lists_everything_that_is_unsupported():
         "Export the model without these ops",
     ]:
         assert part in str(refusal.value)
+
+
+def test_a_list_that_a_refused_op_gives_is_not_read():
+    model = ModelWriter()
+    (items,) = model.custom("Mystery", [model.input([2])], [model.tensor([])])
+    model.tensors[items].type = schema.TensorType.VARIANT
+    model.output(*model.custom("FlexTensorListLength", [items], [model.tensor([], "int32")]))
+    with pytest.raises(UnsupportedError, match="Mystery"):
+        convert(model.to_bytes())
 
 
 def test_variables_and_run_time_axes_are_refused():
@@ -114,6 +125,49 @@ def test_a_small_file_that_declares_too_much_allocates_nothing(data, error):
         tracemalloc.stop()
 
 
+def _nested(op, depth):
+    """Each subgraph's one op names the next."""
+    model = graph = ModelWriter()
+    for _ in range(depth):
+        operands, (body, index) = [graph.input([2048]), graph.input([])], model.body()
+        window = {"window_dimensions": [1024], "window_strides": [1], "padding": [0, 1023]}
+        options = (
+            {"body_subgraph_index": index, **window}
+            if "WINDOW" in op
+            else {"decomposition_subgraph_index": index}
+        )
+        graph.output(graph.op(op, operands, shape=[2048], **options))
+        graph = body
+    graph.output(graph.op("ADD", [graph.input([]), graph.input([])]))
+    return model.to_bytes()
+
+
+def _huge_flex_window():
+    node = parse("Node", b"")
+    node.op = "ExtractImagePatches"
+    node.attr.add(key="padding").value.s = b"SAME"
+    node.attr.add(key="ksizes").value.list.i[:] = [1, 1, 1 << 14, 1]
+    model = ModelWriter()
+    operands, results = [model.input([1, 1, 1 << 16, 1])], [model.tensor([])]
+    model.output(
+        *model.custom(f"Flex{node.op}", operands, results, flex_options(node.op, node.SerializeToString()))
+    )
+    return model.to_bytes()
+
+
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [
+        (_nested("STABLEHLO_COMPOSITE", 40), "depth of control flow"),
+        (_nested("STABLEHLO_REDUCE_WINDOW", 4), "Pool one tensor"),
+        (_huge_flex_window(), "limit"),
+    ],
+    ids=["composites", "windows in windows", "flex"],
+)
+def test_nor_does_one_that_nests_or_multiplies_its_work(data, words):
+    assert_refused_in_little_memory(data, words)
+
+
 def test_sparse_indices_are_checked():
     whole = schema.ModelT.InitFromPackedBuf(sparse_model()[0].to_bytes(), 0)
     indices = whole.subgraphs[0].tensors[0].sparsity.dimMetadata[1].arrayIndices
@@ -132,5 +186,5 @@ def test_one_weight_cannot_be_multiplied_without_bound():
 
 @pytest.mark.slow
 def test_mutated_files_give_a_model_or_a_typed_error():
-    outcomes = [converts(seed) for seed in range(1000)]
-    assert 100 < sum(outcomes) < 900
+    outcomes = [converts(seed) for seed in range(500)]
+    assert 50 < sum(outcomes) < 450

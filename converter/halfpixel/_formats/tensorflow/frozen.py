@@ -110,7 +110,7 @@ def _check_nodes(graph_def: Any) -> None:
     nodes = list(all_nodes(graph_def))
     check_limit("the number of nodes in the model", len(nodes), MAX_NODES)
     for node in nodes:
-        if node.op in OUTSIDE_OPS:
+        if node.op in OUTSIDE_OPS or _prints_to_a_file(node):
             cause = f"{node.op} runs Python code or reaches outside the model"
             raise UnsupportedError.at(
                 node.name, cause, "Do that step outside, and pass its result as an input"
@@ -123,6 +123,10 @@ def _check_nodes(graph_def: Any) -> None:
             tensor = node.attr["value"].tensor
             dims = [dim.size for dim in tensor.tensor_shape.dim]
             check_tensor_size(node.name, dims, tf.as_dtype(tensor.dtype).size or 1)
+
+
+def _prints_to_a_file(node: Any) -> bool:
+    return "output_stream" in node.attr and node.attr["output_stream"].s.startswith(b"file:")
 
 
 def _fix_shapes(graph_def: Any, inputs: Mapping[str, str], options: Options) -> None:

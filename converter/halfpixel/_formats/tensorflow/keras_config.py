@@ -12,10 +12,12 @@ from typing import Any
 from halfpixel._files import read_bytes
 from halfpixel._formats.source import Source
 from halfpixel._formats.tensorflow.environment import failing_as
-from halfpixel._limits import MAX_FILE_BYTES, check_limit
+from halfpixel._limits import MAX_ARCHIVE_ENTRIES, MAX_FILE_BYTES, check_limit
 from halfpixel.errors import InvalidModelError, MissingDependencyError
 
 _MAX_CONFIG_BYTES = 256 << 20
+# As for any archive. An HDF5 file, and a configuration, can also declare far more than they hold.
+_FREE_BYTES, _MAX_GROWTH = 256 << 20, 100
 _CONFIG = "config.json"
 # What a .keras file holds. Keras also saves them unzipped.
 KERAS_FOLDER = (_CONFIG, "metadata.json", "model.weights.h5")
@@ -40,12 +42,19 @@ def read_config(source: Source) -> KerasConfig:
             return _hdf5_config(source)
         with zipfile.ZipFile(source.path) as archive:
             unpacked = sum(entry.file_size for entry in archive.infolist())
-            check_limit(f"the unpacked size in bytes of {source}", unpacked, MAX_FILE_BYTES)
+            check_limit(f"the unpacked size in bytes of {source}", unpacked, allowance(source.path))
+            check_limit(f"the number of files in {source}", len(archive.infolist()), MAX_ARCHIVE_ENTRIES)
             names = [name for name in (_CONFIG, "metadata.json") if name in archive.namelist()]
             size = sum(archive.getinfo(name).file_size for name in names)
             check_limit(f"the size in bytes of the configuration in {source}", size, _MAX_CONFIG_BYTES)
             about = json.loads(archive.read("metadata.json")) if "metadata.json" in names else {}
             return KerasConfig(json.loads(archive.read(_CONFIG)), version_of(about.get("keras_version")))
+
+
+def allowance(path: Path) -> int:
+    """How many bytes of weights a model's size on disk accounts for."""
+    size = (path / KERAS_FOLDER[-1] if path.is_dir() else path).stat().st_size
+    return min(_FREE_BYTES + _MAX_GROWTH * size, MAX_FILE_BYTES)
 
 
 def _is_zipped(path: Path) -> bool:

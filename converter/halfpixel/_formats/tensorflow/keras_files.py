@@ -15,7 +15,14 @@ from tensorflow.python.util import tf_export
 from halfpixel._formats.source import Source
 from halfpixel._formats.tensorflow.environment import failing_as, require
 from halfpixel._formats.tensorflow.frozen import OUTSIDE_OPS
-from halfpixel._formats.tensorflow.keras_config import copy_with, objects_in, read_config, version_of
+from halfpixel._formats.tensorflow.keras_config import (
+    allowance,
+    copy_with,
+    objects_in,
+    read_config,
+    version_of,
+)
+from halfpixel._formats.tensorflow.keras_weights import weights_within
 from halfpixel.errors import UnsupportedError
 
 # Each of these holds code, or the path of some.
@@ -61,9 +68,10 @@ def read(source: Source) -> Any:
                 _update(entry, keras)
         copy = copy_with(source.path, config.model, Path(folder))
         try:
-            return keras.models.load_model(
-                str(copy), _private_objects(package), compile=False, safe_mode=True
-            )
+            with weights_within(allowance(source.path), keras, copy, str(source)):
+                return keras.models.load_model(
+                    str(copy), _private_objects(package), compile=False, safe_mode=True
+                )
         except (TypeError, ValueError) as error:
             # An .h5 file does not say whose a class is.
             if unknown := re.search(r"Unknown ([a-z ]+): '?([\w>]+)", str(error)):

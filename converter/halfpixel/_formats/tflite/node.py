@@ -273,14 +273,17 @@ class TfliteNode:
         self.require(dtype_of(real) == np.float32, "only its output is quantized")
         self.put(quantize(self.builder, real, stage), position)
 
-    def put_widened(self, raw: ir.Value, position: int = 0) -> None:
+    def put_widened(self, raw: ir.Value) -> None:
         """Hand over raw values that may have been widened for the op's sake."""
-        dtype = self.output_dtype(position)
-        self._put_as(raw, np.dtype(np.uint8) if dtype == np.int8 else dtype, position)
+        dtype = self.output_dtype()
+        self._put_as(raw, np.dtype(np.uint8) if dtype == np.int8 else dtype, 0)
 
     def put(self, value: ir.Value, position: int = 0) -> None:
         """Hand over a result, typed or raw."""
         if is_list(value):
+            self.require(
+                self.output_tensor(position).type == "VARIANT", "it gives a list where a tensor is due"
+            )
             self.results[position] = value
             return
         self.require(

@@ -103,10 +103,11 @@ class Scope:
         return QuantParams(scales, np.broadcast_to(zero_points, scales.shape).astype(dtype), axis)
 
     def _array(self, tensor: Tensor) -> NDArray[Any]:
+        is_stored = tensor.data is not None or tensor.sparsity is not None or 0 in tensor.shape
+        if not is_stored or tensor.type not in ELEMENT_TYPES:
+            raise InvalidModelError(f"tensor {tensor.name!r} is read before anything gives it a value.")
         dtype, shape = ELEMENT_TYPES[tensor.type], tuple(dim or 0 for dim in tensor.shape)
         limits.check_tensor_size(tensor.name, [dim or 1 for dim in shape], dtype.itemsize)
-        if tensor.data is None and tensor.sparsity is None and 0 not in tensor.shape:
-            raise InvalidModelError(f"tensor {tensor.name!r} is read before anything gives it a value.")
         self._count(math.prod(shape) * dtype.itemsize)
         data = np.empty(0, np.uint8) if tensor.data is None else tensor.data
         if tensor.type == "INT4":

@@ -9,6 +9,7 @@ from halfpixel._graph.builder import Builder
 from halfpixel._graph.nn.dims import Dim, dim, scalar
 from halfpixel._graph.nn.layers import SlidingWindow, same_pads
 from halfpixel._graph.nn.padding import pad
+from halfpixel._limits import MAX_DIM, check_limit
 
 
 def padded_image(
@@ -24,7 +25,7 @@ def padded_image(
 
 def windows(builder: Builder, data: ir.Value, axis: int, window: SlidingWindow, along: int) -> ir.Value:
     """`axis` becomes two: the places of the window along its own axis `along`, and the taps at each."""
-    taps = np.arange(0, window.spans[along], (window.dilations or [1] * len(window.kernel))[along])
+    taps = range(0, window.spans[along], (window.dilations or [1] * len(window.kernel))[along])
     return builder.op(
         "Gather", data, _indices(builder, dim(builder, data, axis), window, along, taps), axis=axis
     )
@@ -34,7 +35,7 @@ def rows_of_windows(builder: Builder, image: ir.Value, window: SlidingWindow) ->
     """Of a padded NHWC image: [N, h, w, the window's width, C] for each row of the window."""
     columns, height = windows(builder, image, 2, window, 1), dim(builder, image, 1)
     return [
-        builder.op("Gather", columns, _indices(builder, height, window, 0, np.array(tap)), axis=1)
+        builder.op("Gather", columns, _indices(builder, height, window, 0, tap), axis=1)
         for tap in range(0, window.spans[0], (window.dilations or [1])[0])
     ]
 
@@ -47,9 +48,16 @@ def patches(builder: Builder, image: ir.Value, window: SlidingWindow) -> ir.Valu
     return builder.transpose(image, [0, *range(1, 2 * rank, 2), *range(2, 2 * rank + 1, 2), 2 * rank + 1])
 
 
-def _indices(builder: Builder, length: Dim, window: SlidingWindow, along: int, taps: np.ndarray) -> ir.Value:
+def _indices(builder: Builder, length: Dim, window: SlidingWindow, along: int, taps: range | int) -> ir.Value:
     end, stride = length - window.spans[along] + 1, window.strides[along]
+    count = len(taps) if isinstance(taps, range) else 1
+    check_limit(
+        "the number of taps along an axis",
+        count * max(end // stride if isinstance(end, int) else 1, 1),
+        MAX_DIM,
+    )
+    offsets = np.array(taps, np.int64)
     if isinstance(end, int):
-        return builder.constant(np.add.outer(np.arange(0, end, stride), taps))
+        return builder.constant(np.add.outer(np.arange(0, end, stride), offsets))
     starts = builder.op("Range", 0, scalar(builder, end), stride)
-    return builder.op("Add", builder.op("Unsqueeze", starts, [1]) if taps.ndim else starts, taps)
+    return builder.op("Add", builder.op("Unsqueeze", starts, [1]) if offsets.ndim else starts, offsets)

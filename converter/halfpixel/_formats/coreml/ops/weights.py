@@ -50,6 +50,7 @@ def palette(
         node.reserve(math.prod(shape))
         bits = lut.size.bit_length() - 1
         return node.builder.constant(lut[unpacked(indices, math.prod(shape), bits, "little")].reshape(shape))
+    node.require(lut.size, "its table is empty")
     *groups, _, width = lut.shape
     node.reserve(indices.size * width)
     split, spread = _block_shapes(indices.shape, groups)

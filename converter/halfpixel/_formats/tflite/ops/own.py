@@ -17,6 +17,7 @@ from halfpixel._graph.tracing import ELEMENTWISE_OPS, OnnxTracer
 from halfpixel._report import OpReport
 from halfpixel._sampling.arrays import PRIMITIVES
 from halfpixel._sampling.ops import ImageOp, LocatedOp
+from halfpixel._sampling.resize import AXIS_ATTRIBUTES
 from halfpixel._sampling.spec import Family, Spec
 from halfpixel._shapes import Shape, shape_text
 from halfpixel.errors import HalfpixelError
@@ -40,6 +41,9 @@ def image_op(node: TfliteNode) -> None:
         node.require(rules, "its attributes contradict the record of its source")
         node.put(emit_op(node.builder, at.name, rules[0], *operands))
         return
+    for key in {*AXIS_ATTRIBUTES, *op.attributes} & attributes.keys():
+        kind = ir.convenience.convert_attribute(key, attributes[key]).type
+        node.require(kind == op.attributes.get(key, ir.AttributeType.INT), f"its {key} has the wrong type")
     expected, found = _apply(node, options.input_shape), node.shape(0, 4)
     if expected is not None and expected != found:
         raise Refusal(

@@ -49,16 +49,14 @@ def dilate(node: TfliteNode) -> None:
 def reduce_window(node: TfliteNode) -> None:
     node.require(len(node.operator.bodies) == 1, "it names no body")
     (body,), start = node.operator.bodies, node.single(_plain(node, 1))
-    if len(node.operator.inputs) != 2 or (len(body.inputs), len(body.operators), len(body.outputs)) != (
-        2,
-        1,
-        1,
-    ):
+    counts = len(node.operator.inputs), len(body.inputs), len(body.operators), len(body.outputs)
+    # The body is written once for each tap, so one with bodies of its own would multiply the work.
+    if counts != (2, 2, 1, 1) or body.operators[0].bodies:
         raise Refusal("does more than one sum, product, minimum or maximum", "Pool one tensor at a time")
     window = [_per_axis(node, f"window_{name}", 1) for name in ("dimensions", "strides", "dilations")]
     amounts = _per_axis(node, "padding", count=2)
     image = _dilated(node, _plain(node, 0), _per_axis(node, "base_dilations", 1), start)
-    image = pad(node.builder, image, list(zip(amounts[::2], amounts[1::2], strict=True)), start)
+    image = pad(node.builder, image, paired(amounts), start)
     node.put(_reduced(node, image, start, window, lambda *x: node.write_subgraph(body, node.builder, x)[0]))
 
 
