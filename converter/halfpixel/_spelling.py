@@ -37,7 +37,9 @@ def choose(word: object, choices: Mapping[str, T], fault: str, aliases: Mapping[
     spellings = {**(aliases or {}), **{name: name for name in choices}}
     meanings = {folded(spelling): name for spelling, name in spellings.items()}
     is_number = isinstance(word, int | float) and abs(word) < 1e9
-    text = str(word)[:_LONGEST_WORD] if isinstance(word, str) or is_number else ""
+    # Some programs write every number of a JSON file with a point.
+    number = str(word).removesuffix(".0") if is_number else ""
+    text = word[:_LONGEST_WORD] if isinstance(word, str) else number
     text = _QUALIFIERS.sub("", text.strip())
     if folded(text) not in meanings:
         allowed = ", ".join(choices) or "none"

@@ -71,7 +71,8 @@ _CALLS = {
             "op": "crop_resize",
             "inputs": ["image", "boxes", "indices"],
             "target_height": 4,
-            "spatial_scale": 2,
+            "target_width": 3,
+            "sampling_mode": "ALIGN_CORNERS",
         },
     ],
 }

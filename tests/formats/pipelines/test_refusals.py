@@ -31,6 +31,12 @@ def test_the_limits_hold_where_the_image_s_size_is_open(pipeline):
         halfpixel.convert(pipeline)
 
 
+def test_a_numbered_choice_may_have_a_point_but_no_fraction():
+    assert "HAMMING" in str(halfpixel.convert(processor("ViTImageProcessor", size=8.0, resample=5.0)).report)
+    with pytest.raises(InvalidModelError, match=r"'resample' cannot be 2\.5"):
+        halfpixel.convert(processor("ViTImageProcessor", resample=2.5))
+
+
 def test_a_mean_that_no_pixel_can_hold():
     with pytest.raises(InvalidModelError, match="cannot hold the value to pad with"):
         halfpixel.convert({"input_size": [3, 8, 8], "mean": [3e38, 0, 0], "crop_mode": "border"})
