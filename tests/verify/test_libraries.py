@@ -65,3 +65,28 @@ def test_a_version_that_is_not_installed_is_not_held_to_the_one_that_is():
         )
         results.append(halfpixel.verify(source, halfpixel.convert(source), image))
     assert all(results) and sorted(each.is_real for each in results) == [False, True]
+
+
+@pytest.mark.parametrize(("dtype", "level"), [("uint8", "exact"), ("float32", "equivalent")])
+def test_the_verdict_claims_no_more_than_the_report(dtype, level):
+    source = one_call("pillow", "resize", {"image": (dtype, NHWC)}, size=[12, 10])
+    conversion = halfpixel.convert(source, exact=True)
+    result = halfpixel.verify(source, conversion, exact=True)
+    assert result and result.headline.endswith(f"at the {level} level.")
+    assert result.to_dict()["level"] == conversion.report.ops[0].level == level
+    assert result.inexact_ops == ("result",) * (level != "exact")
+
+
+def test_nor_for_an_op_that_is_not_run_alone():
+    inputs = {"image": ("float32", NCHW), "boxes": ("float32", [2, 4]), "indices": ("int32", [2])}
+    source = one_call(
+        "coreml",
+        "crop_resize",
+        inputs,
+        operands=inputs,
+        target_height=4,
+        target_width=3,
+        sampling_mode="ALIGN_CORNERS",
+    )
+    result = halfpixel.verify(source, halfpixel.convert(source, exact=True), exact=True)
+    assert result and not result.ops and "at the equivalent level" in result.headline

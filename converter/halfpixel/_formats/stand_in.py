@@ -27,18 +27,18 @@ class StandInRunner(Runner):
         self._source, self._options = source, options
         builder = self._built(options)
         self._reports, self.metadata = builder.reports, builder.metadata
+        self._interpolating = [x for x in self._reports if not (x.op.spec and x.op.spec.copies_values)]
         self._is_quantized = any(node.op_type.endswith("QuantizeLinear") for node in builder.nodes)
         self._session = session(ir.to_proto(finish(builder)))
 
     def describe(self) -> SourceInfo:
         inputs, outputs = self._session.inputs, self._session.outputs
-        interpolating = [op for op in self._reports if not (op.op.spec and op.op.spec.copies_values)]
-        has_steps = self._is_quantized or any("int" in op.output_dtype for op in interpolating)
+        has_steps = self._is_quantized or any("int" in op.output_dtype for op in self._interpolating)
         is_network = not self._source.format.only_image_ops
         lineages = (
             Lineage(
                 only_image_ops=not is_network,
-                interpolations=len(interpolating),
+                interpolations=len(self._interpolating),
                 rounded=has_steps,
                 unit=1 if has_steps and not (is_network and output.dtype == np.float32) else None,
                 jumps=is_network and output.dtype in (np.int32, np.int64),
@@ -54,6 +54,7 @@ class StandInRunner(Runner):
             (REFERENCE,),
             (REFERENCE,),
             takes_recordings=True,
+            inexact_ops=tuple(report.name for report in self._reports if report.op.inexact_because),
         )
 
     def run(self, feed: Arrays, variant: str) -> list[np.ndarray]:

@@ -33,6 +33,8 @@ class SourceInfo:
     can_be_exact: bool = True
     # Its outputs are known only once it has run, when it must be described again.
     learns_outputs: bool = False
+    # Image ops that are known beforehand to stay equivalent, whatever level is asked for.
+    inexact_ops: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

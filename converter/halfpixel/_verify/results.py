@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from halfpixel._dialects.onnx.runtimes import OTHER_RUNTIMES
-from halfpixel._report import keywords_text
+from halfpixel._report import Level, keywords_text
 from halfpixel._runtime.tapping import NodeSummary
 from halfpixel._sampling.ops import ImageOp
 from halfpixel._shapes import shape_text
@@ -128,6 +128,8 @@ class Verification:
     remedy: str | None = None
     # "float16" or "8-bit", where the model has less precision than its source. It is then judged by its loss.
     precision: str | None = None
+    # With `exact`: the image ops that cannot be exact, and were held to the equivalent level.
+    inexact_ops: tuple[str, ...] = ()
 
     @property
     def verdict(self) -> Verdict:
@@ -161,7 +163,7 @@ class Verification:
             return f"The models differ: {self.cause}."
         if self.obstacle:
             return f"The model is unverified: {self.obstacle}."
-        matches = f"matches {self.against} at the {'exact' if self.exact else 'equivalent'} level"
+        matches = f"matches {self.against} at the {self._level} level"
         if self.precision:
             matches = f"matches {self.against} but for the loss of its {self.precision} numbers"
         matches += "".join(f", in {each.words}" for each in OTHER_RUNTIMES if each.words in self.runtimes)
@@ -194,17 +196,21 @@ class Verification:
     @property
     def brief(self) -> str:
         """The headline, and whatever limits it."""
-        left_out = [str(check) for check in (*self.ops, *self.outputs) if check.verdict is Verdict.UNVERIFIED]
-        losses = map(str, self.outputs if self.precision else ())
-        return "\n".join([*left_out, *losses, *self._ending])
+        return self._brief([str(op) for op in self.ops if op.verdict is Verdict.UNVERIFIED])
 
     @property
     def _summary(self) -> str:
         """As `brief`, with one line for the ops that could not be checked alone."""
-        names = [check.name for check in self.ops if check.verdict is Verdict.UNVERIFIED]
-        left_out = [f"Image ops that were checked only end to end: {first_few(names)}"] * bool(names)
+        names = [op.name for op in self.ops if op.verdict is Verdict.UNVERIFIED]
+        return self._brief([f"Image ops that were checked only end to end: {first_few(names)}"] * bool(names))
+
+    def _brief(self, left_out: list[str]) -> str:
         outputs = (str(x) for x in self.outputs if self.precision or x.verdict is Verdict.UNVERIFIED)
         return "\n".join([*left_out, *outputs, *self._ending])
+
+    @property
+    def _level(self) -> Level:
+        return Level.EXACT if self.exact and not self.inexact_ops else Level.EQUIVALENT
 
     @property
     def _ending(self) -> list[str]:
@@ -223,7 +229,8 @@ class Verification:
             "first_divergence": self.first_divergence and self.first_divergence.name,
             "against": self.against,
             "real_framework": self.is_real and not self.obstacle,
-            "level": "exact" if self.exact else "equivalent",
+            "level": str(self._level),
+            "inexact_ops": list(self.inexact_ops),
             "inputs": self.inputs,
             "ops": [op.to_dict() for op in self.ops],
             "outputs": [output.to_dict() for output in self.outputs],

@@ -10,6 +10,7 @@ import numpy as np
 from halfpixel._runtime.build import ABSENT_CODEC
 from halfpixel._runtime.runner import REFERENCE, Arrays, InnerTensors, Runner
 from halfpixel._sampling.spec import Family
+from halfpixel._spelling import first_few
 from halfpixel._verify import judging
 from halfpixel._verify.candidate import ModelUnderTest, OnnxCandidate, OtherRuntimeCandidate
 from halfpixel._verify.comparison import Comparison, Run, Trial, in_order_of, neighbours
@@ -28,17 +29,20 @@ from halfpixel.errors import MissingDependencyError, RunError
 _MOST_TRACED_SHAPES = 3
 _UNREPEATABLE = "the source reads past an image's end, so its result is not repeatable"
 _UNCALIBRATED = "A quantized model may lose far more on made-up inputs than on real ones, so give it some."
+_INEXACT = "The very bits are not promised for {}, so the model as a whole is equivalent, not exact."
 _HALF_WEIGHTS = "The Core ML model has float16 weights, so its outputs are judged as a rounded network's."
 
 
 class Verifier:
-    """A RunError that leaves it is the source's, and a PairingError says that the inputs are other ones."""
+    """A RunError that leaves it is the source's."""
 
     def __init__(
-        self, runner: Runner, candidate: ModelUnderTest, request: Request, precision: Precision | None = None
+        self, runner: Runner, candidate: ModelUnderTest, request: Request, precision: Precision | None
     ) -> None:
         self._precision = precision
         self._runner, self._candidate, self._request = runner, candidate, request
+        # Only an ONNX model can be taken apart.
+        self._onnx = candidate if isinstance(candidate, OnnxCandidate) else None
         self._source = runner.describe()
         self._notes = [*self._source.notes, *candidate.notes]
         self._is_repeatable = True
@@ -92,21 +96,25 @@ class Verifier:
             self._notes.append(f"Single ops are compared with {REFERENCE}, and outputs with {against}.")
         self._notes += [_HALF_WEIGHTS] * (self._is_half and self._is_lenient)
         is_unjudged = not self._is_repeatable and any(op.node is None for op in ops)
+        named = [*source.inexact_ops, *(op.name for op in ops if op.source.inexact_because)]
+        inexact = tuple(dict.fromkeys(named)) if exact else ()
+        self._notes += [_INEXACT.format(first_few(inexact, 3))] * bool(inexact)
         return Verification(
             against,
             exact,
-            REFERENCE not in against,
-            str(trials),
-            tuple(ops),
-            tuple(self._outputs),
-            self._failure,
-            _UNREPEATABLE if is_unjudged else self._unshown_bits(ops) or self._blindness(),
-            tuple(dict.fromkeys([*self._pairs.notes, *self._notes, *trials.notes])),
-            {control.fault: caught for control, caught in self._caught.items()},
-            self._layers,
-            self._candidate.runtimes,
-            layer,
+            is_real=REFERENCE not in against,
+            inputs=str(trials),
+            ops=tuple(ops),
+            outputs=tuple(self._outputs),
+            failure=self._failure,
+            obstacle=_UNREPEATABLE if is_unjudged else self._unshown_bits(ops) or self._blindness(),
+            notes=tuple(dict.fromkeys([*self._pairs.notes, *self._notes, *trials.notes])),
+            controls={control.fault: caught for control, caught in self._caught.items()},
+            inner_tensors=self._layers,
+            runtimes=self._candidate.runtimes,
+            diverging_layer=layer,
             precision=self._precision.words if self._precision else None,
+            inexact_ops=inexact,
         )
 
     def _is_the_source_s(self, precision: Precision) -> bool:
@@ -121,7 +129,7 @@ class Verifier:
 
     def _unshown_bits(self, ops: Sequence[OpCheck]) -> str | None:
         """Behind a network, only an op that runs alone can show that it has them."""
-        is_inlined = isinstance(self._candidate, OnnxCandidate) and self._candidate.is_inlined
+        is_inlined = self._onnx and self._onnx.is_inlined
         is_hidden = not all(each.only_image_ops for each in self._source.lineages)
         if self._request.exact and is_inlined and is_hidden and any(op.node is None for op in ops):
             return "its image ops are inlined, so nothing shows that they have the very bits"
@@ -137,7 +145,7 @@ class Verifier:
         return None
 
     def _step_fault(self) -> str | None:
-        if not isinstance(self._candidate, OnnxCandidate) or self._trials.are_recorded or self._precision:
+        if not self._onnx or self._trials.are_recorded or self._precision:
             return None
         # Where all is a pipeline, outputs that agree leave nothing to find.
         if not self._is_faulty and all(each.only_image_ops for each in self._source.lineages):
@@ -149,15 +157,15 @@ class Verifier:
                     return None
                 check = StageCheck(stages, trial.feed, exact)
                 if fault := check.first_fault(
-                    self._candidate.stepper, self._pairs.feed(trial.feed), self._is_faulty
+                    self._onnx.stepper, self._pairs.feed(trial.feed), self._is_faulty
                 ):
                     return fault
         return None
 
     def _fused_fault(self) -> str | None:
-        if not isinstance(self._candidate, OnnxCandidate) or self._precision:
+        if not self._onnx or self._precision:
             return None
-        return self._candidate.fused_fault(self._traced_feeds())
+        return self._onnx.fused_fault(self._traced_feeds())
 
     def _traced_feeds(self) -> Iterator[dict[str, Any]]:
         return (self._pairs.feed(trial.feed) for trial in self._trials.all[:_MOST_TRACED_SHAPES])
@@ -168,11 +176,11 @@ class Verifier:
         return next(filter(None, map(candidate.departure, self._traced_feeds())), None)
 
     def _first_wrong_layer(self) -> str | None:
-        if isinstance(self._candidate, OnnxCandidate) and not (self._trials.are_recorded or self._precision):
+        if self._onnx and not (self._trials.are_recorded or self._precision):
             with suppress(RunError):
                 for trial in self._trials.all[:_MOST_TRACED_SHAPES]:
                     inner = self._runner.tap(trial.feed, self._variant)
-                    stepper, feed = self._candidate.stepper, self._pairs.feed(trial.feed)
+                    stepper, feed = self._onnx.stepper, self._pairs.feed(trial.feed)
                     if inner and (name := LayerCheck(inner, stepper, feed).departure()):
                         return name
         return None
@@ -211,7 +219,7 @@ class Verifier:
 
     def _check_ops(self, trials: Sequence[Trial]) -> list[OpCheck]:
         """Once for each shape of the inputs. An op keeps its first fault, or else its first match."""
-        if not isinstance(self._candidate, OnnxCandidate):
+        if not self._onnx:
             self._notes.append("A TFLite model is checked end to end, not op by op.")
             return []
         by_shape = {tuple(array.shape for array in trial.feed): trial for trial in reversed(trials)}
@@ -235,7 +243,7 @@ class Verifier:
                 if call.family == Family.RESIZE:
                     size = tuple(call.operands[1].ravel().tolist())
                     self._is_repeatable &= repeatable_size(call, (1, *size)) == size
-            sites = self._candidate.sites(self._pairs.feed(feed)) if calls else []
+            sites = self._onnx.sites(self._pairs.feed(feed)) if calls else []
             calls = [part for call in calls for part in as_written(call, sites)]
             if self._request.exact and any(call.op.inexact_because == IN_FLOATS for call in calls):
                 self._notes.append(f"The very bits are not asked for: {IN_FLOATS}. Convert the model again.")
@@ -296,16 +304,14 @@ class Verifier:
     def _check_layers(self, trial: Trial) -> None:
         """A finding is dropped if the model follows another kernel set as far, without it."""
         # The layers run in onnxruntime, which says nothing of another runtime.
-        if not isinstance(self._candidate, OnnxCandidate) or isinstance(
-            self._candidate, OtherRuntimeCandidate
-        ):
+        if not self._onnx or isinstance(self._onnx, OtherRuntimeCandidate):
             return
         findings, furthest = [], 0
         for variant in dict.fromkeys((self._variant, *self._source.promised)):
             with suppress(RunError):
                 if not (inner := self._runner.tap(trial.feed, variant)):
                     return
-                check = LayerCheck(inner, self._candidate.stepper, self._pairs.feed(trial.feed))
+                check = LayerCheck(inner, self._onnx.stepper, self._pairs.feed(trial.feed))
                 if len(check.agreeing) < furthest:
                     continue
                 furthest = len(check.agreeing)

@@ -19,6 +19,7 @@ from halfpixel._graph.builder import Builder
 from halfpixel._graph.values import dtype_of
 from halfpixel._runtime.flow import Lineage
 from halfpixel._runtime.runner import REFERENCE, Arrays, SourceInfo, Stage
+from halfpixel._spelling import shortened
 from halfpixel.errors import RunError
 
 # Normalising rounds too, so two values that are one step apart may end a little further apart.
@@ -34,7 +35,7 @@ class DescriptionRunner(StandInRunner):
         self._description = source.content
         self._calls, _ = resolve(self._description)
         self._links = {link.output: link for call in self._calls for link in call.links}
-        self._libraries = {_library(entry) for entry in self._description.entries if _needs_library(entry)}
+        self._libraries = [_library(entry) for entry in self._description.entries if _needs_library(entry)]
 
     def describe(self) -> SourceInfo:
         info = super().describe()
@@ -47,8 +48,7 @@ class DescriptionRunner(StandInRunner):
         if missing := [each.name for each, version in self._versions.items() if version is None]:
             return replace(info, notes=(f"Install {' and '.join(missing)} to compare the model with it.",))
         name = " and ".join(f"{each.name} {version}" for each, version in self._versions.items())
-        can_be_exact = not any(report.op.inexact_because for report in self._reports)
-        return replace(info, variants=(name, REFERENCE), can_be_exact=can_be_exact)
+        return replace(info, variants=(name, REFERENCE), can_be_exact=not info.inexact_ops)
 
     def run(self, feed: Arrays, variant: str) -> list[np.ndarray]:
         if variant == REFERENCE:
@@ -62,7 +62,7 @@ class DescriptionRunner(StandInRunner):
             for call in self._calls:
                 _run_call(call, tensors)
         except Exception as error:  # each library has errors of its own
-            raise RunError(f"{variant} failed: {' '.join(str(error).split()) or repr(error)}") from error
+            raise RunError(f"{variant} failed: {shortened(str(error)) or repr(error)}") from error
         return [_array(tensors[name]) for name in self._description.outputs]
 
     def stages(self, feed: Arrays) -> list[Stage]:
@@ -93,8 +93,7 @@ class DescriptionRunner(StandInRunner):
 
     @cached_property
     def _versions(self) -> dict[Library, str | None]:
-        libraries = (_library(entry) for entry in self._description.entries if _needs_library(entry))
-        return {library: library.version() for library in libraries if library}
+        return {library: library.version() for library in self._libraries if library}
 
     @cached_property
     def _as_installed(self) -> StandInRunner | None:
@@ -125,7 +124,7 @@ class DescriptionRunner(StandInRunner):
     def _lineage(self, output: str, whole: Lineage) -> Lineage:
         """Steps that scale an integer image scale its unit."""
         unit, gain, is_exact = None, 1.0, True
-        interpolating = {op.name for op in self._reports if not (op.op.spec and op.op.spec.copies_values)}
+        interpolating = {op.name for op in self._interpolating}
         for link in list(self._path(output))[::-1]:
             unit = unit and unit * link.step.gain * (1 if link.step.gain == 1 else _STEP_MARGIN)
             gain *= link.step.gain

@@ -121,7 +121,7 @@ class JoinedRunner(Runner):
         self._joint, self._model = joint, model
 
     def describe(self) -> SourceInfo:
-        behind = self._behind = self._model.describe()
+        behind = self._model.describe()
         fitted = self._joint.fitted(behind.inputs)
         options = replace(self._joint.pipeline_options, inputs=())
         self._pipeline = DescriptionRunner(self._joint.pipeline_format.source(fitted.description), options)
@@ -145,6 +145,7 @@ class JoinedRunner(Runner):
             (*front.notes, *behind.notes),
             can_be_exact=front.can_be_exact and behind.can_be_exact,
             learns_outputs=behind.learns_outputs,
+            inexact_ops=(*front.inexact_ops, *behind.inexact_ops),
         )
 
     def run(self, feed: Arrays, variant: str) -> list[np.ndarray]:
