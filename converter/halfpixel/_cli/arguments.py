@@ -85,7 +85,7 @@ def source_options(
     inputs: Sequence[str] | None,
     outputs: Sequence[str] | None,
 ) -> dict[str, Any]:
-    """The keywords that `convert` and `verify` share."""
+    """The keywords of every command that reads a source."""
     return {
         "shapes": parse_shapes(shapes or ()),
         "signature": signature,

@@ -59,12 +59,12 @@ def is_debugging() -> bool:
     return os.environ.get(DEBUG_VARIABLE, "") not in ("", "0")
 
 
-def check_output(output: Path, *read: str | Path) -> None:
+def check_output(output: Path, *read: str | Path | None) -> None:
     """Refuse, before any work, an output that cannot be written or that is one of the files to be read."""
     check_output_path(output)
     if not os.access(output.resolve().parent, os.W_OK):
         raise InvalidInputError(f"cannot write {str(output)!r}: its folder is read-only.")
-    for path in read:
+    for path in filter(None, read):
         for own in (Path(path), Path(path, "saved_model.pb")):
             if os.path.exists(output) and os.path.exists(own) and output.samefile(own):  # noqa: PTH110
                 raise InvalidInputError(
@@ -99,7 +99,7 @@ def _spinner(text: str) -> Iterator[Advance]:
     from rich import progress as parts
     from rich.console import Console
 
-    with os.fdopen(os.dup(2), "w") as terminal:
+    with os.fdopen(os.dup(2), "w", encoding=sys.stderr.encoding) as terminal:
         columns = parts.SpinnerColumn("line"), parts.TextColumn(text, markup=False)
         with parts.Progress(*columns, console=Console(file=terminal), transient=True) as shown:
             task = shown.add_task(text, total=None)

@@ -136,7 +136,7 @@ def convert(
     if len(members) > 1:
         jobs = {str(Path(source, member)): _beside(output, member, members) for member in members}
     for path in jobs.values():
-        console.check_output(path, source, *filter(None, [preprocess]), *arguments.named_paths(files))
+        console.check_output(path, source, preprocess, *arguments.named_paths(files))
     # A bundle is written whole or not at all.
     results = []
     for each, path in jobs.items():

@@ -18,9 +18,8 @@ from halfpixel._graph.tuning import tune
 from halfpixel._limits import MAX_FILE_BYTES
 from halfpixel._report import Hazard, Report, StepReport
 from halfpixel._runtime.runner import Runner
-from halfpixel._runtime.tensors import ValueInfo
+from halfpixel._runtime.tensors import ValueInfo, fixed_shape
 from halfpixel._sampling.ops import LocatedOp
-from halfpixel._shapes import as_shape
 from halfpixel.errors import InvalidInputError, MissingDependencyError, RunError, UnsupportedError
 
 # Those whose ops onnxruntime has, or finds in the file.
@@ -103,8 +102,7 @@ class Source:
             named = [name for name in parameters if name in options.shapes]
             names = named if len(named) == len(inputs) else parameters
             inputs = [replace(info, name=name) for info, name in zip(inputs, names, strict=False)]
-        declared = {info.name: None if info.shape is None else as_shape(info.shape) for info in inputs}
-        shapes = options.input_shapes(declared)
+        shapes = options.input_shapes({info.name: fixed_shape(info) for info in inputs})
         return [replace(info, shape=shapes[info.name]) for info in inputs]
 
     def build(self, builder: Builder, options: Options) -> Builder:

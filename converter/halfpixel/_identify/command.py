@@ -36,7 +36,7 @@ def identify(
       halfpixel identify photo.png tensor.npy
     """
     if probe:
-        console.check_output(probe, *filter(None, (source, result)))
+        console.check_output(probe, source, result)
     dims: Any = None if shape is None else next(iter(arguments.parse_shapes([shape]).values()))
     with console.progress("Trying every known resize"):
         from halfpixel._identify import api

@@ -30,7 +30,7 @@ class Picture:
         return self.length("H"), self.length("W")
 
     def nhwc(self) -> np.ndarray:
-        return ImageLayout(self.layout, {}).as_nhwc(self.array)
+        return ImageLayout(self.layout).as_nhwc(self.array)
 
     def planes(self) -> np.ndarray:
         """float32 [images * channels, height, width]."""

@@ -7,7 +7,7 @@ from PIL import ExifTags, Image, ImageOps
 
 from halfpixel._files import replacing
 from halfpixel._runtime.input_files.arrays import holds_arrays, read_arrays, write_arrays
-from halfpixel._runtime.input_files.images import upright_image
+from halfpixel._runtime.input_files.images import as_picture, upright_image
 from halfpixel.errors import InvalidInputError
 
 _PLAIN_MODES = ("L", "LA", "RGB", "RGBA", "CMYK", "F", "I")
@@ -49,7 +49,7 @@ def write_pixels(path: Path, array: np.ndarray) -> None:
             np.save(file, array)
     elif suffix == ".png" and is_picture:
         with replacing(path) as file:
-            Image.fromarray(array[..., 0] if array.shape[2:] == (1,) else array).save(file, "PNG")
+            as_picture(array).save(file, "PNG")
     else:
         raise InvalidInputError(
             f"cannot write the probe to {str(path)!r}. Name a .npy, a .npz, or for uint8 HW or HWC a .png."

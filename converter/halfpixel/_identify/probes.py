@@ -9,6 +9,7 @@ import numpy as np
 from halfpixel._identify.candidates import CandidateResize, KnownSize, candidates
 from halfpixel._identify.pairs import Picture, pair_up
 from halfpixel._limits import MAX_STORED_TABLE_DIM, check_limit
+from halfpixel._runtime.input_files.images import default_levels
 from halfpixel._sampling.distance import FLOAT_TOLERANCE
 from halfpixel.errors import InvalidInputError
 
@@ -72,7 +73,7 @@ def noise(shape: Sequence[int], dtype: np.dtype, white: float = 1) -> np.ndarray
     rng = np.random.default_rng(0)
     if dtype.kind == "f":
         return rng.uniform(0, white, shape).astype(dtype)
-    low, high = (np.iinfo(dtype).min, np.iinfo(dtype).max) if dtype.itemsize <= 2 else (0, 255)
+    low, high = map(int, default_levels(dtype))
     return rng.integers(low, high, shape, endpoint=True).astype(dtype)
 
 

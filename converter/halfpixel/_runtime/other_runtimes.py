@@ -90,4 +90,4 @@ def _in_opencv(model: str | bytes) -> _Loaded:
 def _cause(error: Exception) -> str:
     """Without the places in the runtime's own source code."""
     places = r"(?:Exception from|Check '.*?' failed at|OpenCV\(.*?\)) \S+:\d+:(?: error:)?"
-    return shortened(" ".join(re.sub(places, "", str(error)).split()) or type(error).__name__)
+    return shortened(re.sub(places, "", str(error))) or type(error).__name__

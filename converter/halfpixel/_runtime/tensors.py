@@ -14,7 +14,7 @@ from halfpixel._graph.storage import metadata_of
 from halfpixel._runtime.coreml_inputs import CoreMLInput, stated_inputs
 from halfpixel._runtime.encoded_inputs import encoded_inputs
 from halfpixel._runtime.envelopes import BASE64, Envelope, stated_envelopes
-from halfpixel._shapes import as_shape, shapes_agree
+from halfpixel._shapes import Shape, as_shape, shapes_agree
 from halfpixel.errors import InvalidInputError
 
 _BYTES = (bytes, bytearray, memoryview)
@@ -66,6 +66,11 @@ def model_inputs(model: onnx.ModelProto) -> tuple[ValueInfo, ...]:
         replace(x, _envelopes=envelopes.get(x.name, ()), _coreml=coreml.get(x.name), _as_nchw=as_nchw)
         for x in inputs
     )
+
+
+def fixed_shape(info: ValueInfo) -> Shape | None:
+    """Without the names of its dynamic dimensions."""
+    return None if info.shape is None else as_shape(info.shape)
 
 
 def as_channels_last(info: ValueInfo) -> ValueInfo:

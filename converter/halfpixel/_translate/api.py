@@ -15,7 +15,7 @@ from halfpixel._sampling.ops import LocatedOp
 from halfpixel._sampling.resize import ResizeLike
 from halfpixel._sampling.spec import Family
 from halfpixel._spelling import folded
-from halfpixel._translate.restating import Restatement, restate
+from halfpixel._translate.restating import restate
 from halfpixel._translate.search import ChosenCall, find_match, holds_at_other_sizes
 from halfpixel._translate.source_resize import SourceResize, as_source_resize, lengths
 from halfpixel._translate.steps import Program, write
@@ -133,34 +133,33 @@ def _target(name: object) -> CallWriter:
 
 
 def _translated(located: LocatedOp, target: CallWriter, number: int) -> OpTranslation:
+    try:
+        if located.family in (Family.VOLUME, Family.WARP, Family.REGIONS):
+            return _restated(located, target)
+        return _matched(located, target, number)
+    except (LimitError, UnsupportedError) as error:
+        return OpTranslation(located, Equivalence.NONE, (f"It cannot be judged: {error}",), target.language)
+
+
+def _matched(located: LocatedOp, target: CallWriter, number: int) -> OpTranslation:
     op = located.op
-    if located.family in (Family.VOLUME, Family.WARP, Family.REGIONS):
-        return _restated(located, target)
     if not isinstance(op.spec, ResizeLike):
         cause = ("It is no resize, and so has no tap tables to compare.",) if op.spec else op.notes
         return OpTranslation(located, Equivalence.NONE, cause, target.language)
-    try:
-        task = as_source_resize(located, op.spec)
-        match = find_match(task, target)
-        program = write(task, target, match, number)
-    except (LimitError, UnsupportedError) as error:
-        return OpTranslation(located, Equivalence.NONE, (f"It cannot be judged: {error}",), target.language)
+    task = as_source_resize(located, op.spec)
+    match = find_match(task, target)
+    program = write(task, target, match, number)
     condition = None if match.takes_boxes else task.condition
     if op.framework == target.name and located.family != Family.RESIZE and (condition or not match.agrees):
         return OpTranslation(
             located, Equivalence.EQUIVALENT, (f"It is an op of {target.title} already.",), target.language
         )
-    if not match.agrees:
-        verdict = Equivalence.NONE
-    elif condition or match.is_conditional:
-        verdict = Equivalence.CONDITIONAL
-    else:
-        verdict = Equivalence.EQUIVALENT
+    verdict = _verdict(match.agrees, bool(condition) or match.is_conditional)
     notes = (
         match.mismatch,
         condition,
         match.caveat.text if match.caveat and match.agrees else None,
-        *_size_notes(task, target, match, program),
+        *_size_notes(task, match, program),
         *task.notes,
         *match.op.notes,
         target.remedy if verdict is not Equivalence.EQUIVALENT and op.framework != target.name else None,
@@ -170,24 +169,21 @@ def _translated(located: LocatedOp, target: CallWriter, number: int) -> OpTransl
 
 
 def _restated(located: LocatedOp, target: CallWriter) -> OpTranslation:
-    try:
-        found = restate(located, target)
-    except (LimitError, UnsupportedError) as error:
-        found = Restatement(False, (f"It cannot be judged: {error}",))
-    verdict = (
-        Equivalence.NONE
-        if not found.agrees
-        else Equivalence.CONDITIONAL
-        if found.is_conditional
-        else Equivalence.EQUIVALENT
-    )
+    found = restate(located, target)
+    verdict = _verdict(found.agrees, found.is_conditional)
     errors = (None, None) if found.distance is None else (found.distance.largest, found.distance.pixels)
     return OpTranslation(
         located, verdict, found.notes, target.language, found.code, found.description, *errors
     )
 
 
-def _size_notes(task: SourceResize, target: CallWriter, match: ChosenCall, program: Program) -> list[str]:
+def _verdict(agrees: bool, is_conditional: bool) -> Equivalence:
+    if not agrees:
+        return Equivalence.NONE
+    return Equivalence.CONDITIONAL if is_conditional else Equivalence.EQUIVALENT
+
+
+def _size_notes(task: SourceResize, match: ChosenCall, program: Program) -> list[str]:
     if task.sizes_are_known:
         if match.agrees and not match.takes_boxes and not holds_at_other_sizes(task, match):
             return ["The call is equivalent at these sizes only. At others it gives different pixels."]

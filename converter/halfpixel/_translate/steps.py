@@ -23,7 +23,7 @@ class Program:
     is_example: bool
 
 
-def write(task: SourceResize, target: CallWriter, match: ChosenCall, number: int = 1) -> Program:
+def write(task: SourceResize, target: CallWriter, match: ChosenCall, number: int) -> Program:
     """`number` counts the source's ops."""
     op = match.op
     layout = task.layout if op.op_type == "Slice" else target.layout_for(task, op)

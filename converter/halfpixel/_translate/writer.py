@@ -101,9 +101,9 @@ class CallWriter(ABC):
     def layout_for(self, task: SourceResize, op: ImageOp[Any]) -> str:
         return self.layout or task.layout
 
-    @abstractmethod
     def size_keys(self, op: ImageOp[Any], shape: Shape, size: tuple[int, int]) -> dict[str, Any]:
         """How a call states its output's size: not at all, if it has scale factors."""
+        return {"size": list(size)}
 
     @abstractmethod
     def code(self, steps: Sequence[CallStep], input_shape: Shape) -> str:

@@ -45,9 +45,7 @@ def verify(
     options |= {"preprocess": preprocess, "decode": decode, "backend": backend, "like": like}
     levels = arguments.parse_range(value_range)
     if report:
-        console.check_output(
-            report, source, model, *filter(None, [preprocess]), *arguments.named_paths(files)
-        )
+        console.check_output(report, source, model, preprocess, *arguments.named_paths(files))
     with console.progress("Verifying"):
         from halfpixel._verify import api
 

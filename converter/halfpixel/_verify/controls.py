@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from halfpixel._runtime.envelopes import unwrapped, wrapped
-from halfpixel._runtime.input_files.images import ImageLayout
+from halfpixel._runtime.input_files.images import IMAGE_DAMAGE, ImageLayout
 from halfpixel._runtime.noise import noise_like
 from halfpixel._runtime.runner import Arrays
 from halfpixel._runtime.tensors import ValueInfo
@@ -65,7 +65,7 @@ class Control:
             with Image.open(io.BytesIO(unwrapped(content, info._envelopes))) as image:
                 pixels = self._on_tensor(np.asarray(image.convert("RGB")))
                 Image.fromarray(pixels).save(file, image.format, quality=100, subsampling=0)
-        except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        except IMAGE_DAMAGE:
             # The control then shows nothing on this file, and made-up ones follow.
             return content
         return wrapped(file.getvalue(), info._envelopes)

@@ -5,9 +5,8 @@ import io
 import math
 
 import numpy as np
-from PIL import Image
 
-from halfpixel._runtime.input_files.images import ImageLayout
+from halfpixel._runtime.input_files.images import ImageLayout, as_picture
 from halfpixel._verify.judging import differences, finite_values
 from halfpixel._verify.results import Strip
 
@@ -25,7 +24,7 @@ def pictures(expected: np.ndarray, actual: np.ndarray, tolerance: float, channel
     axes = "NHWC"[-expected.ndim :] if channels_last or layout is None else layout.axes
     if expected.ndim not in (3, 4) or actual.ndim != expected.ndim or not expected.size or not actual.size:
         return ""
-    source, model = _images(expected, axes), _images(actual, axes)
+    source, model = map(ImageLayout(axes).as_nhwc, (expected, actual))
     if expected.dtype.kind in "OSU" or max(source.shape[1:3]) > _MOST_ELONGATED * min(source.shape[1:3]):
         return ""
     shared = tuple(slice(min(pair)) for pair in zip(source.shape, model.shape, strict=True))
@@ -91,13 +90,6 @@ def strip_plot(strip: Strip) -> str:
     return f'<svg {frame} role="img" aria-label="{label}">{"".join(parts)}</svg>'
 
 
-def _images(array: np.ndarray, axes: str) -> np.ndarray:
-    """As NHWC."""
-    missing = "".join(axis for axis in "NHWC" if axis not in axes)
-    padded = array.reshape(array.shape + (1,) * len(missing))
-    return padded.transpose([(axes + missing).index(axis) for axis in "NHWC"])
-
-
 def _size(images: np.ndarray) -> str:
     return f"{images.shape[1]} &times; {images.shape[2]}"
 
@@ -112,7 +104,7 @@ def _shrunk(gaps: np.ndarray) -> np.ndarray:
 
 def _figure(pixels: np.ndarray, name: str, detail: str) -> str:
     levels = np.rint(np.nan_to_num(pixels).clip(0, 255)).astype(np.uint8)
-    image = Image.fromarray(levels[..., 0] if levels.shape[2] == 1 else levels)
+    image = as_picture(levels)
     image.thumbnail((_LONGEST_DIM, _LONGEST_DIM))
     file = io.BytesIO()
     image.save(file, "PNG")

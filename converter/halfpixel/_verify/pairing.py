@@ -10,8 +10,8 @@ import numpy as np
 from halfpixel._graph.builder import TO_CHANNELS_FIRST, TO_CHANNELS_LAST
 from halfpixel._graph.nchw import NOTHING_TURNED
 from halfpixel._runtime.runner import Arrays
-from halfpixel._runtime.tensors import ValueInfo, as_channels_last
-from halfpixel._shapes import as_shape, merged_shape, shape_text, shapes_agree
+from halfpixel._runtime.tensors import ValueInfo, as_channels_last, fixed_shape
+from halfpixel._shapes import merged_shape, shape_text, shapes_agree
 from halfpixel._verify.judging import differences
 from halfpixel._verify.twins import Levels, TwinInput, laid_out_like, split_like
 from halfpixel.errors import HalfpixelError
@@ -36,7 +36,7 @@ class Pairing:
         levels: Levels = None,
         is_halved: bool = False,
     ) -> None:
-        self.is_halved = is_halved
+        self._is_halved = is_halved
         # An ONNX source may have been made channels first itself.
         turned, already = (next((x._as_nchw for x in infos), NOTHING_TURNED) for infos in (model, source))
         self._transposed, self._turned_outputs = (
@@ -118,7 +118,7 @@ class Pairing:
     def _laid_out(self, array: np.ndarray, like: np.ndarray) -> np.ndarray:
         if self._has_coreml:
             return laid_out_like(array, like)
-        if self.is_halved and (like.dtype, array.dtype) == _HALVED:
+        if self._is_halved and (like.dtype, array.dtype) == _HALVED:
             array = array.astype(np.float32)
         if self._guesses_layout and array.ndim == 4 and array.shape != like.shape:
             return array.transpose(TO_CHANNELS_LAST)
@@ -127,7 +127,7 @@ class Pairing:
     def _input(self, own: ValueInfo, other: ValueInfo) -> ValueInfo:
         if own.encoded_image or other.encoded_image:
             return own
-        if (own.dtype, other.dtype) not in (*[_HALVED] * self.is_halved, (own.dtype, own.dtype)):
+        if (own.dtype, other.dtype) not in (*[_HALVED] * self._is_halved, (own.dtype, own.dtype)):
             raise PairingError(f"input {other.name!r} is {other.dtype} where the source's is {own.dtype}")
         merged = _merged(own, other)
         if (
@@ -140,7 +140,7 @@ class Pairing:
             self._transposed.add(other.name)
             self.notes.append(f"The model takes {other.name!r} channels first, so it was transposed.")
         if merged is None:
-            found, due = (shape_text(as_shape(info.shape or ())) for info in (other, own))
+            found, due = (shape_text(fixed_shape(info)) for info in (other, own))
             raise PairingError(
                 f"input {other.name!r} has the shape {found} where the source's is {due} "
                 "(if that is meant, give the shape with --shape)"
@@ -178,5 +178,5 @@ def _distance(actual: np.ndarray, expected: np.ndarray) -> tuple[int, float]:
 
 def _merged(own: ValueInfo, other: ValueInfo) -> ValueInfo | None:
     """None if the two shapes contradict each other."""
-    ours, theirs = (None if info.shape is None else as_shape(info.shape) for info in (own, other))
+    ours, theirs = fixed_shape(own), fixed_shape(other)
     return replace(own, shape=merged_shape(ours, theirs)) if shapes_agree(ours, theirs) else None

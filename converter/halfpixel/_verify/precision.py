@@ -10,8 +10,7 @@ from halfpixel._formats.onnx.format import OnnxFormat
 from halfpixel._formats.quantization import FLOAT16, METADATA_NAME
 from halfpixel._formats.source import Source
 from halfpixel._formats.tflite.format import TfliteFormat
-from halfpixel._formats.tflite.packing import unpacked
-from halfpixel._formats.tflite.reader import read
+from halfpixel._formats.tflite.reader import read, read_about
 from halfpixel._graph.storage import read_model
 from halfpixel._verify import judging
 
@@ -67,12 +66,10 @@ def _precision_of(model: onnx.ModelProto | bytes) -> Precision | None:
 
 
 def _of_tflite(data: bytes) -> Precision | None:
-    graph, whole = read(data, None), unpacked(data)
-    for entry in whole.metadata or ():
-        if entry.name == METADATA_NAME.encode():
-            is_halved = bytes(whole.buffers[entry.buffer].data) == FLOAT16.encode()
-            return replace(HALVED if is_halved else QUANTIZED, most_loss=_OWN_LOSS, is_ours=True)
-    tensors = [tensor for each in graph.walk() for tensor in each.tensors]
+    if (mode := read_about(data).buffers.get(METADATA_NAME)) is not None:
+        stated = HALVED if mode.tobytes() == FLOAT16.encode() else QUANTIZED
+        return replace(stated, most_loss=_OWN_LOSS, is_ours=True)
+    tensors = [tensor for each in read(data).walk() for tensor in each.tensors]
     if any(len(tensor.scales) for tensor in tensors):
         return replace(QUANTIZED, is_stated=False)
     has_half_weights = any(tensor.type == "FLOAT16" and tensor.data is not None for tensor in tensors)

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import subprocess
 from contextlib import suppress
 
 from halfpixel._dialects.onnx.runtimes import ONNXRUNTIME, Runtime
@@ -66,4 +67,5 @@ def _command(path: str | None, variable: str, **options: str | bool) -> str:
     if path is None:
         return f"halfpixel.convert({', '.join([variable, *(f'{key}={x!r}' for key, x in options.items())])})"
     flags = [word for key, x in options.items() for word in (f"--{key}", x) if isinstance(word, str)]
-    return shlex.join(["halfpixel", "convert", path, "-o", "fixed.onnx", *flags])
+    joined = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    return joined(["halfpixel", "convert", path, "-o", "fixed.onnx", *flags])

@@ -139,7 +139,7 @@ class _Maker:
             raise RunError(f"input {info.name!r} is too large to make up; give one in a file")
         if "H" in axes and "W" in axes and rank <= 4 and not self._is_noise:
             dims = {"N": 1, "C": 1} | dict(zip(axes, shape, strict=True))
-            unit = ImageLayout(axes, {}).arranged(_scene(self._rng, *(dims[axis] for axis in "NHWC")))
+            unit = ImageLayout(axes).arranged(_scene(self._rng, *(dims[axis] for axis in "NHWC")))
         else:
             unit = np.asarray(self._rng.random(shape))
         # An integer that is no image may be an index, for which 0 and 1 are the safest.

@@ -9,6 +9,7 @@ import numpy as np
 
 from halfpixel._runtime.runner import Arrays, Stage
 from halfpixel._runtime.stepping import Stepper
+from halfpixel._shapes import shape_text
 from halfpixel._verify import judging
 
 # A value whose mean error is under this share of a result's range is taken for that result, gone wrong.
@@ -39,7 +40,7 @@ class StageCheck:
             return None
         finding = f"the likest value is off by up to {largest:.3g}, where {allowed:.3g} is allowed"
         if largest == np.inf:
-            finding = f"no value of the model has its shape, {'x'.join(map(str, stage.array.shape))}"
+            finding = f"no value of the model has its shape, {shape_text(stage.array.shape)}"
         return f"the first step that differs is {stage.name!r} ({stage.action}): {finding}"
 
     def _agrees(self, index: int) -> bool:

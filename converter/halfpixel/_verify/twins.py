@@ -7,7 +7,7 @@ import numpy as np
 
 from halfpixel._runtime.input_files.images import ImageLayout, stored
 from halfpixel._runtime.runner import Arrays, InnerTensors, Runner, SourceInfo
-from halfpixel._runtime.tensors import ValueInfo, with_sign_of
+from halfpixel._runtime.tensors import ValueInfo, fixed_shape, with_sign_of
 from halfpixel._sampling.ops import LocatedOp
 from halfpixel._shapes import as_shape, merged_shape, shapes_agree
 from halfpixel._verify.judging import differences
@@ -30,7 +30,7 @@ class TwinInput:
         if traits is None or twin._coreml or dtype is None or twin.encoded_image or own.shape is None:
             return None
         shape = as_shape(own.shape)
-        is_alike = twin.shape is None or shapes_agree(shape, as_shape(twin.shape))
+        is_alike = shapes_agree(shape, fixed_shape(twin))
         if is_alike and own.dtype == dtype:
             return None
         ours = ImageLayout("HWC", {"C": len(traits.colors)}) if traits.colors else ImageLayout.of(shape)

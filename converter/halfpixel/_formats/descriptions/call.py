@@ -127,6 +127,10 @@ class Call(Step):
         """The call as an entry of a description's `calls`."""
         return {"op": type(self).__name__, **plain(self)}
 
+    def keywords(self) -> dict[str, Any]:
+        """The parameters that the framework's own function takes."""
+        return {key: value for key, value in plain(self).items() if key not in ("inputs", "output")}
+
     def copied_into(self, kind: type[T], **others: object) -> T:
         """A dialect's dataclass, from the parameters of the same names and from `others`."""
         return kind(**{name: getattr(self, name) for name in parameters_of(kind)} | others)  # type: ignore[arg-type]
@@ -145,8 +149,7 @@ class Call(Step):
         return (self.output,)
 
     def __str__(self) -> str:
-        given = {key: value for key, value in plain(self).items() if key not in ("inputs", "output")}
-        return f"{type(self).__name__}({keywords_text(given)})"
+        return f"{type(self).__name__}({keywords_text(self.keywords())})"
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from halfpixel._formats.coreml.node import MilNode
 from halfpixel._formats.coreml.ops import images
 from halfpixel._formats.descriptions.call import Call, CallSite, Framework
 from halfpixel._formats.descriptions.layouts import box_count, spatial_axes
-from halfpixel._parameters import Factor, Length, plain
+from halfpixel._parameters import Factor, Length
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,8 +18,7 @@ class _MilCall(Call):
     def emit(self, site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:
         site.check_dtype("image", inputs[0], ["float32"])
         spatial_axes(site, inputs[0], "NCHW")
-        keys = {key: value for key, value in plain(self).items() if key not in ("inputs", "output")}
-        keys |= dict(zip(self.operands[1:], inputs[1:], strict=True))
+        keys = self.keywords() | dict(zip(self.operands[1:], inputs[1:], strict=True))
         node = MilNode(site.builder, site.name, type(self).__name__)
         result: ir.Value = getattr(images, node.op_type)(node, inputs[0], **keys)
         return result

@@ -35,7 +35,7 @@ def each_image(
 ) -> np.ndarray:
     """Apply a library's function of one HWC image to an array in any layout."""
     layout = layout or _USUAL_LAYOUTS.get(array.ndim, "NHWC")
-    axes = ImageLayout(layout, {})
+    axes = ImageLayout(layout)
     return axes.arranged(np.stack([np.atleast_3d(resize(image)) for image in axes.as_nhwc(array)]))
 
 

@@ -17,8 +17,8 @@ from halfpixel._parameters import Factor, Int32, Length, plain
 
 
 def run_raw_op(call: Call, **operands: object) -> np.ndarray:
-    keys = {key: value for key, value in plain(call).items() if key not in ("inputs", "output")}
-    return np.asarray(getattr(import_module("tensorflow").raw_ops, type(call).__name__)(**keys | operands))
+    raw_op = getattr(import_module("tensorflow").raw_ops, type(call).__name__)
+    return np.asarray(raw_op(**call.keywords() | operands))
 
 
 def _image(site: CallSite, inputs: Sequence[ir.Value]) -> ir.Value:

@@ -23,7 +23,8 @@ from halfpixel._formats.descriptions.steps.channels import Arranging, Graying, P
 from halfpixel._formats.descriptions.steps.resizing import InPillow, InPyTorch, Resizing, ViaFloat
 from halfpixel._formats.descriptions.steps.values import Pointwise, Rescaling
 from halfpixel._formats.descriptions.steps.windows import Beyond, Bordering, Framing
-from halfpixel._parameters import Int32, Length, Spelled, plain
+from halfpixel._parameters import Int32, Length, Spelled
+from halfpixel._runtime.input_files.images import as_picture
 
 Api = Literal["v1", "v2"]
 # Pillow's numbers for them come first.
@@ -54,7 +55,7 @@ class Transform(Composite):
 
     def live(self, image: np.ndarray, context: Context) -> Sequence[np.ndarray]:
         transforms = import_module("torchvision.transforms" + ".v2" * self.is_v2(context))
-        given = {key: x for key, x in plain(self).items() if key not in ("inputs", "output", "api")}
+        given = {key: x for key, x in self.keywords().items() if key != "api"}
         if "interpolation" in given:
             given = {
                 "size": None,
@@ -72,10 +73,7 @@ def transformed(transform: Any, image: np.ndarray, layout: str) -> np.ndarray:
     """What a live transform makes of an image."""
     if _is_tensor(layout):
         return np.asarray(transform(import_module("torch").from_numpy(image.copy())))
-    is_gray = image.ndim == 3 and image.shape[2] == 1
-    result = transform(
-        Image.fromarray(image[..., 0] if is_gray else image) if image.dtype == np.uint8 else image
-    )
+    result = transform(as_picture(image) if image.dtype == np.uint8 else image)
     return (
         np.atleast_3d(np.array(result))
         if isinstance(result, Image.Image) and "C" in layout

@@ -16,7 +16,7 @@ from halfpixel._formats.source import InputTraits
 from halfpixel._graph.builder import Builder
 from halfpixel._graph.values import dtype_of, shape_of
 from halfpixel._limits import MAX_STORED_TABLE_DIM, check_limit
-from halfpixel._runtime.tensors import ValueInfo
+from halfpixel._runtime.tensors import ValueInfo, fixed_shape
 from halfpixel._shapes import Shape, as_shape, shape_text, shapes_agree
 from halfpixel.errors import InvalidInputError
 
@@ -120,9 +120,7 @@ def _image_input(
     ):
         if len(choice) == 1:
             return choice[0]
-    listed = ", ".join(
-        f"{x.name!r} ({x.dtype} {shape_text(None if x.shape is None else as_shape(x.shape))})" for x in inputs
-    )
+    listed = ", ".join(f"{x.name!r} ({x.dtype} {shape_text(fixed_shape(x))})" for x in inputs)
     if not images:
         raise InvalidInputError(
             f"the model takes no image for the pipeline to give. Its inputs are {listed}."

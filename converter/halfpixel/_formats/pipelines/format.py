@@ -68,7 +68,7 @@ class JoinedFormat(Format):
 def joined(model: Source, pipeline: object) -> Source:
     model = replace(model, format=model.format.behind_pipeline())
     pipeline = Path(pipeline) if isinstance(pipeline, str | os.PathLike) else pipeline
-    return Source(JoinedFormat(), model.path, (model, pipeline))
+    return Source(JoinedFormat(), model.path, (model, pipeline), given_path=model.given_path)
 
 
 def _joint(source: Source, options: Options) -> "Joint":

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from halfpixel._dialects import mpsgraph as dialect
-from halfpixel._sampling.ops import ImageOp
 from halfpixel._shapes import Shape
 from halfpixel._translate.source_resize import SourceResize
 from halfpixel._translate.writer import CallStep, CallWriter, Caveat, Op, listed
@@ -31,9 +29,6 @@ class MPSGraph(CallWriter):
         bare = replace(op, notes=())
         notes = (note for axes in task.samples for note in dialect.with_caveats(bare, axes).notes)
         return next((Caveat(note, is_condition=True) for note in notes), None)
-
-    def size_keys(self, op: ImageOp[Any], shape: Shape, size: tuple[int, int]) -> dict[str, Any]:
-        return {"size": list(size)}
 
     def code(self, steps: Sequence[CallStep], input_shape: Shape) -> str:
         lines = [f"var {steps[0].result} = image"]

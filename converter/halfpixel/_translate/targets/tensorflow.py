@@ -59,9 +59,6 @@ class TFLite(CallWriter):
         ops = super().plain_ops(task, dtype)
         return (op for op in ops if dtype == np.float32 and not all(op.settings.values()))
 
-    def size_keys(self, op: ImageOp[Any], shape: Shape, size: tuple[int, int]) -> dict[str, Any]:
-        return {"size": list(size)}
-
     def code(self, steps: Sequence[CallStep], input_shape: Shape) -> str:
         spec = f"tf.TensorSpec({list(input_shape)}, tf.{steps[0].input_dtype})"
         body = "\n".join(

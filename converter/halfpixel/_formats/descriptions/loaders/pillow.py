@@ -16,6 +16,7 @@ from halfpixel._formats.descriptions.steps.channels import Graying, Picking
 from halfpixel._graph.image.decoding import withdraw_report
 from halfpixel._graph.image.onnx_emitter import emit_op
 from halfpixel._report import OpReport
+from halfpixel._runtime.input_files.images import as_picture
 from halfpixel._sampling.ops import ImageOp
 from halfpixel._sampling.spec import Spec
 
@@ -123,6 +124,5 @@ class convert(Call):
             return image.convert(self.mode)
         if image.ndim == 4:
             return np.stack([np.asarray(self.run(each)) for each in image])
-        is_gray = image.ndim == 3 and image.shape[2] == 1
-        result = np.asarray(Image.fromarray(image[..., 0] if is_gray else image).convert(self.mode))
+        result = np.asarray(as_picture(image).convert(self.mode))
         return result if image.ndim == 2 else np.atleast_3d(result)

@@ -36,7 +36,7 @@ class Arranging(Step):
         return builder.op("Unsqueeze", image, added) if added else image
 
     def run(self, image: np.ndarray) -> np.ndarray:
-        return ImageLayout(self.target, {}).arranged(ImageLayout(self.layout, {}).as_nhwc(image))
+        return ImageLayout(self.target).arranged(ImageLayout(self.layout).as_nhwc(image))
 
     def layout_after(self, layout: str) -> str:
         return self.target
