@@ -1,6 +1,7 @@
 """verify against live LiteRT: good conversions pass, and planted faults are found and named."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -9,6 +10,7 @@ from onnx import helper, numpy_helper
 
 import halfpixel
 from halfpixel._dialects.tflite import BILINEAR, DTYPES, NEAREST
+from tests.support.pipelines import UNIT, calls
 from tests.support.tflite_models import ModelWriter
 from tests.support.verifying import SEGMENTER, resizer, shifted, with_resize_attributes
 
@@ -172,3 +174,13 @@ def test_the_seed_fixes_the_result():
     model = shifted(halfpixel.convert(SEGMENTER).model)
     first, again, other = (halfpixel.verify(SEGMENTER, model, seed=seed).to_dict() for seed in (1, 1, 2))
     assert first == again and first["outputs"] != other["outputs"]
+
+
+def test_a_remedy_keeps_the_pipeline(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("m.tflite").write_bytes(resizer(shape=(1, 40, 52, 3), size=(17, 23), half_pixel_centers=True))
+    Path("p.json").write_text(json.dumps(calls("pillow", {"op": "crop", "box": [0, 0, 52, 40]}, UNIT)))
+    model = with_resize_attributes(halfpixel.convert("m.tflite", preprocess="p.json").model, mode="nearest")
+    model.producer_name = "another converter"
+    result = halfpixel.verify("m.tflite", model, preprocess="p.json")
+    assert result.remedy == "halfpixel convert m.tflite -o fixed.onnx --preprocess p.json"

@@ -85,7 +85,7 @@ def verify(
                 "its source", exact, obstacle=f"the source cannot be run: {error}".rstrip(".")
             )
         if result.cause and isinstance(candidate, OnnxCandidate):
-            result = replace(result, remedy=remedy(opened, model, result, chosen))
+            result = replace(result, remedy=remedy(opened, options, model, result, chosen))
     if report is not None:
         from halfpixel._verify.page import write_page
 

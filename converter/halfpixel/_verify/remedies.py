@@ -4,9 +4,11 @@ import os
 import shlex
 import subprocess
 from contextlib import suppress
+from typing import Any
 
 from halfpixel._dialects.onnx.runtimes import ONNXRUNTIME, Runtime
 from halfpixel._formats.onnx.format import OnnxFormat
+from halfpixel._formats.options import Options
 from halfpixel._formats.pytorch.format import PyTorchFormat
 from halfpixel._formats.source import OnlyVerified, Source
 from halfpixel._graph.storage import read_model
@@ -21,7 +23,9 @@ _AFTER_A_TOOL = (
 )
 
 
-def remedy(source: Source, model: object, result: Verification, runtime: Runtime) -> str | None:
+def remedy(
+    source: Source, options: Options, model: object, result: Verification, runtime: Runtime
+) -> str | None:
     """Repair, if that would rewrite every node that diverges. Otherwise a conversion of the source."""
     wrong = [op for op in result.ops if op.verdict is Verdict.DIFFER]
     like = next(
@@ -51,7 +55,19 @@ def remedy(source: Source, model: object, result: Verification, runtime: Runtime
         )
     if isinstance(source.format, PyTorchFormat) and not path:
         return "halfpixel.convert(module, shapes=...), or halfpixel.convert(program)"
-    return _command(path, "source") if wrong or isinstance(source.format, PyTorchFormat) else None
+    if not wrong and not isinstance(source.format, PyTorchFormat):
+        return None
+    if not isinstance(source.content, tuple):
+        return _command(path, "source")
+    # A command without the pipeline would give another model, and only a file can be named.
+    _, pipeline = source.content
+    given: dict[str, Any] = {
+        "preprocess": str(pipeline),
+        "decode": options.decode,
+        "backend": options.backend,
+    }
+    stated = {key: value for key, value in given.items() if value}
+    return _command(path, "source", **stated) if isinstance(pipeline, os.PathLike) else None
 
 
 def _would_be_repaired(model: object, like: str, wrong: list[OpCheck]) -> bool:
