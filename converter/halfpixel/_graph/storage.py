@@ -6,6 +6,7 @@ import math
 import os
 import secrets
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from copy import deepcopy
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from google.protobuf.message import DecodeError
 
 from halfpixel._files import opened_file, replacing, stays_inside
 from halfpixel._graph.streaming import read_streamed, write_streamed
+from halfpixel._limits import MAX_FILE_BYTES, MAX_TENSOR_BYTES, check_limit
 from halfpixel.errors import InvalidInputError, InvalidModelError
 
 # Protobuf stops at 2 GiB, which must also hold the nodes.
@@ -53,10 +55,12 @@ def _read_file(path: Path) -> bytes | onnx.ModelProto:
 
 def check_external_data(proto: onnx.ModelProto, path: Path | None) -> None:
     """A model may name only files in its own folder, and only if it has one."""
+    total = 0
     for tensor in _stored_tensors(proto):
         if tensor.data_location != onnx.TensorProto.EXTERNAL:
             continue
-        name = next((entry.value for entry in reversed(tensor.external_data) if entry.key == "location"), "")
+        entries = {entry.key: entry.value for entry in tensor.external_data}
+        name = entries.get("location", "")
         if path is None:
             raise InvalidInputError(
                 f"the model keeps weights in {name!r}. Give its path, or load it with them."
@@ -66,6 +70,12 @@ def check_external_data(proto: onnx.ModelProto, path: Path | None) -> None:
                 f"{str(path)!r} keeps weights in {name!r}, which is outside its folder. Copy that file "
                 "beside it."
             )
+        # Each tensor is read by itself, even if all name the same bytes. What is damaged fails then.
+        with suppress(OSError, ValueError):
+            rest = (path.parent / name).stat().st_size - int(entries.get("offset", 0))
+            size = max(int(entries.get("length", 0)) or rest, 0)
+            check_limit(f"the size in bytes of tensor {tensor.name!r}", size, MAX_TENSOR_BYTES)
+            check_limit("the size in bytes of the external weights", total := total + size, MAX_FILE_BYTES)
 
 
 def read_whole_model(model: object) -> onnx.ModelProto:

@@ -1,7 +1,8 @@
 """What is known about a value at conversion time."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -66,6 +67,41 @@ def dtype_of(value: ir.Value) -> np.dtype:
 
 def shape_of(value: ir.Value) -> Shape | None:
     return None if value.shape is None else as_shape(value.shape)
+
+
+def rank_of(value: ir.Value | None) -> int | None:
+    return None if value is None or value.shape is None else len(value.shape)
+
+
+def size_of(value: ir.Value | None) -> int | None:
+    """The number of its elements."""
+    shape = None if value is None else shape_of(value)
+    return None if shape is None or None in shape else math.prod(dim or 0 for dim in shape)
+
+
+def subgraphs_of(node: ir.Node) -> list[ir.Graph]:
+    return [each.as_graph() for each in node.attributes.values() if each.type == ir.AttributeType.GRAPH]
+
+
+def read_by(node: ir.Node) -> list[ir.Value]:
+    """Its inputs, and then what its subgraphs take from outside."""
+    values = [value for value in node.inputs if value is not None]
+    for graph in subgraphs_of(node):
+        own = {*graph.inputs, *(value for inner in graph for value in inner.outputs)}
+        values += [value for inner in graph for value in read_by(inner) if value not in own]
+    return values
+
+
+def ancestors(
+    values: Iterable[ir.Value | None], through: Callable[[ir.Node], object] = lambda node: True
+) -> Iterator[ir.Node]:
+    """The nodes that values depend on, the nearest first, and none behind one that it may not go `through`."""
+    seen, pending = set[ir.Node](), list(values)
+    for value in pending:
+        if value is not None and (node := value.producer()) is not None and node not in seen:
+            seen.add(node)
+            yield node
+            pending += read_by(node) if through(node) else ()
 
 
 def nodes_within(node: ir.Node) -> Iterator[ir.Node]:

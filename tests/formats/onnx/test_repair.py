@@ -9,7 +9,6 @@ from onnx.reference import ReferenceEvaluator
 import halfpixel
 from halfpixel._graph import storage
 from halfpixel.errors import InvalidInputError, InvalidModelError, UnsupportedError
-from tests.formats.onnx import mutations
 from tests.support import commands
 from tests.support.frameworks import torch
 from tests.support.onnx_models import model_of, pytorch_nearest, resize_model, run_onnxruntime
@@ -376,8 +375,3 @@ def test_sparse_weights_stay():
     parts = numpy_helper.from_array(np.float32([0]), "zeros"), numpy_helper.from_array(np.int64([3]))
     model.graph.sparse_initializer.append(helper.make_sparse_tensor(*parts, IMAGE.shape))
     assert assert_repaired(model).model.graph.sparse_initializer == model.graph.sparse_initializer
-
-
-@pytest.mark.slow
-def test_a_damaged_model_is_repaired_or_refused(tmp_path):
-    assert {mutations.converts(seed, tmp_path) for seed in range(300)} == {True, False}

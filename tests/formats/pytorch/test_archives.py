@@ -9,49 +9,21 @@ from contextlib import suppress
 import pytest
 
 import halfpixel
-from halfpixel.errors import UnsupportedError
+from halfpixel.errors import LimitError, UnsupportedError
+from tests.formats.pytorch import mutations
 from tests.support import commands
 from tests.support.frameworks import torch
-from tests.support.pytorch_cases import in_pytorch, module_of, program_of
+from tests.support.pytorch_cases import in_pytorch, module_of
 from tests.support.resizing import assert_equivalent, noise
 
 pytestmark = [pytest.mark.torch, pytest.mark.exhaustive]
 IMAGE = noise((1, 3, 90, 26), "float32", between=(0, 1))
 
 
-def network():
-    class Network(torch.nn.Module):
-        def __init__(self):
-            super().__init__()
-            self.convolution, self.gain = torch.nn.Conv2d(3, 2, 1), torch.full((1,), 2.0)
-
-        def forward(self, image):
-            with torch.no_grad():
-                features = torch.einsum("nchw->nchw", self.convolution(image)) * self.gain
-            return {
-                "small": torch.nn.functional.interpolate(
-                    features, scale_factor=0.7, recompute_scale_factor=True
-                )
-            }
-
-    torch.manual_seed(0)
-    return Network().eval()
-
-
-_SAVED = {}
-
-
 def saved(path, change=lambda entries: None):
-    """`change` edits the archive's entries, by their names without the first folder."""
-    if not _SAVED:
-        torch.export.save(program_of(network(), [IMAGE[..., :40, :].copy()], [(2, 3)]), path)
-        with zipfile.ZipFile(path) as archive:
-            _SAVED.update({name.partition("/")[2]: archive.read(name) for name in archive.namelist()})
-    entries = dict(_SAVED)
-    change(entries)
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, content in entries.items():
-            archive.writestr(f"model/{name}", content)
+    """`change` edits the archive's entries."""
+    change(entries := dict(mutations.saved_entries()))
+    path.write_bytes(mutations.zipped(entries, zipfile.ZIP_DEFLATED))
     return path
 
 
@@ -60,7 +32,9 @@ def test_a_file_converts_and_is_checked(tmp_path):
     assert done.status == 0 and "Verified: the model matches PyTorch" in done.out
     session = halfpixel.session(tmp_path / "model.onnx")
     assert [output.name for output in session.outputs] == ["small"]
-    assert_equivalent(session.run(IMAGE)[0], in_pytorch(lambda x: network()(x)["small"], IMAGE), IMAGE)
+    assert_equivalent(
+        session.run(IMAGE)[0], in_pytorch(lambda x: mutations.network()(x)["small"], IMAGE), IMAGE
+    )
 
 
 class _Touch:
@@ -103,6 +77,8 @@ REFUSED = {
     ),
     "size": _replaced(_PROGRAM, "Integer(3)", "Integer({touch})"),
     "size in a string": _replaced(_PROGRAM, "Integer(3)", 'Max("{touch}")'),
+    "endless size": _replaced(_PROGRAM, "Integer(3)", "Pow(Integer(9), Integer(999999999))"),
+    "endless float": _replaced(_PROGRAM, "Integer(3)", "Float('1e999999999')"),
     "target": _replaced(_PROGRAM, "math.trunc", "torch.os.system"),
     "file op": _replaced(_PROGRAM, "torch.ops.aten.mul.Tensor", "torch.ops.aten.from_file.default"),
     "name": _replaced(_PROGRAM, "p_convolution_bias", "b={touch}"),
@@ -144,11 +120,53 @@ def test_pytorchs_own_loader_would_run_it(tmp_path):
         lambda entries: entries.pop("data/weights/weight_0"),
         lambda entries: entries.update({_PROGRAM: entries[_PROGRAM][:999]}),
         lambda entries: entries.update({"data/weights/weight_0": b"1234"}),
+        lambda entries: entries.update({"data/weights/weight_0": b""}),
     ],
 )
 def test_a_damaged_file_gets_one_line(change, tmp_path):
     done = commands.halfpixel("convert", saved(tmp_path / "model.pt2", change), "-o", tmp_path / "out.onnx")
     done.assert_refused("model.pt2", "damaged")
+
+
+def _edited(name, edit):
+    def change(entries):
+        edit(tree := json.loads(entries[name]))
+        entries[name] = json.dumps(tree)
+
+    return change
+
+
+def _repeat_one_weight(config):
+    meta = config["config"]["convolution.bias"]["tensor_meta"]
+    meta["sizes"], meta["strides"] = [{"as_int": 2**31}], [{"as_int": 0}]
+
+
+def _widen_the_input(program):
+    program["graph_module"]["graph"]["tensor_values"]["image"]["sizes"][0] = {"as_int": 2**31}
+
+
+def _nest(program):
+    for _ in range(33):
+        program["graph_module"]["graph"] = {"nodes": [program["graph_module"]["graph"]]}
+
+
+PAST_LIMITS = {
+    "unpacked size": lambda entries: entries.update({"data/weights/weight_0": bytes(300 << 20)}),
+    "tensor 'convolution.bias'": _edited("data/weights/model_weights_config.json", _repeat_one_weight),
+    "tensor 'image'": _edited(_PROGRAM, _widen_the_input),
+    "number of nodes": _edited(_PROGRAM, lambda x: x["graph_module"]["graph"].update(nodes=[0] * 200_001)),
+    "subgraphs nest": _edited(_PROGRAM, _nest),
+}
+
+
+@pytest.mark.parametrize("what", PAST_LIMITS)
+def test_a_small_file_cannot_claim_much(what, tmp_path):
+    with pytest.raises(LimitError, match=what):
+        halfpixel.convert(saved(tmp_path / "model.pt2", PAST_LIMITS[what]))
+
+
+def test_a_mutant_is_read_or_refused(tmp_path):
+    assert {mutations.converts(seed, tmp_path) for seed in range(60)} == {True, False}
 
 
 @pytest.mark.parametrize("name", ["model.pt", "model.pth"])
@@ -157,6 +175,16 @@ def test_a_pickle_gets_the_lines_that_export_it(name, tmp_path):
     done = commands.halfpixel("convert", tmp_path / name, "-o", tmp_path / "out.onnx")
     done.assert_refused("torch.export.export(", "torch.export.save(")
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_size_may_be_squared(tmp_path):
+    side = torch.export.Dim("side", max=99)
+    module, image = module_of(lambda x: x.flatten(2) + 1), noise((1, 3, 5, 5), "float32")
+    program = torch.export.export(module, (torch.zeros(1, 3, 4, 4),), dynamic_shapes=(({2: side, 3: side},),))
+    torch.export.save(program, path := tmp_path / "model.pt2")
+    with zipfile.ZipFile(path) as archive:
+        assert b"Pow(" in archive.read(f"model/{_PROGRAM}")
+    assert halfpixel.verify(path, halfpixel.convert(path), image)
 
 
 def test_derived_sizes_and_a_named_tuple_of_results(tmp_path):

@@ -121,6 +121,14 @@ def test_a_classifier_s_pipeline_is_one_node(decode, exact):
     assert kinds(joined) == ["FusedFile" if decode else "FusedUint8", "Conv"]
 
 
+def test_it_stays_one_node_when_its_sizes_are_fixed_later():
+    joined, image = halfpixel.convert(network(), preprocess=CLASSIFIER), pixels(*SIZES[0])
+    fixed = halfpixel.convert(joined, shapes={joined.model.graph.input[0].name: image.shape})
+    assert kinds(fixed) == ["FusedUint8", "Conv"]
+    assert halfpixel.session(fixed).inputs[0].shape == image.shape
+    assert_same_bits(*(halfpixel.session(each).run(image)[0] for each in (fixed, joined)))
+
+
 @pytest.mark.tensorflow
 @pytest.mark.parametrize(
     ("dtype", "method", "antialias"),

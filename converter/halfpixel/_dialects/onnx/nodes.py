@@ -183,6 +183,7 @@ class ResizeNode:
 
     def _requests(self, reading: Reading) -> list[_AxisRequest]:
         rank, axes = len(self.input_shape), self.listed_axes()
+        check_limit(f"the rank of node {self.name!r}", rank, MAX_RANK)
         self._require(rank > 0 and 0 not in self.input_shape, "its input has no pixels")
         self._require((self.scales is None) != (self.sizes is None), "it needs either scales or sizes")
         for label, values in (("scales", self.scales), ("sizes", self.sizes)):

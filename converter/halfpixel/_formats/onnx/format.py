@@ -28,7 +28,8 @@ class OnnxFormat(Format):
         return self.source(given) if is_model else super().sniff(given, head)
 
     def to_onnx(self, source: Source, options: Options, exact: bool) -> tuple[ir.Model, Report]:
-        proto, report = self.to_proto(source, options, exact)
+        # Its caller tunes the model, once that is whole.
+        proto, report = _repaired(source, options, exact, tunes=False)
         if proto.graph.sparse_initializer:
             raise UnsupportedError(
                 f"{source} holds sparse initializers, which halfpixel would lose. Make them dense."
@@ -36,30 +37,17 @@ class OnnxFormat(Format):
         return ir.from_proto(proto), report
 
     def to_proto(self, source: Source, options: Options, exact: bool) -> tuple[onnx.ModelProto, Report]:
-        from halfpixel._formats.onnx.repairing import repair
-
-        source.check(options)
-        proto = read_whole_model(source.path or source.content)
-        with reading(source):
-            model = opened(source, proto, options)
-            repaired = repair(model, options.like, exact, options.target)
-            if repaired.is_changed or options.shapes:
-                tune(model, options.target, exact)
-                write_back(model, proto)
-            if not proto.graph.sparse_initializer:
-                check_loads(
-                    model, repaired.report, "the repaired model" if repaired.is_changed else str(source)
-                )
-        return proto, repaired.report
+        return _repaired(source, options, exact, tunes=True)
 
     def input_traits(self, source: Source, options: Options) -> Iterable[InputTraits]:
-        return input_traits(_without_data(source, Options()).graph)
+        with _reading(source):
+            return list(input_traits(_without_data(source, Options()).graph))
 
     def list_ops(self, source: Source, options: Options, use_framework: bool = True) -> Listing:
         from halfpixel._formats.onnx.listing import list_ops
 
         source.check(options)
-        with reading(source):
+        with _reading(source):
             return list_ops(_without_data(source, options))
 
     def judge_ops(
@@ -68,7 +56,7 @@ class OnnxFormat(Format):
         from halfpixel._formats.onnx.assessments import assess, choose_like, unjudged_gathers
         from halfpixel._formats.onnx.runtime_faults import runtime_hazards
 
-        with reading(source):
+        with _reading(source):
             model = _without_data(source, options)
             like, sentence = choose_like(model, options.like)
             # The listing has the standard ops in the same order, among those that are ours.
@@ -85,16 +73,35 @@ class OnnxFormat(Format):
         return OnnxRunner(source, options)
 
 
+def _repaired(
+    source: Source, options: Options, exact: bool, *, tunes: bool
+) -> tuple[onnx.ModelProto, Report]:
+    from halfpixel._formats.onnx.repairing import repair
+
+    source.check(options)
+    proto = read_whole_model(source.path or source.content)
+    with _reading(source):
+        model = opened(source, proto, options, expands_ours=options.target.inline)
+        repaired = repair(model, options.like, exact, options.target)
+        if repaired.is_changed or options.shapes:
+            if tunes:
+                tune(model, options.target, exact)
+            write_back(model, proto)
+        if not proto.graph.sparse_initializer:
+            check_loads(model, repaired.report, "the repaired model" if repaired.is_changed else str(source))
+    return proto, repaired.report
+
+
 def _without_data(source: Source, options: Options) -> ir.Model:
     """External weights are read only if they turn out to be sizes."""
     proto = read_model(source.path or source.content)
     if source.path is not None:
         check_external_data(proto, source.path)
-    return opened(source, proto, options)
+    return opened(source, proto, options, expands_ours=True)
 
 
 @contextmanager
-def reading(source: Source) -> Iterator[None]:
+def _reading(source: Source) -> Iterator[None]:
     """onnx and onnx-ir find most damage only as they touch it, and have no one error for it."""
     try:
         yield

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import numpy as np
 import onnx
@@ -16,8 +17,8 @@ from halfpixel._graph.image.sizes import trace_entries
 from halfpixel._graph.inference import folded_outputs, infer_outputs
 from halfpixel._graph.naming import all_values
 from halfpixel._graph.opsets import as_given
-from halfpixel._graph.values import dtype_of, shape_of
-from halfpixel._limits import MAX_NESTING, MAX_NODES, check_limit
+from halfpixel._graph.values import dtype_of, rank_of, shape_of, size_of, subgraphs_of
+from halfpixel._limits import MAX_NESTING, MAX_NODES, MAX_RANK, check_limit, check_tensor_size
 from halfpixel._sampling.decoding import Colors
 from halfpixel._sampling.resize import AXIS_ATTRIBUTES
 from halfpixel.errors import InvalidModelError
@@ -25,24 +26,29 @@ from halfpixel.errors import InvalidModelError
 IMAGE_OPS = ("Resize", "Upsample", "GridSample", "RoiAlign")
 
 
-def opened(source: Source, proto: onnx.ModelProto, options: Options) -> ir.Model:
-    """With `shapes` applied. A function with an image op is expanded, since each call has its own sizes."""
+def opened(source: Source, proto: onnx.ModelProto, options: Options, *, expands_ours: bool) -> ir.Model:
+    """With `shapes` applied. A function with an image op is expanded, since each call has its own sizes.
 
-    def holds_image_op(function: ir.Function) -> bool:
-        return not is_op_body(function) and any(
-            node.op_type in IMAGE_OPS
-            or node.domain == DOMAIN
-            or (
-                node.op_identifier() in model.functions
-                and holds_image_op(model.functions[node.op_identifier()])
-            )
+    Those in which halfpixel has fused or sealed its ops cannot be made again from their nodes.
+    """
+
+    @cache
+    def is_expanded(key: ir.OperatorIdentifier) -> bool:
+        function = model.functions.get(key)
+        if function is None or is_op_body(function) or (function.domain == DOMAIN and not expands_ours):
+            return False
+        return any(
+            node.op_type in IMAGE_OPS or node.domain == DOMAIN or is_expanded(node.op_identifier())
             for node in function.all_nodes()
         )
 
     try:
         model = ir.from_proto(proto)
-        check_limit("the number of nodes in the model", _expanded_size(model, model.graph, {}, 0), MAX_NODES)
-        if expanded := {key for key, function in model.functions.items() if holds_image_op(function)}:
+        _check_limits(model, proto)
+        # This also refuses a cycle, on which no walk would end.
+        for graph in (model.graph, *(function.graph for function in model.functions.values())):
+            graph.sort()
+        if expanded := set(filter(is_expanded, model.functions)):
             InlinePass(lambda function: function.identifier() in expanded)(model)
     except (RuntimeError, ValueError, KeyError, TypeError) as error:
         raise InvalidModelError(f"{source} is not an ONNX model, or is damaged.") from error
@@ -65,12 +71,12 @@ def opset_of(model: ir.Model) -> int:
 def walk(model: ir.Model, graph: ir.Graph, is_read: Callable[[ir.Node], bool]) -> None:
     """Give each node's results their shapes, in order, unless `is_read` takes the node."""
     for node in graph:
-        if is_read(node):
-            continue
-        for attribute in node.attributes.values():
-            if attribute.type == ir.AttributeType.GRAPH:
-                walk(model, attribute.as_graph(), is_read)
-        learn_results(model, node)
+        if not is_read(node):
+            for body in subgraphs_of(node):
+                walk(model, body, is_read)
+            learn_results(model, node)
+        for value in node.outputs:
+            _check_size(value)
 
 
 @contextmanager
@@ -105,9 +111,9 @@ def learn_results(model: ir.Model, node: ir.Node) -> None:
     stated, opset = [(value.type, value.shape) for value in node.outputs], opset_of(model)
     if node.op_type == "If":
         _learn_from_branches(node)
-    elif node.domain != DOMAIN and node.op_identifier() in model.functions:
+    elif (called := model.functions.get(node.op_identifier())) is not None and not is_op_body(called):
         _learn_from_body(model, node)
-    elif not node.domain and not any(a.type == ir.AttributeType.GRAPH for a in node.attributes.values()):
+    elif not node.domain and not subgraphs_of(node):
         try:
             infer_outputs(node, opset)
             _mend_inference(node)
@@ -136,10 +142,10 @@ def first_misfit(model: ir.Model, start: ir.Node) -> ir.Node | None:
         if node.domain or node.op_type in IMAGE_OPS or any(None in (x.type, x.shape) for x in inputs):
             continue
         if node.op_type == "Reshape":
-            before, after = (shape_of(value) or (None,) for value in (inputs[0], node.outputs[0]))
-            if None not in (*before, *after) and np.prod(np.array(before)) != np.prod(np.array(after)):
+            before, after = size_of(inputs[0]), size_of(node.outputs[0])
+            if None not in (before, after) and before != after:
                 return node
-        if not any(each.type == ir.AttributeType.GRAPH for each in node.attributes.values()):
+        if not subgraphs_of(node):
             try:
                 infer_outputs(node, opset_of(model))
             except onnx.shape_inference.InferenceError:
@@ -198,7 +204,7 @@ def _learn_from_own_op(node: ir.Node, op: OwnOp) -> None:
 
 
 def _learn_from_branches(node: ir.Node) -> None:
-    branches = [a.as_graph().outputs for a in node.attributes.values() if a.type == ir.AttributeType.GRAPH]
+    branches = [branch.outputs for branch in subgraphs_of(node)]
     for value, *results in zip(node.outputs, *branches, strict=False):
         if results and len({(result.dtype, shape_of(result)) for result in results}) == 1:
             value.type, value.shape = results[0].type, results[0].shape
@@ -218,13 +224,24 @@ def _learn_from_body(model: ir.Model, call: ir.Node) -> None:
         value.type, value.shape, value.const_value = result.type, result.shape, result.const_value
 
 
-def _expanded_size(model: ir.Model, graph: ir.Graph, sizes: dict[object, int], depth: int) -> int:
-    check_limit("the depth to which the model's functions nest", depth, MAX_NESTING)
-    total = 0
-    for node in graph.all_nodes():
-        key = node.op_identifier()
-        if key not in sizes:
-            is_call = key in model.functions and node.domain != DOMAIN
-            sizes[key] = _expanded_size(model, model.functions[key].graph, sizes, depth + 1) if is_call else 1
-        total += sizes[key]
-    return total
+def _check_limits(model: ir.Model, proto: onnx.ModelProto) -> None:
+    @cache
+    def expanded_count(graph: ir.Graph, depth: int) -> int:
+        """onnxruntime expands every call as it loads a model."""
+        check_limit("the depth to which the model's functions and subgraphs nest", depth, MAX_NESTING)
+        called = (model.functions.get(node.op_identifier()) for node in graph)
+        bodies = [each.graph for each in called if each is not None]
+        bodies += [body for node in graph for body in subgraphs_of(node)]
+        return len(graph) + sum(expanded_count(body, depth + 1) for body in bodies)
+
+    check_limit("the number of nodes in the model", expanded_count(model.graph, 0), MAX_NODES)
+    for graph in model.graphs():
+        for value in (*graph.inputs, *graph.initializers.values()):
+            check_limit(f"the rank of tensor {value.name!r}", rank_of(value) or 0, MAX_RANK)
+            _check_size(value)
+    for sparse in proto.graph.sparse_initializer:
+        _check_size(ir.val(sparse.values.name, ir.DataType(sparse.values.data_type), list(sparse.dims)))
+
+
+def _check_size(value: ir.Value) -> None:
+    check_tensor_size(str(value.name), shape_of(value) or (), dtype_of(value).itemsize if value.dtype else 1)

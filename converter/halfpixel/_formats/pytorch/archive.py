@@ -7,15 +7,15 @@ names into generated Python. So it is given a new archive, which holds only what
 import ast
 import json
 import re
-import shutil
 import tempfile
 import zipfile
 from pathlib import Path
 from typing import Any
 
+from halfpixel._formats.archives import Unpacked
 from halfpixel._formats.pytorch.branches import frozen_size_error
 from halfpixel._formats.pytorch.environment import failing_as, require
-from halfpixel._limits import MAX_FILE_BYTES, check_limit
+from halfpixel._limits import MAX_NESTING, MAX_NODES, check_limit, check_tensor_size
 from halfpixel._spelling import shown
 from halfpixel.errors import InvalidModelError, UnsupportedError
 
@@ -32,10 +32,16 @@ _TARGET = re.compile(
 )
 # SymPy's and PyTorch's names for the arithmetic of sizes.
 _FUNCTIONS = re.compile(
-    r"Symbol|Integer|Float|Rational|Add|Mul|Pow|Max|Min|Abs|And|Or|Not|Eq|Ne|[LG][te]|(Une|E)quality"
-    r"|(Strict)?(Less|Greater)Than|(Floor|Clean|Ceil|FloatTrue|IntTrue)Div|(Python)?Mod|ModularIndexing|Where|[LR]Shift"
-    r"|(Ceil|Floor|Trunc|Round)ToInt|(Trunc)?ToFloat|RoundDecimal|PowByNatural|FloatPow|Identity|Piecewise"
+    r"Symbol|Integer|Rational|Add|Mul|Max|Min|Abs|And|Or|Not|Eq|Ne|[LG][te]|(Une|E)quality"
+    r"|(Strict)?(Less|Greater)Than|(Floor|Clean|Ceil|FloatTrue|IntTrue)Div|(Python)?Mod|ModularIndexing|Where"
+    r"|(Ceil|Floor|Trunc|Round)ToInt|(Trunc)?ToFloat|RoundDecimal|FloatPow|Identity|Piecewise"
     r"|ExprCondPair|OpaqueUnaryFn_sqrt|true|false|(int_)?oo"
+)
+# In any other form, SymPy could work out a number of any length.
+_FLOAT = re.compile(r"Float\('[\d.+-]+(e[+-]?\d{1,3})?'(, precision=\d\d)?\)")
+_POWER, _EXPONENT = (
+    re.compile(r"\b(Pow|PowByNatural|[LR]Shift)\b"),
+    re.compile(r"Integer\(-?\d\d?\)|Rational\(-?1, 2\)"),
 )
 _FROZEN_NUMBER = re.compile(r"(?:\d\.\d| / |float\().{0,500} == (?![01]$)[\d.e-]+$")
 _CONTAINERS = ("builtins.tuple", "builtins.list")
@@ -51,11 +57,11 @@ def load_program(path: Path) -> Any:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         checked = Path(folder, "model.pt2")
         with failing_as(
-            InvalidModelError, f"{str(path)!r} is not a program that torch.export.save wrote, or is damaged"
+            f"{str(path)!r} is not a program that torch.export.save wrote, or is damaged", InvalidModelError
         ):
             try:
-                with zipfile.ZipFile(path) as given, zipfile.ZipFile(checked, "w") as copy:
-                    _copy_checked(given, copy)
+                with zipfile.ZipFile(checked, "w", strict_timestamps=False) as copy:
+                    _copy_checked(Unpacked(path), copy)
             except _Unsafe as error:
                 raise UnsupportedError(
                     f"{str(path)!r} holds {error}, which could run code. {_REMEDY}."
@@ -77,30 +83,47 @@ def _mend_examples(program: Any) -> None:
                 (examples[symbol],) = require("sympy").solve(size - example, symbol)
 
 
-def _copy_checked(given: zipfile.ZipFile, copy: zipfile.ZipFile) -> None:
-    check_limit(
-        "the size in bytes of the unpacked archive",
-        sum(x.file_size for x in given.infolist()),
-        MAX_FILE_BYTES,
-    )
-    entries = {name.partition("/")[2] or name: name for name in given.namelist()}
+def _copy_checked(given: Unpacked, copy: zipfile.ZipFile) -> None:
+    files = {file.relative_to(given.folder).as_posix(): file for file in given.folder.rglob("*")}
+    entries = {name.partition("/")[2] or name: file for name, file in files.items()}
     if any(name.endswith(("data.pkl", "serialized_state_dict.pt", "weights/model.pt")) for name in entries):
         raise _Unsafe("pickled weights, as torch.save and older releases of torch.export.save write them")
     if _PROGRAM not in entries:
         raise ValueError(f"it has no {_PROGRAM}")
     copied = {name for name in _HEADERS if name in entries}
     for name in (_PROGRAM, *_CONFIGS):
-        content = json.loads(given.read(entries[name]))
+        content = json.loads(entries[name].read_bytes())
+        check_limit("the number of nodes in the model", _count_within_limits(content), MAX_NODES)
         for key, payload in content["config"].items() if name in _CONFIGS else ():
             if payload["use_pickle"] or not _PAYLOAD.fullmatch(payload["path_name"]):
                 raise _Unsafe(f"the pickled object {shown(key)}")
-            copied.add(f"{name.rpartition('/')[0]}/{payload['path_name']}")
+            copied.add(stored := f"{name.rpartition('/')[0]}/{payload['path_name']}")
+            # PyTorch's loader would take it for zeros.
+            if not entries[stored].stat().st_size and {"as_int": 0} not in payload["tensor_meta"]["sizes"]:
+                raise ValueError(f"it holds no values for {shown(key)}")
         copy.writestr(f"model/{name}", json.dumps(_checked(content)))
     # The example inputs are a pickle, and are not needed.
     copy.writestr("model/data/sample_inputs/model.pt", b"")
     for name in copied:
-        with given.open(entries[name]) as source, copy.open(f"model/{name}", "w", force_zip64=True) as target:
-            shutil.copyfileobj(source, target)
+        copy.write(entries[name], f"model/{name}")
+
+
+def _count_within_limits(value: Any, name: str = "", depth: int = 0) -> int:
+    """The number of nodes, once each graph's depth and each declared tensor's size is checked."""
+    count = 0
+    match value:
+        case {"sizes": list(sizes), "dtype": dtype}:
+            item_bytes = require("torch._export.serde.serialize").deserialize_scalar_type(dtype).itemsize
+            check_tensor_size(name, (int(size.get("as_int", 1)) for size in sizes), item_bytes)
+        case {"nodes": list(nodes)}:
+            check_limit("the depth to which the model's subgraphs nest", depth, MAX_NESTING)
+            count, depth = len(nodes), depth + 1
+        case list():
+            return sum(_count_within_limits(item, name, depth) for item in value)
+    parts = value.items() if isinstance(value, dict) else ()
+    return count + sum(
+        _count_within_limits(x, name if key == "tensor_meta" else key, depth) for key, x in parts
+    )
 
 
 def _checked(value: Any, key: str = "") -> Any:
@@ -161,10 +184,18 @@ def _plain_tree(tree: dict[str, Any]) -> dict[str, Any]:
 def _check_expression(node: ast.expr) -> None:
     match node:
         # Any other function would evaluate a string.
-        case ast.Call(ast.Name("Symbol" | "Float"), [ast.Constant(str(text))], keywords) if re.fullmatch(
+        case ast.Call(ast.Name("Symbol"), [ast.Constant(str(text))], keywords) if re.fullmatch(
             r"[\w.+-]+", text
         ):
             parts = [keyword.value for keyword in keywords]
+        case ast.Call(ast.Name("Float")) if _FLOAT.fullmatch(ast.unparse(node)):
+            parts = []
+        case ast.Call(ast.Name(name), [base, exponent], []) if (
+            _POWER.fullmatch(name)
+            and _EXPONENT.fullmatch(ast.unparse(exponent))
+            and not _POWER.search(ast.unparse(base))
+        ):
+            parts = [base]
         case ast.Call(ast.Name() as function, arguments, []):
             parts = [function, *arguments]
         case ast.UnaryOp(ast.USub(), operand):

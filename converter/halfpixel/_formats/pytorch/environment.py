@@ -22,7 +22,7 @@ def require(package: str = "torch") -> Any:
 
 
 @contextmanager
-def failing_as(kind: type[HalfpixelError], lead: str, remedy: str = "") -> Iterator[None]:
+def failing_as(what: str, kind: type[HalfpixelError], remedy: str = "") -> Iterator[None]:
     """PyTorch wraps a cause in pages of advice, so the innermost error's first paragraph is kept."""
     levels = {logger: logger.level for logger in map(logging.getLogger, _LOGGERS)}
     try:
@@ -37,7 +37,7 @@ def failing_as(kind: type[HalfpixelError], lead: str, remedy: str = "") -> Itera
         while root.__cause__ is not None:
             root = root.__cause__
         cause = " ".join(_first_paragraph(root).split())[:_LONGEST_CAUSE].rstrip(".")
-        raise kind(f"{lead}: {cause or type(root).__name__}. {remedy}".strip()) from error
+        raise kind(f"{what}: {cause or type(root).__name__}. {remedy}".strip()) from error
     finally:
         for logger, level in levels.items():
             logger.setLevel(level)

@@ -35,7 +35,7 @@ _DTYPES = ("float32", "float16", "uint8")
 
 def export(given: TracedProgram, exact: bool, target: Target) -> tuple[ir.Model, Report]:
     torch, program, translations = require(), given.exported, _Translations()
-    with failing_as(UnsupportedError, "PyTorch's exporter cannot convert the model"):
+    with failing_as("PyTorch's exporter cannot convert the model", UnsupportedError):
         exported = torch.onnx.export(
             program,
             dynamo=True,

@@ -48,7 +48,7 @@ def is_channels_last(tensor: Any) -> bool:
 def run_op(call: LocatedOp) -> np.ndarray:
     """On its channels-last operands."""
     torch, settings = require(), dict(call.op.settings)
-    with failing_as(RunError, "PyTorch failed"):
+    with failing_as("PyTorch failed", RunError):
         image, *others = (torch.from_numpy(np.array(operand)) for operand in call.operands)
         image = image.movedim(-1, 1)
         image = image if settings.pop("channels_last", False) else image.contiguous()

@@ -53,7 +53,7 @@ def program_of(source: Source, options: Options) -> TracedProgram:
         try:
             with (
                 evaluating(given),
-                failing_as(UnsupportedError, "PyTorch cannot export the module", _EXPORT_YOURSELF),
+                failing_as("PyTorch cannot export the module", UnsupportedError, _EXPORT_YOURSELF),
             ):
                 exported = _exported(given, shapes, examples)
             _check_dynamic(exported, shapes)

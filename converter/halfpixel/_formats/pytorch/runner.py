@@ -48,7 +48,7 @@ def _program_runner(program: Any, options: Options) -> Runner:
     tensors = {name: value for name, value in values.items() if hasattr(value, "shape")}
     shapes = options.input_shapes({name: as_shape(value.shape) for name, value in tensors.items()})
     has_branches = bool(Branches.of(values).checked)
-    with failing_as(RunError, "PyTorch cannot run the program"):
+    with failing_as("PyTorch cannot run the program", RunError):
         module = program.module(check_guards=has_branches)
     # The converted model keeps no bounds on its sizes, and the inputs that are made up do not either.
     module.validate_inputs = has_branches
