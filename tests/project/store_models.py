@@ -15,8 +15,10 @@ from PIL import Image, ImageOps
 
 import halfpixel
 from halfpixel._formats.descriptions.description import read_mapping
+from tests.project.test_stored_models import INSPECTIONS, RECORDS, inspected, with_numbered_record
 from tests.support import loaders
 from tests.support.frameworks import torch
+from tests.support.onnx_models import resize_model
 from tests.support.pipelines import calls
 from tests.support.pytorch_cases import in_pytorch, module_of, program_of, tied_grid
 from tests.support.resizing import assert_equivalent, noise
@@ -162,6 +164,27 @@ MODULES = {
 }
 
 
+def _constant_crop():
+    function = tf.function(lambda image: crops("bilinear")(image, BOXES[:1], [0]))
+    return function.get_concrete_function(tf.TensorSpec(FLOATS[:1].shape, name="image"))
+
+
+# The keys of the record that no op's model above sets. Key: (makes the source, options, input)
+RECORD_KEYS = {
+    "kernels": (
+        lambda: resize_model(FLOATS.shape, sizes=[2, 7, 4, 5], mode="linear"),
+        {"like": "onnx"},
+        FLOATS,
+    ),
+    "factors": (
+        lambda: resize_model([2, 7, "h", "w"], scales=[1, 1, 2, 3], mode="linear"),
+        {"like": "pytorch"},
+        FLOATS,
+    ),
+    "placement": (_constant_crop, {}, FLOATS[:1]),
+}
+
+
 def store_arrays(op, inputs, output):
     arrays = [np.frombuffer(x, np.uint8) if isinstance(x, bytes) else x for x in inputs]
     np.savez_compressed(FOLDER / f"{op}.npz", *arrays, output=output)
@@ -223,8 +246,23 @@ def store_fused(op, source, image):
     store_arrays(op, [image], halfpixel.session(conversion).run(image)[0])
 
 
+def store_record(key, make, options, image):
+    source = make()
+    conversion = halfpixel.convert(source, exact=True, **options)
+    assert halfpixel.verify(source, conversion, [image], **options)
+    conversion.save(FOLDER / f"{key}.onnx")
+    store_arrays(key, [image], halfpixel.session(conversion).run(image)[0])
+
+
+def store_inspections():
+    pins = json.loads(INSPECTIONS.read_text(encoding="utf-8")) if INSPECTIONS.exists() else {}
+    pins = {path.stem: inspected(path) for path in with_numbered_record()} | pins
+    lines = (f"{json.dumps(name)}: {json.dumps(pin)}" for name, pin in pins.items())
+    INSPECTIONS.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
+
+
 if __name__ == "__main__":
-    FOLDER.mkdir(exist_ok=True)
+    RECORDS.mkdir(parents=True, exist_ok=True)
     for store, table in (
         (store_function, FUNCTIONS),
         (store_request, REQUESTS),
@@ -233,7 +271,9 @@ if __name__ == "__main__":
         (store_load, LOADS),
         (store_fused, FUSED),
         (store_byte_resize, BYTE_RESIZES | OF_TFLITE),
+        (store_record, {f"{RECORDS.name}/{key}": entry for key, entry in RECORD_KEYS.items()}),
     ):
         for name, entry in table.items():
             if not (FOLDER / f"{name}.npz").exists():
                 store(name, *entry)
+    store_inspections()
