@@ -29,7 +29,7 @@ DIALECTS = {
     "pillow": "halfpixel._dialects.pillow",
     "coreml": "halfpixel._dialects.coreml",
 }
-# The ops, as framework and name, that a framework's own dialect leaves to another module.
+# The ops, as framework and name, that a framework's own dialect leaves to a module without `resizes`.
 _APART = dict.fromkeys((("pillow", "open"), ("opencv", "imdecode")), "halfpixel._dialects.loaders")
 _APART[("pytorch", "grid_sample")] = "halfpixel._dialects.pytorch.warps"
 _APART[("tflite", "TransformTensorBilinear")] = "halfpixel._dialects.mediapipe"

@@ -9,6 +9,7 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
+from halfpixel._dialects import size_rules
 from halfpixel._dialects.pytorch.warps import grid_sample_op
 from halfpixel._parameters import AnyFloat
 from halfpixel._sampling.arrays import Array, where
@@ -161,9 +162,7 @@ def image_ops(name: str, op_type: str, settings: Settings) -> list[ImageOp[Any]]
 
 def scaled_length(length: Array, factor: float) -> Array:
     """A factor only gives the size. Converters write (m + 0.0001) / n, which needs a float32 product."""
-    if float(factor).is_integer():
-        return length * int(factor)
-    return (length.astype(np.float32) * factor).floor().astype(length.dtype)
+    return size_rules.scaled_length(length, factor, dtype="float32")
 
 
 def resizes(dtype: np.dtype) -> Iterator[ImageOp[ResizeSpec]]:

@@ -5,12 +5,9 @@ from collections.abc import Iterator, Mapping
 from functools import reduce
 from typing import Any, Literal
 
-import numpy as np
-
 from halfpixel._parameters import Int32
 from halfpixel._sampling.decoding import Colors, LoadSpec, Orienting
 from halfpixel._sampling.ops import ImageOp, LocatedOp
-from halfpixel._sampling.resize import ResizeSpec
 from halfpixel._spelling import choose
 from halfpixel.errors import InvalidModelError, UnsupportedError
 
@@ -79,10 +76,6 @@ def imdecode_op(flags: int | str, where: str = "imdecode") -> ImageOp[LoadSpec]:
     colors = {_BGR: Colors.BGR, _RGB: Colors.RGB, 0: Colors.GRAY}.get(number & (_BGR | _RGB), Colors.STORED)
     orienting = Orienting.IGNORE if number & _IGNORE_ORIENTATION else Orienting.APPLY
     return ImageOp("opencv", "imdecode", {"flags": number}, LoadSpec("opencv", colors, orienting))
-
-
-def resizes(dtype: np.dtype) -> Iterator[ImageOp[ResizeSpec]]:
-    yield from ()
 
 
 def restore(at: LocatedOp, settings: Mapping[str, Any]) -> Iterator[ImageOp[LoadSpec]]:

@@ -78,11 +78,15 @@ def finish(builder: Builder, *, as_nchw: NchwNames = NOTHING_TURNED) -> ir.Model
 def report_on(model: ir.Model, builder: Builder) -> Report:
     return Report(
         tuple(op.inlined() if builder.target.inline else op for op in builder.reports),
-        reads_files=LIBRARY_METADATA.items() <= model.metadata_props.items(),
+        reads_files=reads_files(model),
         unchecked_ops=tuple(sorted(builder.unchecked_ops)),
         steps=tuple(builder.steps),
         notes=tuple(builder.notes),
     )
+
+
+def reads_files(model: ir.Model) -> bool:
+    return LIBRARY_METADATA.items() <= model.metadata_props.items()
 
 
 def attach_functions(model: ir.Model, opset: int, target: Target = DEFAULT_TARGET) -> None:

@@ -1,6 +1,5 @@
 """Types, shapes and small values of one new node, worked out as soon as it is made."""
 
-import math
 import warnings
 
 import numpy as np
@@ -8,7 +7,7 @@ import onnx
 import onnx_ir as ir
 
 from halfpixel._graph.image.sizes import known_array
-from halfpixel._graph.values import constant_of, dtype_of, shape_of
+from halfpixel._graph.values import constant_of, dtype_of, shape_of, size_of
 
 # Enough for shape arithmetic, and too little for weights.
 _SMALL = 256
@@ -80,8 +79,7 @@ def slices_nothing_off(node: ir.Node) -> bool:
 
 
 def _is_small(value: ir.Value) -> bool:
-    shape = shape_of(value)
-    return shape is not None and None not in shape and math.prod(dim or 0 for dim in shape) <= _SMALL
+    return (size := size_of(value)) is not None and size <= _SMALL
 
 
 def _small_constant(value: ir.Value) -> np.ndarray | None:

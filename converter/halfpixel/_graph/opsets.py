@@ -3,14 +3,14 @@
 It must know each op whose meaning has changed. ONNX's checker finds whatever else an opset lacks.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 import onnx
 import onnx_ir as ir
 
 from halfpixel._graph.inference import infer_outputs
-from halfpixel._graph.naming import assign_names
+from halfpixel._graph.naming import all_values, assign_names
 from halfpixel._graph.respelling import Respelling
 from halfpixel._graph.storage import without_weights
 from halfpixel._spelling import shortened
@@ -24,9 +24,8 @@ def lower(piece: ir.Model, opset: int, is_whole: bool = False) -> str | None:
     In a model that `is_whole`, a tensor may be empty, as detections are, and a Pad may name only some axes.
     """
     own = piece.opset_imports[""]
-    # A Scan must state the ranks of its results.
-    scans = (x for each in piece.functions.values() for x in each.all_nodes() if x.op_type == "Scan")
-    stated = {x: (x.type, x.shape) for scan in scans for x in scan.attributes["body"].as_graph().outputs}
+    # What is learnt from these callers need not hold of later ones.
+    stated = {x: (x.type, x.shape) for each in piece.functions.values() for x in all_values(each.graph)}
     for function in piece.functions.values():
         callers = [node for node in piece.graph.all_nodes() if node.op_identifier() == function.identifier()]
         _learn_types(function, callers, own)
@@ -38,7 +37,7 @@ def lower(piece: ir.Model, opset: int, is_whole: bool = False) -> str | None:
                 return f"node {node.name!r} is a {node.op_type} {lack}"
         graph.opset_imports[""] = opset
     for function in piece.functions.values():
-        for value in _values(function):
+        for value in all_values(function.graph):
             value.type, value.shape = stated.get(value, (None, None))
         assign_names(function.graph, ["output"])
     # The checker wants the rank of each input. A whole model is loaded afterwards, which checks it too.
@@ -51,11 +50,6 @@ def lower(piece: ir.Model, opset: int, is_whole: bool = False) -> str | None:
         name, _, kind = (part.strip() for part in place.rpartition("OpType:"))
         return shortened(f"node {name!r} ({kind}): {cause}" if place else cause)
     return None
-
-
-def _values(function: ir.Function) -> Iterator[ir.Value]:
-    yield from function.inputs
-    yield from (value for node in function.all_nodes() for value in node.outputs)
 
 
 def _learn_types(function: ir.Function, callers: Sequence[ir.Node], opset: int) -> None:

@@ -8,7 +8,7 @@ import onnx_ir as ir
 from halfpixel._graph.builder import DOMAIN
 from halfpixel._graph.inference import infer_outputs
 from halfpixel._graph.layout.transposes import append
-from halfpixel._graph.values import shape_of
+from halfpixel._graph.values import shape_of, subgraphs_of
 
 RANK_NOTE = "Its rank depends on the input. The stated one is the usual one."
 # Of a decoded file that is no GIF.
@@ -33,7 +33,7 @@ def declare_output_ranks(graph: ir.Graph, opset: int) -> None:
 
 def _assume_ranks(graph: ir.Graph, opset: int) -> None:
     for node in graph:
-        bodies = [each.as_graph() for each in node.attributes.values() if each.type == ir.AttributeType.GRAPH]
+        bodies = subgraphs_of(node)
         for body in bodies:
             _assume_ranks(body, opset)
         if all(value.shape is not None for value in node.outputs):

@@ -6,7 +6,7 @@ A MaxPool would then ignore the zeros, and any pool refuses to be padded by as m
 import numpy as np
 import onnx_ir as ir
 
-from halfpixel._graph.values import new_constant, shape_of
+from halfpixel._graph.values import ancestors, new_constant, rank_of, size_of
 
 _POOLS = ("AveragePool", "MaxPool")
 # Nearly any other op may be removed or moved aside, as a Mul by 1 or a Transpose is.
@@ -18,21 +18,14 @@ def keep_padding_apart(graph: ir.Graph) -> None:
 
     They must be all of them, in order: when it moves a Transpose past a Pad, it permutes only the amounts.
     """
-    pending = [node for node in graph.all_nodes() if node.op_type in _POOLS]
-    seen = set(pending)
-    while pending:
-        for node in set(pending.pop().predecessors()) - seen:
-            seen.add(node)
-            if node.op_type == "Pad":
-                _name_axes(node)
-            if node.op_type not in _BARRIERS:
-                pending.append(node)
+    pooled = (node.inputs[0] for node in graph.all_nodes() if node.op_type in _POOLS)
+    for node in ancestors(pooled, lambda node: node.op_type not in _BARRIERS):
+        if node.op_type == "Pad":
+            _name_axes(node)
 
 
 def _name_axes(pad: ir.Node) -> None:
-    amounts = pad.inputs[1]
-    assert amounts is not None
-    rank = len(shape_of(pad.outputs[0]) or ()) or ((shape_of(amounts) or (0,))[0] or 0) // 2
+    rank = rank_of(pad.outputs[0]) or (size_of(pad.inputs[1]) or 0) // 2
     if rank and len(pad.inputs) < 4 and pad.attributes.get_string("mode", "constant") == "constant":
         pad.resize_inputs(4)
         pad.replace_input_with(3, new_constant(range(rank), np.int64))

@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 import onnx_ir as ir
 
-from halfpixel._graph.values import constant_of, fresh_name, shape_of
+from halfpixel._graph.values import constant_of, fresh_name, rank_of, shape_of
 
 FIRST_OPSET_WITH_ALLOWZERO = 14
 _PLAIN_REDUCTIONS = ("ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum")
@@ -271,8 +271,7 @@ class Respelling:
         return default if attribute is None else attribute.value
 
     def _rank(self) -> int | None:
-        value = self.node.inputs[0]
-        return None if value is None or value.shape is None else len(value.shape)
+        return rank_of(self.node.inputs[0])
 
     def _flips_sign_bit(self) -> bool:
         mask = _fixed(self.node.inputs[1])

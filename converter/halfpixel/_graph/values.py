@@ -95,7 +95,7 @@ def read_by(node: ir.Node) -> list[ir.Value]:
 def ancestors(
     values: Iterable[ir.Value | None], through: Callable[[ir.Node], object] = lambda node: True
 ) -> Iterator[ir.Node]:
-    """The nodes that values depend on, the nearest first, and none behind one that it may not go `through`."""
+    """The nodes that values depend on, the nearest first. None behind one that it may not go `through`."""
     seen, pending = set[ir.Node](), list(values)
     for value in pending:
         if value is not None and (node := value.producer()) is not None and node not in seen:

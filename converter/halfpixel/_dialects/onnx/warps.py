@@ -1,6 +1,6 @@
 """ONNX's GridSample and RoiAlign, as onnxruntime computes them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -10,7 +10,6 @@ from halfpixel._dialects.onnx import FRAMEWORK, UNFIXED_ARITHMETIC
 from halfpixel._limits import MAX_STORED_TABLE_DIM
 from halfpixel._sampling.ops import ImageOp, LocatedOp
 from halfpixel._sampling.regions import RegionSpec
-from halfpixel._sampling.resize import ResizeSpec
 from halfpixel._sampling.warps import NormalizedCoordinates, WarpEdge, WarpMethod, WarpSpec
 from halfpixel._shapes import Size
 
@@ -100,10 +99,6 @@ def roi_align_op(attributes: Mapping[str, Any], opset: int) -> ImageOp[RegionSpe
         aligned, attributes["spatial_scale"], attributes["sampling_ratio"], attributes["mode"] == "max"
     )
     return ImageOp(FRAMEWORK, "RoiAlign", attributes, spec)
-
-
-def resizes(dtype: np.dtype) -> Iterator[ImageOp[ResizeSpec]]:
-    yield from ()
 
 
 def restore(at: LocatedOp, settings: Mapping[str, Any]) -> list[ImageOp[WarpSpec]]:

@@ -19,7 +19,6 @@ SETTINGS = {
     "padding_mode": warps.PaddingMode,
     "align_corners": bool,
 }
-resizes = warps.resizes
 _FUSED_NOTE = (
     "Within one float32 rounding of a tie, it follows PyTorch on processors with a fused multiply-add."
 )

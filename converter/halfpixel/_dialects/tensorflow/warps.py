@@ -9,6 +9,7 @@ import numpy as np
 from halfpixel._dialects.tensorflow import FRAMEWORK
 from halfpixel._sampling.arrays import Array, where
 from halfpixel._sampling.ops import ImageOp
+from halfpixel._sampling.rounding import Rounding
 from halfpixel._sampling.warps import MatrixWarp, WarpMethod
 from halfpixel.errors import InvalidModelError, UnsupportedError
 
@@ -34,7 +35,8 @@ class ProjectiveWarp(MatrixWarp):
             place = self._inside(
                 (entry(first) * x + entry(first + 1) * y + entry(first + 2)) / divisor, length
             )
-            places.append(where(divisor.equals(0), -2.0, _half_away(place) if self.picks_pixels else place))
+            place = Rounding.HALF_AWAY.apply(place) if self.picks_pixels else place
+            places.append(where(divisor.equals(0), -2.0, place))
         return tuple(places)
 
     def _inside(self, place: Array, length: Array) -> Array:
@@ -51,13 +53,6 @@ class ProjectiveWarp(MatrixWarp):
             beyond = where(place > length - 1, place - length * turns, place)
             place = where(place < 0, place + length * (turns + 1), beyond)
         return place.clip(0, length - 1)
-
-
-def _half_away(place: Array) -> Array:
-    """Rounded as by C's round. Adding a half first would round the sum."""
-    whole = abs(place).floor()
-    whole = whole + (abs(place) - whole >= 0.5).astype(np.float32)
-    return where(place < 0, -whole, whole)
 
 
 def projective_op(

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
+from itertools import islice
 
 import numpy as np
 import onnx_ir as ir
@@ -14,7 +15,7 @@ from halfpixel._graph.builder import Builder
 from halfpixel._graph.editing import replace_node
 from halfpixel._graph.image.sizes import ScaledDim, trace_entries
 from halfpixel._graph.tracing import OnnxTracer
-from halfpixel._graph.values import constant_of, dtype_of, maker, shape_of
+from halfpixel._graph.values import ancestors, constant_of, dtype_of, maker, rank_of, shape_of
 from halfpixel._sampling.arrays import Array, known
 
 _LONGEST_LENGTH, _SHORT_LENGTH = 8192, 256
@@ -129,14 +130,11 @@ def float32_sizes(nodes: Iterable[ir.Node]) -> Iterator[Float32Size]:
 
 def size_arithmetic(sizes: ir.Value | None) -> list[ir.Node]:
     """The nodes that compute a vector from the shapes of tensors, the later ones first."""
-    nodes: dict[ir.Node, None] = {}
-    due = [sizes]
-    while due and len(nodes) < _MOST_TERMS**2:
-        node = None if (value := due.pop(0)) is None or len(shape_of(value) or ()) > 1 else value.producer()
-        if node is not None and node not in nodes and node.op_type != "Shape":
-            nodes[node] = None
-            due += node.inputs
-    return list(nodes)
+
+    def is_on_sizes(node: ir.Node) -> bool:
+        return node.op_type != "Shape" and (rank_of(node.outputs[0]) or 0) <= 1
+
+    return list(islice(filter(is_on_sizes, ancestors([sizes], is_on_sizes)), _MOST_TERMS**2))
 
 
 def repair_sizes(model: ir.Model, sizes: Iterable[Float32Size]) -> None:

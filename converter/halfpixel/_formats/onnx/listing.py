@@ -14,7 +14,7 @@ from halfpixel._formats.source import Listing
 from halfpixel._graph.builder import DOMAIN
 from halfpixel._graph.image.catalog import OWN_OPS, own_op
 from halfpixel._graph.image.inlining import plain_tables
-from halfpixel._graph.image.reconciling import expected_call, is_same, reconciled, stored_constant
+from halfpixel._graph.image.reconciling import constant_in_file, expected_call, is_same, reconciled
 from halfpixel._graph.image.record import damaged, read_record, read_steps
 from halfpixel._graph.naming import source_name
 from halfpixel._graph.values import shape_of
@@ -95,7 +95,7 @@ class _Lister:
             # The layout pass adds axes of length 1.
             return all(
                 any(
-                    size == table.size and is_same(np.asarray(stored_constant(x)).ravel(), table.ravel())
+                    size == table.size and is_same(np.asarray(constant_in_file(x)).ravel(), table.ravel())
                     for x, size in held
                 )
                 for table in tables

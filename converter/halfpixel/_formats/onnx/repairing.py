@@ -14,12 +14,12 @@ from halfpixel._formats.onnx.shapes import as_stated, first_misfit, opset_of
 from halfpixel._formats.onnx.sites import Site
 from halfpixel._graph.builder import DOMAIN, Builder
 from halfpixel._graph.editing import guard_resizes, replace_node
-from halfpixel._graph.finish import LIBRARY_METADATA
+from halfpixel._graph.finish import reads_files
 from halfpixel._graph.image.catalog import FILE_OPS, OWN_OPS, own_op
 from halfpixel._graph.image.record import read_record, write_record
 from halfpixel._graph.naming import source_name
 from halfpixel._graph.opsets import OLDEST_OPSET
-from halfpixel._graph.target import DEFAULT_TARGET, Target
+from halfpixel._graph.target import Target
 from halfpixel._graph.upgrading import OLDEST_SOURCE_OPSET, raise_to_oldest
 from halfpixel._graph.values import attributes_of, constant_of, dtype_of, shape_of
 from halfpixel._report import OpReport, Report
@@ -40,7 +40,7 @@ class Repair:
     is_changed: bool
 
 
-def repair(model: ir.Model, like: str | None, exact: bool, target: Target = DEFAULT_TARGET) -> Repair:
+def repair(model: ir.Model, like: str | None, exact: bool, target: Target) -> Repair:
     """In place. With `exact`, every op that has a kernel of ours moves to it."""
     like, sentence = choose_like(model, like)
     notes, opset, earlier = [sentence], opset_of(model), read_record(model.metadata_props)
@@ -84,10 +84,10 @@ def repair(model: ir.Model, like: str | None, exact: bool, target: Target = DEFA
     for each in assessments:
         for report in written.get(each.site.node) or [left_as_it_was(each.site, each.meant, exact)]:
             reports.append(replace(report, repaired=each.summary, ambiguous=each.doubt))
-    reads_files = LIBRARY_METADATA.items() <= model.metadata_props.items()
     notes = [*notes * bool(assessments), *unjudged_gathers(model)]
     return Repair(
-        Report(tuple(reports), reads_files, notes=tuple(notes), like=like), bool(written or sizes or ours)
+        Report(tuple(reports), reads_files(model), notes=tuple(notes), like=like),
+        bool(written or sizes or ours),
     )
 
 
@@ -95,14 +95,7 @@ def left_as_it_was(site: Site, meant: LocatedOp, exact: bool) -> OpReport:
     spec = meant.op.spec
     has_bits = exact and spec is not None and (spec.picks_pixels or meant.family == Family.REGIONS)
     note = _REGIONS_STAY if exact and meant.family == Family.REGIONS else _LEFT
-    return OpReport.of(
-        replace(meant, handle=None),
-        has_bits,
-        site.node.op_type,
-        {},
-        None,
-        notes=[note],
-    )
+    return OpReport.of(replace(meant, handle=None), has_bits, site.node.op_type, {}, None, notes=[note])
 
 
 def _for_target(assessment: Assessment, target: Target) -> Assessment:

@@ -10,6 +10,7 @@ from halfpixel._dialects.onnx import REGION_MODE
 from halfpixel._dialects.onnx.nodes import FIRST_OPSET_WITH_MODES, ResizeNode
 from halfpixel._graph.builder import TO_CHANNELS_FIRST
 from halfpixel._graph.image.sizes import trace_entries
+from halfpixel._graph.layout.transposes import perm_of
 from halfpixel._graph.values import constant_of, shape_of
 from halfpixel._limits import MAX_RANK
 from halfpixel._sampling.ops import LocatedOp
@@ -69,11 +70,7 @@ def _resize_node(
         roi = None
     elif roi is not None and (not roi or None in roi):
         raise UnsupportedError(f"node {name!r} resizes a region that is computed at run time.")
-    before = image.producer()
-    perm = before.attributes.get("perm") if before is not None and before.op_type == "Transpose" else None
-    is_transposed = (
-        perm is not None and perm.type == ir.AttributeType.INTS and tuple(perm.value) == TO_CHANNELS_FIRST
-    )
+    is_transposed = perm_of(image.producer()) == TO_CHANNELS_FIRST
     return ResizeNode(name, shape, dtype, attributes, roi, scales, sizes, node.op_type, opset, is_transposed)
 
 

@@ -171,9 +171,7 @@ def _meant_like(source: Source, options: Options) -> str:
     repaired_like = source.converted.metadata.get(LIKE_KEY) if source.converted else None
     if options.like or repaired_like not in LIKES:
         return options.like or AS_IT_RUNS
-    is_repaired = any(
-        entry.key == LIKE_KEY for entry in read_model(source.path or source.content).metadata_props
-    )
+    is_repaired = LIKE_KEY in metadata_of(read_model(source.path or source.content))
     return AS_IT_RUNS if is_repaired else str(repaired_like)
 
 

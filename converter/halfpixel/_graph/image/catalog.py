@@ -71,13 +71,15 @@ class OwnOp:
         """As floats. The others' tables have whole indices, and weights that only round with the pixels."""
         return not {"boxes", "row_positions"}.isdisjoint(self.inputs)
 
-    def first_tables(self, node: ir.Node) -> Sequence[ir.Value | None]:
+    @property
+    def first_table_places(self) -> list[int]:
         """Of the rows and of the columns, for the layout rule SPATIAL_AXES. Each is as long as the output."""
-        given = dict(enumerate(node.inputs))
         return [
-            given.get(next(at for at, x in enumerate(self.inputs) if x.startswith(axis)))
-            for axis in ("row", "column")
+            next(at for at, x in enumerate(self.inputs) if x.startswith(axis)) for axis in ("row", "column")
         ]
+
+    def first_tables(self, node: ir.Node) -> Sequence[ir.Value | None]:
+        return [node.inputs[at] if at < len(node.inputs) else None for at in self.first_table_places]
 
     def function(self, opset: int, target: Target) -> ir.Function:
         assert self.body is not None

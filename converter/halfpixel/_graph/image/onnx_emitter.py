@@ -182,7 +182,7 @@ class OnnxEmitter(Emitter):
         self, at: LocatedOp, spec: ResizeSpec, image: Array, inputs: OpInputs
     ) -> Written | str:
         picks, dtype = spec.picks_pixels, image.dtype
-        if self.exact and not (picks and _enlarges_feature_map(at, spec)):
+        if self.exact and not (picks and _enlarges_feature_map(at)):
             return "the exact level runs our kernel" if picks else "Resize rounds in its own order"
         if picks and (lack := self._cannot_pick(dtype)):
             return lack
@@ -311,8 +311,7 @@ def _reads_border(spec: ResizeSpec, inputs: OpInputs) -> bool:
     return False
 
 
-def _enlarges_feature_map(at: LocatedOp, spec: ResizeSpec) -> bool:
-    channels = (at.input_shape or ())[1 if spec.channels_first else 3] or 0
+def _enlarges_feature_map(at: LocatedOp) -> bool:
     lengths = zip(at.input_sides, at.output_sides, at.factors, strict=True)
     is_whole = all(factor or (n and m and m % n == 0) for n, m, factor in lengths)
-    return is_whole and at.input_dtype == "float32" and channels >= _FEATURE_MAP_CHANNELS
+    return is_whole and at.input_dtype == "float32" and (at.channels or 0) >= _FEATURE_MAP_CHANNELS

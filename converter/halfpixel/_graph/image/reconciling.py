@@ -50,7 +50,7 @@ def reconciled(at: LocatedOp, rules: Sequence[ImageOp[Spec]], node: ir.Node) -> 
 
 def follows(node: ir.Node, at: LocatedOp) -> bool:
     """Whether the node is what `at` is written as, as far as its attributes and constant inputs show."""
-    constants, sizes = [stored_constant(value) for value in node.inputs[1:]], _graph_sizes(node)
+    constants, sizes = [constant_in_file(value) for value in node.inputs[1:]], _graph_sizes(node)
     if sizes is not None:
         lengths = zip((*at.input_sides, *at.output_sides), (*sizes[0], *sizes[1]), strict=True)
         if any(stated and found and stated != found for stated, found in lengths):
@@ -105,7 +105,7 @@ def is_same(found: object, expected: object, tolerance: float = _WEIGHT_TOLERANC
         return np.allclose(one.astype(np.float32), other.astype(np.float32), tolerance, tolerance, True)
 
 
-def stored_constant(value: ir.Value | None) -> np.ndarray | None:
+def constant_in_file(value: ir.Value | None) -> np.ndarray | None:
     """A value that the file holds, and not one that follows from the shapes that a user gave."""
     node = None if value is None else value.producer()
     return constant_of(value) if node is None or node.op_type == "Constant" else None
@@ -119,7 +119,7 @@ def _graph_sizes(node: ir.Node) -> tuple[Size, Size] | None:
     image = next(iter(node.inputs), None)
     shape = dict(enumerate(() if image is None else shape_of(image) or ()))
     height, width = (shape.get(node.attributes.get_int(key, -1)) for key in AXIS_ATTRIBUTES)
-    rows, columns = map(stored_constant, op.first_tables(node))
+    rows, columns = map(constant_in_file, op.first_tables(node))
     new_height, new_width = (None if x is None or not x.ndim else len(x) for x in (rows, columns))
     return (height, width), (new_height, new_width)
 

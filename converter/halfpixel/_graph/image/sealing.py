@@ -14,7 +14,7 @@ from halfpixel._graph.builder import DOMAIN
 from halfpixel._graph.image.catalog import SEAL_NAME, own_op
 from halfpixel._graph.naming import Namer, namer_beside, source_name
 from halfpixel._graph.outlining import outline
-from halfpixel._graph.values import new_constant, nodes_within, stored_tensor
+from halfpixel._graph.values import ancestors, new_constant, read_by, stored_tensor
 
 _DOMAIN = f"{DOMAIN}.positions"
 _FLOATS = (ir.DataType.FLOAT, ir.DataType.DOUBLE)
@@ -52,17 +52,12 @@ def seal_positions(model: ir.Model, exact: bool) -> None:
 
 def _written_for(op: ir.Node) -> set[ir.Node]:
     """The nodes that compute an op's tables or positions, if any is in floats. They bear the op's name."""
-    name, found, pending = source_name(op), set[ir.Node](), list(op.inputs[1:])
-    while name and pending:
-        node = value.producer() if (value := pending.pop()) else None
-        if (
-            node
-            and node not in found
-            and _is_plain(node)
-            and str(node.name).startswith((f"{name}/", f"{name}:"))
-        ):
-            found.add(node)
-            pending += node.inputs
+    name = source_name(op)
+
+    def is_its_own(node: ir.Node) -> bool:
+        return bool(name) and _is_plain(node) and str(node.name).startswith((f"{name}/", f"{name}:"))
+
+    found = set(filter(is_its_own, ancestors(op.inputs[1:], is_its_own)))
     return found if any(map(_has_floats, found)) else set()
 
 
@@ -102,9 +97,7 @@ def _stages(graph: ir.Graph, chosen: set[ir.Node]) -> list[list[ir.Node]]:
     stages: dict[ir.Node, int] = {}
     groups: dict[int, list[ir.Node]] = defaultdict(list)
     for node in graph if chosen else ():
-        feeders = (
-            feeder for inner in nodes_within(node) for feeder in inner.predecessors() if feeder in stages
-        )
+        feeders = (x for value in read_by(node) if (x := value.producer()) in stages)
         stages[node] = max((stages[x] + (x in chosen and node not in chosen) for x in feeders), default=0)
         if node in chosen:
             groups[stages[node]].append(node)

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import onnx_ir as ir
 
-from halfpixel._graph.values import constant_of, dtype_of, shape_of
+from halfpixel._graph.values import constant_of, dtype_of, shape_of, size_of
 
 _MAX_ENTRIES = 64
 _MAX_DEPTH = 12
+_KEEP_ENTRIES = ("Cast", "Identity", "Reshape", "Squeeze", "Unsqueeze")
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,8 @@ def trace_entries(value: ir.Value | None, depth: int = _MAX_DEPTH) -> list[Entry
         return [int(entry) for entry in constant.ravel()]
     node = value.producer()
     entries = _trace_node(node, depth - 1) if node is not None and node.domain == "" else None
-    if entries is None and shape is not None and None not in shape:
-        return [None] * int(np.prod(np.array(shape, int)))
+    if entries is None and (count := size_of(value)) is not None:
+        return [None] * count
     return entries
 
 
@@ -78,12 +79,12 @@ def _origin(tensor: ir.Value, axis: int) -> tuple[ir.Value, int]:
 def _trace_node(node: ir.Node, depth: int) -> list[Entry] | None:
     if node.op_type == "Shape":
         return _dims(node)
-    if node.op_type not in ("Cast", "Concat", "Gather", "Identity", "Mul", "Reshape", "Slice", *_SQUEEZES):
+    if node.op_type not in ("Concat", "Gather", "Mul", "Slice", *_KEEP_ENTRIES):
         return None
     if node.op_type == "Cast" and (whole := _whole_floats(node.inputs[0], depth)) is not None:
         return whole
     first = trace_entries(node.inputs[0], depth)
-    if first is None or node.op_type in ("Cast", "Identity", "Reshape", *_SQUEEZES):
+    if first is None or node.op_type in _KEEP_ENTRIES:
         return first
     others = [trace_entries(operand, depth) for operand in node.inputs[1:]]
     rest: list[list[Any]] = [entries for entries in others if entries is not None]
@@ -100,9 +101,6 @@ def _trace_node(node: ir.Node, depth: int) -> list[Entry] | None:
     if any(len(entries) != 1 for entries in rest) or (len(rest) == 4 and rest[3] != [1]):
         return None
     return first[rest[0][0] : rest[1][0]]
-
-
-_SQUEEZES = ("Squeeze", "Unsqueeze")
 
 
 def _dims(node: ir.Node) -> list[Entry] | None:

@@ -11,7 +11,7 @@ import onnx_ir as ir
 
 from halfpixel._graph.image.catalog import LayoutRule, own_op
 from halfpixel._graph.layout.transposes import Perm, append, inverse, is_identity
-from halfpixel._graph.values import constant_of, new_constant, shape_of
+from halfpixel._graph.values import constant_of, new_constant, rank_of, size_of
 from halfpixel._sampling.resize import AXIS_ATTRIBUTES
 
 RANK = 4
@@ -40,12 +40,12 @@ class Rule:
 def rule_for(node: ir.Node) -> Rule | None:
     if node.domain == "" and node.op_type in BROADCASTING:
         return _broadcasting(node)
-    if not node.inputs or _rank(node.inputs[0]) != RANK:
+    if not node.inputs or rank_of(node.inputs[0]) != RANK:
         return None
     if node.domain:
         return _own_op(node)
     if node.op_type in ELEMENTWISE:
-        per_axis = node.op_type.endswith("uantizeLinear") and _size(node.inputs[1]) != 1
+        per_axis = node.op_type.endswith("uantizeLinear") and size_of(node.inputs[1]) != 1
         return _along_axis(node, default=1) if per_axis else Rule((0,))
     if node.op_type in _DEFAULT_AXIS:
         return _along_axis(node, _DEFAULT_AXIS[node.op_type])
@@ -54,10 +54,10 @@ def rule_for(node: ir.Node) -> Rule | None:
 
 
 def _broadcasting(node: ir.Node) -> Rule | None:
-    ranks = [_rank(value) for value in node.inputs]
+    ranks = [rank_of(value) for value in node.inputs]
     if None in ranks or max(rank or 0 for rank in ranks) != RANK:
         return None
-    return Rule(tuple(i for i, value in enumerate(node.inputs) if ranks[i] == RANK or _size(value) != 1))
+    return Rule(tuple(i for i, value in enumerate(node.inputs) if ranks[i] == RANK or size_of(value) != 1))
 
 
 def _along_axis(node: ir.Node, default: int) -> Rule:
@@ -93,14 +93,14 @@ def _arg_reduction(node: ir.Node) -> Rule:
 
 
 def _gather(node: ir.Node) -> Rule | None:
-    rule, index_rank = _along_axis(node, default=0), _rank(node.inputs[1])
+    rule, index_rank = _along_axis(node, default=0), rank_of(node.inputs[1])
     if index_rank == 0:
         return _dropping([node.attributes.get_int("axis", 0)], rule.rewrite)
     return rule if index_rank == 1 else None
 
 
 def _slice(node: ir.Node) -> Rule | None:
-    stated, count = _has_axes(node), _size(node.inputs[1])
+    stated, count = _has_axes(node), size_of(node.inputs[1])
     axes = _constant_input(node, 3) if stated else None if count is None else np.arange(count)
     if axes is None or node.inputs[1] is None or node.inputs[1].dtype is None:
         return None
@@ -167,15 +167,6 @@ _RULES: dict[str, Callable[[ir.Node], Rule | None]] = {
     "Squeeze": _reduction,
     "Tile": lambda node: _per_axis_input(node, RANK),
 }
-
-
-def _rank(value: ir.Value | None) -> int | None:
-    return None if value is None or value.shape is None else len(value.shape)
-
-
-def _size(value: ir.Value | None) -> int | None:
-    shape = None if value is None else shape_of(value)
-    return None if shape is None or None in shape else int(np.prod(np.array(shape, int)))
 
 
 def _has_axes(node: ir.Node) -> bool:

@@ -16,7 +16,7 @@ from halfpixel._graph.image.catalog import own_op
 from halfpixel._graph.image.onnx_emitter import LOCATED
 from halfpixel._graph.naming import source_name
 from halfpixel._graph.tracing import retraced
-from halfpixel._graph.values import attributes_of, constant_of, dtype_of, shape_of
+from halfpixel._graph.values import ancestors, attributes_of, constant_of, dtype_of, read_by, shape_of
 from halfpixel._sampling.arrays import Array, known
 from halfpixel.errors import UnsupportedError
 
@@ -35,7 +35,8 @@ class NodeWriter:
         self._graph, self._tensors, self._tracer = graph, tensors, TfliteTracer(graph)
 
     def write(self, nodes: Iterable[ir.Node], results: Sequence[ir.Value]) -> list[int]:
-        for node in _needed(nodes, results):
+        needed = set(ancestors(results))
+        for node in filter(needed.__contains__, nodes):
             self._graph.prefix = source_name(node) or "pipeline"
             self._tensors[node.outputs[0]] = self._tracer.value(self._node(node))
         return [self._tracer.value(self._array(value)) for value in results]
@@ -142,7 +143,7 @@ class NodeWriter:
     def _branching(self, node: ir.Node, condition: Array) -> Array:
         """A TFLite subgraph sees nothing outside it, so each branch takes all that either reads."""
         branches = [node.attributes[key].as_graph() for key in ("then_branch", "else_branch")]
-        outer = [value for value in dict.fromkeys(_read_by(node)[1:]) if constant_of(value) is None]
+        outer = [value for value in dict.fromkeys(read_by(node)[1:]) if constant_of(value) is None]
         tensors, indices = [self._tensors[value] for value in outer], []
         for branch in branches:
             index, graph = self._graph.new_subgraph()
@@ -161,24 +162,6 @@ class NodeWriter:
         shape = None if value is None else shape_of(value)
         assert shape is not None, "in a description every rank is known"
         return shape
-
-
-def _read_by(node: ir.Node) -> list[ir.Value]:
-    """Its inputs, and then what its subgraphs take from outside."""
-    graphs = (each.as_graph() for each in node.attributes.values() if each.type == ir.AttributeType.GRAPH)
-    inner = [each for graph in graphs for each in graph]
-    made = {value for each in inner for value in each.outputs}
-    taken = (value for each in inner for value in _read_by(each) if value not in made)
-    return [*(value for value in node.inputs if value is not None), *taken]
-
-
-def _needed(nodes: Iterable[ir.Node], results: Iterable[ir.Value]) -> list[ir.Node]:
-    values, needed = set(results), []
-    for node in reversed(list(nodes)):
-        if not values.isdisjoint(node.outputs):
-            values.update(_read_by(node))
-            needed.append(node)
-    return needed[::-1]
 
 
 def _refusal(node: ir.Node, what: str) -> UnsupportedError:

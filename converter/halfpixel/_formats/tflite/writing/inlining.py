@@ -21,8 +21,6 @@ from halfpixel._sampling.ops import LocatedOp
 from halfpixel.errors import UnsupportedError
 
 _DELEGATE = "or drop --inline and use our delegate"
-_OPEN = "its sizes are known only at run time, where it takes an op of ours"
-_DECODES = "no builtin reads an image file"
 # LiteRT gathers none of these.
 _CARRIERS = {"uint16": "int32", "uint32": "int64", "float16": "float32"}
 
@@ -32,10 +30,7 @@ def write_inlined(builder: Builder, graph: GraphEditor, tensors: dict[ir.Value, 
     nodes = ir.Graph(builder.inputs, [value for _, value in builder.outputs], nodes=builder.nodes)
     inline_at_fixed_sizes(nodes, builder)
     for node in filter(own_op, nodes.all_nodes()):
-        name = source_name(node)
-        if node.op_type in FILE_OPS:
-            raise UnsupportedError.at(name, _DECODES, f"Decode it outside the model, {_DELEGATE}")
-        raise UnsupportedError.at(name, _OPEN, f"{FIX_THE_SIZES}, {_DELEGATE}")
+        raise _refusal(source_name(node), node.op_type)
     minimize_transposes(nodes)
     return NodeWriter(graph, dict(tensors)).write(nodes, nodes.outputs)
 
@@ -70,7 +65,14 @@ def check_only_builtins(editor: ModelEditor) -> None:
     for graph in editor.graphs:
         for operator in graph.live_operators():
             if (kind := graph.kind(operator)).startswith(CODE_PREFIX):
-                is_file = kind.removeprefix(CODE_PREFIX) in FILE_OPS
-                cause, remedy = (_DECODES, "Read it outside the model") if is_file else (_OPEN, FIX_THE_SIZES)
                 name = graph.name(operator.outputs[0]).rpartition("/")[0] or kind
-                raise UnsupportedError.at(name, cause, f"{remedy}, {_DELEGATE}")
+                raise _refusal(name, kind.removeprefix(CODE_PREFIX))
+
+
+def _refusal(name: str, op_type: str) -> UnsupportedError:
+    if op_type in FILE_OPS:
+        return UnsupportedError.at(
+            name, "no builtin reads an image file", f"Read it outside the model, {_DELEGATE}"
+        )
+    cause = "its sizes are known only at run time, where it takes an op of ours"
+    return UnsupportedError.at(name, cause, f"{FIX_THE_SIZES}, {_DELEGATE}")

@@ -28,8 +28,9 @@ def write_own_node(
 def _shape_rules(at: LocatedOp, op: OwnOp) -> tuple[ShapeRule | None, ShapeRule | None]:
     """Of the output, and of the image."""
     if op.layout is LayoutRule.SPATIAL_AXES:
-        columns = next(index for index, name in enumerate(op.inputs) if name.startswith("column"))
-        tables = dict(zip(at.spatial_axes, [(1, 0), (columns, 0)], strict=True))
+        tables = {
+            axis: (place, 0) for axis, place in zip(at.spatial_axes, op.first_table_places, strict=True)
+        }
         # Tables made for one length would silently sample a resized input in the wrong places.
         lengths = dict(zip(at.spatial_axes, at.input_sides, strict=True))
         return [tables.get(x, (0, x)) for x in range(4)], [lengths.get(x) or (0, x) for x in range(4)]

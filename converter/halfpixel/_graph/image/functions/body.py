@@ -12,7 +12,7 @@ import onnx_ir as ir
 
 from halfpixel._graph.builder import Builder, Operand, plain_dtype
 from halfpixel._graph.target import Target
-from halfpixel._graph.values import constant_of, dtype_of, fresh_name, new_constant, shape_of
+from halfpixel._graph.values import constant_of, dtype_of, fresh_name, new_constant, size_of
 
 
 class Body(Builder):
@@ -44,6 +44,10 @@ class Body(Builder):
         for value, dtype in results:
             value.dtype = ir.DataType.from_numpy(np.dtype(dtype))
         return ir.Graph(inputs, [value for value, _ in results], nodes=self.nodes, name="body")
+
+    def reshaped(self, value: ir.Value, *dims: Operand) -> ir.Value:
+        """To these vectors of lengths, of which any may be 0."""
+        return self.op("Reshape", value, self.op("Concat", *dims, axis=0), allowzero=1)
 
     def attribute(self, name: str) -> ir.Value:
         """The calling node's int or float attribute, as a scalar. To hand one on to an op, write "@name"."""
@@ -82,8 +86,8 @@ class InlineBody(Body):
             for key, value in attributes.items()
         }
         inputs = self.promote(op_type, operands)
-        if op_type == "Size" and inputs[0] and None not in (shape := shape_of(inputs[0]) or (None,)):
-            return [self.constant(np.prod(np.array(shape, np.int64)))]
+        if op_type == "Size" and (size := size_of(inputs[0])) is not None:
+            return [self.constant(size, np.int64)]
         # A rule may ask for the same positions more than once.
         key = (op_type, repr(given), *(_identity(x) for x in inputs))
         if key not in self._results:

@@ -10,7 +10,6 @@ import numpy as np
 import numpy.typing as npt
 import onnx_ir as ir
 
-from halfpixel._graph.builder import Operand
 from halfpixel._graph.image.functions.body import Body
 from halfpixel._graph.values import fresh_name, new_value
 from halfpixel._sampling.byte_passes import RECIPROCAL_BITS, TRUNCATED_BITS, WEIGHT_BITS
@@ -45,12 +44,12 @@ class _Planes:
         count, depth = op("ReduceProd", outer), op("ReduceProd", op("Concat", inner, [1], axis=0))
         height = op("Shape", image, start="@height_axis", end="@width_axis")
         return cls(
-            _reshaped(body, image, count, height, op("Mul", width, depth)), outer, count, inner, depth, width
+            body.reshaped(image, count, height, op("Mul", width, depth)), outer, count, inner, depth, width
         )
 
     def image(self, body: Body, values: ir.Value, columns: _Taps) -> ir.Value:
         size = _length(body, values, 1), _length(body, columns.indices, 0)
-        return _reshaped(body, values, self.outer, *size, self.inner)
+        return body.reshaped(values, self.outer, *size, self.inner)
 
     def across(
         self, body: Body, values: ir.Value, columns: _Taps, summed: Callable[[ir.Value], ir.Value]
@@ -61,12 +60,10 @@ class _Planes:
             op("Mul", self.count, height),
             op("Mul", _length(body, columns.indices, 0), self.depth),
         )
-        turned = op(
-            "Transpose", _reshaped(body, values, lines, op("Mul", self.width, self.depth)), perm=[1, 0]
-        )
-        sums = summed(_reshaped(body, turned, [1], self.width, op("Mul", self.depth, lines)))
-        result = op("Transpose", _reshaped(body, sums, length, lines), perm=[1, 0])
-        return _reshaped(body, result, self.count, height, length)
+        turned = op("Transpose", body.reshaped(values, lines, op("Mul", self.width, self.depth)), perm=[1, 0])
+        sums = summed(body.reshaped(turned, [1], self.width, op("Mul", self.depth, lines)))
+        result = op("Transpose", body.reshaped(sums, length, lines), perm=[1, 0])
+        return body.reshaped(result, self.count, height, length)
 
     def summed_across(self, body: Body, columns: _Taps, dtype: npt.DTypeLike) -> ir.Value:
         return self.across(body, self.values, columns, lambda lines: _summed(body, lines, columns, dtype))
@@ -194,7 +191,3 @@ def _length(body: Body, value: ir.Value, axis: int) -> ir.Value:
 
 def _countdown(body: Body, count: ir.Value) -> ir.Value:
     return body.op("Range", body.op("Sub", body.op("Squeeze", count, [0]), 1), -1, -1)
-
-
-def _reshaped(body: Body, value: ir.Value, *dims: Operand) -> ir.Value:
-    return body.op("Reshape", value, body.op("Concat", *dims, axis=0), allowzero=1)

@@ -141,8 +141,7 @@ def _blended_in_turns(
 
     # Before opset 14 a length of 0 means the input's, so each Reshape finds the boxes where it leaves them.
     def in_turns(table: ir.Value) -> ir.Value:
-        shape = op("Concat", turns, share, op("Shape", table, start=1), axis=0)
-        return op("Reshape", op("Unsqueeze", table, [0]), shape, allowzero=1)
+        return body.reshaped(op("Unsqueeze", table, [0]), turns, share, op("Shape", table, start=1))
 
     def flat(pixels: ir.Value, rows: Operand) -> Array:
         values = turn.op(
@@ -161,12 +160,7 @@ def _blended_in_turns(
     crops.shape = ir.Shape([None] * 3)
     graph = turn.graph_of(parts, [(crops, np.float32)])
     stacked = op("Scan", *(in_turns(value(x)) for x in tables), body=graph, num_scan_inputs=len(parts))
-    return op(
-        "Reshape",
-        op("Flatten", stacked, axis=2),
-        op("Concat", count, height, width, channels, axis=0),
-        allowzero=1,
-    )
+    return body.reshaped(op("Flatten", stacked, axis=2), count, height, width, channels)
 
 
 def _taps(

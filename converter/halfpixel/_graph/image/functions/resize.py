@@ -56,19 +56,16 @@ def separable(body: Body, image: ir.Value, *tables: ir.Value) -> ir.Value:
     new_height, new_width = op("Shape", row_indices, end=1), op("Shape", column_indices, end=1)
     planes, depth = op("ReduceProd", outer), op("ReduceProd", op("Concat", channels, [1], axis=0))
 
-    def reshaped(value: ir.Value, *dims: ir.Value) -> ir.Value:
-        return op("Reshape", value, op("Concat", *dims, axis=0), allowzero=1)
-
     # Each pass is a batch of row vectors times gathered lines, so the lines are made as long as they can be.
-    lines = reshaped(body.cast(image, np.float32), planes, height, op("Mul", width, depth))
+    lines = body.reshaped(body.cast(image, np.float32), planes, height, op("Mul", width, depth))
     rows = _weighted_lines(body, lines, row_indices, op("Mul", row_weights, gain), axis=1)
     count = op("Mul", planes, new_height)
     # Transposing a matrix is several times quicker than moving pixels of three channels.
-    by_column = op("Transpose", reshaped(rows, count, op("Mul", width, depth)), perm=[1, 0])
-    lines = reshaped(by_column, width, op("Mul", depth, count))
+    by_column = op("Transpose", body.reshaped(rows, count, op("Mul", width, depth)), perm=[1, 0])
+    lines = body.reshaped(by_column, width, op("Mul", depth, count))
     columns = _weighted_lines(body, lines, column_indices, column_weights, axis=0)
-    result = op("Transpose", reshaped(columns, op("Mul", new_width, depth), count), perm=[1, 0])
-    return reshaped(result, outer, new_height, new_width, channels)
+    result = op("Transpose", body.reshaped(columns, op("Mul", new_width, depth), count), perm=[1, 0])
+    return body.reshaped(result, outer, new_height, new_width, channels)
 
 
 def cast_half(body: Body, values: ir.Value) -> ir.Value:

@@ -20,11 +20,8 @@ def warp(method: WarpMethod, body: Body, image: ir.Value, *positions: ir.Value) 
     outer, inner = (op("ReduceProd", op("Concat", dims, [1], axis=0)) for dims in (before, after))
     size = op("Shape", positions[0], start=1)
 
-    def reshaped(value: ir.Value, *dims: ir.Value) -> ir.Value:
-        return op("Reshape", value, op("Concat", *dims, axis=0), allowzero=1)
-
     def swapped(value: ir.Value, *dims: ir.Value) -> ir.Value:
-        return op("Transpose", reshaped(value, batch, *dims, inner), perm=[0, 2, 1, 3])
+        return op("Transpose", body.reshaped(value, batch, *dims, inner), perm=[0, 2, 1, 3])
 
     area = op("Unsqueeze", op("Mul", height, width), [0])
     pixels = op("Flatten", swapped(body.cast(image, np.float32), outer, area), axis=2)
@@ -45,4 +42,4 @@ def warp(method: WarpMethod, body: Body, image: ir.Value, *positions: ir.Value) 
         for places, length in zip(positions, lengths, strict=True)
     )
     result = swapped(tracer.value(blended(rows, columns, pick)), op("ReduceProd", size), outer)
-    return reshaped(result, batch, before, size, after)
+    return body.reshaped(result, batch, before, size, after)

@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 import onnx
@@ -15,13 +16,24 @@ from halfpixel._graph.image.fusion.rules import RuleTracer, UnfitError
 from halfpixel._graph.image.fusion.views import CHANNELS_FIRST, CHANNELS_LAST, Extent, View
 from halfpixel._graph.naming import Namer, namer_beside
 from halfpixel._graph.outlining import FIRST_OPSET_WITH_CAST_LIKE, outline
-from halfpixel._graph.values import attributes_of, dtype_of, new_constant, new_value, shape_of, stored_tensor
+from halfpixel._graph.values import (
+    attributes_of,
+    dtype_of,
+    maker,
+    new_constant,
+    new_value,
+    rank_of,
+    shape_of,
+    stored_tensor,
+)
 from halfpixel._sampling.arrays import Array, known, stack
 from halfpixel._sampling.byte_passes import BYTE_OPS
 from halfpixel._sampling.resize import AXIS_ATTRIBUTES
 from halfpixel._sampling.spec import Family
 
 _MEASURE = "halfpixel.measure"
+# What a kernel takes. At most one of these leads to the axes that the resize reads.
+_IMAGE_AXES = (CHANNELS_LAST, CHANNELS_FIRST, "HWC", "CHW", "NHW", "HW")
 _KINDS = {ir.DataType.UINT8: "Uint8", ir.DataType.FLOAT: "Float32"}
 
 
@@ -41,7 +53,7 @@ def fuse_resizes(model: ir.Model) -> None:
     if model.opset_imports[""] < FIRST_OPSET_WITH_CAST_LIKE:
         return
     graph = model.graph
-    loaders = [each for each in graph if each.domain == DOMAIN and each.op_type == LOADER]
+    loaders = list(filter(_is_loader, graph))
     for loader in loaders:
         _measure_once(graph, loader)
     places = {node: at for at, node in enumerate(graph)}
@@ -92,6 +104,10 @@ def _measure_once(graph: ir.Graph, loader: ir.Node) -> None:
     graph.insert_after(loader, loader.meta[_MEASURE])
 
 
+def _is_loader(node: ir.Node) -> bool:
+    return node.domain == DOMAIN and node.op_type == LOADER
+
+
 def _is_fusable(node: ir.Node) -> bool:
     op = own_op(node)
     return op is not None and op.family == Family.RESIZE and "border_value" not in op.attributes
@@ -99,36 +115,24 @@ def _is_fusable(node: ir.Node) -> bool:
 
 def _first_fusion(resize: ir.Node, places: Mapping[ir.Node, int], taken: Container[str]) -> _Fusion | None:
     """The longest that is worth it, from the earliest node at which one of a free kind can begin."""
-    layout = CHANNELS_LAST if resize.attributes.get_int(AXIS_ATTRIBUTES[0]) == 1 else CHANNELS_FIRST
-    for image, axes, front in list(_beginnings(resize, layout))[::-1]:
+    for (image, front), axes in product(list(_beginnings(resize))[::-1], _IMAGE_AXES):
         kind = "File" if front and front[0].domain else _KINDS.get(image.dtype)  # type: ignore[arg-type]
-        if kind and FUSED_NAME + kind not in taken:
+        if kind and FUSED_NAME + kind not in taken and rank_of(image) == len(axes):
             with suppress(UnfitError):
                 return _Chain(resize, places, image, axes, front).longest(FUSED_NAME + kind)
     return None
 
 
-def _beginnings(resize: ir.Node, axes: str) -> Iterator[tuple[ir.Value, str, list[ir.Node]]]:
-    """Each tensor that the resize's image is another arrangement of, its axes, and the nodes in between."""
+def _beginnings(resize: ir.Node) -> Iterator[tuple[ir.Value, list[ir.Node]]]:
+    """Each tensor that the resize's image may be another arrangement of, and the nodes in between."""
     image, front = resize.inputs[0], list[ir.Node]()
     while image is not None:
-        yield image, axes, front
-        if (node := image.producer()) is None:
+        yield image, front
+        if (node := maker(image, "Transpose", "Unsqueeze", "Gather")) is None:
+            if (loader := image.producer()) is not None and _is_loader(loader):
+                yield image, [loader, *front]
             return
-        front, given = [node, *front], [stored_tensor(x) for x in node.inputs[1:] if x]
-        if node.domain == DOMAIN and node.op_type == LOADER:
-            yield image, axes, front
-        if node.domain or node.op_type not in ("Transpose", "Unsqueeze", "Gather") or None in given:
-            return
-        if node.op_type == "Gather" and given[0] is not None and len(given[0].shape) != 1:
-            return
-        if node.op_type == "Transpose":
-            axes = "".join(
-                axes[at] for at in np.argsort(node.attributes.get_ints("perm", range(len(axes))[::-1]))
-            )
-        elif node.op_type == "Unsqueeze" and given[0] is not None:
-            axes = "".join(np.delete(list(axes), given[0].numpy()))
-        image = node.inputs[0]
+        image, front = node.inputs[0], [node, *front]
 
 
 class _Chain:
@@ -144,8 +148,7 @@ class _Chain:
     ) -> None:
         self._resize, self._places, self._image, self._tracer = resize, places, image, RuleTracer()
         self._loader = front[0] if front and front[0].domain else None
-        shape = shape_of(image)
-        if image.dtype is None or shape is None or len(shape) != len(axes) or not {*"HW"} <= {*axes}:
+        if image.dtype is None or (shape := shape_of(image)) is None:
             raise UnfitError
         # A file may state the sides that another input had.
         stated = dict.fromkeys("NC", 1) | dict(zip(axes, shape, strict=True)) | dict.fromkeys("HW")
@@ -188,7 +191,12 @@ class _Chain:
         image, *operands = (x for x in node.inputs if x)
         if op is None or len(operands) != len(op.inputs) - 1 or not _is_plain(node):
             raise UnfitError
-        view, tables = self._views[image], dict(zip(op.inputs[1:], map(self._array, operands), strict=True))
+        view = self._views[image]
+        if view.axes != (
+            CHANNELS_LAST if node.attributes.get_int(AXIS_ATTRIBUTES[0]) == 1 else CHANNELS_FIRST
+        ):
+            raise UnfitError
+        tables = dict(zip(op.inputs[1:], map(self._array, operands), strict=True))
         # Which channels are last decides how they are rounded.
         if view.picks and "tail" in tables:
             raise UnfitError
@@ -244,12 +252,9 @@ class _Chain:
         ]
         measures = [self._loader.meta[_MEASURE]] if self._loader else []
         nodes = sorted({*path, *measures, *self._makers(operands)}, key=self._places.__getitem__)
-        layout = next(filter(first.has_layout, (CHANNELS_LAST, CHANNELS_FIRST)), None)
-        if (
-            layout is None
-            or not any(map(view.has_layout, (CHANNELS_LAST, CHANNELS_FIRST)))
-            or _leaks(nodes, inner, [path[-1], *measures])
-        ):
+        layout = CHANNELS_LAST if first.has_layout(CHANNELS_LAST) else CHANNELS_FIRST
+        is_laid_out = view.has_layout(CHANNELS_LAST) or view.has_layout(CHANNELS_FIRST)
+        if not is_laid_out or _leaks(nodes, inner, [path[-1], *measures]):
             raise UnfitError
         looks_up = not (view.keeps_values and view.has_layout(layout))
         has_work = self._resize.op_type in BYTE_OPS and (looks_up or view.is_cropped)
@@ -274,14 +279,7 @@ class _Chain:
         image = self._loader.inputs[0] if self._loader else self._image
         if image is None or image.dtype not in _KINDS:
             raise UnfitError
-        return _Fusion(
-            op_type,
-            image,
-            nodes,
-            [result, *(x.outputs[0] for x in measures)],
-            levels,
-            attributes,
-        )
+        return _Fusion(op_type, image, nodes, [result, *(x.outputs[0] for x in measures)], levels, attributes)
 
     def _cropped_tables(self, rows: Extent, columns: Extent) -> list[Array]:
         tables = dict(self._tables)
