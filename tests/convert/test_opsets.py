@@ -2,10 +2,12 @@
 
 import numpy as np
 import onnx
+import onnx_ir as ir
 import pytest
 from onnx import helper
 
 import halfpixel
+from halfpixel._graph.opsets import lower
 from halfpixel.errors import InvalidInputError, UnsupportedError
 from tests.formats.coreml.writing import GOLDEN, assert_runs_like
 from tests.support import commands
@@ -115,6 +117,13 @@ _MEANINGS = {
         ],
         {"nine": np.array(9, np.float32)},
     ),
+    "dynamic quantization": (
+        [
+            _node("DynamicQuantizeLinear", "image", outputs=["raw", "scale", "zero"]),
+            _node("DequantizeLinear", "raw", "scale", "zero"),
+        ],
+        {},
+    ),
     "tanh gelu": ([_node("Gelu", "image", approximate="tanh")], {}),
     "mish": ([_node("Mish", "image")], {}),
     "gelu": ([_node("Gelu", "image")], {}),
@@ -195,6 +204,12 @@ def test_functions_and_open_lengths():
     np.testing.assert_array_equal(
         run_onnxruntime(halfpixel.convert(source, opset=13).model, IMAGE), IMAGE[..., 4:]
     )
+
+
+def test_an_older_mod_would_fail_on_floats_only_as_it_runs():
+    model = ir.from_proto(_source([_node("Mod", "image", "image")], {}))
+    model.opset_imports[""] = 28
+    assert "Mod of floats" in lower(model, 17)
 
 
 def test_a_default_is_no_constant():

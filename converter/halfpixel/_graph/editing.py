@@ -24,7 +24,7 @@ from halfpixel._report import OpReport, Report
 from halfpixel._shapes import shapes_agree
 from halfpixel.errors import InvalidInputError, UnsupportedError
 
-_FIRST_IR_WITH_CONSTANT_INITIALIZERS, FIRST_IR_WITH_FUNCTIONS = 4, 8
+FIRST_IR_WITH_CONSTANT_INITIALIZERS, FIRST_IR_WITH_FUNCTIONS = 4, 8
 _UPGRADE = f"Convert the model to opset {DEFAULT_OPSET} first, with onnx.version_converter"
 
 Write = Callable[..., ir.Value | Sequence[ir.Value]]
@@ -168,7 +168,7 @@ class _Edit:
             values.clear()
         piece.remove(nodes)
         for constant in constants:
-            if self.function is None and model.ir_version >= _FIRST_IR_WITH_CONSTANT_INITIALIZERS:
+            if self.function is None and model.ir_version >= FIRST_IR_WITH_CONSTANT_INITIALIZERS:
                 graph.register_initializer(constant)
             else:
                 held, value = ir.val(constant.name), constant.const_value

@@ -69,10 +69,13 @@ class Respelling:
         for (owner, key, value), first in _NEW_VALUES.items():
             if owner == kind and self._crosses(first) and self._stated(key) == value:
                 return f"with the {key} {value}"
+        if kind == "Mod" and self._crosses(28) and not self._stated("fmod"):
+            dtype = node.outputs[0].dtype
+            return None if dtype is not None and dtype.is_integer() else "of floats, without fmod"
         if kind == "RoiAlign" and self._crosses(16):
             mode = node.attributes.pop("coordinate_transformation_mode", None)
             return None if mode is not None and mode.value == "output_half_pixel" else "with half_pixel"
-        if kind.endswith("uantizeLinear") and self._crosses(13) and node.inputs[1] is not None:
+        if kind in ("QuantizeLinear", "DequantizeLinear") and self._crosses(13) and node.inputs[1]:
             node.attributes.pop("axis", None)
             return None if shape_of(node.inputs[1]) in ((), (1,)) else "with a scale for each channel"
         if kind in ("Softmax", "LogSoftmax", "Hardmax") and self._crosses(13):

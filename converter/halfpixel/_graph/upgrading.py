@@ -3,6 +3,7 @@
 import numpy as np
 import onnx
 import onnx_ir as ir
+from onnx.shape_inference import InferenceError
 
 from halfpixel._graph.naming import namer_beside
 from halfpixel._graph.opsets import OLDEST_OPSET
@@ -22,7 +23,7 @@ def upgraded(model: ir.Model, opset: int) -> ir.Model:
     """A new model, by ONNX's own converter."""
     try:
         return ir.from_proto(onnx.version_converter.convert_version(ir.to_proto(model), opset))
-    except (RuntimeError, ValueError, onnx.version_converter.ConvertError) as error:
+    except (RuntimeError, ValueError, onnx.version_converter.ConvertError, InferenceError) as error:
         raise UnsupportedError(
             f"ONNX cannot raise the model's opset to {opset}: "
             f"{' '.join(str(error).split())}. Export the model again, at a newer opset."

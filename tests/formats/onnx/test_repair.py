@@ -370,6 +370,30 @@ def test_external_weights_cannot_lie_outside_the_folder(location, tmp_path):
         halfpixel.convert(onnx.load(source, load_external_data=False))
 
 
+@pytest.mark.parametrize("opset", [None, 13])
+def test_the_standard_domain_may_go_by_its_name(opset):
+    model = pytorch_nearest()
+    model.opset_import[0].domain = "ai.onnx"
+    model.graph.output[0].CopyFrom(helper.make_tensor_value_info("y", onnx.TensorProto.FLOAT, MEANT.shape))
+    assert_same_bits(run(halfpixel.convert(model, opset=opset).model), MEANT.copy())
+
+
+def test_sizes_with_a_default_cannot_be_given_and_ignored():
+    model = pytorch_nearest()
+    model.graph.input.append(helper.make_tensor_value_info("sizes", onnx.TensorProto.INT64, [4]))
+    result = halfpixel.convert(model)
+    assert [value.name for value in result.model.graph.input] == ["x"]
+    assert "default of 'sizes'" in result.report.notes[-1]
+    assert_same_bits(run(result.model), MEANT.copy())
+
+
+def test_a_repair_at_another_opset_is_fused_once():
+    model = resize_model([1, 3, "h", "w"], sizes=[1, 3, 44, 44], mode="linear", antialias=1)
+    model.graph.output[0].CopyFrom(helper.make_tensor_value_info("y", onnx.TensorProto.FLOAT, MEANT.shape))
+    result = halfpixel.convert(model, like="pytorch", exact=True, opset=17)
+    assert [node.op_type for node in result.model.graph.node] == ["FusedFloat32"]
+
+
 def test_sparse_weights_stay():
     model = from_pytorch([helper.make_node("Add", ["x", "zeros"], ["a"]), nearest("a", "y")])
     parts = numpy_helper.from_array(np.float32([0]), "zeros"), numpy_helper.from_array(np.int64([3]))

@@ -7,7 +7,7 @@ import onnx
 import onnx_ir as ir
 
 from halfpixel._formats.onnx.inputs import input_traits
-from halfpixel._formats.onnx.shapes import opened
+from halfpixel._formats.onnx.shapes import as_ir, opened
 from halfpixel._formats.options import Options
 from halfpixel._formats.source import Format, InputTraits, Listing, Source, check_loads
 from halfpixel._graph.storage import check_external_data, read_model, read_whole_model, write_back
@@ -34,7 +34,7 @@ class OnnxFormat(Format):
             raise UnsupportedError(
                 f"{source} holds sparse initializers, which halfpixel would lose. Make them dense."
             )
-        return ir.from_proto(proto), report
+        return as_ir(proto), report
 
     def to_proto(self, source: Source, options: Options, exact: bool) -> tuple[onnx.ModelProto, Report]:
         return _repaired(source, options, exact, tunes=True)

@@ -7,13 +7,13 @@ import onnx_ir as ir
 from onnx_ir.passes import common as passes
 
 from halfpixel._formats.onnx.assessments import Assessment, assess, choose_like, unjudged_gathers
-from halfpixel._formats.onnx.float_sizes import repair_sizes
+from halfpixel._formats.onnx.float_sizes import repair_sizes, size_arithmetic
 from halfpixel._formats.onnx.resizes import plain_attributes
 from halfpixel._formats.onnx.runtime_faults import fault_in
 from halfpixel._formats.onnx.shapes import as_stated, first_misfit, opset_of
 from halfpixel._formats.onnx.sites import Site
 from halfpixel._graph.builder import DOMAIN, Builder
-from halfpixel._graph.editing import guard_resizes, replace_node
+from halfpixel._graph.editing import FIRST_IR_WITH_CONSTANT_INITIALIZERS, guard_resizes, replace_node
 from halfpixel._graph.finish import reads_files
 from halfpixel._graph.image.catalog import FILE_OPS, OWN_OPS, own_op
 from halfpixel._graph.image.record import read_record, write_record
@@ -25,6 +25,7 @@ from halfpixel._graph.values import attributes_of, constant_of, dtype_of, shape_
 from halfpixel._report import OpReport, Report
 from halfpixel._sampling.ops import LocatedOp
 from halfpixel._sampling.spec import Family
+from halfpixel._spelling import first_few
 from halfpixel.errors import UnsupportedError
 
 # In a model that was rewritten: whose pixels its image ops were given.
@@ -57,6 +58,7 @@ def repair(model: ir.Model, like: str | None, exact: bool, target: Target) -> Re
             notes.append(
                 f"The repair cannot be written at opset {opset}, so the model now has {OLDEST_OPSET}."
             )
+        notes += _fix_default_sizes(model, [each for each in assessments if each.sizes] + due)
         repair_sizes(model, sizes := [size for each in assessments for size in each.sizes])
         # From the end, so that the values which an op reads are still the model's own.
         written = {each.site.node: _rewritten(model, each, exact, target) for each in reversed(due)}
@@ -142,6 +144,21 @@ def _rewritten(model: ir.Model, assessment: Assessment, exact: bool, target: Tar
         return intent.write(builder, site.located.name, *operands)
 
     return replace_node(model, site.node, write, exact=exact, target=target, operands=site.operands)
+
+
+def _fix_default_sizes(model: ir.Model, due: Sequence[Assessment]) -> list[str]:
+    """A repair takes an input's default for its value, so a caller must not give another. Returns a note."""
+    sizes = [each.site.operands[1] for each in due if each.meant.family in (Family.RESIZE, Family.VOLUME)]
+    read = {*sizes, *(value for each in sizes for node in size_arithmetic(each) for value in node.inputs)}
+    fixed = [value for value in model.graph.inputs if value in read and value.is_initializer()]
+    if not fixed or model.ir_version < FIRST_IR_WITH_CONSTANT_INITIALIZERS:
+        return []
+    for value in fixed:
+        model.graph.inputs.remove(value)
+    names = first_few([value.name for value in fixed], 4)
+    return [
+        f"The repair is for the default of {names}, which is no longer an input. To keep it, give it none."
+    ]
 
 
 def _check_what_follows(model: ir.Model, changed: Assessment) -> None:

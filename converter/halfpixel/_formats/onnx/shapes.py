@@ -43,7 +43,7 @@ def opened(source: Source, proto: onnx.ModelProto, options: Options, *, expands_
         )
 
     try:
-        model = ir.from_proto(proto)
+        model = as_ir(proto)
         _check_limits(model, proto)
         # This also refuses a cycle, on which no walk would end.
         for graph in (model.graph, *(function.graph for function in model.functions.values())):
@@ -55,6 +55,15 @@ def opened(source: Source, proto: onnx.ModelProto, options: Options, *, expands_
     if source.path is not None:
         ir.external_data.set_base_dir(model.graph, source.path.absolute().parent)
     fix_input_shapes(model, options)
+    return model
+
+
+def as_ir(proto: onnx.ModelProto) -> ir.Model:
+    """The standard domain has two names, and here only the empty one."""
+    model = ir.from_proto(proto)
+    for imports in (model.opset_imports, *(function.opset_imports for function in model.functions.values())):
+        if "ai.onnx" in imports:
+            imports.setdefault("", imports.pop("ai.onnx"))
     return model
 
 
