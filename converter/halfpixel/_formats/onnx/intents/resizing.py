@@ -185,7 +185,9 @@ class ResizeIntent(Intent):
 
     def _samples(self, node: ResizeNode) -> Iterator[ResizeNode]:
         """The node at some lengths in place of its dynamic ones, the same for each axis."""
-        has_ties = self.ops[0].spec.picks_pixels and not all(rule.factor for rule in self.rules)
+        rules = zip(self.rules, self._sides(node), strict=True)
+        is_periodic = all(rule.factor or (side and rule.fixed) for rule, side in rules)
+        has_ties = self.ops[0].spec.picks_pixels and not is_periodic
         lengths = [*self._miscounted(node), *(ALL_LENGTHS if has_ties else _FEW_LENGTHS)]
         lengths += [ALL_LENGTHS[-1]] * self.ops[0].spec.picks_pixels
         is_free = any(rule.is_stated for rule in self.rules)
