@@ -181,3 +181,20 @@ def test_an_array_that_the_file_does_not_hold(tmp_path):
         del file["model_weights"][layer][name]
         file["model_weights"][layer].create_dataset(name, [1 << 27], "float32")
     assert_refused_in_little_memory(tmp_path / "a.h5")
+
+
+def test_keras_2_layers_in_any_order_load_and_a_cycle_is_refused(tmp_path):
+    result = image = tf_keras.Input((3,))
+    for index in range(20):
+        result = tf_keras.layers.Rescaling(2, name=f"twice_{index}")(result)
+    tf_keras.Model(image, result).save(path := tmp_path / "a.keras")
+    edited(path, lambda entry: entry["class_name"] == "Functional" and entry["config"]["layers"].reverse())
+    assert halfpixel.session(halfpixel.convert(path)).run(np.ones((1, 3), np.float32))[0].max() == 2**20
+    edited(
+        path,
+        lambda entry: (
+            entry.get("name") == "twice_0" and entry.update(inbound_nodes=[[["twice_9", 0, 0, {}]]])
+        ),
+    )
+    with pytest.raises(InvalidModelError, match="cycle"):
+        halfpixel.convert(path)

@@ -15,6 +15,7 @@ from tensorflow.python.util import tf_export
 from halfpixel._formats.source import Source
 from halfpixel._formats.tensorflow.environment import failing_as, require
 from halfpixel._formats.tensorflow.frozen import OUTSIDE_OPS
+from halfpixel._formats.tensorflow.keras_bounds import connections_ending, weights_within
 from halfpixel._formats.tensorflow.keras_config import (
     allowance,
     copy_with,
@@ -22,7 +23,6 @@ from halfpixel._formats.tensorflow.keras_config import (
     read_config,
     version_of,
 )
-from halfpixel._formats.tensorflow.keras_weights import weights_within
 from halfpixel.errors import UnsupportedError
 
 # Each of these holds code, or the path of some.
@@ -68,7 +68,10 @@ def read(source: Source) -> Any:
                 _update(entry, keras)
         copy = copy_with(source.path, config.model, Path(folder))
         try:
-            with weights_within(allowance(source.path), keras, copy, str(source)):
+            with (
+                weights_within(allowance(source.path), keras, copy, str(source)),
+                connections_ending(keras, config.model),
+            ):
                 return keras.models.load_model(
                     str(copy), _private_objects(package), compile=False, safe_mode=True
                 )

@@ -1,4 +1,4 @@
-"""Bounds a Keras file's weights. Keras allocates those that it declares before it compares them."""
+"""Bounds the memory and the time that Keras spends on a damaged file."""
 
 import zipfile
 from collections.abc import Iterator
@@ -10,12 +10,15 @@ from unittest.mock import patch
 import h5py
 import tensorflow as tf
 
+from halfpixel._formats.tensorflow.keras_config import objects_in
 from halfpixel._limits import check_limit
+
+_OTHER_READS = 8
 
 
 @contextmanager
 def weights_within(limit: int, keras: Any, path: Path, label: str) -> Iterator[None]:
-    """Checks the arrays in a file, and then the variables that Keras makes while it loads that."""
+    """Keras allocates the arrays and the variables that a file declares before it compares them."""
     what, add_weight, total = f"the size in bytes of the weights of {label}", keras.layers.Layer.add_weight, 0
     check_limit(what, _stored_bytes(path), limit)
 
@@ -33,6 +36,27 @@ def weights_within(limit: int, keras: Any, path: Path, label: str) -> Iterator[N
     finally:
         # Keras rewords an error, or drops it.
         check_limit(what, total, limit)
+
+
+@contextmanager
+def connections_ending(keras: Any, model: Any) -> Iterator[None]:
+    """Keras 2 tries for ever to call a layer whose input nothing gives. Each try reads that input's name."""
+    if keras.__name__ != "tf_keras":
+        yield
+        return
+    reference = keras.src.utils.tf_utils.ListWrapper
+    # Each round makes at least one call.
+    most = _OTHER_READS + sum(len(entry.get("inbound_nodes") or ()) for entry in objects_in(model))
+    as_list = reference.as_list
+
+    def counted(self: Any) -> Any:
+        self.reads = getattr(self, "reads", 0) + 1
+        if self.reads > most:
+            raise ValueError("its layers form a cycle, or one takes an input that none gives")
+        return as_list(self)
+
+    with patch.object(reference, "as_list", counted):
+        yield
 
 
 def _stored_bytes(path: Path) -> int:
