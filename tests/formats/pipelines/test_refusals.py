@@ -40,6 +40,8 @@ def test_a_numbered_choice_may_have_a_point_but_no_fraction():
 def test_a_mean_that_no_pixel_can_hold():
     with pytest.raises(InvalidModelError, match="cannot hold the value to pad with"):
         halfpixel.convert({"input_size": [3, 8, 8], "mean": [3e38, 0, 0], "crop_mode": "border"})
+    with pytest.raises(InvalidModelError, match="too large for its 'rescale_factor'"):
+        halfpixel.convert(processor("ViTImageProcessorFast", image_mean=3e38))
 
 
 def test_an_image_does_not_fill_a_batch_of_any_size():

@@ -135,10 +135,13 @@ class Processor(ForeignCall):
         has_offset = is_efficientnet and config.rescale_offset
         if self.backend == "torchvision" and config.do_rescale and config.do_normalize and not has_offset:
             # It scales the mean and the deviation instead of the image.
-            mean, std = (
-                tuple((np.array(x, np.float32) * np.float32(1 / config.rescale_factor)).tolist())
-                for x in (mean, std)
-            )
+            with np.errstate(over="ignore"):
+                scaled = [
+                    np.array(x, np.float32) * np.float32(1 / config.rescale_factor) for x in (mean, std)
+                ]
+            if not np.isfinite(np.concatenate(scaled)).all():
+                raise CallError("its 'image_mean' or 'image_std' is too large for its 'rescale_factor'")
+            mean, std = (tuple(x.tolist()) for x in scaled)
         elif config.do_rescale and self.backend == "pillow":
             steps["rescale"] = float64_product(config.rescale_factor, "NCHW")
         elif config.do_rescale:
