@@ -46,4 +46,4 @@ def test_a_mean_that_no_pixel_can_hold():
 
 def test_an_image_does_not_fill_a_batch_of_any_size():
     with pytest.raises(LimitError, match="batch"):
-        halfpixel.convert(network([10**9, 3, 16, 16]), preprocess=CLASSIFIER)
+        halfpixel.convert(network([10**6, 3, 16, 16]), preprocess=CLASSIFIER)
