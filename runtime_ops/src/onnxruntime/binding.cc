@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 
+#include "host/process.h"
 #include "kernels/vector_path.h"
 #include "onnxruntime/c_api.h"
 #include "ops/checks.h"
@@ -241,6 +242,7 @@ extern "C" __attribute__((visibility("default"))) Status* RegisterCustomOps(Sess
   }
   return Guard(*api, "halfpixel", [&] {
     ActiveVectorPath();  // Refuses a bad HALFPIXEL_VECTOR_PATH now, not in the middle of a run.
+    host::KeepLoaded();
     Check(*api, api->AddCustomOpDomain(options, SharedDomain(*api)));
   });
 }

@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "host/process.h"
 #include "kernels/vector_path.h"
 #include "ops/checks.h"
 #include "ops/registry.h"
@@ -238,6 +239,7 @@ extern "C" __attribute__((visibility("default"))) Delegate* tflite_plugin_create
   const auto create = [&] {
     if (option_count != 0) Fail("the delegate takes no options, but was given \"", keys[0], "\"");
     ActiveVectorPath();  // Refuses a bad HALFPIXEL_VECTOR_PATH now, not in the middle of a run.
+    host::KeepLoaded();
     delegate = new OwnDelegate{};
     delegate->Prepare = ClaimNodes;
     delegate->flags = kAllowDynamicTensors;

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cstdlib>
 #include <cstring>
 
+#include "host/process.h"
 #include "ops/checks.h"
 
 namespace halfpixel::litert {
@@ -81,7 +81,7 @@ Tensor View(const RuntimeTensor& tensor, std::forward_list<std::vector<std::stri
 }
 
 void Resize(RuntimeContext& context, RuntimeTensor& tensor, const Shape& shape) {
-  auto* dims = static_cast<IntArray*>(std::malloc(sizeof(int) * (1 + shape.size())));
+  auto* dims = static_cast<IntArray*>(host::Allocate(sizeof(int) * (1 + shape.size())));
   if (dims == nullptr) throw std::bad_alloc();
   dims->size = shape.size();
   std::copy(shape.begin(), shape.end(), dims->begin());

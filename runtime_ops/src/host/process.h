@@ -1,0 +1,14 @@
+// What the bindings need of the process that loads them, which each operating system spells differently.
+#pragma once
+
+#include <cstddef>
+
+namespace halfpixel::host {
+
+// Keeps this library in memory from now on. A session may outlive the options that loaded it.
+void KeepLoaded();
+
+// Memory that the host releases with its own `free`, or null.
+void* Allocate(size_t bytes);
+
+}  // namespace halfpixel::host
