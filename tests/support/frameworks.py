@@ -1,6 +1,7 @@
 """The frameworks that only some tests need. Each has a marker, and is imported when a test first uses it."""
 
 import functools
+import os
 import shutil
 import subprocess
 from dataclasses import dataclass
@@ -22,8 +23,7 @@ PACKAGES = {
 PACKAGES["vision"] = ("torchvision", "transformers", "timm")
 # A test may import these, or have a child process import them, before it says so.
 _UNWATCHED = {"coreml": ("coremltools",), "openvino": ("openvino",), "tools": ("onnxsim", "onnxslim")}
-_FIND_WEB = ["node", "-e", "require.resolve('onnxruntime-web')"]
-MARKERS = (*PACKAGES, *_UNWATCHED, "armnn", "browser", "web")
+MARKERS = (*PACKAGES, *_UNWATCHED, "armnn", "browser", "web", "hosts")
 
 # The markers of the test that is running. Outside pytest, everything may be used.
 declared = set(MARKERS)
@@ -38,14 +38,23 @@ def _has_armnn():
     )
 
 
+def _lack_in_node(package):
+    command = ["node", "-e", f"require.resolve('{package}')"]
+    found = shutil.which("node") and not subprocess.run(command, capture_output=True).returncode
+    return None if found else f"Node.js, and {package} in a folder that NODE_PATH names"
+
+
 @functools.cache
 def missing(marker):
     """What to install for this marker's tests, or None if it is all there."""
     if marker == "browser":
         return None if CHROMIUM else "Chromium, on the PATH"
     if marker == "web":
-        found = shutil.which("node") and not subprocess.run(_FIND_WEB, capture_output=True).returncode
-        return None if found else "Node.js, and onnxruntime-web in a folder that NODE_PATH names"
+        return _lack_in_node("onnxruntime-web")
+    if marker == "hosts":
+        if not os.environ.get("HALFPIXEL_ONNXRUNTIME"):
+            return "onnxruntime's headers and library, in a folder that HALFPIXEL_ONNXRUNTIME names"
+        return _lack_in_node("onnxruntime-node")
     if marker == "armnn":
         return (
             None
