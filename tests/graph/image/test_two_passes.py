@@ -38,3 +38,12 @@ def test_it_is_reported_and_inspected_once(exact):
     for (op,) in (each.to_dict()["ops"] for each in (conversion.report, halfpixel.inspect(conversion))):
         assert (op["framework"], op["output"]) == ("pillow", {"shape": [1, 37, 50, 3], "dtype": "uint8"})
     assert [op.verdict for op in halfpixel.verify(description, conversion, exact=exact).ops] == ["match"]
+
+
+def test_the_order_of_passes_is_no_if():
+    """onnxruntime 1.24 to 1.27 could not load this model once it folded an If."""
+    model = halfpixel.convert(
+        one_call("pillow", "resize", {"image": ("uint8", [9, 14, 3])}, size=[61, 75])
+    ).model
+    (function,) = model.functions
+    assert {"If", "Loop"}.intersection(node.op_type for node in function.node) == {"Loop"}

@@ -82,15 +82,17 @@ def stored(body: Body, image: ir.Value, *tables: ir.Value) -> ir.Value:
         # Div truncates where a shift rounds down, but only below zero, which is clipped.
         return _clipped(branch, branch.op("Div", sums, np.int32(1 << WEIGHT_BITS)))
 
-    def both_passes(vertical_first: bool) -> ir.Graph:
-        branch = body.fork()
-        values = one_pass(branch, planes.values, rows) if vertical_first else planes.values
-        values = planes.across(branch, values, columns, lambda lines: one_pass(branch, lines, columns))
-        values = values if vertical_first else one_pass(branch, values, rows)
-        return branch.graph_of([], [(values, np.uint8)])
+    def down(values: ir.Value, is_its_turn: ir.Value) -> ir.Value:
+        """A Loop of one turn or none: onnxruntime 1.24 to 1.27 cannot load an If that folds here."""
+        turn = body.fork()
+        inputs = _loop_inputs(np.uint8)
+        outputs = [(turn.op("Identity", inputs[1]), np.bool_), (one_pass(turn, inputs[2], rows), np.uint8)]
+        return body.op("Loop", 1, is_its_turn, values, body=turn.graph_of(inputs, outputs))
 
-    branches = {"then_branch": both_passes(True), "else_branch": both_passes(False)}
-    return planes.image(body, body.op("If", body.cast(tables[4], np.bool_), **branches), columns)
+    vertical_first = body.cast(tables[4], np.bool_)
+    values = down(planes.values, vertical_first)
+    values = planes.across(body, values, columns, lambda lines: one_pass(body, lines, columns))
+    return planes.image(body, down(values, body.op("Not", vertical_first)), columns)
 
 
 def wide(body: Body, image: ir.Value, *tables: ir.Value) -> ir.Value:
@@ -167,10 +169,7 @@ def _summed(
 ) -> ir.Value:
     """Along the middle of three axes. Each product is divided by any `divisor`."""
     turn, weights = body.fork(), body.op("Unsqueeze", body.cast(taps.weights, dtype), [2])
-    tap, goes_on, total = (
-        new_value(kind, shape, fresh_name(name))
-        for name, kind, shape in (("tap", np.int64, ()), ("goes_on", np.bool_, ()), ("total", dtype, None))
-    )
+    tap, goes_on, total = _loop_inputs(dtype)
     picked = turn.op("Gather", lines, turn.op("Gather", taps.indices, tap, axis=1), axis=1)
     product = turn.op("Mul", turn.cast(picked, dtype), turn.op("Gather", weights, tap, axis=1))
     added = turn.op("Add", total, product if divisor is None else turn.op("Div", product, divisor))
@@ -179,6 +178,11 @@ def _summed(
     first = body.op("Expand", np.array(start, dtype), body.op("Concat", *shape, axis=0))
     turns = body.op("Gather", body.op("Shape", taps.indices), 1)
     return body.op("Loop", turns, np.bool_(True), first, body=loop)
+
+
+def _loop_inputs(dtype: npt.DTypeLike) -> list[ir.Value]:
+    inputs = ("turn", np.int64, ()), ("goes_on", np.bool_, ()), ("carried", dtype, None)
+    return [new_value(kind, shape, fresh_name(name)) for name, kind, shape in inputs]
 
 
 def _clipped(body: Body, whole: ir.Value) -> ir.Value:
