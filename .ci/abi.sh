@@ -1,13 +1,9 @@
 #!/usr/bin/env bash
 # Check our declarations of onnxruntime's and LiteRT's C interfaces against the official headers.
 # No wheel ships those, so they are fetched into a scratch folder. Needs g++, micromamba and Debian's apt.
-set -euo pipefail
-cd "$(dirname "$0")/.."
+. "$(dirname "$0")/common.sh"
 
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-
-micromamba create -qy --no-deps -p "$scratch/onnxruntime" -c conda-forge 'onnxruntime-cpp>=1.18=*cpu*'
+conda_install "$scratch/onnxruntime" "$conda_onnxruntime"
 
 # Only Debian's unstable suite has TensorFlow Lite. It is read from this machine's mirror, with lists of its
 # own, so the system's packages and sources stay as they are.

@@ -3,8 +3,7 @@
 # Usage: .ci/fuzz.sh [SECONDS for each, 10 by default]. Needs cmake, ninja, clang and its runtime libraries.
 # The codecs' headers must be there too: without libwebp's, no WebP file is fuzzed.
 # NAME_seeds.py, if there is one, writes the first inputs of NAME_fuzzer.cc. $PYTHON runs it.
-set -euo pipefail
-cd "$(dirname "$0")/.."
+. "$(dirname "$0")/common.sh"
 seconds=${1:-10}
 build=build/fuzz
 
@@ -17,7 +16,7 @@ for source in runtime_ops/fuzz/*_fuzzer.cc; do
   corpus=$build/corpus/$name
   mkdir -p "$corpus"
   if [ -f "runtime_ops/fuzz/${name}_seeds.py" ]; then
-    PYTHONPATH=. "${PYTHON:-python3}" "runtime_ops/fuzz/${name}_seeds.py" "$corpus"
+    PYTHONPATH=. "$python" "runtime_ops/fuzz/${name}_seeds.py" "$corpus"
   fi
   if ! "$build/fuzz/${name}_fuzzer" "$corpus" -seed=1 -len_control=0 -max_total_time="$seconds" -timeout=60 \
     -artifact_prefix="$build/$name-" 2>"$build/$name.log"; then

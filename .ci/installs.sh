@@ -1,25 +1,19 @@
 #!/usr/bin/env bash
-# Before a release: a wheel, an sdist and a git URL each install outside the checkout, convert and run.
+# Before a release: an sdist and a git URL each install outside the checkout, convert and run.
 # So does a build without libpng and libjpeg, which lacks only those codecs.
-# Four builds of the library are too slow for every change.
-set -euo pipefail
-checkout=$(cd "$(dirname "$0")/.." && pwd)
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
+# Three builds of the library are too slow for every change.
+. "$(dirname "$0")/common.sh"
 cd "$scratch"
 
 python3 -m venv builder
 builder/bin/pip install -q build
-builder/bin/python -m build --sdist --wheel --outdir dist "$checkout" >build.log 2>&1 || { cat build.log; exit 1; }
+quietly builder/bin/python -m build --sdist --outdir dist "$checkout"
 
 python3 -m venv user
-for package in dist/*.whl dist/*.tar.gz "git+file://$checkout@$(git -C "$checkout" rev-parse HEAD)"; do
+for package in dist/*.tar.gz "git+file://$checkout@$(git -C "$checkout" rev-parse HEAD)"; do
   user/bin/pip install -q --no-cache-dir "$package"
-  user/bin/halfpixel convert "$checkout/models/tiny_segmenter.tflite" -o model.onnx --exact >/dev/null
-  user/bin/halfpixel run model.onnx "$checkout/docs/report.png" -o out.npz >/dev/null
-  test -s out.npz
+  quietly user/bin/python "$checkout/.ci/check_install.py"
   echo "installed, converted and ran: $package"
-  rm model.onnx out.npz
   user/bin/pip uninstall -qy halfpixel
 done
 

@@ -14,6 +14,7 @@ from tests.support import commands
 from tests.support.frameworks import tf, torch
 from tests.support.onnx_models import run_onnxruntime
 from tests.support.resizing import assert_same_bits, noise
+from tests.support.training_libraries import installed_version
 from tests.support.verifying import SEGMENTER
 
 IMAGE = np.random.default_rng(0).standard_normal((1, 5, 6, 7), np.float32)
@@ -57,6 +58,7 @@ def test_a_core_ml_model(name, opset):
 def test_an_antialiased_resize(dtype, resample, opset, sides):
     source = {
         "framework": "pillow",
+        **installed_version("pillow"),
         "inputs": [{"name": "image", "dtype": dtype, "shape": [*sides, 3 if dtype == "uint8" else 1]}],
         "calls": [{"op": "resize", "size": [23, 11], "resample": resample}],
     }

@@ -21,7 +21,7 @@ from tests.support.frameworks import cv2, marks_for
 from tests.support.litert import run_tflite
 from tests.support.resizing import assert_same_bits, noise, op_types
 from tests.support.tflite_models import ModelWriter
-from tests.support.training_libraries import LIBRARIES, each_picture, installed_version
+from tests.support.training_libraries import LIBRARIES, each_picture, installed_version, needs_pillow_13
 
 LIBRARY = halfpixel_ops.get_library_path()
 FRAMEWORKS = [pytest.param(name, marks=marks_for(name)) for name in LIBRARIES]
@@ -104,6 +104,7 @@ def test_the_bodies_in_either_onnxruntime_optimised_and_not(framework, tmp_path)
         assert (child.returncode, child.stdout, child.stderr) == (0, "", "")
 
 
+@needs_pillow_13
 def test_a_weight_that_is_slightly_off_shows():
     model = halfpixel.convert(described(*CALLS[0][:2], IMAGE.shape)).model
     cases = [({"image": IMAGE}, LIBRARIES["pillow"][1](IMAGE, **CALLS[0][1]))]
@@ -165,6 +166,7 @@ def test_pillow_s_reduce(channels, parameters):
     assert_same_bits(run(image), each_picture(image, lambda x: x.reduce(**parameters)))
 
 
+@needs_pillow_13
 def test_pillow_copies_a_box_of_whole_pixels_at_their_own_size():
     parameters = {"size": (4, 5), "box": (1, 2, 5, 7), "resample": "MKS2013"}
     assert_same_bits(runner(described("pillow", parameters, IMAGE.shape))(IMAGE), IMAGE[:, 2:7, 1:5])

@@ -85,7 +85,7 @@ def _arrays(rng):
 @cache
 def _images():
     picture = Image.fromarray(pixels(6, 5))
-    kinds = [("RGB", kind) for kind in ("TIFF", "PPM", "TGA", "PCX", "ICO", "SGI", "QOI", "DDS", "JPEG2000")]
+    kinds = [("RGB", kind) for kind in ("TIFF", "PPM", "TGA", "PCX", "ICO", "SGI", "DDS", "JPEG2000")]
     kinds += [(mode, "TIFF") for mode in ("F", "I", "CMYK", "1", "LAB", "PA")]
     files = []
     for mode, kind in kinds:

@@ -18,6 +18,7 @@ from tests.support.litert import interpreter_for, invoke
 from tests.support.loader_files import carrying, tiff
 from tests.support.loaders import BesideOpenCv, BesidePillow, beside, description
 from tests.support.tflite_models import ModelWriter
+from tests.support.training_libraries import needs_pillow_13
 
 PILLOW = ("pillow", "pillow turn RGB", "pillow L turn", "pillow turn RGBA")
 OPENCV = ("opencv COLOR", "opencv COLOR_RGB|IGNORE_ORIENTATION", "opencv GRAYSCALE", "opencv UNCHANGED")
@@ -65,6 +66,7 @@ def test_an_image_of_several_strips_is_turned(loader):
     assert_agrees(loader, files, 1)
 
 
+@needs_pillow_13
 @each("pillow turn RGB", "pillow RGB turn", "opencv COLOR")
 def test_odd_and_damaged_orientations(loader):
     assert_agrees(loader, loader_files.odd_orientations(), 0.85)

@@ -8,6 +8,7 @@ from PIL import Image
 
 import halfpixel
 from tests.support.tflite_models import ModelWriter
+from tests.support.training_libraries import installed_version
 
 # Portrait, landscape, square, tiny, and sides whose halves and thirds tie.
 SIZES = [(67, 45), (45, 68), (50, 50), (3, 5), (31, 94), (97, 32)]
@@ -15,6 +16,7 @@ MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 UNIT = {"op": "Cast", "dtype": "float32", "scale": 1 / 255}
 CLASSIFIER = {
     "framework": "torchvision",
+    **installed_version("torchvision"),
     "calls": [
         {"op": "Resize", "size": 18},
         {"op": "CenterCrop", "size": 16},

@@ -1,9 +1,14 @@
 """The real resizes of PyTorch, OpenCV and Pillow, on NHWC arrays, under a call description's keys."""
 
 import numpy as np
+import pytest
 from PIL import Image
 
+from halfpixel._formats.descriptions.pillow import settings_of
 from tests.support.frameworks import cv2, torch
+
+_PILLOW = settings_of(Image.__version__).version
+needs_pillow_13 = pytest.mark.skipif(_PILLOW != "13", reason="needs Pillow 13")
 
 
 def pytorch_resize(image, **parameters):
@@ -40,8 +45,9 @@ def installed_version(framework):
     """The top-level keys that describe the installed library."""
     if framework == "pytorch":
         return {}
-    major = int((cv2 if framework == "opencv" else Image).__version__.split(".")[0])
-    return {"version": str(min(major, 5) if framework == "opencv" else min(max(major, 11), 13))}
+    if framework == "opencv":
+        return {"version": str(min(int(cv2.__version__.split(".")[0]), 5))}
+    return {"version" if framework == "pillow" else "pillow_version": _PILLOW}
 
 
 def size_parameter(framework, size):

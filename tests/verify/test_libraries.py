@@ -9,6 +9,7 @@ import halfpixel
 from halfpixel._formats.descriptions.pillow import resize
 from tests.support.calls import one_call
 from tests.support.resizing import noise
+from tests.support.training_libraries import needs_pillow_13
 
 NHWC, NCHW = (1, 23, 31, 3), (1, 3, 23, 31)
 _opencv, _torch = pytest.mark.opencv, pytest.mark.torch
@@ -42,6 +43,7 @@ def test_the_library_is_the_judge(library, op, shape, keys, dtype, exact):
     assert result.to_dict()["real_framework"]
 
 
+@needs_pillow_13
 def test_a_fault_that_our_reference_shares_is_found(monkeypatch):
     run = resize.run
     monkeypatch.setattr(resize, "run", lambda self, image: np.flip(run(self, image), 2))

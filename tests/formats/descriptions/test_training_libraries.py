@@ -7,6 +7,7 @@ import pytest
 
 import halfpixel
 from halfpixel._dialects.catalog import resizes
+from halfpixel._dialects.pillow import NEW_IN_13
 from halfpixel._graph.image.fusion import unfused
 from halfpixel._graph.values import constant_of
 from halfpixel._sampling.grids import Axis
@@ -15,7 +16,7 @@ from halfpixel.errors import InvalidModelError, RunError
 from tests.support.calls import one_call, run_call, runner
 from tests.support.frameworks import marks_for
 from tests.support.resizing import assert_equivalent, assert_same_bits, noise, op_types
-from tests.support.training_libraries import LIBRARIES, installed_version, size_parameter
+from tests.support.training_libraries import LIBRARIES, installed_version, needs_pillow_13, size_parameter
 
 
 def settings_of(framework, dtype):
@@ -30,7 +31,7 @@ def cases(frameworks):
             dtype,
             each,
             id="-".join([framework, dtype, *map(str, each.values())]),
-            marks=marks_for(framework),
+            marks=marks_for(framework) + [needs_pillow_13] * (each.get("resample") in NEW_IN_13),
         )
         for framework in frameworks
         for dtype in ("float32", "uint8")

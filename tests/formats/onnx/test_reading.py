@@ -33,6 +33,7 @@ def conformance_cases():
 
 
 def test_onnx_conformance_cases():
+    pytest.importorskip("onnx", "1.24", reason="earlier releases expect other values of align_corners")
     with warnings.catch_warnings(action="ignore"):
         cases = conformance_cases()
     assert len(cases) >= 39
@@ -60,6 +61,8 @@ METHODS = [
 @pytest.mark.parametrize("coordinates", [*ALIGNMENTS, REGION_MODE])
 @pytest.mark.parametrize("method", METHODS, ids=lambda method: "-".join(map(str, method.values())))
 def test_every_mode_as_onnxruntime_computes_it(method, coordinates):
+    if coordinates == REGION_MODE and method.get("antialias"):
+        pytest.importorskip("onnxruntime", "1.31", reason="earlier releases fail on some of these regions")
     rng = np.random.default_rng(len(coordinates))
     for trial in range(8):
         source, target = rng.integers(2, 30, 2), rng.integers(1, 40, 2)
