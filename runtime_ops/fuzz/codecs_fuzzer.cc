@@ -7,7 +7,6 @@
 #include <memory>
 
 #include "codecs/envelopes.h"
-#include "codecs/formats.h"
 #include "codecs/inflate.h"
 #include "codecs/load.h"
 

@@ -92,7 +92,7 @@ void CompareStreamed(const FusedResize& fused, const Tensor& levels, const Tenso
   StoredImage stored{image.shape[0], image.shape[1], static_cast<int>(image.shape[2]), choices.Between(1, 8)};
   if (stored.orientation.transposes) std::swap(stored.height, stored.width);
   Buffer upright(Type::kUint8), whole(levels.type), streamed(levels.type);
-  stored.Turn(image.As<uint8_t>(), 0, stored.height, upright.Reserve<uint8_t>(image.shape));
+  stored.Turn(image.As<uint8_t>(), 0, stored.height, upright.AllocateOutput<uint8_t>(image.shape));
   fused.Run(levels, upright.tensor(), whole);
   StoredPixels reader(stored, image.As<uint8_t>());
   fused.Run(levels, reader, streamed);

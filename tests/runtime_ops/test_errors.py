@@ -76,7 +76,7 @@ BAD_CALLS = [
     (INTEGER.changed(X=IMAGE), "X must be uint8 or int8 or int16, not float32"),
     (INTEGER.changed(output_scale=0.0), "output_scale must be positive and finite"),
     (INTEGER.changed(input_scale=np.nan), "input_scale must be positive and finite"),
-    (INTEGER.changed(input_zero_point=2**40), "input_zero_point is 1099511627776"),
+    (INTEGER.changed(input_zero_point=2**40), "input_zero_point must be .*; got 1099511627776"),
     (INTEGER.changed(output_max=256), "must fit in uint8"),
     (INTEGER.changed(output_min=9, output_max=8), "output_min must not be greater"),
     (INTEGER.changed(rounding="up"), "rounding must be one of"),

@@ -153,3 +153,11 @@ def test_volumes(dtype):
 def test_bad_calls(call, words):
     with pytest.raises(Exception, match=words):
         call.run()
+
+
+def test_a_volume_s_slices_are_limited_even_if_its_output_is_smaller():
+    counts = {"depth": 1, "row": 40_000, "column": 40_000}
+    tables = {f"{name}_indices": np.zeros((count, 1), np.int32) for name, count in counts.items()}
+    tables |= {f"{name}_weights": np.ones((count, 1), F) for name, count in counts.items()}
+    with pytest.raises(Exception, match=r"resized slices of shape \[2, 40000, 40000\] is past the limit"):
+        volume_call("ResizeVolume").changed(X=np.zeros((1, 1, 2, 1, 1), F), **tables).run()

@@ -1,4 +1,5 @@
 // What stands for a codec whose library the build did not find.
+#include "codecs/formats.h"
 #include "codecs/loaders/formats.h"
 
 namespace halfpixel::codecs {

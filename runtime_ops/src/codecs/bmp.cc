@@ -2,7 +2,6 @@
 #include "codecs/bmp.h"
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <cstring>
 
@@ -11,11 +10,13 @@ namespace {
 
 constexpr size_t kFileHeader = Bitmap::kFileHeader, kInfoHeader = Bitmap::kInfoHeader;
 
-using Color = std::array<uint8_t, 3>;
-
 struct PlainBitmap : Bitmap {
-  std::array<Color, 256> palette;  // for 8 bits or fewer
+  Palette palette;  // for 8 bits or fewer
 };
+
+void Require(Bytes file, uint64_t size) {
+  if (file.size < size) DamagedBmp("the file is truncated");
+}
 
 // What the first 30 bytes say, unless the header is OS/2's.
 Bitmap ReadGeometry(Bytes file) {
@@ -39,34 +40,30 @@ void AssumeRawPixels(PlainBitmap& bitmap) {
   const int bytes = bitmap.bits / 8;
   if (bytes != 1 && bytes != 3 && bytes != 4) UnsupportedBmp(std::to_string(bitmap.bits) + " bits a pixel");
   bitmap.bits = bytes * 8;
-  for (int i = 0; i < 256; ++i) bitmap.palette[i].fill(i);
+  bitmap.palette = GrayPalette();
 }
 
 void ReadPixelFormat(Bytes file, PlainBitmap& bitmap) {
-  const size_t header = LittleEndian32(file.data + kFileHeader);
-  if (header < kInfoHeader) UnsupportedBmp("an OS/2 header");
-  if (file.size < kFileHeader + header) DamagedBmp("the file is truncated");
+  bitmap.header_size = LittleEndian32(file.data + kFileHeader);
+  if (bitmap.header_size < kInfoHeader) UnsupportedBmp("an OS/2 header");
+  Require(file, bitmap.HeaderEnd());
   const int bits = bitmap.bits;
   if (bits != 1 && bits != 4 && bits != 8 && bits != 24 && bits != 32) {
     UnsupportedBmp(std::to_string(bits) + " bits a pixel");
   }
   const uint32_t compression = LittleEndian32(file.data + 30);
-  const uint8_t* masks = file.data + kFileHeader + kInfoHeader;
-  const bool usual_masks = compression == 3 && bits == 32 && file.size >= kFileHeader + kInfoHeader + 12 &&
-                           LittleEndian32(masks) == 0xff0000 && LittleEndian32(masks + 4) == 0xff00 &&
-                           LittleEndian32(masks + 8) == 0xff;
-  if (compression != 0 && !usual_masks) UnsupportedBmp("compression or unusual bit masks");
+  const bool usual_masks = compression == Bitmap::kBitFields && bits == 32 && file.size >= kMasksAt + 12 &&
+                           ReadMasks(file, kMasksAt, 3) == kBgrMasks;
+  if (compression != Bitmap::kNone && !usual_masks) UnsupportedBmp("compression or unusual bit masks");
   if (bits > 8) return;
 
   const uint32_t used = LittleEndian32(file.data + 46);
-  const size_t colors = used ? std::min(used, 256u) : 1u << bits;
-  if (file.size < kFileHeader + header + 4 * colors) DamagedBmp("the file is truncated");
-  const uint8_t* entry = file.data + kFileHeader + header;
-  for (size_t i = 0; i < colors; ++i, entry += 4) bitmap.palette[i] = {entry[2], entry[1], entry[0]};
+  bitmap.colors = used ? std::min(used, 256u) : 1u << bits;
+  bitmap.palette = ReadPalette(file, bitmap);
 }
 
 PlainBitmap ReadHeader(Bytes file, bool full_header) {
-  if (file.size < 32) DamagedBmp("the file is truncated");
+  Require(file, 32);
   PlainBitmap bitmap{ReadGeometry(file), {}};
   if (full_header) {
     ReadPixelFormat(file, bitmap);
@@ -81,11 +78,11 @@ void ConvertRow(const PlainBitmap& bitmap, const uint8_t* in, int channels, uint
   const int bits = bitmap.bits;
   for (int64_t x = 0, width = bitmap.width; x < width; ++x, out += channels) {
     const uint8_t* pixel = in + x * bits / 8;
-    const Color color = bits > 8 ? Color{pixel[2], pixel[1], pixel[0]} : bitmap.palette[IndexAt(in, x, bits)];
-    out[0] = color[0];
+    const Rgba color = bits > 8 ? Rgba{pixel[2], pixel[1], pixel[0]} : bitmap.palette[IndexAt(in, x, bits)];
+    out[0] = color.r;
     if (channels == 1) continue;
-    out[1] = color[1];
-    out[2] = color[2];
+    out[1] = color.g;
+    out[2] = color.b;
     if (channels == 4) out[3] = bits == 32 ? pixel[3] : 255;
   }
 }
@@ -93,11 +90,11 @@ void ConvertRow(const PlainBitmap& bitmap, const uint8_t* in, int channels, uint
 }  // namespace
 
 Bitmap ReadBitmapHeader(Bytes file) {
-  if (file.size < kFileHeader + 4) DamagedBmp("the file is truncated");
+  Require(file, kFileHeader + 4);
   const size_t size = LittleEndian32(file.data + kFileHeader);
   if (size != Bitmap::kCoreHeader && size < kInfoHeader)
     UnsupportedBmp("a header of " + std::to_string(size) + " bytes");
-  if (file.size < kFileHeader + size) DamagedBmp("the file is truncated");
+  Require(file, kFileHeader + size);
   const auto word = [&](size_t at) -> int { return LittleEndian16(file.data + at); };
   Bitmap bitmap = size == Bitmap::kCoreHeader
                       ? Bitmap{LittleEndian32(file.data + 10), word(18), word(20), false, word(24)}
@@ -112,6 +109,28 @@ Bitmap ReadBitmapHeader(Bytes file) {
   return bitmap;
 }
 
+Masks ReadMasks(Bytes file, size_t at, int count) {
+  Require(file, at + 4 * count);
+  Masks masks{};
+  for (int i = 0; i < count; ++i) masks[i] = LittleEndian32(file.data + at + 4 * i);
+  return masks;
+}
+
+Palette ReadPalette(Bytes file, const Bitmap& bitmap) {
+  Palette palette;
+  if (bitmap.colors > palette.size()) DamagedBmp("its palette has more than 256 colours");
+  Require(file, bitmap.PaletteEnd());
+  const uint8_t* entry = file.data + bitmap.HeaderEnd();
+  for (size_t i = 0; i < bitmap.colors; ++i, entry += bitmap.EntrySize())
+    palette[i] = {entry[2], entry[1], entry[0]};
+  return palette;
+}
+
+void RequireRows(Bytes file, const Bitmap& bitmap, int64_t last_row_size) {
+  const uint64_t earlier_rows = ElementCount({bitmap.height - 1, bitmap.stride()});
+  Require(file, bitmap.offset + earlier_rows + last_row_size);
+}
+
 void UnpackBitmapRows(Bytes file, const Bitmap& bitmap, int bits, uint8_t* out) {
   const int64_t size = bitmap.width * std::max(bits / 8, 1);
   for (int64_t y = 0; y < bitmap.height; ++y, out += size) {
@@ -124,7 +143,7 @@ void UnpackBitmapRows(Bytes file, const Bitmap& bitmap, int bits, uint8_t* out) 
 void DecodeBmp(Bytes file, const DecodeOptions& options, Output& output) {
   if (options.channels == 1) throw DecodeError("a BMP decodes to 0, 3 or 4 channels, not 1");
   const PlainBitmap bitmap = ReadHeader(file, options.bmp_full_header);
-  output.CheckPixels(bitmap.height, bitmap.width);
+  options.limits.CheckPixels(bitmap.height, bitmap.width);
   const int64_t available = static_cast<int64_t>(file.size) - bitmap.offset;
   if (available / bitmap.stride() < bitmap.height) DamagedBmp("the file is truncated, or compressed");
   const int64_t excess = available - bitmap.stride() * bitmap.height;

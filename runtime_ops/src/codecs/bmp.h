@@ -1,7 +1,8 @@
-// The header and the rows of a BMP. What its fields mean is for each reader to say.
+// The parts of a BMP. What its fields mean is for each reader to say.
 #pragma once
 
 #include "codecs/formats.h"
+#include "codecs/palette.h"
 
 namespace halfpixel::codecs {
 
@@ -12,6 +13,10 @@ struct Bitmap {
   int64_t stride() const { return (width * bits + 31) / 32 * 4; }
   // Where row y, from the top, is stored.
   int64_t StoredRow(int64_t y) const { return top_down ? y : height - 1 - y; }
+  size_t HeaderEnd() const { return kFileHeader + header_size; }
+  size_t EntrySize() const { return is_core() ? 3 : 4; }
+  size_t PaletteEnd() const { return HeaderEnd() + colors * EntrySize(); }
+  bool is_core() const { return header_size == kCoreHeader; }
   bool is_rle() const { return compression == kRle8 || compression == kRle4; }
 
   int64_t offset, width, height;
@@ -23,8 +28,19 @@ struct Bitmap {
   uint64_t colors = 0;
 };
 
+// Of red, green, blue and alpha.
+using Masks = std::array<uint32_t, 4>;
+
+constexpr Masks kBgrMasks = {0xff0000, 0xff00, 0xff, 0};
+constexpr size_t kMasksAt = Bitmap::kFileHeader + Bitmap::kInfoHeader;
+
 // Of any version, with OS/2's. Only the dimensions are checked.
 Bitmap ReadBitmapHeader(Bytes file);
+Masks ReadMasks(Bytes file, size_t at, int count);
+Palette ReadPalette(Bytes file, const Bitmap& bitmap);
+
+// Throws unless the file holds every uncompressed row, and `last_row_size` bytes of the last.
+void RequireRows(Bytes file, const Bitmap& bitmap, int64_t last_row_size);
 
 // The rows of an uncompressed file, from the top, with a byte for each palette index. `bits` overrides the
 // depth, but not the stride. The caller has checked that the rows are there.

@@ -92,8 +92,7 @@ void Decode(Bytes file, const DecodeOptions& options, const Allocate& allocate) 
 }
 
 Bytes WithoutPadding(Bytes file) {
-  const Signature* signature = Sniff(file);
-  if (!signature || signature->format != kBmp || file.size < 6) return file;
+  if (!HasAt(file, 0, "BM") || file.size < 6) return file;
   const size_t declared = LittleEndian32(file.data + 2);
   const auto is_zero = [](uint8_t byte) { return byte == 0; };
   // Some writers put the header's length or zero in that field, and their black pixels are not padding.

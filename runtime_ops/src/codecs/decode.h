@@ -2,20 +2,15 @@
 #pragma once
 
 #include <array>
-#include <cstddef>
-#include <cstdint>
 #include <functional>
 #include <optional>
 #include <stdexcept>
 #include <string>
-#include <vector>
+
+#include "codecs/bytes.h"
+#include "kernels/shape.h"
 
 namespace halfpixel::codecs {
-
-struct Bytes {
-  const uint8_t* data;
-  size_t size;
-};
 
 class DecodeError : public std::runtime_error {
  public:
@@ -39,7 +34,13 @@ enum class Frames {
   kByFormat,  // NHWC for GIF and WebP, HWC for the rest
 };
 
+// Each check throws DecodeError.
 struct Limits {
+  // Of a frame, as it is stored in the file.
+  void CheckPixels(int64_t height, int64_t width) const;
+  void CheckFrames(int64_t count) const;
+  void CheckBytes(int64_t count) const;
+
   int64_t pixels = int64_t{1} << 28;
   int64_t frames = 10000;
   int64_t bytes = int64_t{1} << 32;
@@ -71,7 +72,7 @@ struct DecodeOptions {
 };
 
 // Returns room for samples of the given shape, or throws.
-using Allocate = std::function<void*(const std::vector<int64_t>& shape)>;
+using Allocate = std::function<void*(const Shape& shape)>;
 
 // Calls `allocate` once, after the header has passed the limits. Throws DecodeError.
 void Decode(Bytes file, const DecodeOptions& options, const Allocate& allocate);

@@ -5,9 +5,9 @@
 #include <cstring>
 
 #include "codecs/decode.h"
+#include "codecs/encoded_input.h"
 #include "codecs/load.h"
 #include "codecs/loaders/colors.h"
-#include "ops/checks.h"
 #include "ops/fused.h"
 
 namespace halfpixel {
@@ -16,20 +16,12 @@ namespace {
 using codecs::Frames;
 using codecs::Sample;
 
-constexpr OpDefinition::Input kFileInput{"encoded", ElementType::kAny, /*takes_string=*/true};
-
 codecs::Bytes FileIn(const Tensor& tensor) {
-  if (tensor.type == ElementType::kString) {
-    if (ElementCount(tensor.shape) != 1) {
-      Fail(tensor.name, " must hold one string, but has shape ", ShapeText(tensor.shape));
-    }
-    // A client that builds a batch from NumPy has to pad its files to one length.
-    const std::string& text = *tensor.As<std::string>();
-    return codecs::WithoutPadding({reinterpret_cast<const uint8_t*>(text.data()), text.size()});
-  }
-  CheckType(tensor, {ElementType::kUint8, ElementType::kString});
-  CheckShape(tensor, {kAnySize});
-  return {tensor.As<uint8_t>(), static_cast<size_t>(tensor.shape[0])};
+  const std::vector<std::string_view> files = StringsIn(tensor);
+  if (files.size() != 1) Fail(tensor.name, " must hold one string, but has shape ", ShapeText(tensor.shape));
+  const codecs::Bytes file = codecs::BytesOf(files[0]);
+  // A client that builds a batch from NumPy has to pad its files to one length.
+  return tensor.type == ElementType::kString ? codecs::WithoutPadding(file) : file;
 }
 
 int64_t LimitFromEnvironment(const char* variable, int64_t limit) {
@@ -87,21 +79,24 @@ codecs::DecodeOptions ReadOptions(const Attributes& attributes, Sample sample) {
                                        {"all", Frames::kAll},
                                        {"by_format", Frames::kByFormat}});
   options.jpeg.accurate_dct = ReadChoice<bool>(attributes, "jpeg_dct", {{"fast", false}, {"accurate", true}});
-  options.jpeg.fancy_upsampling = ReadOneOf(attributes, "jpeg_fancy_upsampling", {0, 1});
+  options.jpeg.fancy_upsampling = ReadInt(attributes, "jpeg_fancy_upsampling", 0, 1);
   options.jpeg.shrink = ReadOneOf(attributes, "jpeg_shrink", {1, 2, 4, 8});
-  options.jpeg.recover_truncated = ReadOneOf(attributes, "jpeg_recover_truncated", {0, 1});
+  options.jpeg.recover_truncated = ReadInt(attributes, "jpeg_recover_truncated", 0, 1);
   options.jpeg.min_fraction = attributes.Float("jpeg_min_fraction");
   options.limits = WithOverrides(
       {attributes.Int("max_pixels"), attributes.Int("max_frames"), attributes.Int("max_bytes")});
   return options;
 }
 
-void* AllocateImage(Context& context, const Shape& shape) {
-  try {
-    return context.AllocateOutput(shape);
-  } catch (const std::exception& error) {
-    Fail("no memory for an image of shape ", ShapeText(shape), ": ", error.what());
-  }
+codecs::Allocate ImageIn(Context& context) {
+  return [&context](const Shape& shape) {
+    CheckElementLimit("an image", shape);
+    try {
+      return context.AllocateOutput(shape);
+    } catch (const std::exception& error) {
+      Fail("no memory for an image of shape ", ShapeText(shape), ": ", error.what());
+    }
+  };
 }
 
 class DecodeOp : public Op {
@@ -115,8 +110,7 @@ class DecodeOp : public Op {
       const int32_t* window = inputs[1].As<int32_t>();
       options.jpeg.window = {window[0], window[1], window[2], window[3]};
     }
-    codecs::Decode(FileIn(inputs[0]), options,
-                   [&](const Shape& shape) { return AllocateImage(context, shape); });
+    codecs::Decode(FileIn(inputs[0]), options, ImageIn(context));
   }
 
  private:
@@ -137,19 +131,16 @@ class ImageDecoderOp : public Op {
   }
 
   void Run(const std::vector<Tensor>& inputs, Context& context) const override {
-    Shape shape;
-    std::unique_ptr<uint8_t[]> rgb;
+    Buffer rgb(ElementType::kUint8);
+    Shape shape{0, 0, 3};
     try {
-      codecs::Decode(FileIn(inputs[0]), options_, [&](const Shape& decoded) {
-        shape = decoded;
-        rgb.reset(new uint8_t[ElementCount(shape)]);
-        return rgb.get();
-      });
+      codecs::Decode(FileIn(inputs[0]), options_, ImageIn(rgb));
+      shape = rgb.tensor().shape;
     } catch (const codecs::DamagedFile&) {
-      shape = {0, 0, 3};  // As the standard asks.
+      // The standard asks for an empty image.
     }
     if (order_ == Order::kGray) shape[2] = 1;
-    Convert(rgb.get(), shape[0] * shape[1], static_cast<uint8_t*>(AllocateImage(context, shape)));
+    Convert(rgb.tensor().As<uint8_t>(), shape[0] * shape[1], context.AllocateOutput<uint8_t>(shape));
   }
 
  private:
@@ -190,16 +181,12 @@ codecs::LoadOptions ReadLoadOptions(const Attributes& attributes) {
   return options;
 }
 
-void LoadInto(Context& context, codecs::Bytes file, const codecs::LoadOptions& options) {
-  codecs::Load(file, options, [&](const Shape& shape) { return AllocateImage(context, shape); });
-}
-
 class LoadImageOp : public Op {
  public:
   explicit LoadImageOp(const Attributes& attributes) : options_(ReadLoadOptions(attributes)) {}
 
   void Run(const std::vector<Tensor>& inputs, Context& context) const override {
-    LoadInto(context, FileIn(inputs[0]), options_);
+    codecs::Load(FileIn(inputs[0]), options_, ImageIn(context));
   }
 
  private:
@@ -214,12 +201,11 @@ class FusedFileOp : public Op {
   void Run(const std::vector<Tensor>& inputs, Context& context) const override {
     const codecs::Bytes file = FileIn(inputs[1]);
     if (const auto rows = codecs::OpenRows(file, options_)) {
-      const StoredImage& stored = rows->image();
-      context.WriteLengths({stored.UprightHeight(), stored.UprightWidth(), stored.channels});
+      context.WriteLengths(rows->image().UprightShape());
       return fused_.Run(inputs[0], *rows, context);
     }
     Buffer image(ElementType::kUint8);
-    LoadInto(image, file, options_);
+    codecs::Load(file, options_, ImageIn(image));
     context.WriteLengths(image.tensor().shape);
     fused_.Run(inputs[0], image.tensor(), context);
   }
@@ -235,19 +221,17 @@ class JpegShapeOp : public Op {
 
   void Run(const std::vector<Tensor>& inputs, Context& context) const override {
     const std::array<int32_t, 3> shape = codecs::ReadJpegShape(FileIn(inputs[0]));
-    std::copy(shape.begin(), shape.end(), static_cast<int32_t*>(context.AllocateOutput({3})));
+    std::copy(shape.begin(), shape.end(), context.AllocateOutput<int32_t>({3}));
   }
 };
 
 class FileHeadOp : public Op {
  public:
-  explicit FileHeadOp(const Attributes& attributes) : length_(attributes.Int("length")) {
-    if (length_ < 1 || length_ > 4096) Fail("length must be from 1 to 4096; got ", length_);
-  }
+  explicit FileHeadOp(const Attributes& attributes) : length_(ReadInt(attributes, "length", 1, 4096)) {}
 
   void Run(const std::vector<Tensor>& inputs, Context& context) const override {
     const codecs::Bytes file = FileIn(inputs[0]);
-    auto* head = static_cast<int32_t*>(context.AllocateOutput({length_}));
+    auto* head = context.AllocateOutput<int32_t>({length_});
     std::fill_n(head, length_, -1);
     std::copy_n(file.data, std::min<size_t>(length_, file.size), head);
   }
@@ -259,32 +243,34 @@ class FileHeadOp : public Op {
 }  // namespace
 
 OpDefinition DefineJpegShape() {
-  return {"JpegShape", {kFileInput}, ElementType::kInt32, Create<JpegShapeOp>};
+  return {"JpegShape", {kEncodedInput}, ElementType::kInt32, Create<JpegShapeOp>};
 }
 
-OpDefinition DefineFileHead() { return {"FileHead", {kFileInput}, ElementType::kInt32, Create<FileHeadOp>}; }
+OpDefinition DefineFileHead() {
+  return {"FileHead", {kEncodedInput}, ElementType::kInt32, Create<FileHeadOp>};
+}
 
 OpDefinition DefineDecodeUint8() {
-  return {"DecodeUint8", {kFileInput}, ElementType::kUint8, Create<DecodeOp, Sample::kUint8>};
+  return {"DecodeUint8", {kEncodedInput}, ElementType::kUint8, Create<DecodeOp, Sample::kUint8>};
 }
 
 OpDefinition DefineDecodeUint16() {
-  return {"DecodeUint16", {kFileInput}, ElementType::kUint16, Create<DecodeOp, Sample::kUint16>};
+  return {"DecodeUint16", {kEncodedInput}, ElementType::kUint16, Create<DecodeOp, Sample::kUint16>};
 }
 
 OpDefinition DefineDecodeFloat32() {
-  return {"DecodeFloat32", {kFileInput}, ElementType::kFloat32, Create<DecodeOp, Sample::kFloat32>};
+  return {"DecodeFloat32", {kEncodedInput}, ElementType::kFloat32, Create<DecodeOp, Sample::kFloat32>};
 }
 
 OpDefinition DefineDecodeWindow() {
   return {"DecodeWindow",
-          {kFileInput, {"window", ElementType::kInt32}},
+          {kEncodedInput, {"window", ElementType::kInt32}},
           ElementType::kUint8,
           Create<DecodeOp, Sample::kUint8>};
 }
 
 OpDefinition DefineLoadImage() {
-  return {"LoadImage", {kFileInput}, ElementType::kUint8, Create<LoadImageOp>};
+  return {"LoadImage", {kEncodedInput}, ElementType::kUint8, Create<LoadImageOp>};
 }
 
 OpDefinition DefineFusedFile() {
@@ -296,7 +282,7 @@ OpDefinition DefineFusedFile() {
 }
 
 OpDefinition DefineImageDecoder() {
-  return {"ImageDecoder", {kFileInput}, ElementType::kUint8, Create<ImageDecoderOp>};
+  return {"ImageDecoder", {kEncodedInput}, ElementType::kUint8, Create<ImageDecoderOp>};
 }
 
 }  // namespace halfpixel

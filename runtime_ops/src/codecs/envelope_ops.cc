@@ -2,33 +2,20 @@
 #include <algorithm>
 #include <iterator>
 
+#include "codecs/encoded_input.h"
 #include "codecs/envelopes.h"
-#include "ops/checks.h"
 
 namespace halfpixel {
 namespace {
 
 using codecs::Feature;
 
-constexpr OpDefinition::Input kStringsInput{"encoded", ElementType::kAny, /*takes_string=*/true};
-
-// A vector of bytes counts as one string.
-std::vector<std::string_view> StringsIn(const Tensor& tensor) {
-  CheckType(tensor, {ElementType::kUint8, ElementType::kString});
-  if (tensor.type == ElementType::kString) {
-    return {tensor.As<std::string>(), tensor.As<std::string>() + ElementCount(tensor.shape)};
-  }
-  CheckShape(tensor, {kAnySize});
-  return {std::string_view(tensor.As<char>(), tensor.shape[0])};
-}
-
 template <typename T>
 void Write(const std::vector<T>& values, Context& context) {
   if constexpr (std::is_same_v<T, std::string>) {
     context.WriteStrings(values);
   } else {
-    void* output = context.AllocateOutput({static_cast<int64_t>(values.size())});
-    std::copy(values.begin(), values.end(), static_cast<T*>(output));
+    std::copy(values.begin(), values.end(), context.AllocateOutput<T>({static_cast<int64_t>(values.size())}));
   }
 }
 
@@ -56,8 +43,8 @@ class RawOp : public Op {
     for (const std::string_view row : rows) {
       if (row.size() != size) Fail("the strings must have one length, not ", size, " and ", row.size());
     }
-    auto* output = static_cast<char*>(
-        context.AllocateOutput({static_cast<int64_t>(rows.size()), static_cast<int64_t>(size)}));
+    auto* output =
+        context.AllocateOutput<char>({static_cast<int64_t>(rows.size()), static_cast<int64_t>(size)});
     for (const std::string_view row : rows) output = std::copy(row.begin(), row.end(), output);
   }
 };
@@ -110,28 +97,28 @@ class CountsOp : public Op {
 }  // namespace
 
 OpDefinition DefineDecodeBase64() {
-  return {"DecodeBase64", {kStringsInput}, ElementType::kString, Create<Base64Op>};
+  return {"DecodeBase64", {kEncodedInput}, ElementType::kString, Create<Base64Op>};
 }
 
-OpDefinition DefineDecodeRaw() { return {"DecodeRaw", {kStringsInput}, ElementType::kUint8, Create<RawOp>}; }
+OpDefinition DefineDecodeRaw() { return {"DecodeRaw", {kEncodedInput}, ElementType::kUint8, Create<RawOp>}; }
 
 OpDefinition DefineExampleCounts() {
-  return {"ExampleCounts", {kStringsInput}, ElementType::kInt64, Create<CountsOp>};
+  return {"ExampleCounts", {kEncodedInput}, ElementType::kInt64, Create<CountsOp>};
 }
 
 OpDefinition DefineExampleFloat32() {
   using Values = ValuesOp<Feature::kFloat32, &Feature::floats>;
-  return {"ExampleFloat32", {kStringsInput}, ElementType::kFloat32, Create<Values>};
+  return {"ExampleFloat32", {kEncodedInput}, ElementType::kFloat32, Create<Values>};
 }
 
 OpDefinition DefineExampleInt64() {
   using Values = ValuesOp<Feature::kInt64, &Feature::integers>;
-  return {"ExampleInt64", {kStringsInput}, ElementType::kInt64, Create<Values>};
+  return {"ExampleInt64", {kEncodedInput}, ElementType::kInt64, Create<Values>};
 }
 
 OpDefinition DefineExampleString() {
   using Values = ValuesOp<Feature::kString, &Feature::strings>;
-  return {"ExampleString", {kStringsInput}, ElementType::kString, Create<Values>};
+  return {"ExampleString", {kEncodedInput}, ElementType::kString, Create<Values>};
 }
 
 }  // namespace halfpixel

@@ -22,7 +22,7 @@ class Reader {
   Bytes Take(size_t size) {
     if (size > rest_.size) throw Interrupted{"the file is truncated"};
     const Bytes taken{rest_.data, size};
-    rest_ = {rest_.data + size, rest_.size - size};
+    rest_ = From(rest_, size);
     return taken;
   }
   int Byte() { return *Take(1).data; }
@@ -145,7 +145,7 @@ enum class Reading { kLenient, kStrict, kStrictToTheEnd };
 
 class Parser {
  public:
-  Parser(Bytes file, const Output& output) : reader_(file), output_(output) {}
+  Parser(Bytes file, const Limits& limits) : reader_(file), limits_(limits) {}
 
   // Frames past the first `kept` lose their pixels, but still size the canvas.
   std::vector<GifFrame> ReadFrames(size_t kept) {
@@ -156,7 +156,7 @@ class Parser {
         if (record == '!') {
           ReadExtension();
         } else if (record == ',') {
-          output_.CheckFrames(frames.size() + 1);
+          limits_.CheckFrames(frames.size() + 1);
           GifFrame frame = ReadFrame(Reading::kLenient);
           reader_.SkipBlocks();
           frames.push_back(std::move(frame));
@@ -244,8 +244,8 @@ class Parser {
     transparent_.reset();
     const int literal_bits = reader_.Byte();
     if (literal_bits > 8 || !frame.width || !frame.height) throw Interrupted{"a frame's header is corrupt"};
-    output_.CheckPixels(frame.height, frame.width);
-    output_.CheckBytes(indices_read_ += frame.height * frame.width);
+    limits_.CheckPixels(frame.height, frame.width);
+    limits_.CheckBytes(indices_read_ += frame.height * frame.width);
     const bool is_strict = reading != Reading::kLenient;
     if (is_strict && literal_bits < 2) throw Interrupted{"a frame's header is corrupt"};
     Lzw lzw(reader_, literal_bits, is_strict);
@@ -255,7 +255,7 @@ class Parser {
   }
 
   Reader reader_;
-  const Output& output_;
+  const Limits& limits_;
   Bytes global_palette_{};
   std::optional<int> transparent_;  // from the first control block since the last frame
   int64_t indices_read_ = 0;
@@ -285,9 +285,9 @@ const uint8_t* GifFrame::Row(int64_t y) const {
   return indices.data() + stored * width;
 }
 
-GifStill ReadFirstGifFrame(Bytes file, const Output& output, bool to_the_end) {
+GifStill ReadFirstGifFrame(Bytes file, const Limits& limits, bool to_the_end) {
   try {
-    return Parser(file, output).ReadFirstFrame(to_the_end ? Reading::kStrictToTheEnd : Reading::kStrict);
+    return Parser(file, limits).ReadFirstFrame(to_the_end ? Reading::kStrictToTheEnd : Reading::kStrict);
   } catch (const Interrupted& interrupted) {
     DamagedGif(interrupted.cause);
   }
@@ -298,13 +298,13 @@ void DecodeGif(Bytes file, const DecodeOptions& options, Output& output) {
     throw DecodeError("a GIF decodes to 0 or 3 channels, not " + std::to_string(options.channels));
   }
   const size_t kept = options.frames == Frames::kSingle || options.frames == Frames::kFirst ? 1 : SIZE_MAX;
-  const std::vector<GifFrame> frames = Parser(file, output).ReadFrames(kept);
+  const std::vector<GifFrame> frames = Parser(file, options.limits).ReadFrames(kept);
   int64_t height = 0, width = 0;
   for (const GifFrame& frame : frames) {
     height = std::max(height, frame.height);
     width = std::max(width, frame.width);
   }
-  output.CheckPixels(height, width);
+  options.limits.CheckPixels(height, width);
   uint8_t* canvas = output.Animation("GIF", frames.size(), height, width, 3);
   const size_t canvas_bytes = height * width * 3;
   std::memset(canvas, 0, canvas_bytes);

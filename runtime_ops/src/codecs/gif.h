@@ -27,7 +27,7 @@ struct GifStill {
 };
 
 // Refuses the damage that readers mend differently. With `to_the_end`, the later records must be whole too.
-GifStill ReadFirstGifFrame(Bytes file, const Output& output, bool to_the_end);
+GifStill ReadFirstGifFrame(Bytes file, const Limits& limits, bool to_the_end);
 
 [[noreturn]] inline void DamagedGif(const std::string& cause) { throw DamagedFile("invalid GIF: " + cause); }
 

@@ -6,7 +6,6 @@
 #include <cstring>
 #include <memory>
 
-#include "codecs/formats.h"
 #include "codecs/huffman.h"
 
 namespace halfpixel::codecs {
@@ -25,7 +24,6 @@ class BitReader {
     uint64_t word = 0;
     if (__builtin_expect(next_ + 8 <= stream_.size, 1)) {
       std::memcpy(&word, stream_.data + next_, 8);
-      if (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__) word = __builtin_bswap64(word);
     } else {
       for (size_t i = stream_.size; i > next_; --i) word = word << 8 | stream_.data[i - 1];
     }
@@ -104,7 +102,7 @@ class Inflater {
   bool Run() {
     const uint8_t* header = reader_.TakeBytes(2);
     if (!header || (header[0] & 15) != Z_DEFLATED || header[0] >> 4 > 7 || header[1] & 0x20 ||
-        (header[0] << 8 | header[1]) % 31 != 0) {
+        BigEndian16(header) % 31 != 0) {
       return false;
     }
     max_distance_ = 256 << (header[0] >> 4);

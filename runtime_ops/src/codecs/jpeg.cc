@@ -131,7 +131,7 @@ void DecodeJpeg(Bytes file, const DecodeOptions& options, Output& output) {
   Decompressor jpeg(file, options.jpeg.recover_truncated ? AtEnd::kRecover : AtEnd::kFail);
   jpeg_decompress_struct& info = jpeg.info;
   jpeg.ReadHeader();
-  output.CheckPixels(info.image_height, info.image_width);
+  options.limits.CheckPixels(info.image_height, info.image_width);
   const int channels = Configure(jpeg, options);
   const int64_t whole_width = info.output_width;
   const Window window = CheckedWindow(options.jpeg, info.output_height, whole_width);

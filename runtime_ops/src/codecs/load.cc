@@ -2,6 +2,7 @@
 
 #include <new>
 
+#include "codecs/formats.h"
 #include "codecs/loaders/formats.h"
 
 namespace halfpixel::codecs {
@@ -30,23 +31,12 @@ Format LoadableFormat(Bytes file) {
   return Identify(file, kFormats);
 }
 
-DecodeOptions Limited(const Limits& limits) {
-  DecodeOptions options;
-  options.limits = limits;
-  return options;
-}
-
 }  // namespace
 
 std::unique_ptr<RowReader> OpenRows(Bytes file, const LoadOptions& options) {
   if (LoadableFormat(file) != kJpeg) return nullptr;
   std::unique_ptr<RowReader> rows = JpegRows(file, options);
-  const StoredImage& image = rows->image();
-  const DecodeOptions limited = Limited(options.limits);
-  const Allocate nothing;
-  const Output output(limited, nothing);
-  output.CheckPixels(image.height, image.width);
-  output.CheckBytes(image.height * image.width * image.channels);
+  CheckLimits(rows->image(), options.limits);
   return rows;
 }
 
@@ -58,10 +48,8 @@ void Load(Bytes file, const LoadOptions& options, const Allocate& allocate) {
                     : format == kWebp ? (is_pillow ? OpenWebp : ImdecodeWebp)
                     : format == kBmp  ? (is_pillow ? OpenBmp : ImdecodeBmp)
                                       : (is_pillow ? OpenGif : ImdecodeGif);
-  const DecodeOptions limited = Limited(options.limits);
-  Output output(limited, allocate);
   try {
-    Canvas canvas(output);
+    Canvas canvas(options.limits, allocate);
     load(file, options, canvas);
     canvas.Finish();
   } catch (const std::bad_alloc&) {

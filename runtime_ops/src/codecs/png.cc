@@ -75,7 +75,7 @@ class Reader {
     for (Bytes& part : static_cast<Reader*>(png_get_io_ptr(png))->parts_) {
       const size_t taken = std::min(size, part.size);
       out = std::copy_n(part.data, taken, out);
-      part = {part.data + taken, part.size - taken};
+      part = From(part, taken);
       size -= taken;
     }
     if (size > 0) png_error(png, "the file is truncated");
@@ -132,7 +132,7 @@ void ReadRows(Reader& reader, const PngFile& file, const PngShape& header, int c
   reader.Guarded([&, png = reader.png] {
     RequestChannels(png, file, channels);
     if (file.bits() > bits) png_set_strip_16(png);
-    if (bits == 16 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__) png_set_swap(png);
+    if (bits == 16) png_set_swap(png);
     ReadPasses(png, reader.info, header.height, header.width * channels * bits / 8, out);
   });
 }
@@ -160,12 +160,14 @@ void ReadGrayRows(Reader& reader, const PngFile& file, const PngShape& header, c
   });
 }
 
-void CheckSize(const PngFile& file, const PngShape& header, const Output& output) {
-  output.CheckPixels(header.height, header.width);
+PngShape ReadCheckedHeader(Reader& reader, const PngFile& file, const Limits& limits) {
+  const PngShape header = reader.Guarded([&] { return ReadHeader(reader.png, reader.info); });
+  limits.CheckPixels(header.height, header.width);
   const int64_t stored_bytes = header.height * header.width * header.channels * file.bits() / 8;
   if (stored_bytes / kMaxDeflateRatio > static_cast<int64_t>(file.image_chunks.size)) {
     DamagedPng("the file is truncated");
   }
+  return header;
 }
 
 bool IsPastLastRow(png_structp png, const PngShape& header) {
@@ -175,7 +177,7 @@ bool IsPastLastRow(png_structp png, const PngShape& header) {
 
 }  // namespace
 
-void ReadPngSamples(const PngFile& original, PngEnd end, const Output& output,
+void ReadPngSamples(const PngFile& original, PngEnd end, const Limits& limits,
                     const std::function<uint8_t*(const PngShape&)>& prepare) {
   // Indices unpack as gray levels do, and libpng then has no palette to hold them against.
   uint8_t fields[13];
@@ -183,8 +185,7 @@ void ReadPngSamples(const PngFile& original, PngEnd end, const Output& output,
   if (original.has_palette() && original.bits() <= 8) fields[9] = PNG_COLOR_TYPE_GRAY;
   const PngFile file{{fields, sizeof fields}, {}, {}, original.image_chunks, {}};
   Reader reader(file, end);
-  const PngShape header = reader.Guarded([&] { return ReadHeader(reader.png, reader.info); });
-  CheckSize(file, header, output);
+  const PngShape header = ReadCheckedHeader(reader, file, limits);
   uint8_t* out = prepare(header);
   if (file.bits() == 8 && !header.interlaced &&
       TryReadPlainRows(file.image_chunks, header.height, header.width, header.channels, header.channels,
@@ -206,8 +207,7 @@ void ReadPngSamples(const PngFile& original, PngEnd end, const Output& output,
 void DecodePng(Bytes bytes, const DecodeOptions& options, Output& output) {
   const PngFile file = ReadPngChunks(bytes, PngRules::kTensorFlow);
   Reader reader(file);
-  const PngShape header = reader.Guarded([&] { return ReadHeader(reader.png, reader.info); });
-  CheckSize(file, header, output);
+  const PngShape header = ReadCheckedHeader(reader, file, options.limits);
 
   const int own_channels = !file.has_palette() ? header.channels : file.transparency.size ? 4 : 3;
   const int channels = options.channels ? options.channels : own_channels;

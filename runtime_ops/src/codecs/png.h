@@ -17,7 +17,7 @@ enum class PngEnd { kChecked, kIgnored };
 
 // A sample of up to 8 bits takes a byte, unscaled, and one of 16 takes two, the high one first.
 // `prepare` gives room for them, once the header has passed the limits.
-void ReadPngSamples(const PngFile& file, PngEnd end, const Output& output,
+void ReadPngSamples(const PngFile& file, PngEnd end, const Limits& limits,
                     const std::function<uint8_t*(const PngShape&)>& prepare);
 
 }  // namespace halfpixel::codecs

@@ -16,10 +16,6 @@ constexpr std::string_view kKnownTypes =
 
 bool IsLetter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 
-[[noreturn]] void Refuse(const PngChunk& chunk, const char* fault) {
-  DamagedPng(std::string(chunk.type) + ": " + fault);
-}
-
 PngChunk NextChunk(const uint8_t* at, const uint8_t* end) {
   const size_t left = end - at;
   if (left < PngChunk::kFraming || BigEndian32(at) > std::min<size_t>(left - PngChunk::kFraming, INT32_MAX)) {

@@ -16,7 +16,7 @@ struct PngChunk {
 
   // The caller has checked that the chunk lies within the file.
   static PngChunk At(const uint8_t* start) {
-    return {{reinterpret_cast<const char*>(start + 4), 4}, {start + 8, BigEndian32(start)}};
+    return {TextOf({start + 4, 4}), {start + 8, BigEndian32(start)}};
   }
 
   const uint8_t* begin() const { return content.data - 8; }
@@ -57,5 +57,9 @@ inline bool FillsPng(const PngFile& file, const PngChunk& control) {
 }
 
 [[noreturn]] inline void DamagedPng(const std::string& cause) { throw DamagedFile("invalid PNG: " + cause); }
+
+[[noreturn]] inline void Refuse(const PngChunk& chunk, const char* fault) {
+  DamagedPng(std::string(chunk.type) + ": " + fault);
+}
 
 }  // namespace halfpixel::codecs

@@ -60,9 +60,7 @@ template <int kBits, typename Out>
 void GrayMixer::MixAs(const uint8_t* in, size_t width, int channels, Out* out, size_t step) const {
   const auto mix_with = [&](auto gray) {
     for (size_t x = 0; x < width; ++x, in += channels * kBits / 8) {
-      const auto sample = [&](int c) -> uint32_t {
-        return kBits == 8 ? in[c] : in[2 * c] << 8 | in[2 * c + 1];
-      };
+      const auto sample = [&](int c) -> uint32_t { return kBits == 8 ? in[c] : BigEndian16(in + 2 * c); };
       out[x * step] = gray(sample(0), sample(1), sample(2)) >> (kBits - 8 * sizeof(Out));
     }
   };

@@ -6,8 +6,6 @@
 #include <new>
 #include <string_view>
 
-#include "codecs/formats.h"
-
 namespace halfpixel::codecs {
 namespace {
 
@@ -54,7 +52,7 @@ class Inflater {
 };
 
 bool IsValidHeader(const uint8_t* header) {
-  const auto word = [&](int at) { return std::string_view(reinterpret_cast<const char*>(header + at), 4); };
+  const auto word = [&](int at) { return TextOf({header + at, 4}); };
   const size_t size = BigEndian32(header), version = header[8], intent = BigEndian32(header + 64);
   if (size < kHeaderSize || size > kMaxSize || (version >= 4 && size % 4 != 0)) return false;
   if (BigEndian32(header + 128) > (size - kHeaderSize) / kTagSize || intent >= 0xffff) return false;

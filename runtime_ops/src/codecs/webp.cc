@@ -88,12 +88,12 @@ void DecodeWebp(Bytes file, const DecodeOptions& options, Output& output) {
     throw DecodeError("this WebP decodes only to its own channels, and not to " +
                       std::to_string(options.channels) + ": ask for 0");
   }
-  output.CheckPixels(header.height, header.width);
+  options.limits.CheckPixels(header.height, header.width);
   int64_t frames = 1;
   if (header.is_animated) {
     const std::optional<WebpChunks> chunks = ReadWebpChunks(file);
     if (!chunks) DamagedWebp(kBadWebpChunks);
-    output.CheckFrames(frames = chunks->frames);
+    options.limits.CheckFrames(frames = chunks->frames);
   }
   uint8_t* out = output.Animation("WebP", frames, header.height, header.width, channels);
   ReadWebpFrames(file, header, options.frames == Frames::kFirst ? 1 : frames, channels, out);

@@ -1,4 +1,4 @@
-// WebP, through libwebp. In a build without it, every function throws DecodeError.
+// WebP, through libwebp.
 #pragma once
 
 #include "codecs/formats.h"

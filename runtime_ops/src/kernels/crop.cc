@@ -72,27 +72,21 @@ class BilinearSampler {
 class NearestSampler {
  public:
   NearestSampler(const Images& input, bool stream)
-      : input_(input), rows_(input, stream && input.type == ElementType::kFloat32) {}
+      : rows_(input, stream && input.type == ElementType::kFloat32) {}
 
   void SetColumns(const BoxAxis& axis, int64_t begin, int64_t end, float /*row_step*/) {
     indices_.clear();
     for (int64_t x = begin; x < end; ++x) indices_.push_back(axis.Index(std::round(axis.Position(x))));
     rows_.SetColumns({indices_.data(), end - begin});
-    picked_.Reserve((end - begin) * input_.PixelBytes());
   }
 
   void SampleRow(int64_t image, const BoxAxis& axis, float position, float* output) {
-    const int64_t y = axis.Index(std::round(position));
-    if (input_.type == ElementType::kFloat32) return rows_.Pick(image, y, output, 0);
-    rows_.Pick(image, y, picked_.data(), 0);
-    ActiveRowKernels().to_float(picked_.data(), input_.type, {}, indices_.size() * input_.channels, output);
+    rows_.PickAsFloats(image, axis.Index(std::round(position)), output);
   }
 
  private:
-  const Images& input_;
   NearestRows rows_;
   std::vector<int32_t> indices_;
-  Scratch<std::byte> picked_;
 };
 
 template <typename Sampler>

@@ -40,6 +40,12 @@ void NearestRows::Pick(int64_t image, int64_t y, void* output, int64_t spare_byt
   kernels_.copy(picked_.data(), columns_.size * pixel_bytes_, stream_, target);
 }
 
+void NearestRows::PickAsFloats(int64_t image, int64_t y, float* output) {
+  if (input_.type == ElementType::kFloat32) return Pick(image, y, output, 0);
+  Pick(image, y, uncast_.Reserve(columns_.size * pixel_bytes_), 0);
+  kernels_.to_float(uncast_.data(), input_.type, {}, columns_.size * input_.channels, output);
+}
+
 void ResizeNearest(const Images& input, NearestAxis rows, NearestAxis columns, void* output,
                    ThreadPool& pool) {
   const int64_t row_bytes = columns.size * input.PixelBytes();

@@ -22,6 +22,8 @@ class NearestRows {
 
   // `spare_bytes` after the output's end may be overwritten, which can save a copy.
   void Pick(int64_t image, int64_t y, void* output, int64_t spare_bytes);
+  // The same, cast to float32. Only an input of that type may be streamed.
+  void PickAsFloats(int64_t image, int64_t y, float* output);
 
  private:
   const RowKernels& kernels_ = ActiveRowKernels();
@@ -33,6 +35,7 @@ class NearestRows {
   Scratch<int32_t> offsets_;
   Scratch<std::byte> picked_;
   const std::byte* picked_from_ = nullptr;
+  Scratch<std::byte> uncast_;
 };
 
 void ResizeNearest(const Images& input, NearestAxis rows, NearestAxis columns, void* output,

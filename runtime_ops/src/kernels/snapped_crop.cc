@@ -95,9 +95,7 @@ class NearestBoxRows {
     for (end_ = begin_; end_ < width_ && columns.Inside(columns.Nearest(end_)); ++end_) {
       indices_.push_back(columns.Nearest(end_));
     }
-    if (begin_ == end_) return;
-    rows_.SetColumns({indices_.data(), end_ - begin_});
-    picked_.Reserve((end_ - begin_) * input_.PixelBytes());
+    if (begin_ != end_) rows_.SetColumns({indices_.data(), end_ - begin_});
   }
 
   void Make(int64_t image, const SpanAxis& rows, int64_t y, float* output) {
@@ -105,12 +103,7 @@ class NearestBoxRows {
     const int32_t source_y = rows.Nearest(y);
     if (begin_ == end_ || !rows.Inside(source_y)) return std::fill(output, at(width_), border_);
     std::fill(output, at(begin_), border_);
-    if (input_.type == ElementType::kFloat32) {
-      rows_.Pick(image, source_y, at(begin_), 0);
-    } else {
-      rows_.Pick(image, source_y, picked_.data(), 0);
-      ActiveRowKernels().to_float(picked_.data(), input_.type, {}, at(end_) - at(begin_), at(begin_));
-    }
+    rows_.PickAsFloats(image, source_y, at(begin_));
     std::fill(at(end_), at(width_), border_);
   }
 
@@ -120,7 +113,6 @@ class NearestBoxRows {
   NearestRows rows_;
   int64_t width_ = 0, begin_ = 0, end_ = 0;
   std::vector<int32_t> indices_;
-  Scratch<std::byte> picked_;
 };
 
 template <typename BoxRows>

@@ -1,7 +1,7 @@
 // An image as its file stores it: row after row, and perhaps on its side.
 #pragma once
 
-#include <cstdint>
+#include "kernels/shape.h"
 
 namespace halfpixel {
 
@@ -21,8 +21,9 @@ struct Orientation {
 
 // Of uint8, with one to four channels.
 struct StoredImage {
-  int64_t UprightHeight() const { return orientation.transposes ? width : height; }
-  int64_t UprightWidth() const { return orientation.transposes ? height : width; }
+  Shape UprightShape() const {
+    return orientation.transposes ? Shape{width, height, channels} : Shape{height, width, channels};
+  }
 
   // Writes the stored rows from `top` on to their places in the upright image.
   void Turn(const uint8_t* strip, int64_t top, int64_t rows, uint8_t* upright) const;

@@ -13,11 +13,6 @@ class Buffer final : public Context {
 
   const Tensor& tensor() const { return tensor_; }
 
-  template <typename T>
-  T* Reserve(const Shape& shape) {
-    return static_cast<T*>(AllocateOutput(shape));
-  }
-
   void ParallelFor(int64_t count, const std::function<void(int64_t)>& task) override {
     if (pool_ != nullptr) return pool_->ParallelFor(count, task);
     for (int64_t i = 0; i < count; ++i) task(i);

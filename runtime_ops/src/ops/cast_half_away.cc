@@ -10,7 +10,7 @@ class CastHalfAwayOp : public Op {
 
   void Run(const std::vector<Tensor>& inputs, Context& context) const override {
     const Tensor& input = inputs[0];
-    auto* output = static_cast<uint16_t*>(context.AllocateOutput(input.shape));
+    auto* output = context.AllocateOutput<uint16_t>(input.shape);
     CastHalfAway(input.As<float>(), ElementCount(input.shape), output, context);
   }
 };

@@ -12,12 +12,14 @@ std::string ShapeText(const Shape& shape) {
   return "[" + text + "]";
 }
 
-int64_t ElementCount(const Shape& shape) {
-  // The other sizes of an empty tensor can be large enough to overflow.
-  if (std::count(shape.begin(), shape.end(), 0) != 0) return 0;
-  int64_t count = 1;
-  for (const int64_t size : shape) count *= size;
-  return count;
+void CheckElementLimit(const char* what, const Shape& shape) {
+  constexpr int64_t kMost = Context::kMaxElements;
+  int64_t elements = 1;
+  for (const int64_t size : shape) {
+    if (size < 0 || size > kMost || (elements *= std::max<int64_t>(size, 1)) > kMost) {
+      Fail(what, " of shape ", ShapeText(shape), " is past the limit of ", kMost, " elements");
+    }
+  }
 }
 
 void CheckShape(const Tensor& tensor, std::initializer_list<int64_t> expected) {
@@ -62,6 +64,12 @@ void CheckTaps(const Tensor& indices, const Tensor& weights, int64_t input_size)
   CheckShape(weights, {indices.shape[0], indices.shape[1]});
   CheckIndices(indices, 0, input_size - 1);
   if (indices.shape[0] != 0 && indices.shape[1] == 0) Fail(indices.name, " must have at least one tap");
+}
+
+int64_t ReadInt(const Attributes& attributes, const char* name, int64_t lowest, int64_t highest) {
+  const int64_t value = attributes.Int(name);
+  if (value < lowest || value > highest) Fail(name, " must be ", lowest, " to ", highest, "; got ", value);
+  return value;
 }
 
 }  // namespace halfpixel

@@ -14,7 +14,9 @@ constexpr int64_t kAnySize = -1;
 
 std::string ShapeText(const Shape& shape);
 
-int64_t ElementCount(const Shape& shape);
+// Against Context::kMaxElements.
+// Empty axes count as one, so that no product of sizes overflows, here or in the runtime.
+void CheckElementLimit(const char* what, const Shape& shape);
 
 void CheckShape(const Tensor& tensor, std::initializer_list<int64_t> expected);
 
@@ -28,6 +30,15 @@ void CheckIndices(const Tensor& indices, int64_t lowest, int64_t highest);
 
 // One axis's tables are both [outputs, taps], and name only pixels of the input.
 void CheckTaps(const Tensor& indices, const Tensor& weights, int64_t input_size);
+
+template <typename T>
+T ReadScalar(const Tensor& tensor) {
+  CheckShape(tensor, {});
+  return *tensor.As<T>();
+}
+
+// An attribute in lowest..highest, both included.
+int64_t ReadInt(const Attributes& attributes, const char* name, int64_t lowest, int64_t highest);
 
 // The value that a string attribute names.
 template <typename Value>

@@ -42,15 +42,12 @@ class CropAndResizeOp : public Op {
 
   void Run(const std::vector<Tensor>& inputs, Context& context) const override {
     CheckCastsToFloat(inputs[0]);
-    const Images images = Layout().View(inputs[0]);
-    if (images.height == 0 || images.width == 0) {
-      Fail("the height and width of X must be positive, but its shape is ", ShapeText(inputs[0].shape));
-    }
+    const Images images = Layout().ViewForSampling(inputs[0]);
     const Boxes boxes = ReadBoxes(inputs[1], inputs[2], images.count);
     const CropSize size = ReadSize(inputs[3], 1);
     Shape shape = Layout().ResizedShape(inputs[0], size.height, size.width);
     shape[0] = boxes.count;
-    auto* output = static_cast<float*>(context.AllocateOutput(shape));
+    auto* output = context.AllocateOutput<float>(shape);
     if (ElementCount(shape) != 0)
       CropAndResize(images, boxes, size, method_, extrapolation_value_, output, context);
   }

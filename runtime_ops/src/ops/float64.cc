@@ -10,10 +10,6 @@ namespace {
 
 using Operands = std::vector<Tensor>;
 
-double* Allocate(Context& context, const Shape& shape) {
-  return static_cast<double*>(context.AllocateOutput(shape));
-}
-
 Shape Broadcast(const std::vector<Tensor>& inputs) {
   Shape shape;
   for (const Tensor& input : inputs) {
@@ -32,7 +28,7 @@ Shape Broadcast(const std::vector<Tensor>& inputs) {
 template <typename Function>
 void Map(Function function, const Operands& inputs, Context& context) {
   const Shape shape = Broadcast(inputs);
-  double* output = Allocate(context, shape);
+  double* output = context.AllocateOutput<double>(shape);
   const int64_t count = ElementCount(shape);
   const bool is_flat = std::all_of(inputs.begin(), inputs.end(), [&](const Tensor& input) {
     return ElementCount(input.shape) == count || ElementCount(input.shape) == 1;
@@ -86,7 +82,7 @@ void Take(const Operands& operands, int64_t axis, Context& context) {
   const Slabs slabs(table, axis);
   Shape shape = table.shape;
   shape.insert(shape.erase(shape.begin() + axis), indices.shape.begin(), indices.shape.end());
-  double* output = Allocate(context, shape);
+  double* output = context.AllocateOutput<double>(shape);
   const int64_t count = ElementCount(indices.shape);
   for (int64_t slab = 0; slab < slabs.outer; ++slab) {
     for (int64_t i = 0; i < count; ++i) {
@@ -106,7 +102,7 @@ void Join(const Operands& operands, int64_t axis, Context& context) {
   shape[axis] = right.length;
   if (shape != second.shape) Fail("cannot join ", ShapeText(first.shape), " and ", ShapeText(second.shape));
   shape[axis] += left.length;
-  double* output = Allocate(context, shape);
+  double* output = context.AllocateOutput<double>(shape);
   const int64_t left_size = left.length * left.inner, right_size = right.length * right.inner;
   for (int64_t slab = 0; slab < left.outer; ++slab) {
     output = std::copy_n(first.As<double>() + slab * left_size, left_size, output);
@@ -119,7 +115,7 @@ template <typename T>
 void RunningSums(const Operands& operands, int64_t axis, Context& context) {
   const Tensor& terms = operands[0];
   const Slabs slabs(terms, axis);
-  double* sums = Allocate(context, terms.shape);
+  double* sums = context.AllocateOutput<double>(terms.shape);
   const int64_t size = slabs.length * slabs.inner;
   std::copy_n(terms.As<double>(), slabs.outer * size, sums);
   for (int64_t slab = 0; slab < slabs.outer; ++slab, sums += size) {
@@ -131,7 +127,7 @@ void Largest(const Operands& operands, int64_t, Context& context) {
   const double* values = operands[0].As<double>();
   const int64_t count = ElementCount(operands[0].shape);
   if (count == 0) Fail("A is empty");
-  *Allocate(context, {}) = *std::max_element(values, values + count);
+  *context.AllocateOutput<double>({}) = *std::max_element(values, values + count);
 }
 
 class Float64Op : public Op {

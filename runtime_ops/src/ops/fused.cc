@@ -137,12 +137,11 @@ void FusedResize::Run(const Tensor& levels, const Tensor& image, Context& contex
 void FusedResize::Run(const Tensor& levels, RowReader& reader, Context& context) const {
   if (input_axes_ != "HWC") Fail("a file's input_axes must be HWC");
   const auto upright = [](const StoredImage& image) {
-    return Shape{1, image.UprightHeight(), image.UprightWidth(), image.channels};
+    return Rearranged(image.UprightShape(), "HWC", kChannelsLast);
   };
   const auto plan = PlanFor({Type::kUint8, upright(reader.image()), nullptr, "X"}, &reader.image());
   const auto decode = [&](Context& target) {
-    plan->streamed->Run(reader,
-                        static_cast<uint8_t*>(target.AllocateOutput(upright(plan->streamed->result()))));
+    plan->streamed->Run(reader, target.AllocateOutput<uint8_t>(upright(plan->streamed->result())));
   };
   if (plan->streams_resize) return Finish(*plan, levels, Type::kUint8, context, decode);
   Buffer picked(Type::kUint8);
@@ -213,8 +212,7 @@ std::shared_ptr<const FusedResize::Plan> FusedResize::NewPlan(const Shape& key, 
 
 void FusedResize::Resize(const Plan& plan, const Tensor& image, Context& context) const {
   if (plan.bytes)
-    return plan.bytes->Run(layout_.View(image), static_cast<uint8_t*>(context.AllocateOutput(plan.resized)),
-                           context);
+    return plan.bytes->Run(layout_.View(image), context.AllocateOutput<uint8_t>(plan.resized), context);
   std::vector<Tensor> inputs = plan.inputs;
   inputs[0] = image;
   resize_.Run(std::move(inputs), context);

@@ -27,14 +27,23 @@ Layout::Layout(const Attributes& attributes) {
 Images Layout::View(const Tensor& tensor) const {
   CheckShape(tensor, {kAnySize, kAnySize, kAnySize, kAnySize});
   const Shape& shape = tensor.shape;
-  Images images{tensor.data, tensor.type, shape[0], shape[1], shape[2], shape[3]};
-  if (channels_first_) {
-    images = {tensor.data, tensor.type, 0, shape[2], shape[3], 1};
-    if (__builtin_mul_overflow(shape[0], shape[1], &images.count)) {
-      Fail(tensor.name, " of shape ", ShapeText(shape), " has too many planes");
-    }
-  }
+  const Images images =
+      channels_first_
+          ? Images{tensor.data, tensor.type, ElementCount({shape[0], shape[1]}), shape[2], shape[3], 1}
+          : Images{tensor.data, tensor.type, shape[0], shape[1], shape[2], shape[3]};
   CheckRowLength(shape, images.width, images.channels);
+  return images;
+}
+
+Images Layout::ViewForSampling(const Tensor& tensor, int64_t longest) const {
+  const Images images = View(tensor);
+  const auto require = [&](bool holds, const auto&... what) {
+    if (!holds)
+      Fail("the height and width of ", tensor.name, " must be ", what..., ", but its shape is ",
+           ShapeText(tensor.shape));
+  };
+  require(std::min(images.height, images.width) > 0, "positive");
+  require(std::max(images.height, images.width) <= longest, "at most ", longest);
   return images;
 }
 

@@ -24,6 +24,8 @@ class Layout {
 
   // Checks the tensor's rank and sizes.
   Images View(const Tensor& tensor) const;
+  // For an op without tables: the height and the width must also be 1 to `longest`.
+  Images ViewForSampling(const Tensor& tensor, int64_t longest = INT64_MAX) const;
 
   Shape ResizedShape(const Tensor& tensor, int64_t height, int64_t width) const;
 

@@ -4,15 +4,8 @@
 
 namespace halfpixel {
 
-void* Context::AllocateOutput(const Shape& shape) {
-  // Empty axes count as one, so that no product of sizes overflows, here or in the runtime.
-  int64_t elements = 1;
-  for (const int64_t size : shape) {
-    if (size < 0 || __builtin_mul_overflow(elements, size == 0 ? 1 : size, &elements) ||
-        elements > kMaxElements) {
-      Fail("an output of shape ", ShapeText(shape), " is past the limit of ", kMaxElements, " elements");
-    }
-  }
+void* Context::AllocateChecked(const Shape& shape) {
+  CheckElementLimit("an output", shape);
   return Allocate(shape);
 }
 

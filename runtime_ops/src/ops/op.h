@@ -10,6 +10,7 @@
 
 #include "kernels/element.h"
 #include "kernels/parallel.h"
+#include "kernels/shape.h"
 
 namespace halfpixel {
 
@@ -25,8 +26,6 @@ template <typename... Parts>
   (message << ... << parts);
   throw OpError(message.str());
 }
-
-using Shape = std::vector<int64_t>;
 
 // A view of a dense tensor that the runtime owns.
 struct Tensor {
@@ -59,7 +58,10 @@ class Context : public ThreadPool {
   static constexpr int64_t kMaxElements = INT32_MAX;
 
   // Call once. Throws OpError if the shape is past the limit. May be null if the shape is empty.
-  void* AllocateOutput(const Shape& shape);
+  template <typename T = void>
+  T* AllocateOutput(const Shape& shape) {
+    return static_cast<T*>(AllocateChecked(shape));
+  }
 
   // In its place, for an op that gives a vector of strings.
   virtual void WriteStrings(const std::vector<std::string>&) { Fail("this runtime takes no string output"); }
@@ -72,6 +74,9 @@ class Context : public ThreadPool {
 
   // The output's type follows from the op's definition.
   virtual void* Allocate(const Shape& shape) = 0;
+
+ private:
+  void* AllocateChecked(const Shape& shape);
 };
 
 // An op with its attributes read. Several threads may run it at once.

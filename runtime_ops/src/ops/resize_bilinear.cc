@@ -18,11 +18,7 @@ constexpr int64_t kIntegerLimit = 1 << 16;
 constexpr float kFixedFractionLimit = 128;
 
 int32_t ReadSmallInt(const Attributes& attributes, const char* name) {
-  const int64_t value = attributes.Int(name);
-  if (value < -kIntegerLimit || value > kIntegerLimit) {
-    Fail(name, " is ", value, ", which is out of range [", -kIntegerLimit, ", ", kIntegerLimit, "]");
-  }
-  return value;
+  return ReadInt(attributes, name, -kIntegerLimit, kIntegerLimit);
 }
 
 Quantization ReadQuantization(const Attributes& attributes, const char* scale_name,

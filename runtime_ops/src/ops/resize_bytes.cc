@@ -11,21 +11,9 @@ using Type = ElementType;
 // One, in the 11 fractional bits that each pass of ResizeFixedPointWide has.
 constexpr int64_t kUnitWeight = 1 << kByteWeightBits / 2;
 
-template <typename T>
-T ReadScalar(const Tensor& tensor) {
-  CheckShape(tensor, {});
-  return *tensor.As<T>();
-}
-
 int32_t ReadCount(const Tensor& tensor, int32_t most) {
   CheckIndices(tensor, 0, most);
   return ReadScalar<int32_t>(tensor);
-}
-
-bool ReadFlag(const Attributes& attributes, const char* name) {
-  const int64_t value = attributes.Int(name);
-  if (value != 0 && value != 1) Fail(name, " must be 0 or 1; got ", value);
-  return value;
 }
 
 template <Order kOrder>
@@ -45,7 +33,7 @@ OpDefinition Define(const char* name, std::initializer_list<OpDefinition::Input>
 
 ResizeBytesOp::ResizeBytesOp(const Attributes& attributes, Order order)
     : layout_(attributes),
-      order_(order == Order::kWide && ReadFlag(attributes, "truncates") ? Order::kTruncated : order) {}
+      order_(order == Order::kWide && ReadInt(attributes, "truncates", 0, 1) ? Order::kTruncated : order) {}
 
 ResizeBytesOp::Arguments ResizeBytesOp::Read(const std::vector<Tensor>& inputs) const {
   const Images images = layout_.View(inputs[0]);
@@ -58,14 +46,14 @@ ResizeBytesOp::Arguments ResizeBytesOp::Read(const std::vector<Tensor>& inputs) 
     passes.area = ReadCount(inputs[5], INT32_MAX);
     passes.gain = ReadScalar<float>(inputs[6]);
   }
-  if (images.count != 0) passes.planes = images.count / inputs[0].shape[0];
+  if (layout_.channels_first()) passes.planes = inputs[0].shape[1];
   return {rows, columns, passes};
 }
 
 void ResizeBytesOp::Run(const std::vector<Tensor>& inputs, Context& context) const {
   const auto [rows, columns, passes] = Read(inputs);
   const Shape shape = layout_.ResizedShape(inputs[0], rows.size, columns.size);
-  auto* output = static_cast<uint8_t*>(context.AllocateOutput(shape));
+  auto* output = context.AllocateOutput<uint8_t>(shape);
   const Images images = layout_.View(inputs[0]);
   if (ElementCount(shape) != 0)
     ByteResize(rows, columns, passes, images.channels).Run(images, output, context);

@@ -18,10 +18,9 @@ class ResizeSeparableOp : public Op {
     const Images images = layout_.View(inputs[0]);
     const FilterAxis rows = ReadFilterAxis(inputs[1], inputs[2], images.height);
     const FilterAxis columns = ReadFilterAxis(inputs[3], inputs[4], images.width);
-    CheckShape(inputs[5], {});
-    const float gain = *inputs[5].As<float>();
+    const float gain = ReadScalar<float>(inputs[5]);
     const Shape shape = layout_.ResizedShape(inputs[0], rows.size, columns.size);
-    auto* output = static_cast<float*>(context.AllocateOutput(shape));
+    auto* output = context.AllocateOutput<float>(shape);
     if (ElementCount(shape) != 0) ResizeSeparable(images, rows, columns, first_pass_, gain, output, context);
   }
 

@@ -10,9 +10,7 @@ Tensor AsSlices(const Tensor& volumes) {
   CheckShape(volumes, {kAnySize, kAnySize, kAnySize, kAnySize, kAnySize});
   Tensor slices = volumes;
   slices.shape.erase(slices.shape.begin());
-  if (__builtin_mul_overflow(volumes.shape[0], volumes.shape[1], &slices.shape[0])) {
-    Fail(volumes.name, " of shape ", ShapeText(volumes.shape), " has too many volumes");
-  }
+  slices.shape[0] = ElementCount({volumes.shape[0], volumes.shape[1]});
   return slices;
 }
 
@@ -50,12 +48,10 @@ class ResizeVolumeOp : public Op {
     const FilterAxis rows = ReadFilterAxis(inputs[3], inputs[4], slices.height);
     const FilterAxis columns = ReadFilterAxis(inputs[5], inputs[6], slices.width);
     const Shape shape = ResizedVolumes(inputs[0], depth.size, rows.size, columns.size);
-    auto* output = static_cast<float*>(context.AllocateOutput(shape));
-    if (ElementCount(shape) == 0) return;
-    if (slices.count > Context::kMaxElements / (rows.size * columns.size)) {
-      Fail("the resized slices are past the limit of ", Context::kMaxElements, " elements");
-    }
-    ResizeVolume(slices, depth_size, depth, rows, columns, output, context);
+    const bool is_empty = ElementCount(shape) == 0;
+    if (!is_empty) CheckElementLimit("the stack of resized slices", {slices.count, rows.size, columns.size});
+    auto* output = context.AllocateOutput<float>(shape);
+    if (!is_empty) ResizeVolume(slices, depth_size, depth, rows, columns, output, context);
   }
 };
 

@@ -27,7 +27,7 @@ class ResizeWindowMeanOp : public Op {
     const WindowAxis rows = ReadAxis(inputs[1], images.height, kMaxWindowHeight);
     const WindowAxis columns = ReadAxis(inputs[2], images.width, INT32_MAX);
     const Shape shape = layout_.ResizedShape(inputs[0], rows.size, columns.size);
-    auto* output = static_cast<uint8_t*>(context.AllocateOutput(shape));
+    auto* output = context.AllocateOutput<uint8_t>(shape);
     if (ElementCount(shape) != 0) ResizeWindowMean(images, rows, columns, output, context);
   }
 

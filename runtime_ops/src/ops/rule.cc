@@ -11,11 +11,10 @@ namespace {
 constexpr size_t kMostOperands = 3, kMostRank = 8;
 
 void Arange(const std::vector<Tensor>& operands, int64_t, Context& context) {
-  CheckShape(operands[0], {});
-  const double count = *operands[0].As<double>();
+  const double count = ReadScalar<double>(operands[0]);
   if (!(count <= Context::kMaxElements)) Fail("a table cannot have ", count, " entries");
   const int64_t length = std::ceil(std::max(count, 0.0));
-  auto* output = static_cast<double*>(context.AllocateOutput({length}));
+  auto* output = context.AllocateOutput<double>({length});
   std::iota(output, output + length, 0.0);
 }
 
@@ -23,24 +22,23 @@ void Expand(const std::vector<Tensor>& operands, int64_t axis, Context& context)
   Shape shape = operands[0].shape;
   if (static_cast<size_t>(axis) > shape.size()) Fail("the shape ", ShapeText(shape), " has no axis ", axis);
   shape.insert(shape.begin() + axis, 1);
-  std::copy_n(operands[0].As<double>(), ElementCount(shape),
-              static_cast<double*>(context.AllocateOutput(shape)));
+  std::copy_n(operands[0].As<double>(), ElementCount(shape), context.AllocateOutput<double>(shape));
 }
 
 void Length(const std::vector<Tensor>& operands, int64_t axis, Context& context) {
   const Shape& shape = operands[0].shape;
   if (static_cast<size_t>(axis) >= shape.size()) Fail("the shape ", ShapeText(shape), " has no axis ", axis);
-  *static_cast<double*>(context.AllocateOutput({})) = shape[axis];
+  *context.AllocateOutput<double>({}) = shape[axis];
 }
 
 Buffer Narrowed(const Tensor& value, ElementType type) {
   Buffer result(type);
   const double *first = value.As<double>(), *end = first + ElementCount(value.shape);
   if (type == ElementType::kFloat32) {
-    std::copy(first, end, result.Reserve<float>(value.shape));
+    std::copy(first, end, result.AllocateOutput<float>(value.shape));
     return result;
   }
-  std::transform(first, end, result.Reserve<int32_t>(value.shape), [](double x) {
+  std::transform(first, end, result.AllocateOutput<int32_t>(value.shape), [](double x) {
     if (!(x >= INT32_MIN && x <= INT32_MAX)) Fail("the rule gives ", x, ", which is no int32");
     return static_cast<int32_t>(x);
   });
@@ -94,9 +92,8 @@ void Rule::ReadLine(const std::string& line) {
   if (name == "constant") {
     step.shape = Numbers<int64_t>(words, Numbers<size_t>(words, 1)[0]);
     step.values = Numbers<double>(words);
-    const auto times = [](double product, int64_t length) { return product * std::max<int64_t>(length, 0); };
-    if (step.values.empty() ||
-        std::accumulate(step.shape.begin(), step.shape.end(), 1.0, times) != step.values.size())
+    CheckElementLimit("a constant", step.shape);
+    if (step.values.empty() || ElementCount(step.shape) != static_cast<int64_t>(step.values.size()))
       Fail("a constant of shape ", ShapeText(step.shape), " cannot have ", step.values.size(), " values");
   } else {
     step.operation = name == "arange"   ? Arange

@@ -16,12 +16,8 @@ constexpr int64_t kMaxCropElements = int64_t{1} << 30;
 class BoxedImages {
  public:
   explicit BoxedImages(const std::vector<Tensor>& inputs)
-      : images_(Layout().View(inputs[0])), corners_(inputs[1]), indices_(inputs[2]) {
+      : images_(Layout().ViewForSampling(inputs[0], kMaxPixel)), corners_(inputs[1]), indices_(inputs[2]) {
     CheckCastsToFloat(inputs[0]);
-    if (std::min(images_.height, images_.width) < 1 || std::max(images_.height, images_.width) > kMaxPixel) {
-      Fail("the height and width of X must be 1 to ", kMaxPixel, ", but its shape is ",
-           ShapeText(inputs[0].shape));
-    }
     CheckShape(indices_, {kAnySize});
     CheckShape(corners_, {box_count(), 4});
   }
@@ -65,7 +61,7 @@ class SnappedCropOp : public Op {
     if (channels > kMaxCropElements / (size.height * size.width)) {
       Fail("box ", box_, " is huge: ", size.height, " by ", size.width, " pixels");
     }
-    auto* output = static_cast<float*>(context.AllocateOutput({size.height, size.width, channels}));
+    auto* output = context.AllocateOutput<float>({size.height, size.width, channels});
     if (channels == 0) return;
     ResizeSnappedBoxes(source.images(), {box}, size, CropMethod::kNearest, extrapolation_value_, output,
                        context);
@@ -90,7 +86,7 @@ class SnappedResizeOp : public Op {
     for (int64_t box = 0; box < source.box_count(); ++box) boxes.push_back(source.Box(box));
     Shape shape = Layout().ResizedShape(inputs[0], size.height, size.width);
     shape[0] = source.box_count();
-    auto* output = static_cast<float*>(context.AllocateOutput(shape));
+    auto* output = context.AllocateOutput<float>(shape);
     if (ElementCount(shape) == 0) return;
     ResizeSnappedBoxes(source.images(), boxes, size, method_, extrapolation_value_, output, context);
   }

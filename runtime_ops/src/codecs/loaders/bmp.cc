@@ -6,12 +6,9 @@
 namespace halfpixel::codecs {
 namespace {
 
-// Of red, green, blue and alpha.
-using Masks = std::array<uint32_t, 4>;
-
 constexpr Masks k555 = {0x7c00, 0x3e0, 0x1f, 0}, k565 = {0xf800, 0x7e0, 0x1f, 0};
-constexpr Masks kBgr = {0xff0000, 0xff00, 0xff, 0}, kBgra = {0xff0000, 0xff00, 0xff, 0xff000000};
-constexpr size_t kMasksAt = Bitmap::kFileHeader + Bitmap::kInfoHeader, kHeaderWithAlpha = 56;
+constexpr Masks kBgraMasks = {0xff0000, 0xff00, 0xff, 0xff000000};
+constexpr size_t kHeaderWithAlpha = 56;
 constexpr int64_t kOpenCvMaxSide = 1 << 20;
 
 template <typename T>
@@ -19,36 +16,10 @@ bool IsOneOf(const T& value, std::initializer_list<T> allowed) {
   return std::find(allowed.begin(), allowed.end(), value) != allowed.end();
 }
 
-void Require(Bytes file, uint64_t size) {
-  if (file.size < size) DamagedBmp("the file is truncated");
-}
-
-Masks ReadMasks(Bytes file, size_t at, int count) {
-  Require(file, at + 4 * count);
-  Masks masks{};
-  for (int i = 0; i < count; ++i) masks[i] = LittleEndian32(file.data + at + 4 * i);
-  return masks;
-}
-
-size_t EntrySize(const Bitmap& bitmap) { return bitmap.header_size == Bitmap::kCoreHeader ? 3 : 4; }
-size_t PaletteEnd(const Bitmap& bitmap) {
-  return Bitmap::kFileHeader + bitmap.header_size + bitmap.colors * EntrySize(bitmap);
-}
-
-Palette ReadPalette(Bytes file, const Bitmap& bitmap) {
-  Palette palette;
-  if (bitmap.colors > palette.size()) DamagedBmp("its palette has more than 256 colours");
-  Require(file, PaletteEnd(bitmap));
-  const uint8_t* entry = file.data + Bitmap::kFileHeader + bitmap.header_size;
-  for (size_t i = 0; i < bitmap.colors; ++i, entry += EntrySize(bitmap))
-    palette[i] = {entry[2], entry[1], entry[0]};
-  return palette;
-}
-
 // `widen` takes a field and its largest value to 8 bits.
 template <typename Widen, typename Gray>
 Conversion FromFields(int bits, const Masks& masks, Colors colors, Widen widen, Gray gray) {
-  if (bits >= 24 && masks == kBgr) {
+  if (bits >= 24 && masks == kBgrMasks) {
     return ToColors(bits / 8, colors, [](const uint8_t* p) { return Rgba{p[2], p[1], p[0]}; }, gray);
   }
   std::array<int, 4> shifts;
@@ -64,14 +35,14 @@ Conversion FromFields(int bits, const Masks& masks, Colors colors, Widen widen, 
 }
 
 Masks PillowMasks(Bytes file, const Bitmap& bitmap) {
-  if (bitmap.compression == Bitmap::kNone) return bitmap.bits == 16 ? k555 : kBgr;
+  if (bitmap.compression == Bitmap::kNone) return bitmap.bits == 16 ? k555 : kBgrMasks;
   const Masks masks =
       ReadMasks(file, kMasksAt, bitmap.bits == 32 && bitmap.header_size >= kHeaderWithAlpha ? 4 : 3);
-  if (bitmap.bits == 32 && masks == Masks{}) return kBgra;
+  if (bitmap.bits == 32 && masks == Masks{}) return kBgraMasks;
   const bool is_known = bitmap.bits == 16   ? IsOneOf(masks, {k555, k565})
-                        : bitmap.bits == 24 ? masks == kBgr
-                                            : IsOneOf(masks, {kBgr,
-                                                              kBgra,
+                        : bitmap.bits == 24 ? masks == kBgrMasks
+                                            : IsOneOf(masks, {kBgrMasks,
+                                                              kBgraMasks,
                                                               {0xff000000, 0xff0000, 0xff00, 0},
                                                               {0xff000000, 0xff0000, 0xff00, 0xff},
                                                               {0xff000000, 0xff00, 0xff, 0},
@@ -97,21 +68,21 @@ int PillowGrayBits(const Palette& palette, size_t colors) {
 
 Conversion FromOpenCvFields(Bytes file, const Bitmap& bitmap, Colors asked) {
   const bool has_fields = bitmap.compression == Bitmap::kBitFields;
-  const Colors stored = bitmap.header_size == Bitmap::kCoreHeader ? Colors::kGray
-                        : has_fields && bitmap.bits == 32         ? Colors::kBgra
-                                                                  : Colors::kBgr;
+  const Colors stored = bitmap.is_core()                  ? Colors::kGray
+                        : has_fields && bitmap.bits == 32 ? Colors::kBgra
+                                                          : Colors::kBgr;
   const Colors colors = Resolved(asked, stored);
   const auto shifted = [](uint32_t field, uint32_t most) { return field * (256 / (most + 1)); };
   if (bitmap.bits == 16) {
     // It looks for them after the header, even if that is long enough to hold them.
-    const Masks masks = has_fields ? ReadMasks(file, Bitmap::kFileHeader + bitmap.header_size, 3) : k555;
+    const Masks masks = has_fields ? ReadMasks(file, bitmap.HeaderEnd(), 3) : k555;
     if (!IsOneOf(masks, {k555, k565})) UnsupportedBmp("16 bits a pixel and unusual masks, or a long header,");
     return FromFields(16, masks, colors, shifted, kCodecGray);
   }
   const Masks masks =
       has_fields && bitmap.header_size >= kHeaderWithAlpha ? ReadMasks(file, kMasksAt, 4) : Masks{};
   if (!masks[0] || !masks[1] || !masks[2]) {
-    return FromFields(bitmap.bits, has_fields ? kBgra : kBgr, colors, shifted, kCodecGray);
+    return FromFields(bitmap.bits, has_fields ? kBgraMasks : kBgrMasks, colors, shifted, kCodecGray);
   }
   return FromFields(
       32, masks, colors,
@@ -123,7 +94,7 @@ Conversion FromOpenCvFields(Bytes file, const Bitmap& bitmap, Colors asked) {
 
 void OpenBmp(Bytes file, const LoadOptions& options, Canvas& canvas) {
   Bitmap bitmap = ReadBitmapHeader(file);
-  canvas.output().CheckPixels(bitmap.height, bitmap.width);
+  options.limits.CheckPixels(bitmap.height, bitmap.width);
   if (!IsOneOf<size_t>(bitmap.header_size, {12, 40, 52, 56, 64, 108, 124})) {
     UnsupportedBmp("a header of " + std::to_string(bitmap.header_size) + " bytes");
   }
@@ -133,8 +104,8 @@ void OpenBmp(Bytes file, const LoadOptions& options, Canvas& canvas) {
     RefuseFormat(bitmap);
   }
   // An offset that is missing, or that forgets the palette, is mended.
-  const int64_t header_end = Bitmap::kFileHeader + bitmap.header_size;
-  if (has_palette && (bitmap.offset == 0 || bitmap.offset == header_end)) bitmap.offset = PaletteEnd(bitmap);
+  const int64_t header_end = bitmap.HeaderEnd();
+  if (has_palette && (bitmap.offset == 0 || bitmap.offset == header_end)) bitmap.offset = bitmap.PaletteEnd();
   if (bitmap.offset == 0) bitmap.offset = std::max<int64_t>(header_end, has_fields ? kMasksAt + 12 : 0);
 
   int bits = bitmap.bits;
@@ -162,17 +133,17 @@ void OpenBmp(Bytes file, const LoadOptions& options, Canvas& canvas) {
   const int64_t row_size = (bitmap.width * bits + 7) / 8;
   if (row_size > bitmap.stride())
     UnsupportedBmp("fewer than 8 bits a pixel and a gray ramp as their palette");
-  Require(file, bitmap.offset + (bitmap.height - 1) * bitmap.stride() + row_size);
+  RequireRows(file, bitmap, row_size);
   UnpackBitmapRows(file, bitmap, bits, canvas.Start(bitmap.height, bitmap.width, std::move(conversion)));
 }
 
 void ImdecodeBmp(Bytes file, const LoadOptions& options, Canvas& canvas) {
   const Bitmap bitmap = ReadBitmapHeader(file);
-  canvas.output().CheckPixels(bitmap.height, bitmap.width);
+  options.limits.CheckPixels(bitmap.height, bitmap.width);
   if (std::max(bitmap.height, bitmap.width) > kOpenCvMaxSide)
     UnsupportedBmp("a side of more than 2^20 pixels");
   const int bits = bitmap.bits;
-  const bool is_core = bitmap.header_size == Bitmap::kCoreHeader;
+  const bool is_core = bitmap.is_core();
   const bool is_known = bitmap.compression == Bitmap::kNone
                             ? IsOneOf(bits, {1, 4, 8, 24, 32}) || (bits == 16 && !is_core)
                         : bitmap.compression == Bitmap::kBitFields
@@ -190,7 +161,7 @@ void ImdecodeBmp(Bytes file, const LoadOptions& options, Canvas& canvas) {
   } else {
     conversion = FromOpenCvFields(file, bitmap, options.colors);
   }
-  if (!bitmap.is_rle()) Require(file, bitmap.offset + bitmap.height * bitmap.stride());
+  if (!bitmap.is_rle()) RequireRows(file, bitmap, bitmap.stride());
   uint8_t* out = canvas.Start(bitmap.height, bitmap.width, std::move(conversion));
   bitmap.is_rle() ? ExpandOpenCvRuns(file, bitmap, out) : UnpackBitmapRows(file, bitmap, bits, out);
 }

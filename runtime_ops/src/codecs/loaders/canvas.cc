@@ -10,11 +10,16 @@ constexpr int64_t kStripRows = 64;
 
 }  // namespace
 
+void CheckLimits(const StoredImage& image, const Limits& limits) {
+  limits.CheckPixels(image.height, image.width);
+  limits.CheckBytes(ElementCount(image.UprightShape()));
+}
+
 uint8_t* Canvas::Start(int64_t height, int64_t width, Conversion conversion, Orientation orientation) {
-  output_.CheckPixels(height, width);
   image_ = {height, width, conversion.channels, orientation};
+  CheckLimits(image_, limits_);
   conversion_ = std::move(conversion);
-  result_ = output_.Image(image_.UprightHeight(), image_.UprightWidth(), image_.channels);
+  result_ = static_cast<uint8_t*>(allocate_(image_.UprightShape()));
   if (!conversion_.apply && orientation.Code() == 0) return result_;
   stored_.reset(new uint8_t[height * width * conversion_.stored_bytes]);
   return stored_.get();

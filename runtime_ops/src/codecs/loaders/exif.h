@@ -1,7 +1,7 @@
 // Finds the orientation in EXIF and XMP data. The loaders agree on sound data, and differ on damage.
 #pragma once
 
-#include "codecs/formats.h"
+#include "codecs/decode.h"
 
 namespace halfpixel::codecs {
 

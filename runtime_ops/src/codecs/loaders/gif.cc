@@ -25,7 +25,7 @@ void Draw(const GifFrame& frame, int64_t height, int64_t width, int around, uint
 }  // namespace
 
 void OpenGif(Bytes file, const LoadOptions& options, Canvas& canvas) {
-  const GifStill gif = ReadFirstGifFrame(file, canvas.output(), false);
+  const GifStill gif = ReadFirstGifFrame(file, options.limits, false);
   const GifFrame& frame = gif.frame;
   if (IsRamp(frame.palette) && !IsRamp(gif.global_palette)) {
     throw DecodeError(
@@ -40,7 +40,7 @@ void OpenGif(Bytes file, const LoadOptions& options, Canvas& canvas) {
 }
 
 void ImdecodeGif(Bytes file, const LoadOptions& options, Canvas& canvas) {
-  const GifStill gif = ReadFirstGifFrame(file, canvas.output(), true);
+  const GifStill gif = ReadFirstGifFrame(file, options.limits, true);
   const GifFrame& frame = gif.frame;
   const int64_t height = gif.screen_height, width = gif.screen_width;
   if (frame.top + frame.height > height || frame.left + frame.width > width) {

@@ -2,7 +2,6 @@
 #include "codecs/loaders/exif.h"
 #include "codecs/loaders/formats.h"
 #include "codecs/loaders/png_colors.h"
-#include "codecs/loaders/png_text.h"
 #include "codecs/png.h"
 #include "codecs/png_gray.h"
 
@@ -32,7 +31,7 @@ Extras ReadExtras(Bytes bytes, const PngFile& file) {
   for (PngChunk chunk = PngChunk::At(bytes.data + kPngSignatureSize); chunk.type != "IEND";
        chunk = PngChunk::At(chunk.end())) {
     const auto require = [&](bool holds) {
-      if (!holds) DamagedPng(std::string(chunk.type) + ": OpenCV refuses it");
+      if (!holds) Refuse(chunk, "OpenCV refuses it");
     };
     const Bytes content = chunk.content;
     if (chunk.begin() == bytes.data + kPngSignatureSize) require(chunk.type == "IHDR");
@@ -107,7 +106,7 @@ void ImdecodePng(Bytes bytes, const LoadOptions& options, Canvas& canvas) {
   }
   const bool turns = options.orienting != Orienting::kIgnore && !extras.is_animated;
   const int orientation = turns ? OpenCvOrientation(extras.exif).value_or(1) : 1;
-  ReadPngSamples(file, PngEnd::kChecked, canvas.output(), [&](const PngShape& shape) {
+  ReadPngSamples(file, PngEnd::kChecked, options.limits, [&](const PngShape& shape) {
     return canvas.Start(shape.height, shape.width,
                         ConversionOf(file, shape.channels, options.colors, extras.is_animated), orientation);
   });

@@ -15,10 +15,6 @@ constexpr std::pair<std::string_view, size_t> kLeastSizes[] = {{"IHDR", 13}, {"g
                                                                {"sRGB", 1},  {"pHYs", 9}, {"acTL", 8},
                                                                {"fcTL", 26}, {"fdAT", 4}};
 
-[[noreturn]] void Refuse(const PngChunk& chunk, const char* fault) {
-  DamagedPng(std::string(chunk.type) + ": " + fault);
-}
-
 bool IsType(std::string_view type) {
   return std::all_of(type.begin(), type.end(),
                      [](uint8_t c) { return c < 128 && (std::isalnum(c) || c == '_'); });
@@ -173,7 +169,7 @@ Conversion ConversionOf(const PngFile& file, int channels, Colors colors) {
 void OpenPng(Bytes bytes, const LoadOptions& options, Canvas& canvas) {
   const Chunks chunks(bytes);
   const int orientation = options.orienting == Orienting::kIgnore ? 1 : chunks.Orientation();
-  ReadPngSamples(chunks.file, PngEnd::kIgnored, canvas.output(), [&](const PngShape& shape) {
+  ReadPngSamples(chunks.file, PngEnd::kIgnored, options.limits, [&](const PngShape& shape) {
     return canvas.Start(shape.height, shape.width, ConversionOf(chunks.file, shape.channels, options.colors),
                         orientation);
   });
