@@ -23,10 +23,11 @@ class Fields {
  public:
   enum Wire { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFixed32 = 5 };
 
-  explicit Fields(std::string_view message, bool padded = false) : rest_(message), padded_(padded) {}
+  // No field starts within the last `padding` bytes.
+  explicit Fields(std::string_view message, size_t padding = 0) : rest_(message), padding_(padding) {}
 
   bool Next() {
-    if (rest_.empty() || (padded_ && rest_.find_first_not_of('\0') == rest_.npos)) return false;
+    if (rest_.size() <= padding_) return false;
     const uint64_t tag = Varint();
     number = tag >> 3;
     wire = tag & 7;
@@ -72,7 +73,7 @@ class Fields {
 
  private:
   std::string_view rest_;
-  bool padded_;
+  size_t padding_;
 };
 
 // Numbers may be packed into one field, or have one each.
@@ -123,7 +124,8 @@ std::string DecodeBase64(std::string_view text) {
 
 Feature FindFeature(std::string_view example, std::string_view key) {
   std::string_view found;
-  for (Fields maps(example, /*padded=*/true); maps.Next(1);) {
+  const size_t zeros = example.size() - (example.find_last_not_of('\0') + 1);
+  for (Fields maps(example, zeros); maps.Next(1);) {
     for (Fields entries(maps.data); entries.Next(1);) {
       std::string_view name, value;
       for (Fields entry(entries.data); entry.Next();) {

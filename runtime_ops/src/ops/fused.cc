@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <iterator>
 #include <string_view>
 
 #include "ops/registry.h"
@@ -78,13 +79,18 @@ class Relabelled final : public Context {
 };
 
 // Returns the pixels that a table names, in order, and has it name their places in that list.
+// The border stays one place outside it, where only a bordered resize takes it.
 std::vector<int32_t> Compact(Tensor& indices, int64_t length, std::vector<int32_t>& storage) {
-  CheckIndices(indices, 0, length - 1);
+  CheckIndices(indices, -1, length);
   storage.assign(indices.As<int32_t>(), indices.As<int32_t>() + ElementCount(indices.shape));
-  std::vector<int32_t> used = storage;
+  std::vector<int32_t> used;
+  std::copy_if(storage.begin(), storage.end(), std::back_inserter(used),
+               [=](int32_t index) { return index >= 0 && index < length; });
   std::sort(used.begin(), used.end());
   used.erase(std::unique(used.begin(), used.end()), used.end());
-  for (int32_t& index : storage) index = std::lower_bound(used.begin(), used.end(), index) - used.begin();
+  for (int32_t& index : storage) {
+    if (index >= 0) index = std::lower_bound(used.begin(), used.end(), index) - used.begin();
+  }
   indices.data = storage.data();
   return used;
 }

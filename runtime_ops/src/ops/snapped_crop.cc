@@ -31,8 +31,9 @@ class BoxedImages {
       Fail("the index of box ", box, " is ", image, ", which is out of range [0, ", images_.count - 1, "]");
     }
     const auto snap = [&](int corner, int64_t size) {
-      const float pixel =
-          std::floor(std::fma(corners_.As<float>()[4 * box + corner], static_cast<float>(size - 1), 0.5f));
+      // A fused multiply-add, which not every C library rounds correctly. In float64 it has the same floor.
+      const double centre = double{corners_.As<float>()[4 * box + corner]} * (size - 1) + 0.5;
+      const float pixel = std::floor(static_cast<float>(centre));
       if (!(std::abs(pixel) <= kMaxPixel)) Fail("box ", box, " is huge or not finite");
       return static_cast<int64_t>(pixel);
     };

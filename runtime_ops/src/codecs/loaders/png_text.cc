@@ -2,7 +2,6 @@
 
 #include <zlib.h>
 
-#include <cctype>
 #include <charconv>
 #include <memory>
 #include <new>
@@ -61,12 +60,14 @@ std::optional<PngText> ReadPngText(const PngChunk& chunk, size_t limit) {
 }
 
 std::optional<std::string> ReadRawProfile(std::string_view text) {
+  // Not isspace, which follows the locale.
+  constexpr std::string_view kSpaces = " \t\v\f\r";
   std::string digits, bytes;
   for (int line = 0; line < 3; ++line) {
     if (!TakeUntil(text, '\n')) return bytes;
   }
   for (const char c : text) {
-    if (c == '\n' || (digits.empty() && std::isspace(static_cast<uint8_t>(c)))) continue;
+    if (c == '\n' || (digits.empty() && kSpaces.find(c) != kSpaces.npos)) continue;
     if ((digits += c).size() < 2) continue;
     uint8_t byte = 0;
     if (std::from_chars(digits.data(), digits.data() + 2, byte, 16).ptr != digits.data() + 2)
