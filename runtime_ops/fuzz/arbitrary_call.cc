@@ -7,6 +7,7 @@
 #include "choices.h"
 #include "fused_call.h"
 #include "ops/checks.h"
+#include "ops/registry.h"
 
 namespace halfpixel::fuzz {
 namespace {
@@ -21,14 +22,27 @@ bool EndsWith(const std::string& text, const std::string& ending) {
          text.compare(text.size() - ending.size(), ending.size(), ending) == 0;
 }
 
+bool HasInput(const OpDefinition& definition, const std::string& name) {
+  return std::any_of(definition.inputs.begin(), definition.inputs.end(),
+                     [&](const OpDefinition::Input& input) { return name == input.name; });
+}
+
+template <typename T>
+void ReplaceNans(std::vector<uint8_t>& bytes) {
+  T* values = reinterpret_cast<T*>(bytes.data());
+  std::replace_if(
+      values, values + bytes.size() / sizeof(T), [](T value) { return std::isnan(value); }, 0.25f);
+}
+
 // Knows inputs and attributes by their names, and what is valid for them.
 class ArbitraryCall final : public Attributes, public Context {
  public:
-  ArbitraryCall(const OpDefinition& definition, Choices& choices)
+  ArbitraryCall(const OpDefinition& definition, Choices& choices, std::string_view file)
       : definition_(definition),
+        file_(file),
         choices_(choices),
         type_(ChooseType()),
-        channels_first_((std::string(definition.name).find("Resize") == 0 || HasInput("row_positions")) &&
+        channels_first_((std::string(definition.name).find("Resize") == 0 || Takes("row_positions")) &&
                         choices.Between(0, 3) == 3),
         quantized_(choices.Between(0, 2) == 2),
         images_(choices.Between(1, 3)),
@@ -36,7 +50,7 @@ class ArbitraryCall final : public Attributes, public Context {
         channels_(choices.Among({1, 2, 3, 3, 4, 5, 7, 8, 9, 16, 21, 70})) {
     for (Axis& axis : axes_) axis = {ChooseSide(), ChooseSide(), choices.Among({1, 2, 4, 9, 40})};
     depth_ = {choices.Between(1, 4), choices.Between(1, 5), choices.Between(1, 3)};
-    truncates_ = HasInput("row_ties") && choices.Between(0, 1);
+    truncates_ = Takes("row_ties") && choices.Between(0, 1);
     if (truncates_) axes_[0].taps = axes_[1].taps = 2;
     if (axes_[0].input_size * axes_[1].input_size * channels_ * images_ > kMostElements) channels_ = 1;
   }
@@ -44,11 +58,15 @@ class ArbitraryCall final : public Attributes, public Context {
   // `fused` is an op that is to run this one inside it.
   uint64_t Run(const OpDefinition* fused) {
     if (fused) type_ = fused->inputs[1].type;
+    FusedAttributes attributes(*this);
+    std::optional<LoadedFile> file;
+    if (fused && HasInput(*fused, "encoded"))
+      FitTo(file.emplace(attributes, FileAsBytes()).pixels.tensor().shape);
     std::vector<Tensor> inputs;
     for (const OpDefinition::Input& input : definition_.inputs) inputs.push_back(MakeInput(input));
     output_type_ = definition_.OutputType(inputs[0].type);
     if (fused) {
-      RunFusedCall(*fused, definition_, inputs, *this, choices_, *this, output_type_);
+      RunFusedCall(*fused, definition_, inputs, file, attributes, choices_, *this, output_type_);
     } else {
       Node(definition_, *this).Run(inputs, *this);
     }
@@ -57,7 +75,13 @@ class ArbitraryCall final : public Attributes, public Context {
 
   int64_t Int(const char* attribute) const override {
     const std::string name = attribute;
+    // Never wild, since a small file can then take any amount of memory.
+    if (name == "max_pixels") return 1 << 16;
     if (choices_.Rarely()) return choices_.WildInt();
+    if (name.find("max_") == 0) return 1 << 20;
+    if (name == "channels") return choices_.Among({0, 0, 1, 3, 3, 4});
+    if (name == "jpeg_shrink") return 1 << choices_.Between(0, 3);
+    if (name.find("jpeg_") == 0) return choices_.Between(0, 1);
     if (name == "height_axis") return 1 + channels_first_;
     if (name == "width_axis") return 2 + channels_first_;
     if (name == "truncates") return truncates_;
@@ -73,7 +97,7 @@ class ArbitraryCall final : public Attributes, public Context {
   float Float(const char* name) const override {
     if (choices_.Rarely()) return choices_.WildFloat();
     if (EndsWith(name, "scale")) return quantized_ ? 0.01f + 0.01f * choices_.Fraction() : 1;
-    return choices_.Between(0, 127);
+    return EndsWith(name, "fraction") ? choices_.Fraction() : choices_.Between(0, 127);
   }
 
   std::string String(const char* name) const override {
@@ -81,8 +105,20 @@ class ArbitraryCall final : public Attributes, public Context {
         {"arithmetic", {"lerp", "blend", "corners", "fused_corners", "fixed_point"}},
         {"rounding", {"half_away", "half_away", "toward_zero", "add_half"}},
         // Not sin or exp, whose last bit may differ between processors.
-        {"operation", {"subtract", "less", "round_even", "where", "take", "join", "running_sums", "largest"}},
+        {"operation", {"add",     "subtract", "multiply",   "divide",       "minimum",
+                       "maximum", "less",     "less_equal", "equal",        "abs",
+                       "floor",   "ceil",     "truncate",   "round_even",   "to_float32",
+                       "where",   "take",     "join",       "running_sums", "running_sums_float32",
+                       "largest"}},
         {"first_pass", {"vertical", "horizontal"}},
+        {"formats", {"png,jpeg,gif,bmp,webp", "png,jpeg,gif,bmp,webp", "jpeg,bmp"}},
+        {"frames", {"single", "first", "all", "by_format"}},
+        {"jpeg_dct", {"fast", "accurate"}},
+        {"pixel_format", {"RGB", "BGR", "Grayscale"}},
+        {"loader", {"pillow", "opencv"}},
+        {"colors", {"stored", "gray", "rgb", "stored", "gray", "rgb", "rgba", "bgr"}},
+        {"orientation", {"ignore", "apply", "apply_to_copy"}},
+        {"key", {"a", "b"}},
     };
     const auto values = known.find(name);
     if (values == known.end() || choices_.Rarely()) return "unknown";
@@ -102,16 +138,18 @@ class ArbitraryCall final : public Attributes, public Context {
 
   int64_t ChooseSide() { return choices_.Between(1, choices_.Among({3, 20, 20, 150})); }
 
+  void FitTo(const Shape& image) {
+    channels_first_ = false, images_ = 1;
+    axes_[0].input_size = image[0], axes_[1].input_size = image[1], channels_ = image[2];
+  }
+
   Type ChooseType() {
     if (choices_.Between(0, 3) == 3) return static_cast<Type>(choices_.Between(0, 17));
     return choices_.Among(
         {Type::kFloat32, Type::kFloat32, Type::kUint8, Type::kUint8, Type::kInt8, Type::kInt16});
   }
 
-  bool HasInput(const std::string& name) const {
-    return std::any_of(definition_.inputs.begin(), definition_.inputs.end(),
-                       [&](const OpDefinition::Input& input) { return name == input.name; });
-  }
+  bool Takes(const std::string& name) const { return HasInput(definition_, name); }
 
   const Axis& AxisOf(const std::string& name) const {
     return name.find("depth_") == 0 ? depth_ : axes_[name.find("row_") == 0 ? 0 : 1];
@@ -119,7 +157,7 @@ class ArbitraryCall final : public Attributes, public Context {
 
   Shape ValidShape(const std::string& name) const {
     const Axis& axis = AxisOf(name);
-    if (name == "X" && HasInput("depth_indices")) {
+    if (name == "X" && Takes("depth_indices")) {
       return {images_, std::min<int64_t>(channels_, 2), depth_.input_size, axes_[0].input_size,
               axes_[1].input_size};
     }
@@ -132,13 +170,14 @@ class ArbitraryCall final : public Attributes, public Context {
     if (name == "C") return {boxes_, 1};
     if (name == "boxes") return {boxes_, 4};
     if (name == "box_indices") return {boxes_};
+    if (name == "window") return {4};
     if (name == "corners") return {images_, 2};
     if (EndsWith(name, "size")) return {2};
     if (EndsWith(name, "windows")) return {axis.output_size, 2};
     if (EndsWith(name, "fractions") || EndsWith(name, "ties")) return {axis.output_size};
     if (EndsWith(name, "indices") || EndsWith(name, "weights")) {
-      if (HasInput("row_weights")) return {axis.output_size, axis.taps};
-      return HasInput("row_fractions") ? Shape{axis.output_size, 2} : Shape{axis.output_size};
+      if (Takes("row_weights")) return {axis.output_size, axis.taps};
+      return Takes("row_fractions") ? Shape{axis.output_size, 2} : Shape{axis.output_size};
     }
     return {};
   }
@@ -154,7 +193,17 @@ class ArbitraryCall final : public Attributes, public Context {
     }
   }
 
+  Tensor FileAsBytes() const { return {Type::kUint8, {static_cast<int64_t>(file_.size())}, file_.data()}; }
+
+  Tensor FileAsStrings() {
+    strings_.assign(choices_.Among({1, 1, 1, 1, 0, 2}), std::string(file_));
+    if (!strings_.empty()) strings_.back().append(choices_.Among({0, 0, 5}), '\0');
+    return {Type::kString, {static_cast<int64_t>(strings_.size())}, strings_.data()};
+  }
+
   Tensor MakeInput(const OpDefinition::Input& input) {
+    if (input.takes_string && !choices_.Rarely())
+      return choices_.Between(0, 1) ? FileAsBytes() : FileAsStrings();
     Tensor tensor{input.type == Type::kAny ? type_ : input.type, ValidShape(input.name), nullptr};
     if (choices_.Rarely()) tensor.type = ChooseType();
     if (choices_.Rarely()) Break(tensor.shape);
@@ -214,7 +263,7 @@ class ArbitraryCall final : public Attributes, public Context {
         values[i] = scrambled && !truncates_ ? choices_.Noise() : IntegerWeight(taps);
       } else if (EndsWith(name, "ties") || name == "vertical_first") {
         values[i] = scrambled || count == 1 ? choices_.Noise() % 2 : 0;
-      } else if (name == "tail" || name == "area") {
+      } else if (name == "tail" || name == "area" || name == "window") {
         values[i] = choices_.Between(0, 9);
       } else {
         values[i] = choices_.Between(-8, 8);
@@ -229,9 +278,13 @@ class ArbitraryCall final : public Attributes, public Context {
   // Of a size that seldom saturates the result.
   int32_t IntegerWeight(int64_t taps) {
     if (std::string(definition_.name).find("Mean") != std::string::npos) return choices_.Noise() % 4 != 0;
-    const int64_t share = (HasInput("row_ties") ? 1 << 11 : 1 << 22) / taps;
+    const int64_t share = (Takes("row_ties") ? 1 << 11 : 1 << 22) / taps;
     if (choices_.Noise() % 4 == 0) return choices_.Noise() % 2 * share;
     return truncates_ ? choices_.Noise() % (share + 1) : choices_.Noise() % (3 * share) - share / 2;
+  }
+
+  void WriteStrings(const std::vector<std::string>& strings) override {
+    for (const std::string& text : strings) output_.insert(output_.end(), text.begin(), text.end());
   }
 
   void* Allocate(const Shape& shape) override {
@@ -241,40 +294,47 @@ class ArbitraryCall final : public Attributes, public Context {
   }
 
   uint64_t Digest() {
-    if (output_type_ == Type::kFloat32) {
-      auto* values = reinterpret_cast<float*>(output_.data());
-      std::replace_if(
-          values, values + output_.size() / sizeof(float), [](float value) { return std::isnan(value); },
-          0.25f);
-    }
+    if (output_type_ == Type::kFloat32) ReplaceNans<float>(output_);
+    if (output_type_ == Type::kFloat64) ReplaceNans<double>(output_);
     uint64_t digest = 0xcbf29ce484222325;  // FNV-1a
     for (const uint8_t byte : output_) digest = (digest ^ byte) * 0x100000001b3;
     return digest;
   }
 
   const OpDefinition& definition_;
+  const std::string_view file_;
   Choices& choices_;
   Type type_;
-  const bool channels_first_;
+  bool channels_first_;
   const bool quantized_;
-  const int64_t images_;
+  int64_t images_;
   const int64_t boxes_;
   int64_t channels_;
   bool truncates_;
   Axis axes_[2];
   Axis depth_;
   std::vector<std::vector<uint8_t>> buffers_;
+  std::vector<std::string> strings_;
   Type output_type_ = Type::kAny;
   std::vector<uint8_t> output_;
 };
 
 }  // namespace
 
-std::optional<uint64_t> RunArbitraryCall(const OpDefinition& definition, const uint8_t* bytes, size_t size) {
+std::vector<const OpDefinition*> Ops(bool taking_a_file) {
+  std::vector<const OpDefinition*> ops;
+  for (const OpDefinition& definition : AllOps()) {
+    if (HasInput(definition, "encoded") == taking_a_file) ops.push_back(&definition);
+  }
+  return ops;
+}
+
+std::optional<uint64_t> RunArbitraryCall(const OpDefinition& definition, const uint8_t* bytes, size_t size,
+                                         std::string_view file) {
   Choices choices(bytes, size);
   try {
     const OpDefinition* resize = ChooseFusedResize(definition, choices);
-    return ArbitraryCall(resize ? *resize : definition, choices).Run(resize ? &definition : nullptr);
+    return ArbitraryCall(resize ? *resize : definition, choices, file).Run(resize ? &definition : nullptr);
   } catch (const std::runtime_error&) {
     return std::nullopt;
   }

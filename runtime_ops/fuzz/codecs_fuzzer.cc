@@ -1,14 +1,15 @@
-// Decodes and loads arbitrary files with arbitrary options, unwraps them, and holds our inflate against
-// zlib's. An input is a file followed by kOptionBytes bytes that choose the options.
+// Decodes and loads arbitrary files with arbitrary options, gives them to the ops that take one, and holds
+// our inflate against zlib's. An input is a file followed by kOptionBytes bytes that choose the options.
 #include <zlib.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <memory>
 
-#include "codecs/envelopes.h"
+#include "arbitrary_call.h"
 #include "codecs/inflate.h"
 #include "codecs/load.h"
+#include "ops/registry.h"
 
 namespace halfpixel::codecs {
 namespace {
@@ -83,9 +84,8 @@ void DecodeFile(std::vector<uint8_t> file, const uint8_t* choices) {
   const Bytes bytes{file.data(), file.size()};
   std::unique_ptr<uint8_t[]> pixels;
   const bool loads = choices[7] & 2;
-  const auto allocate = [&](const std::vector<int64_t>& shape) {
-    int64_t size = loads ? 1 : 1 << static_cast<int>(options.sample);
-    for (const int64_t side : shape) size *= side;
+  const auto allocate = [&](const Shape& shape) {
+    const int64_t size = ElementCount(shape) << (loads ? 0 : static_cast<int>(options.sample));
     if (pixels || size < 1 || size > options.limits.bytes) std::abort();
     pixels.reset(new uint8_t[size]);
     return pixels.get();
@@ -101,11 +101,12 @@ void DecodeFile(std::vector<uint8_t> file, const uint8_t* choices) {
   }
 }
 
-void Unwrap(std::string text, bool is_base64) {
-  try {
-    if (is_base64 ? DecodeBase64(text).size() > text.size() : FindFeature(text, "a").kind > 3) std::abort();
-  } catch (const DecodeError&) {
-  }
+// FusedFile has the most to try, so one choice goes to it at once.
+void CallOp(std::vector<uint8_t> file, const uint8_t* choices) {
+  static const std::vector<const OpDefinition*> ops = fuzz::Ops(/*taking_a_file=*/true);
+  RepairChunkChecksums(file);
+  const OpDefinition* op = choices[7] & 2 ? FindOp("FusedFile") : ops[choices[6] % ops.size()];
+  fuzz::RunArbitraryCall(*op, choices, 6, TextOf({file.data(), file.size()}));
 }
 
 // Gives raw DEFLATE data the checksum of whatever zlib makes of it. If we then accept it, zlib must have too.
@@ -145,7 +146,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   if (choices[7] & 1) {
     CompareInflate({data, size}, choices[0]);
   } else if (choices[7] & 4) {
-    Unwrap({data, data + size}, choices[0] & 1);
+    CallOp({data, data + size}, choices);
   } else {
     DecodeFile({data, data + size}, choices);
   }

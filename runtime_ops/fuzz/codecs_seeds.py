@@ -23,13 +23,17 @@ for name, file in files.items():
 
 for name, file in (files | loader_files.every_file() | loader_files.odd_orientations()).items():
     for loader in (0, 1):
-        choices = [loader + 2 * rng.integers(4), 1, 0, 0, 0, 0, 0, 2]
+        choices = [loader + 2 * rng.integers(4), 1, *rng.bytes(4), 0, 2]
         (folder / f"{name}-load{loader}").write_bytes(file + bytes(choices))
+    # To any op, and a JPEG also to FusedFile, which streams it.
+    for mode in (4, 6) if file.startswith(b"\xff\xd8") else (4,):
+        (folder / f"{name}-op{mode}").write_bytes(file + rng.bytes(7) + bytes([mode]))
 
 for kind in ("string", "float32", "int64"):
     for is_base64, envelope in enumerate([{"b": (kind, 1), "a": (kind, 3)}, BASE64]):
         request = wrapped(kind.encode(), [envelope])
-        (folder / f"{kind}-{is_base64}").write_bytes(request + bytes([is_base64, 0, 0, 0, 0, 0, 0, 4]))
+        for op in range(16):
+            (folder / f"{kind}-{is_base64}-op{op}").write_bytes(request + bytes([0, 0, 0, 0, 0, 0, op, 4]))
 
 # Skewed bytes give long codes, and repeating them gives enough output to slide the window.
 skewed = np.minimum(rng.geometric(0.3, 3000), 255).astype(np.uint8).tobytes() + bytes(range(200))

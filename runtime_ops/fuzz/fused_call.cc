@@ -1,7 +1,6 @@
 #include "fused_call.h"
 
 #include <cstdlib>
-#include <map>
 
 #include "ops/fused.h"
 #include "ops/registry.h"
@@ -10,26 +9,6 @@ namespace halfpixel::fuzz {
 namespace {
 
 using Type = ElementType;
-
-// Those of the resize, each the same whenever it is read, and some more.
-class FusedAttributes final : public Attributes {
- public:
-  explicit FusedAttributes(const Attributes& resize) : resize_(resize) {}
-
-  int64_t Int(const char* name) const override {
-    return ints_.emplace(name, resize_.Int(name)).first->second;
-  }
-  float Float(const char* name) const override { return resize_.Float(name); }
-  std::string String(const char* name) const override {
-    return strings.count(name) ? strings.at(name) : resize_.String(name);
-  }
-
-  std::map<std::string, std::string> strings;
-
- private:
-  const Attributes& resize_;
-  mutable std::map<std::string, int64_t> ints_;
-};
 
 class StoredPixels final : public RowReader {
  public:
@@ -87,50 +66,105 @@ std::string RuleText(const std::vector<Tensor>& inputs, Choices& choices) {
   return rule;
 }
 
+// Takes the lengths of FusedFile too.
+class Result final : public Context {
+ public:
+  explicit Result(Type type) : buffer_(type) {}
+
+  bool operator==(const Result& other) const {
+    return buffer_.tensor().shape == other.buffer_.tensor().shape && Bytes() == other.Bytes();
+  }
+
+  void ParallelFor(int64_t count, const std::function<void(int64_t)>& task) override {
+    buffer_.ParallelFor(count, task);
+  }
+  void WriteLengths(const Shape& given) override { lengths = given; }
+
+  Shape lengths;
+
+ private:
+  void* Allocate(const Shape& shape) override { return buffer_.AllocateOutput(shape); }
+
+  std::string_view Bytes() const {
+    const Tensor& x = buffer_.tensor();
+    return {x.As<char>(), ElementCount(x.shape) * ElementSize(x.type)};
+  }
+
+  Buffer buffer_;
+};
+
+template <typename Run>
+bool Succeeds(Run run) {
+  try {
+    run();
+    return true;
+  } catch (const std::runtime_error&) {
+    return false;
+  }
+}
+
 // `image` is taken as it is stored, on any side.
 void CompareStreamed(const FusedResize& fused, const Tensor& levels, const Tensor& image, Choices& choices) {
   StoredImage stored{image.shape[0], image.shape[1], static_cast<int>(image.shape[2]), choices.Between(1, 8)};
   if (stored.orientation.transposes) std::swap(stored.height, stored.width);
-  Buffer upright(Type::kUint8), whole(levels.type), streamed(levels.type);
+  Buffer upright(Type::kUint8);
+  Result whole(levels.type), streamed(levels.type);
   stored.Turn(image.As<uint8_t>(), 0, stored.height, upright.AllocateOutput<uint8_t>(image.shape));
   fused.Run(levels, upright.tensor(), whole);
   StoredPixels reader(stored, image.As<uint8_t>());
-  fused.Run(levels, reader, streamed);
-  const auto bytes = [](const Tensor& x) {
-    return std::string(x.As<char>(), ElementCount(x.shape) * ElementSize(x.type));
-  };
-  if (whole.tensor().shape != streamed.tensor().shape || bytes(whole.tensor()) != bytes(streamed.tensor()))
-    std::abort();
+  if (!Succeeds([&] { fused.Run(levels, reader, streamed); }) || !(whole == streamed)) std::abort();
+}
+
+// A file gives what its pixels do, and is refused if LoadImage refuses it.
+void CompareFile(const Node& fused, const FusedResize& of_pixels, const Tensor& levels,
+                 const LoadedFile& file) {
+  const Tensor& pixels = file.pixels.tensor();
+  Result whole(levels.type), decoded(levels.type);
+  const bool is_valid = !file.is_damaged && Succeeds([&] { of_pixels.Run(levels, pixels, whole); });
+  if (Succeeds([&] { fused.Run({levels, file.encoded}, decoded); }) != is_valid) std::abort();
+  if (is_valid && !(whole == decoded && decoded.lengths == pixels.shape)) std::abort();
 }
 
 }  // namespace
 
+LoadedFile::LoadedFile(const Attributes& attributes, const Tensor& file) : encoded(file) {
+  is_damaged = !Succeeds([&] { Node(*FindOp("LoadImage"), attributes).Run({file}, pixels); });
+  if (pixels.tensor().shape.empty()) Fail("the file has no sound header");
+}
+
 const OpDefinition* ChooseFusedResize(const OpDefinition& definition, Choices& choices) {
   const std::string name = definition.name;
   if (name == "FusedFloat32")
-    return FindOp(choices.Among({"ResizeNearest", "ResizeBilinear", "ResizeSeparable"}));
-  if (name != "FusedUint8") return nullptr;
+    return FindOp(
+        choices.Among({"ResizeNearest", "ResizeBilinear", "ResizeBilinearBordered", "ResizeSeparable"}));
+  if (name != "FusedUint8" && name != "FusedFile") return nullptr;
   return FindOp(
-      choices.Among({"ResizeFixedPoint", "ResizeFixedPoint", "ResizeFixedPointWide", "ResizeSeparableRounded",
-                     "ResizeMeanRounded", "ResizeNearest", "ResizeBilinear"}));
+      choices.Among({"ResizeFixedPoint", "ResizeFixedPoint", "ResizeFixedPoint", "ResizeFixedPointWide",
+                     "ResizeSeparableRounded", "ResizeMeanFixedPoint", "ResizeMeanRounded", "ResizeNearest",
+                     "ResizeSeparable", "ResizeBilinear", "ResizeBilinearBordered", "ResizeBilinearInteger",
+                     "ResizeBilinearIntegerBordered"}));
 }
 
 void RunFusedCall(const OpDefinition& fused, const OpDefinition& resize, const std::vector<Tensor>& inputs,
-                  const Attributes& attributes, Choices& choices, Context& context, Type& output_type) {
-  FusedAttributes given(attributes);
+                  const std::optional<LoadedFile>& file, FusedAttributes& given, Choices& choices,
+                  Context& context, Type& output_type) {
   const bool is_first = given.Int("height_axis") == 2,
              looks_up = output_type == Type::kUint8 && choices.Between(0, 2);
   Tensor image = inputs[0];
   const bool is_single = image.shape.size() == 4 && image.shape[0] == 1;
   if (is_single) image.shape.erase(image.shape.begin());
-  const std::string axes = std::string(is_first ? "NCHW" : "NHWC").substr(is_single);
-  given.strings = {{"resize", resize.name}, {"rule", RuleText(inputs, choices)}, {"input_axes", axes}};
+  const std::string axes = file ? "HWC" : std::string(is_first ? "NCHW" : "NHWC").substr(is_single);
+  given.strings.insert({{"resize", resize.name}, {"rule", RuleText(inputs, choices)}, {"input_axes", axes}});
   given.strings["output_axes"] =
       looks_up ? choices.Among({"NCHW", "NCHW", "NHWC", "NHWC", "CHW", "HW"}) : axes;
   if (looks_up) output_type = choices.Among({Type::kUint8, Type::kFloat16, Type::kInt32, Type::kInt64});
   std::vector<uint8_t> entries(looks_up * 2 * kLevelCount * ElementSize(output_type));
   for (uint8_t& byte : entries) byte = choices.Noise();
   const Tensor levels{output_type, {looks_up * 2, kLevelCount}, entries.data()};
+  if (file) {
+    if (ElementSize(output_type) != 0) CompareFile(Node(fused, given), FusedResize(given), levels, *file);
+    return;
+  }
   Node(fused, given).Run({levels, image}, context);
   if (axes == "HWC" && image.type == Type::kUint8 && ElementCount(image.shape) != 0 && image.shape[2] <= 4)
     CompareStreamed(FusedResize(given), levels, image, choices);

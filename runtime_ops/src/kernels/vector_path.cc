@@ -2,8 +2,6 @@
 
 #include <cstdlib>
 #include <stdexcept>
-#include <string>
-#include <vector>
 
 #include "kernels/row_kernels.h"
 
@@ -17,33 +15,30 @@ namespace {
 
 struct Target {
   const char* name;
-  VectorPath path;
   const RowKernels* kernels;
   const DotKernels* dots = nullptr;
 };
 
 // Narrowest first.
 std::vector<Target> AvailableTargets() {
-  std::vector<Target> targets{{"baseline", VectorPath::kBaseline, &kBaselineRowKernels}};
+  std::vector<Target> targets{{"baseline", &kBaselineRowKernels}};
 #if defined(__aarch64__)
-  targets.push_back({"neon", VectorPath::kBaseline, &kBaselineRowKernels});
+  targets.push_back({"neon", &kBaselineRowKernels});
 #elif HALFPIXEL_X86_TARGETS
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return targets;
-  targets.push_back({"avx2", VectorPath::kAvx2, &kAvx2RowKernels});
+  targets.push_back({"avx2", &kAvx2RowKernels});
   if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
       __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
-    targets.push_back({"avx512", VectorPath::kAvx512, &kAvx512RowKernels});
+    targets.push_back({"avx512", &kAvx512RowKernels});
     if (__builtin_cpu_supports("avx512vnni"))
-      targets.push_back({"vnni", VectorPath::kAvx512, &kAvx512RowKernels, &kVnniDotKernels});
+      targets.push_back({"vnni", &kAvx512RowKernels, &kVnniDotKernels});
   }
 #endif
   return targets;
 }
 
-Target ChooseTarget() {
+Target FindTarget(const std::string& wanted) {
   const std::vector<Target> targets = AvailableTargets();
-  const char* variable = std::getenv("HALFPIXEL_VECTOR_PATH");
-  const std::string wanted = variable == nullptr ? "" : variable;
   if (wanted.empty()) return targets.back();
   std::string names;
   for (const Target& target : targets) {
@@ -54,14 +49,25 @@ Target ChooseTarget() {
                               "\", but this processor has only: " + names);
 }
 
-const Target& ActiveTarget() {
-  static const Target target = ChooseTarget();
+Target& ActiveTarget() {
+  static Target target = [] {
+    const char* variable = std::getenv("HALFPIXEL_VECTOR_PATH");
+    return FindTarget(variable == nullptr ? "" : variable);
+  }();
   return target;
 }
 
 }  // namespace
 
-VectorPath ActiveVectorPath() { return ActiveTarget().path; }
+std::vector<std::string> VectorPaths() {
+  std::vector<std::string> names;
+  for (const Target& target : AvailableTargets()) names.push_back(target.name);
+  return names;
+}
+
+const char* ActiveVectorPath() { return ActiveTarget().name; }
+
+void UseVectorPath(const std::string& name) { ActiveTarget() = FindTarget(name); }
 
 const RowKernels& ActiveRowKernels() { return *ActiveTarget().kernels; }
 
