@@ -16,9 +16,10 @@ files |= {f"png-odd-{index}": odd_image_files.odd_png(rng) for index in range(60
 files |= {f"jpeg-unfinished-{index}": odd_image_files.unfinished_jpeg(rng)[0] for index in range(30)}
 for name, file in files.items():
     (folder / name).write_bytes(file + bytes([8, 0, 3, 4, 5, 6, 0, 0]))
-    if name.startswith("png-odd"):
-        # Only gray reads the colour space.
-        (folder / f"{name}-gray").write_bytes(file + bytes([rng.choice([9, 25]), 0, 0, 0, 0, 0, 0, 0]))
+    # Each number of channels takes a PNG another way, and only gray reads its colour space.
+    for channels in (1, 2, 3) if name.startswith("png") else ():
+        choice = 8 + channels + 16 * rng.integers(3)
+        (folder / f"{name}-channels{channels}").write_bytes(file + bytes([choice, 0, 0, 0, 0, 0, 0, 0]))
     (folder / f"{name}-options").write_bytes(file + rng.bytes(2) + bytes([3, 4, 5, 6, 0, 0]))
 
 for name, file in (files | loader_files.every_file() | loader_files.odd_orientations()).items():
