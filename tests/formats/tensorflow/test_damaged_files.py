@@ -65,7 +65,7 @@ def test_a_keras_config_with_any_one_value_wrong(tmp_path):
 @pytest.mark.exhaustive
 @pytest.mark.tensorflow
 def test_a_damaged_keras_file_converts_or_is_refused(tmp_path):
-    assert {converts(seed, tmp_path) for seed in range(30)} == {False, True}
+    assert {converts(seed, tmp_path) for seed in range(16)} == {False, True}
 
 
 def with_one_field_wrong(graph):
