@@ -16,7 +16,7 @@ for source in runtime_ops/fuzz/*_fuzzer.cc; do
   corpus=$build/corpus/$name
   mkdir -p "$corpus"
   if [ -f "runtime_ops/fuzz/${name}_seeds.py" ]; then
-    PYTHONPATH=. "$python" "runtime_ops/fuzz/${name}_seeds.py" "$corpus"
+    PYTHONPATH=.${PYTHONPATH:+:$PYTHONPATH} "$python" "runtime_ops/fuzz/${name}_seeds.py" "$corpus"
   fi
   if ! "$build/fuzz/${name}_fuzzer" "$corpus" -seed=1 -len_control=0 -max_total_time="$seconds" -timeout=60 \
     -artifact_prefix="$build/$name-" 2>"$build/$name.log"; then

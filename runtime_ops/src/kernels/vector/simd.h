@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "kernels/vector/fma.h"
+
 #if defined(__AVX2__)
 #include <immintrin.h>
 #elif defined(__aarch64__)
@@ -88,7 +90,7 @@ HALFPIXEL_INLINE F Fma(F a, F b, F c) {
 #elif defined(__aarch64__)
   if constexpr (sizeof(F) == 16) return vfmaq_f32(c, a, b);
 #endif
-  for (unsigned i = 0; i < sizeof(F) / sizeof(float); ++i) c[i] = __builtin_fmaf(a[i], b[i], c[i]);
+  for (unsigned i = 0; i < sizeof(F) / sizeof(float); ++i) c[i] = ScalarFma(a[i], b[i], c[i]);
   return c;
 }
 
