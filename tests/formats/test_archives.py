@@ -166,3 +166,13 @@ def test_a_tar_entry_that_cannot_be_made(tmp_path, fields):
             setattr(entry, key, value)
         archive.addfile(entry)
     commands.halfpixel("inspect", tmp_path / "model.tar").assert_refused("cannot unpack")
+
+
+@pytest.mark.parametrize("kind", [tarfile.XHDTYPE, tarfile.XGLTYPE, tarfile.GNUTYPE_LONGNAME])
+@pytest.mark.parametrize("entries_before", [0, 1])
+def test_a_huge_extended_header_is_not_read(tmp_path, kind, entries_before):
+    header = tarfile.TarInfo("header")
+    header.type, header.size = kind, 4 << 30
+    (tmp_path / "model.tar").write_bytes(tarfile.TarInfo("empty").tobuf() * entries_before + header.tobuf())
+    with pytest.raises(LimitError, match="tar header"):
+        halfpixel.convert(tmp_path / "model.tar")

@@ -12,11 +12,13 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from halfpixel._formats.tensorflow.keras_config import KERAS_FOLDER
-from halfpixel._limits import check_unpacked
+from halfpixel._limits import MAX_METADATA_BYTES, check_limit, check_unpacked
 from halfpixel._spelling import shortened
 from halfpixel.errors import InvalidModelError
 
 _BUNDLE = ".task"
+# The types of pax's headers, and of GNU's long names.
+_EXTENDED_HEADERS = (b"x", b"X", b"g", b"L", b"K")
 # RuntimeError is zipfile's word for a password, or for a method that it lacks.
 _DAMAGE = (
     OSError,
@@ -32,9 +34,25 @@ _DAMAGE = (
 )
 
 
+class _TarEntry(tarfile.TarInfo):
+    def _proc_member(self, tar: tarfile.TarFile) -> tarfile.TarInfo:
+        """tarfile's hook for subclasses. It is about to read an extended header whole."""
+        if self.type in _EXTENDED_HEADERS:
+            check_limit("the size in bytes of a tar header", self.size, MAX_METADATA_BYTES)
+        return super()._proc_member(tar)  # type: ignore[misc, no-any-return]
+
+
+def _is_tar(path: Path) -> bool:
+    try:
+        with tarfile.open(path, tarinfo=_TarEntry):
+            return True
+    except tarfile.TarError:
+        return False
+
+
 def is_archive(path: Path) -> bool:
     try:
-        return path.is_file() and (tarfile.is_tarfile(path) or zipfile.is_zipfile(path))
+        return path.is_file() and (_is_tar(path) or zipfile.is_zipfile(path))
     except _DAMAGE:
         return False
 
@@ -81,8 +99,8 @@ class Unpacked:
         return [path.as_posix() for path in saved or others]
 
     def _unpack(self, archive: Path, folder: Path) -> None:
-        if tarfile.is_tarfile(archive):
-            with tarfile.open(archive) as tar:
+        if _is_tar(archive):
+            with tarfile.open(archive, tarinfo=_TarEntry) as tar:
                 tar.extractall(folder, self._checked(tar), filter="data")
             return
         with zipfile.ZipFile(archive) as zipped:
