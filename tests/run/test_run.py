@@ -146,6 +146,13 @@ def test_an_encoded_input_gets_the_file_s_bytes():
     )
 
 
+def test_an_output_of_another_suffix_is_said_to_be_npz():
+    assert (
+        "which is an .npz file"
+        in halfpixel("run", "segmenter.tflite", "une photo é.png", "-o", "mask.png").out
+    )
+
+
 def test_a_tflite_model_runs_too():
     assert halfpixel("convert", "segmenter.tflite", "-o", "model.onnx", "--no-verify").status == 0
     assert halfpixel("run", "segmenter.tflite", "une photo é.png", "-o", "litert.npz").status == 0

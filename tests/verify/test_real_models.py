@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 from onnx import numpy_helper
+from PIL import Image
 
 import halfpixel
 from tests.support.faults import FAULTS, example_input
@@ -54,6 +55,14 @@ def test_the_conversion_passes_and_a_planted_fault_fails(test_data, name):
         assert "a half-pixel shift" in halfpixel.verify(source, shifted(model)).cause
     else:
         assert halfpixel.verify(source, _with_filters_swapped(model)).cause.startswith("output")
+
+
+@pytest.mark.slow
+def test_a_mask_that_is_all_but_zero_is_no_false_alarm(test_data, tmp_path):
+    source = test_data / "models" / "mediapipe" / "selfie_segmentation.tflite"
+    Image.radial_gradient("L").save(tmp_path / "nobody.jpg")
+    result = halfpixel.verify(source, halfpixel.convert(source), tmp_path / "nobody.jpg")
+    assert result, str(result)
 
 
 def test_exact_falls_back_where_the_reference_kernels_lack_an_op(test_data):

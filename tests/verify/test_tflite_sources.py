@@ -1,6 +1,7 @@
 """verify against live LiteRT: good conversions pass, and planted faults are found and named."""
 
 import json
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from onnx import helper, numpy_helper
 
 import halfpixel
 from halfpixel._dialects.tflite import BILINEAR, DTYPES, NEAREST
+from tests.support import commands
 from tests.support.pipelines import UNIT, calls
 from tests.support.tflite_models import ModelWriter
 from tests.support.verifying import SEGMENTER, resizer, shifted, with_resize_attributes
@@ -184,3 +186,20 @@ def test_a_remedy_keeps_the_pipeline(tmp_path, monkeypatch):
     model.producer_name = "another converter"
     result = halfpixel.verify("m.tflite", model, preprocess="p.json")
     assert result.remedy == "halfpixel convert m.tflite -o fixed.onnx --preprocess p.json"
+
+
+def test_a_remedy_keeps_shapes_and_cuts(tmp_path, monkeypatch):
+    (tmp_path / "m.tflite").write_bytes(Path(SEGMENTER).read_bytes())
+    monkeypatch.chdir(tmp_path)
+    options = {"shapes": {"image": [2, 104, 104, 3]}, "outputs": ["upsample"]}
+    model = shifted(halfpixel.convert("m.tflite", **options).model)
+    model.producer_name = "another converter"
+    done = commands.halfpixel(*shlex.split(halfpixel.verify("m.tflite", model, **options).remedy)[1:])
+    assert done.status == 0 and halfpixel.verify("m.tflite", "fixed.onnx", **options)
+
+
+@pytest.mark.parametrize("decode", [False, True])
+def test_a_forgotten_pipeline_is_named(decode):
+    pipeline = calls("pillow", {"op": "resize", "size": [104, 104]}, UNIT)
+    result = halfpixel.verify(SEGMENTER, halfpixel.convert(SEGMENTER, preprocess=pipeline, decode=decode))
+    assert result.verdict == "differ" and "with --preprocess" in result.headline

@@ -58,7 +58,10 @@ class RunResult:
             if self.keys.get(name, name) != name:
                 figures += f", saved as {self.keys[name]!r}"
             lines.append(f"output {name!r}: {array.dtype} {shape_text(array.shape)}{figures}")
-        return "\n".join([*lines, *([f"Wrote {str(self.saved_to)!r}."] if self.saved_to else [])])
+        if self.saved_to:
+            kind = "" if self.saved_to.suffix == ".npz" else ", which is an .npz file whatever its name"
+            lines.append(f"Wrote {str(self.saved_to)!r}{kind}.")
+        return "\n".join(lines)
 
 
 def run_files(

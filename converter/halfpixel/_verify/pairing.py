@@ -126,9 +126,17 @@ class Pairing:
 
     def _input(self, own: ValueInfo, other: ValueInfo) -> ValueInfo:
         if own.encoded_image or other.encoded_image:
+            if not own.encoded_image and own.dtype.kind == "f":
+                raise PairingError(
+                    f"input {other.name!r} takes an image file where the source's is {own.dtype} "
+                    "(if it was converted with --preprocess and --decode, give the same here)"
+                )
             return own
         if (own.dtype, other.dtype) not in (*[_HALVED] * self._is_halved, (own.dtype, own.dtype)):
-            raise PairingError(f"input {other.name!r} is {other.dtype} where the source's is {own.dtype}")
+            hint = " (if it was converted with --preprocess, give the same here)" * (other.dtype == np.uint8)
+            raise PairingError(
+                f"input {other.name!r} is {other.dtype} where the source's is {own.dtype}{hint}"
+            )
         merged = _merged(own, other)
         if (
             merged is None

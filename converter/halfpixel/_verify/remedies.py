@@ -14,6 +14,7 @@ from halfpixel._formats.source import OnlyVerified, Source
 from halfpixel._graph.storage import read_model
 from halfpixel._inspect.api import inspect
 from halfpixel._report import REPAIR
+from halfpixel._shapes import shape_text
 from halfpixel._verify.results import OpCheck, Verdict, Verification
 from halfpixel.errors import HalfpixelError
 
@@ -34,11 +35,7 @@ def remedy(
     path = os.fspath(model) if isinstance(model, str | os.PathLike) else None
     if runtime is not ONNXRUNTIME:
         is_mendable = wrong or read_model(model).functions
-        return (
-            _command(path, "model", **({"like": like} if like else {}), runtime=runtime.name)
-            if is_mendable
-            else None
-        )
+        return _command(path, "model", like=like, runtime=runtime.name) if is_mendable else None
     if result.precision:
         return _AFTER_A_TOOL if wrong or result.failure else None
     if like and _would_be_repaired(model, like, wrong):
@@ -57,17 +54,12 @@ def remedy(
         return "halfpixel.convert(module, shapes=...), or halfpixel.convert(program)"
     if not wrong and not isinstance(source.format, PyTorchFormat):
         return None
-    if not isinstance(source.content, tuple):
-        return _command(path, "source")
-    # A command without the pipeline would give another model, and only a file can be named.
-    _, pipeline = source.content
-    given: dict[str, Any] = {
-        "preprocess": str(pipeline),
-        "decode": options.decode,
-        "backend": options.backend,
-    }
-    stated = {key: value for key, value in given.items() if value}
-    return _command(path, "source", **stated) if isinstance(pipeline, os.PathLike) else None
+    # Without these the command would give another model, and only a file can be named as its pipeline.
+    pipeline = source.content[1] if isinstance(source.content, tuple) else None
+    if pipeline is not None and not isinstance(pipeline, os.PathLike):
+        return None
+    given = {key: getattr(options, key) for key in options.given()}
+    return _command(path, "source", preprocess=pipeline and str(pipeline), shapes=options.shapes, **given)
 
 
 def _would_be_repaired(model: object, like: str, wrong: list[OpCheck]) -> bool:
@@ -78,10 +70,19 @@ def _would_be_repaired(model: object, like: str, wrong: list[OpCheck]) -> bool:
     return False
 
 
-def _command(path: str | None, variable: str, **options: str | bool) -> str:
+def _command(path: str | None, variable: str, **options: Any) -> str:
     """For the shell where there is a file, and else for Python."""
+    options = {key: value for key, value in options.items() if value}
     if path is None:
         return f"halfpixel.convert({', '.join([variable, *(f'{key}={x!r}' for key, x in options.items())])})"
-    flags = [word for key, x in options.items() for word in (f"--{key}", x) if isinstance(word, str)]
+    flags = [word for key, value in options.items() for word in _flags(key, value)]
     joined = subprocess.list2cmdline if os.name == "nt" else shlex.join
     return joined(["halfpixel", "convert", path, "-o", "fixed.onnx", *flags])
+
+
+def _flags(key: str, value: Any) -> list[str]:
+    if key == "shapes":
+        texts = (f"{name}={shape_text(shape)}".removeprefix("=") for name, shape in value.items())
+        return [word for text in texts for word in ("--shape", text)]
+    flag = f"--{key.replace('_', '-')}"
+    return [flag] if value is True else [flag, value if isinstance(value, str) else ",".join(value)]

@@ -341,7 +341,9 @@ class Verifier:
         ):
             if tolerance is None or judging.mismatch(ours, theirs):
                 results.append(loose)
-            elif (measure := judging.largest_error(ours, theirs, tolerance)).passed:
+                continue
+            tolerance = tolerance and max(tolerance, judging.ABSOLUTE_FLOOR)
+            if (measure := judging.largest_error(ours, theirs, tolerance)).passed:
                 least = min(tolerance, np.inf if loose.smallest_fault is None else loose.smallest_fault)
                 results.append(replace(loose, smallest_fault=least))
             else:

@@ -220,3 +220,8 @@ def test_what_is_not_known_is_refused_by_name(keys, error, message):
 def test_the_backend_is_only_for_these_configs():
     with pytest.raises(InvalidInputError, match="'backend' is for a Hugging Face config"):
         halfpixel.convert({"pretrained_cfg": {}}, backend="pillow")
+
+
+def test_a_hub_s_name_is_not_taken_for_a_path():
+    with pytest.raises(InvalidInputError, match="fetches nothing"):
+        halfpixel.convert("models/tiny_segmenter.tflite", preprocess="microsoft/resnet-50")

@@ -1,5 +1,6 @@
 """Tells what kind of pipeline a user has given, and reads it as a description."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -59,6 +60,11 @@ def _read(given: object, backend: str | None) -> Description:
         return _from_json(given, None, backend)
     if not isinstance(given, Path):
         raise InvalidInputError(f"a {type(given).__name__} is not a pipeline. {_KINDS}")
+    if not os.path.exists(given) and len(given.parts) == 2 and given.suffix != ".json":  # noqa: PTH110
+        raise InvalidInputError(
+            f"there is no file or folder {str(given)!r}. halfpixel fetches nothing from a model hub: "
+            "download the model's config, and give its path."
+        )
     if not given.is_dir():
         return _from_json(_json(given), given, backend)
     for path in (given / name for name in CONFIG_FILES):
