@@ -18,6 +18,7 @@ from google.protobuf.message import DecodeError
 from halfpixel._files import opened_file, replacing, stays_inside
 from halfpixel._graph.streaming import read_streamed, write_streamed
 from halfpixel._limits import MAX_FILE_BYTES, MAX_TENSOR_BYTES, check_limit
+from halfpixel._spelling import shortened
 from halfpixel.errors import InvalidInputError, InvalidModelError
 
 # Protobuf stops at 2 GiB, which must also hold the nodes.
@@ -87,7 +88,9 @@ def read_whole_model(model: object) -> onnx.ModelProto:
     try:
         onnx.load_external_data_for_model(proto, str(Path(model).parent))
     except (OSError, ValueError, onnx.checker.ValidationError) as error:
-        raise InvalidModelError(f"cannot read the model's external weights: {error}") from error
+        raise InvalidModelError(
+            f"cannot read the model's external weights: {shortened(str(error))}"
+        ) from error
     return proto
 
 

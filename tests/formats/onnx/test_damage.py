@@ -23,6 +23,12 @@ def filled():
     return model_of(nodes, [1], constants=[lengths])
 
 
+def stored():
+    model = model_of([COPY], [1], constants=[onnx.TensorProto(name="w", dims=HUGE, data_type=1)])
+    model.graph.value_info.append(helper.make_tensor_value_info("w", 1, [1]))
+    return model
+
+
 def sparse():
     model = model_of([COPY], [1])
     parts = numpy_helper.from_array(np.float32([0]), "zeros"), numpy_helper.from_array(np.int64([3]))
@@ -63,10 +69,7 @@ def branching():
 PAST_LIMITS = {
     "input": (lambda: model_of([COPY], HUGE), "tensor 'x'"),
     "rank": (lambda: model_of([COPY], [1] * 9), "rank of tensor 'x'"),
-    "weight": (
-        lambda: model_of([COPY], [1], constants=[onnx.TensorProto(name="w", dims=HUGE, data_type=1)]),
-        "'w'",
-    ),
+    "weight": (stored, "tensor 'w'"),
     "sparse weight": (sparse, "tensor 'zeros'"),
     "filled": (filled, "tensor 'a'"),
     "resized": (lambda: resize_model([1, 1, 2, 2], sizes=[1, 1, *HUGE]), "tensor 'y'"),
@@ -102,6 +105,24 @@ def test_a_cycle_is_refused(command):
     model.graph.node.insert(0, helper.make_node("Add", ["a", "x"], ["a"]))
     with pytest.raises(InvalidModelError, match="damaged"):
         command(model)
+
+
+def test_a_function_that_calls_itself_is_refused_even_if_unused():
+    model = calling(1, 1)
+    model.functions[1].node[0].op_type = "f1"
+    model.functions[1].node.insert(0, helper.make_node("Resize", ["a"], ["c"]))
+    model.graph.node[1].op_type = "f0"
+    with pytest.raises(InvalidModelError, match="damaged"):
+        halfpixel.convert(model)
+
+
+def test_a_missing_file_of_weights_gets_one_line(tmp_path):
+    model = model_of([COPY], [1])
+    tensor = model.graph.initializer.add(name="w", data_location=onnx.TensorProto.EXTERNAL)
+    tensor.external_data.add(key="location", value="a\nb")
+    (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
+    with pytest.raises(InvalidModelError, match=r"external weights.*a b"):
+        halfpixel.convert(tmp_path / "model.onnx")
 
 
 @pytest.mark.slow

@@ -45,12 +45,13 @@ def opened(source: Source, proto: onnx.ModelProto, options: Options, *, expands_
     try:
         model = as_ir(proto)
         _check_limits(model, proto)
-        # This also refuses a cycle, on which no walk would end.
+        # Both steps refuse a cycle, of nodes or of calls, on which no walk would end.
         for graph in (model.graph, *(function.graph for function in model.functions.values())):
             graph.sort()
+        InlinePass().requires(model)
         if expanded := set(filter(is_expanded, model.functions)):
             InlinePass(lambda function: function.identifier() in expanded)(model)
-    except (RuntimeError, ValueError, KeyError, TypeError) as error:
+    except (RuntimeError, ValueError, KeyError, TypeError, ir.passes.InvariantError) as error:
         raise InvalidModelError(f"{source} is not an ONNX model, or is damaged.") from error
     if source.path is not None:
         ir.external_data.set_base_dir(model.graph, source.path.absolute().parent)
@@ -248,6 +249,9 @@ def _check_limits(model: ir.Model, proto: onnx.ModelProto) -> None:
         for value in (*graph.inputs, *graph.initializers.values()):
             check_limit(f"the rank of tensor {value.name!r}", rank_of(value) or 0, MAX_RANK)
             _check_size(value)
+            # What the graph states of a weight need not be what the weight itself does.
+            if (held := value.const_value) is not None:
+                _check_size(ir.val(value.name, held.dtype, held.shape.numpy()))
     for sparse in proto.graph.sparse_initializer:
         _check_size(ir.val(sparse.values.name, ir.DataType(sparse.values.data_type), list(sparse.dims)))
 
