@@ -12,7 +12,7 @@ import onnx_ir as ir
 
 from halfpixel._graph.image.catalog import is_fused, own_op
 from halfpixel._graph.image.fusion import unfused
-from halfpixel._graph.values import nodes_within
+from halfpixel._graph.values import ancestors, read_by
 from halfpixel._runtime.other_runtimes import RuntimeProcess
 from halfpixel._runtime.tapping import part_for, run_part, tapped
 from halfpixel._verify import judging
@@ -88,11 +88,5 @@ def _first_wrong(culprit: ir.Node, graph: ir.Graph, is_wrong: Callable[[ir.Node]
 
 def _before(last: ir.Node, among: Iterable[ir.Node]) -> list[ir.Node]:
     """Those that it depends on, in their order."""
-    needed, pending = set[ir.Node](), [last]
-    while pending:
-        feeders = {
-            feeder for inner in nodes_within(pending.pop()) for feeder in inner.predecessors()
-        } - needed
-        needed |= feeders
-        pending += feeders
-    return [node for node in among if node in needed and node is not last]
+    needed = set(ancestors(read_by(last)))
+    return [node for node in among if node in needed]

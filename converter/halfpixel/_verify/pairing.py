@@ -126,7 +126,7 @@ class Pairing:
 
     def _input(self, own: ValueInfo, other: ValueInfo) -> ValueInfo:
         if own.encoded_image or other.encoded_image:
-            if not own.encoded_image and own.dtype.kind == "f":
+            if not own.encoded_image and own.dtype and own.dtype.kind == "f":
                 raise PairingError(
                     f"input {other.name!r} takes an image file where the source's is {own.dtype} "
                     "(if it was converted with --preprocess and --decode, give the same here)"

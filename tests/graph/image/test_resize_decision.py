@@ -10,6 +10,7 @@ from halfpixel._dialects.onnx import COORDINATE_MODES, NEAREST_MODES, Reading, R
 from halfpixel._graph.image.equivalence import find_resize
 from halfpixel._sampling.grids import Axis
 from halfpixel._sampling.resize import ResizeSpec
+from tests.support.calls import one_call
 from tests.support.resizing import assert_equivalent, assert_within, convert_resize, noise, op_types
 
 
@@ -108,3 +109,11 @@ def test_converting_twice_gives_the_same_bytes():
         halfpixel.convert("models/tiny_segmenter.tflite").model.SerializeToString() for _ in range(2)
     )
     assert first == second
+
+
+@pytest.mark.parametrize(("factor", "emitted"), [(2**13, "Resize"), (2**24, "ai.halfpixel.ResizeNearest")])
+def test_no_huge_table_is_built_to_judge_a_factor(factor, emitted):
+    source = one_call(
+        "pytorch", "interpolate", {"image": ("float32", [1, 1, None, None])}, scale_factor=[factor, 1]
+    )
+    assert [op.emitted for op in halfpixel.convert(source).report.ops] == [emitted]

@@ -157,9 +157,8 @@ class Emitter(ABC):
             case Role.SIZE if at.family in _RESIZES:
                 factors = (None, *at.factors)[-len(at.sampled_lengths) :]
                 if not all(m or factor for (_, m), factor in zip(at.sampled_lengths, factors, strict=True)):
-                    operand = require(
-                        (operand > 0) & (operand <= MAX_DIM), operand, "output sizes must be positive"
-                    )
+                    fault = f"output sizes must be positive and at most {MAX_DIM}"
+                    operand = require((operand > 0) & (operand <= MAX_DIM), operand, fault)
                 return operand.astype(np.int32)
             case Role.MATRICES:
                 # Its positions would take more room in the file than the image takes in memory.

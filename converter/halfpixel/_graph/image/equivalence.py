@@ -76,9 +76,9 @@ def find_volume_resize(
 def _compared_axis(sampler: Sampler, axis: Axis, factor: int | None) -> Axis:
     alignment = sampler.grid.plain_alignment
     is_periodic = isinstance(sampler, Nearest) and alignment is not None and not alignment.spans_corners
-    if not axis.is_known and is_periodic and factor is not None and factor.bit_count() == 1:
-        return Axis.of(_ANY_LENGTH, _ANY_LENGTH * factor)
-    return axis
+    if axis.is_known or not is_periodic or factor is None or factor.bit_count() != 1:
+        return axis
+    return Axis.of(_ANY_LENGTH, length) if (length := _ANY_LENGTH * factor) <= MAX_STORED_TABLE_DIM else axis
 
 
 def _choices(spec: ResizeSpec, axes: Sequence[Axis]) -> Iterator[ResizeAttributes]:
