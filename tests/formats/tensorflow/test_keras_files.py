@@ -198,3 +198,10 @@ def test_keras_2_layers_in_any_order_load_and_a_cycle_is_refused(tmp_path):
     )
     with pytest.raises(InvalidModelError, match="cycle"):
         halfpixel.convert(path)
+
+
+def test_a_huge_input_is_refused_before_tensorflow_crashes_on_it(tmp_path):
+    layers = [keras.Input((2**31 - 1, 5, 3)), keras.layers.Resizing(4, 7)]
+    keras.Sequential(layers).save(tmp_path / "a.keras")
+    with pytest.raises(LimitError, match="size in bytes of tensor"):
+        halfpixel.convert(tmp_path / "a.keras")

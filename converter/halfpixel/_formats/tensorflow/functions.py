@@ -13,10 +13,11 @@ from halfpixel._formats.options import Options
 from halfpixel._formats.source import Source
 from halfpixel._formats.tensorflow.decoded_ranks import note_ranks
 from halfpixel._formats.tensorflow.environment import failing_as, require
-from halfpixel._formats.tensorflow.frozen import Frozen, from_graph_def
+from halfpixel._formats.tensorflow.frozen import Frozen, from_graph_def, shape_of_tensor
 from halfpixel._formats.tensorflow.messages import chosen_signature, node_name
 from halfpixel._formats.tensorflow.saved_functions import saved_call
 from halfpixel._graph.naming import Namer
+from halfpixel._limits import check_tensor_size
 from halfpixel.errors import InvalidInputError, InvalidModelError, UnsupportedError
 
 
@@ -60,9 +61,11 @@ def freeze(
     concrete: Any, options: Options, input_names: Sequence[str] = (), output_names: Sequence[str] = ()
 ) -> Frozen:
     """Names that are not given are the function's own."""
+    count = len(concrete.inputs) - len(concrete.captured_inputs)
+    for tensor in concrete.inputs[:count]:
+        check_tensor_size(tensor.op.name, shape_of_tensor(tensor) or (), tensor.dtype.size or 1)
     with failing_as("TensorFlow cannot freeze the model", UnsupportedError):
         frozen = _with_constants(concrete)
-    count = len(concrete.inputs) - len(concrete.captured_inputs)
     if len(frozen.inputs) > count:
         raise UnsupportedError(
             "the model holds a lookup table or another resource that cannot be made constant. Do that step "
