@@ -22,7 +22,7 @@ build_digests host
 build_digests windows "${cross[@]}"
 build/digests-host/fuzz/digests >"$scratch/digests.txt"
 for path in baseline avx2 avx512 vnni; do
-  HALFPIXEL_VECTOR_PATH=$path build/digests-host/fuzz/digests >/dev/null || continue
+  HALFPIXEL_VECTOR_PATH=$path build/digests-host/fuzz/digests &>/dev/null || continue
   HALFPIXEL_VECTOR_PATH=$path windows build/digests-windows/fuzz/digests.exe | diff "$scratch/digests.txt" -
   echo "Windows gives Linux's bits on the path $path."
 done
@@ -32,7 +32,7 @@ CMAKE_ARGS="${cross[*]} -DCMAKE_PREFIX_PATH=$prefix/Library -DHALFPIXEL_WERROR=O
   quietly "$python" -m pip wheel --no-deps --wheel-dir "$scratch/dist" .
 # Later releases of pydantic, which Typer imports, call a function that this Wine lacks.
 quietly "$python" -m pip install --target "$prefix/Lib/site-packages" --upgrade --platform win_amd64 \
-  --python-version 3.11 --only-binary :all: "$scratch"/dist/*.whl pytest colorama pydantic==2.5.3
+  --python-version 3.11 --only-binary :all: "$scratch"/dist/*.whl pytest pytest-xdist colorama pydantic==2.5.3
 # From here on, only the wheel has codecs.
 rm "$prefix"/Library/bin/{jpeg,libpng,libwebp,libsharpyuv}*.dll
 
