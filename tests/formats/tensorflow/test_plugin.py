@@ -140,3 +140,16 @@ def test_a_print_into_a_file_is_refused_unrun(tmp_path):
     with pytest.raises(UnsupportedError, match="PrintV2"):
         halfpixel.verify(printing(f"file://{tmp_path / 'log'}"), model)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_summary_writer_is_refused_unrun(tmp_path):
+    def apply(x):
+        writer = tf.raw_ops.SummaryWriter(shared_name="log")
+        tf.raw_ops.CreateSummaryFileWriter(
+            writer=writer, logdir=str(tmp_path), max_queue=1, flush_millis=1, filename_suffix=""
+        )
+        return x + 1
+
+    with pytest.raises(UnsupportedError, match="reaches outside"):
+        halfpixel.verify(traced(apply, [2]), halfpixel.convert(traced(lambda x: x + 1, [2])))
+    assert not list(tmp_path.iterdir())

@@ -1,5 +1,6 @@
 """A model with its variables made constants: what every TensorFlow source is loaded as."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,12 +16,10 @@ from halfpixel._shapes import Shape
 from halfpixel.errors import UnsupportedError
 
 # Running a graph to fold or verify it must not touch the machine.
-OUTSIDE_OPS = frozenset(
-    {
-        *("PyFunc", "PyFuncStateless", "EagerPyFunc", "ReadFile", "WriteFile", "MatchingFiles"),
-        *("Save", "SaveV2", "SaveSlices", "Restore", "RestoreV2", "RestoreSlice", "MergeV2Checkpoints"),
-        *("ImmutableConst", "Abort", "DebugIdentity", "DebugIdentityV2", "DebugIdentityV3"),
-    }
+OUTSIDE_OPS = re.compile(
+    r"PyFunc|ReadFile|WriteFile|MatchingFiles|^Save|^Restore|MergeV2Checkpoints|ImmutableConst|^Abort$|DebugIdentity"
+    r"|Dataset|Reader|Summary(File|Db)Writer|FromTextFile|RecordInput|FileSystem|LoadAndRemap|DistributedSave"
+    r"|RemoteCall|FixedUnigram"
 )
 _VARIABLE_OPS = frozenset({"Variable", "VariableV2", "VarHandleOp"})
 
@@ -110,7 +109,7 @@ def _check_nodes(graph_def: Any) -> None:
     nodes = list(all_nodes(graph_def))
     check_limit("the number of nodes in the model", len(nodes), MAX_NODES)
     for node in nodes:
-        if node.op in OUTSIDE_OPS or _prints_to_a_file(node):
+        if OUTSIDE_OPS.search(node.op) or _prints_to_a_file(node):
             cause = f"{node.op} runs Python code or reaches outside the model"
             raise UnsupportedError.at(
                 node.name, cause, "Do that step outside, and pass its result as an input"

@@ -111,7 +111,7 @@ def _code_in(entry: Mapping[str, Any], keras: Any) -> str | None:
         return f"a call of tf.{name}"
     if kind == "TensorFlowOpLayer":
         op = settings["node_def"]["op"]
-        return f"the op {op}" if op in OUTSIDE_OPS or op_def_registry.get(op).is_stateful else None
+        return f"the op {op}" if OUTSIDE_OPS.search(op) or op_def_registry.get(op).is_stateful else None
     name = str(config if kind == "function" else entry.get("registered_name") or kind)
     # What the calling program has registered is its own code.
     if keras.saving.get_registered_object(name) is not None:
