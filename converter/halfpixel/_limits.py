@@ -39,8 +39,12 @@ def check_tensor_size(name: str, shape: Iterable[int | None], item_bytes: int) -
     check_limit(f"the size in bytes of tensor {name!r}", size, MAX_TENSOR_BYTES)
 
 
+def most_unpacked(path: Path) -> int:
+    """How many bytes a compressed file may stand for."""
+    return min(_FREE_BYTES + _MAX_GROWTH * path.stat().st_size, MAX_FILE_BYTES)
+
+
 def check_unpacked(archive: Path, size: int, entries: int) -> None:
     """Refuse an archive that has at least so many bytes and files in it."""
-    limit = min(_FREE_BYTES + _MAX_GROWTH * archive.stat().st_size, MAX_FILE_BYTES)
-    check_limit(f"the unpacked size in bytes of {str(archive)!r}", size, limit)
+    check_limit(f"the unpacked size in bytes of {str(archive)!r}", size, most_unpacked(archive))
     check_limit(f"the number of files in {str(archive)!r}", entries, MAX_ARCHIVE_ENTRIES)

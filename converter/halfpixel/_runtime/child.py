@@ -64,6 +64,10 @@ class Child:
                 late = f"took over {self._seconds:g} s ({TIME_LIMIT_VARIABLE} sets that limit)"
                 fate = late if expired.is_set() else f"crashed (exit status {status})"
                 raise RunnerDiedError(f"{self._framework} {fate}") from error
+            except BaseException:
+                # After an interrupt, the reply would be taken for the next call's.
+                self.close()
+                raise
         if isinstance(reply, HalfpixelError):
             raise reply
         return reply

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import halfpixel
-from halfpixel._formats.armnn.node import HANDLERS
+from halfpixel._formats.armnn.building import HANDLERS
 from tests.formats.armnn.layers import parameters
 from tests.formats.armnn.models import ModelWriter, constant, descriptor, pack, tensor
 from tests.formats.armnn.mutations import converts

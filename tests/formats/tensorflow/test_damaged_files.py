@@ -2,6 +2,8 @@
 
 import copy
 import json
+import subprocess
+import sys
 import zipfile
 
 import pytest
@@ -97,3 +99,22 @@ def test_a_graph_def_with_any_one_field_wrong(tmp_path):
     graph = traced(apply, [1, 26, 14, 3]).get_concrete_function().graph.as_graph_def()
     assert len(halfpixel.inspect(saved(graph)).ops) == 3
     assert "refused" in {outcome(saved(changed)) for changed in with_one_field_wrong(graph)}
+
+
+@pytest.mark.tensorflow
+@pytest.mark.exhaustive
+def test_an_hdf5_file_from_which_its_library_never_returns(tmp_path, monkeypatch):
+    import h5py
+
+    with h5py.File(path := tmp_path / "model.h5", "w") as file:
+        file.attrs["model_config"] = "{}"
+    # The heap of strings then holds free space of no length, which libhdf5 steps over for ever.
+    data = bytearray(path.read_bytes())
+    start = data.index(b"GCOL") + 16
+    data[start : start + 16] = bytes(16)
+    path.write_bytes(data)
+    monkeypatch.setenv("HALFPIXEL_TIME_LIMIT", "4")
+    done = subprocess.run(
+        [sys.executable, "-m", "halfpixel", "inspect", path], capture_output=True, text=True
+    )
+    assert done.returncode == 2 and "is damaged: the HDF5 library took over 4 s" in done.stderr

@@ -195,4 +195,4 @@ def test_without_tensorflow_the_error_says_what_to_install(frozen_graph):
         [sys.executable, "-c", script, frozen_graph], capture_output=True, text=True
     ).stderr
     assert "MissingDependencyError" in error
-    assert "pip install tensorflow tf2onnx" in error
+    assert "pip install 'halfpixel[tensorflow]'" in error

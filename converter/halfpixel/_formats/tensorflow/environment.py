@@ -23,8 +23,7 @@ def require(package: str) -> None:
     except ImportError as error:
         raise MissingDependencyError(
             f"TensorFlow and Keras models need the package {package}, which cannot be imported "
-            f"({cause_of(error)}). Run: pip install tensorflow tf2onnx tf_keras, or in halfpixel's source "
-            'folder: pip install ".[tensorflow]"'
+            f"({cause_of(error)}): pip install 'halfpixel[tensorflow]'"
         ) from error
 
 

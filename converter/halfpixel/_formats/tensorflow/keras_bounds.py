@@ -2,14 +2,14 @@
 
 import zipfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-import h5py
 import tensorflow as tf
 
+from halfpixel._formats.tensorflow import hdf5
 from halfpixel._formats.tensorflow.keras_config import objects_in
 from halfpixel._limits import check_limit
 
@@ -60,13 +60,9 @@ def connections_ending(keras: Any, model: Any) -> Iterator[None]:
 
 
 def _stored_bytes(path: Path) -> int:
-    sizes: list[int] = []
-    with ExitStack() as stack:
-        files: list[Any] = [path]
-        if path.suffix == ".keras":
-            archive = stack.enter_context(zipfile.ZipFile(path))
-            files = [stack.enter_context(archive.open(x)) for x in archive.namelist() if x.endswith(".h5")]
-        for file in files:
-            with h5py.File(file) as arrays:
-                arrays.visititems(lambda _, item: sizes.append(getattr(item, "nbytes", 0)))
-    return sum(sizes)
+    if path.suffix != ".keras":
+        return hdf5.contents(path).array_bytes
+    with zipfile.ZipFile(path) as archive:
+        return sum(
+            hdf5.contents(path, name).array_bytes for name in archive.namelist() if name.endswith(".h5")
+        )

@@ -11,13 +11,12 @@ from typing import Any
 
 from halfpixel._files import read_bytes
 from halfpixel._formats.source import Source
-from halfpixel._formats.tensorflow.environment import failing_as
-from halfpixel._limits import MAX_ARCHIVE_ENTRIES, MAX_FILE_BYTES, check_limit
-from halfpixel.errors import InvalidModelError, MissingDependencyError
+from halfpixel._formats.tensorflow import hdf5
+from halfpixel._formats.tensorflow.environment import failing_as, require
+from halfpixel._limits import check_limit, check_unpacked, most_unpacked
+from halfpixel.errors import InvalidModelError
 
 _MAX_CONFIG_BYTES = 256 << 20
-# As for any archive. An HDF5 file, and a configuration, can also declare far more than they hold.
-_FREE_BYTES, _MAX_GROWTH = 256 << 20, 100
 _CONFIG = "config.json"
 # What a .keras file holds. Keras also saves them unzipped.
 KERAS_FOLDER = (_CONFIG, "metadata.json", "model.weights.h5")
@@ -41,9 +40,8 @@ def read_config(source: Source) -> KerasConfig:
         if not _is_zipped(source.path):
             return _hdf5_config(source)
         with zipfile.ZipFile(source.path) as archive:
-            unpacked = sum(entry.file_size for entry in archive.infolist())
-            check_limit(f"the unpacked size in bytes of {source}", unpacked, allowance(source.path))
-            check_limit(f"the number of files in {source}", len(archive.infolist()), MAX_ARCHIVE_ENTRIES)
+            entries = archive.infolist()
+            check_unpacked(source.path, sum(entry.file_size for entry in entries), len(entries))
             names = [name for name in (_CONFIG, "metadata.json") if name in archive.namelist()]
             size = sum(archive.getinfo(name).file_size for name in names)
             check_limit(f"the size in bytes of the configuration in {source}", size, _MAX_CONFIG_BYTES)
@@ -53,8 +51,7 @@ def read_config(source: Source) -> KerasConfig:
 
 def allowance(path: Path) -> int:
     """How many bytes of weights a model's size on disk accounts for."""
-    size = (path / KERAS_FOLDER[-1] if path.is_dir() else path).stat().st_size
-    return min(_FREE_BYTES + _MAX_GROWTH * size, MAX_FILE_BYTES)
+    return most_unpacked(path / KERAS_FOLDER[-1] if path.is_dir() else path)
 
 
 def _is_zipped(path: Path) -> bool:
@@ -103,15 +100,11 @@ def objects_in(model: Any) -> Iterator[dict[str, Any]]:
 
 
 def _hdf5_config(source: Source) -> KerasConfig:
-    try:
-        import h5py
-    except ImportError as error:
-        raise MissingDependencyError(f"reading {source} needs h5py. Run: pip install h5py") from error
-    with h5py.File(source.path, "r") as file:
-        if "model_config" not in file.attrs:
-            raise InvalidModelError(
-                f"{source} holds weights but no model. Load them into the model, and call model.save()."
-            )
-        return KerasConfig(
-            json.loads(file.attrs["model_config"]), version_of(file.attrs.get("keras_version"))
+    assert source.path is not None
+    require("h5py")
+    stored = hdf5.contents(source.path)
+    if stored.model_config is None:
+        raise InvalidModelError(
+            f"{source} holds weights but no model. Load them into the model, and call model.save()."
         )
+    return KerasConfig(json.loads(stored.model_config), version_of(stored.keras_version))
