@@ -18,6 +18,7 @@ from halfpixel.errors import InvalidInputError, MissingDependencyError
 from tests.formats.coreml.writing import GOLDEN, assert_close, assert_runs_like, outputs_of
 from tests.support import commands
 from tests.support.tflite_models import run_litert
+from tests.support.training_libraries import installed_version
 from tests.support.verifying import shifted
 
 pytestmark = pytest.mark.coreml
@@ -105,7 +106,8 @@ def test_a_pipeline_goes_before_an_image_and_before_a_tensor(decode, tmp_path):
         ("mobilenet.mlpackage", [resize], small),
         ("vit.mlmodel", [resize, {"op": "ToTensor"}], np.float32(small.transpose(2, 0, 1)[None]) / 255),
     ):
-        keys = {"preprocess": {"framework": "torchvision", "calls": calls}, "decode": decode}
+        pipeline = {"framework": "torchvision", "calls": calls, **installed_version("torchvision")}
+        keys = {"preprocess": pipeline, "decode": decode}
         converted = halfpixel.convert(GOLDEN / name, **keys)
         assert_close(halfpixel.session(converted).run([given]), outputs_of(GOLDEN / name, direct))
         assert halfpixel.verify(GOLDEN / name, converted, **keys).cause is None

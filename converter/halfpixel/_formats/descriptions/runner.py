@@ -56,7 +56,10 @@ class DescriptionRunner(StandInRunner):
         if self._as_installed and not all(
             map(np.array_equal, super().run(feed, REFERENCE), self._as_installed.run(feed, REFERENCE))
         ):
-            raise RunError(f"{variant} gives other pixels here than the version that the description states")
+            raise RunError(
+                f"{variant} gives other pixels here than the version that the description means. "
+                "State the installed one there, or install the other"
+            )
         tensors = self._tensors(feed)
         try:
             for call in self._calls:

@@ -16,6 +16,7 @@ from tests.support.litert import op_kinds, run_tflite
 from tests.support.pipelines import UNIT, calls, pixels
 from tests.support.resizing import noise
 from tests.support.tflite_models import KERNEL_SETS
+from tests.support.training_libraries import installed_version
 from tests.support.verifying import SEGMENTER
 
 pytestmark = pytest.mark.tensorflow
@@ -111,7 +112,7 @@ def test_samples_come_in_any_form():
 def test_the_command_takes_files_for_a_pipeline(tmp_path):
     keras.Sequential([keras.Input((16, 16, 3), 1), *layers()]).save(source := tmp_path / "network.keras")
     (pipeline := tmp_path / "pipeline.json").write_text(
-        json.dumps(calls("pillow", {"op": "resize", "size": [16, 16]}, UNIT))
+        json.dumps(calls("pillow", {"op": "resize", "size": [16, 16]}, UNIT) | installed_version("pillow"))
     )
     files = [tmp_path / f"{side}.png" for side in (20, 31, 45)]
     for file in files:
