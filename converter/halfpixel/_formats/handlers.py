@@ -1,11 +1,13 @@
 """Which function converts which op of a format."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from importlib import import_module
 from pkgutil import iter_modules
 from typing import TypeVar
 
 from halfpixel._spelling import first_few
+from halfpixel.errors import InvalidModelError
 
 _Handler = TypeVar("_Handler")
 
@@ -20,6 +22,22 @@ class Handlers(dict[str, _Handler]):
             return handler
 
         return add
+
+
+class CheckedNode(ABC):
+    """What a handler asks of its node, in a format whose files nothing else has checked."""
+
+    @abstractmethod
+    def invalid(self, cause: str) -> InvalidModelError: ...
+
+    def require(self, condition: object, cause: str) -> None:
+        if not condition:
+            raise self.invalid(cause)
+
+    def axis(self, axis: int, rank: int) -> int:
+        """Counted from the front."""
+        self.require(-rank <= axis < rank, f"axis {axis} lies outside {rank} dimensions")
+        return axis % rank
 
 
 def load_handlers(package: str) -> None:

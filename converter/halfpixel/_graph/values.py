@@ -115,6 +115,13 @@ def maker(value: ir.Value | None, *op_types: str) -> ir.Node | None:
     return node if node is not None and not node.domain and node.op_type in op_types and node.inputs else None
 
 
+def upstream_of(value: ir.Value | None, *op_types: str) -> ir.Value | None:
+    """What a value was before any run of standard nodes of these types, by their first inputs."""
+    while (node := maker(value, *op_types)) is not None:
+        value = node.inputs[0]
+    return value
+
+
 def is_list(value: ir.Value) -> bool:
     return isinstance(value.type, ir.SequenceType)
 

@@ -14,6 +14,7 @@ from halfpixel._formats.descriptions import frameworks
 from halfpixel._formats.descriptions.building import build
 from halfpixel._formats.descriptions.description import read_mapping
 from halfpixel._formats.options import Options
+from halfpixel._formats.pipelines.decoding import PILLOW_MODES
 from halfpixel._graph.builder import Builder
 from halfpixel._graph.finish import finish
 from halfpixel._identify.candidates import sampling_settings
@@ -32,7 +33,6 @@ _MOST_TRIED = 8
 # Of the output's range: the last bits of a float32.
 _AS_GOOD_AS_EXACT = 1e-6
 _TO_TRUNCATE = -0.49999
-_MODES = {1: "L", 3: "RGB", 4: "RGBA"}
 
 
 @dataclass(frozen=True)
@@ -160,7 +160,7 @@ class Describer:
         orientation, layout = self.finding.orientation, self._layout
         if self.file:
             upright = [{"op": "exif_transpose"}] * (orientation == self.tag)
-            convert: dict[str, Any] = {"op": "convert", "mode": _MODES.get(self.source.length("C"))}
+            convert: dict[str, Any] = {"op": "convert", "mode": PILLOW_MODES.get(self.source.length("C"))}
             yield from ({"framework": "pillow", **x} for x in ({"op": "open"}, *upright, convert))
         transposes, reversed_axes, _ = ORIENTATIONS[1 if orientation == self.tag else orientation]
         yield from _transpose(

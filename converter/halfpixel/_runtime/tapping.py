@@ -14,9 +14,10 @@ import onnx
 import onnx_ir as ir
 from onnx_ir.passes.common import InlinePass
 
+from halfpixel._dialects.onnx.nodes import OPS as STANDARD_RESIZES
 from halfpixel._graph.builder import DOMAIN
 from halfpixel._graph.image.catalog import is_op_body, own_op
-from halfpixel._graph.values import maker, new_constant, nodes_within
+from halfpixel._graph.values import maker, new_constant, nodes_within, upstream_of
 from halfpixel._report import keywords_text
 from halfpixel._runtime.encoded_inputs import IMAGE_DECODER
 from halfpixel._runtime.other_runtimes import RuntimeProcess
@@ -26,13 +27,14 @@ from halfpixel._sampling.ops import LocatedOp
 from halfpixel._sampling.spec import Family, Role
 from halfpixel.errors import RunError
 
-_STANDARD = ("Resize", "Upsample")
 _COORDINATES = "coordinate_transformation_mode"
 # From channels last. The third hides a cubic Resize from onnxruntime's optimiser.
 _LAYOUTS = ((0, 3, 1, 2), (0, 1, 2, 3), (3, 0, 1, 2))
 _POSITION_ARITHMETIC = ("Abs", "Add", "Cast", "CastLike", "Max", "Min", "Mul", "Sub")
 _VOLUME_LAYOUT = (0, 4, 1, 2, 3)
-_FAMILIES = {"GridSample": Family.WARP, "RoiAlign": Family.REGIONS} | dict.fromkeys(_STANDARD, Family.RESIZE)
+_FAMILIES = {"GridSample": Family.WARP, "RoiAlign": Family.REGIONS} | dict.fromkeys(
+    STANDARD_RESIZES, Family.RESIZE
+)
 
 
 @dataclass(frozen=True)
@@ -95,9 +97,11 @@ class TappedNode:
         return self.image.transpose(np.argsort(layout))
 
     def described(self) -> NodeSummary:
-        inner = next((node for node in nodes_within(self.node) if node.op_type in _STANDARD), self.node)
+        inner = next(
+            (node for node in nodes_within(self.node) if node.op_type in STANDARD_RESIZES), self.node
+        )
         attributes = {name: _plain(each.value) for name, each in inner.attributes.items()}
-        if self.node.op_type in _STANDARD:
+        if self.node.op_type in STANDARD_RESIZES:
             formals = ("scales",) if len(inner.inputs) == 2 else ("roi", "scales", "sizes")
             given = zip(formals, inner.inputs[1:], strict=False)
             operands = {formal: self.values[str(value.name)] for formal, value in given if value}
@@ -122,7 +126,7 @@ class TappedNode:
             return [layout for layout in _LAYOUTS if layout.index(1) == stated] or _LAYOUTS
         if self.is_line or self.family in (Family.WARP, Family.REGIONS):
             return _LAYOUTS[:1]
-        return _LAYOUTS if self.node.op_type in _STANDARD else _LAYOUTS[1::-1]
+        return _LAYOUTS if self.node.op_type in STANDARD_RESIZES else _LAYOUTS[1::-1]
 
 
 @dataclass
@@ -275,8 +279,7 @@ def _is_volume(family: str, image: np.ndarray) -> bool:
 def _read_values(node: ir.Node) -> list[ir.Value]:
     """A warp of ours counts from its grid on, with the nodes that make positions of that."""
     image, positions = (*node.inputs, None, None)[:2]
-    while (step := maker(positions, *_POSITION_ARITHMETIC)) is not None:
-        positions = step.inputs[0]
+    positions = upstream_of(positions, *_POSITION_ARITHMETIC)
     split = maker(positions, "Gather") if node.domain and _family(node) == Family.WARP else None
     if image is not None and split is not None and (grid := split.inputs[0]) is not None:
         return [image, grid]

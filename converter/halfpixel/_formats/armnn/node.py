@@ -12,7 +12,7 @@ import onnx_ir as ir
 from halfpixel import _limits as limits
 from halfpixel._formats.armnn.reader import ArmnnModel, Layer, SlotInfo, read_constant
 from halfpixel._formats.armnn.tables import FlatTable
-from halfpixel._formats.handlers import Handlers
+from halfpixel._formats.handlers import CheckedNode, Handlers
 from halfpixel._graph.builder import Builder
 from halfpixel._graph.nn.dims import reshape
 from halfpixel._graph.nn.quantized import (
@@ -54,7 +54,7 @@ class ArmnnTensor:
         return from_raw(self.builder, self.value, self.info.dtype)
 
 
-class ArmnnNode:
+class ArmnnNode(CheckedNode):
     """A handler computes in float32 and ends with `put_real`, or moves raw elements and ends with `put`."""
 
     def __init__(
@@ -65,9 +65,8 @@ class ArmnnNode:
         self.inputs, self.outputs = inputs, list(layer.outputs)
         self.results: list[ArmnnTensor] = []
 
-    def require(self, condition: object, cause: str) -> None:
-        if not condition:
-            raise InvalidModelError(f"layer {self.name!r} ({self.layer.kind}) is not valid: {cause}.")
+    def invalid(self, cause: str) -> InvalidModelError:
+        return InvalidModelError(f"layer {self.name!r} ({self.layer.kind}) is not valid: {cause}.")
 
     def refuse(self, cause: str, remedy: str) -> UnsupportedError:
         return UnsupportedError.at(self.name, f"this {self.layer.kind} layer {cause}", remedy)
@@ -87,10 +86,6 @@ class ArmnnNode:
         value: float = self.descriptor.scalar(slot, "f", default)
         self.require(math.isfinite(value), f"its descriptor holds {value}")
         return value
-
-    def axis(self, axis: int, rank: int) -> int:
-        self.require(-rank <= axis < rank, f"axis {axis} lies outside {rank} dimensions")
-        return axis % rank
 
     def input(self, position: int = 0, rank: int | None = None) -> ArmnnTensor:
         self.require(position < len(self.inputs), f"it has no input {position}")

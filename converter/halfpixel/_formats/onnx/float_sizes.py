@@ -13,14 +13,14 @@ import onnx_ir as ir
 from halfpixel._formats.onnx.scales import fx_call, typed_factor
 from halfpixel._graph.builder import Builder
 from halfpixel._graph.editing import replace_node
-from halfpixel._graph.image.sizes import ScaledDim, trace_entries
+from halfpixel._graph.image.sizes import KEEP_ENTRIES, ScaledDim, trace_entries
 from halfpixel._graph.tracing import OnnxTracer
 from halfpixel._graph.values import ancestors, constant_of, dtype_of, maker, rank_of, shape_of
 from halfpixel._sampling.arrays import Array, known
 
 _LONGEST_LENGTH, _SHORT_LENGTH = 8192, 256
 _MOST_TERMS = 64
-_MOVES = ("Cast", "Identity", "Reshape", "Squeeze", "Unsqueeze")
+
 _ROUNDINGS: dict[str, Callable[[Array], Array]] = {
     "Floor": Array.floor,
     "Ceil": Array.ceil,
@@ -92,7 +92,7 @@ class Float32Size:
             raise _NotPython
         if value.dtype == ir.DataType.INT64:
             return self._read_length(value)
-        if node := maker(value, *_MOVES):
+        if node := maker(value, *KEEP_ENTRIES):
             if value.dtype != ir.DataType.FLOAT:
                 raise _NotPython
             return self._read(node.inputs[0], reader)

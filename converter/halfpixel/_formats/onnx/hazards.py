@@ -12,7 +12,7 @@ from halfpixel._dialects.onnx.nodes import ResizeNode
 from halfpixel._dialects.onnx.warps import NEAREST_TIES
 from halfpixel._graph.builder import TO_CHANNELS_FIRST, TO_CHANNELS_LAST
 from halfpixel._graph.layout.transposes import perm_of
-from halfpixel._graph.values import constant_tensor, maker
+from halfpixel._graph.values import constant_tensor, maker, upstream_of
 from halfpixel._report import Hazard
 from halfpixel._sampling.distance import error_budget
 from halfpixel._sampling.ops import LocatedOp
@@ -71,8 +71,7 @@ def failure_of(located: LocatedOp, node: ir.Node) -> str | None:
 def _wrapping_perm(node: ir.Node) -> tuple[int, ...] | None:
     """That of a Transpose before the node, if one after it undoes it. The optimiser then drops both."""
     image, result = node.inputs[0], node.outputs[0]
-    while (step := maker(image, *_IN_ANY_LAYOUT)) is not None:
-        image = step.inputs[0]
+    image = upstream_of(image, *_IN_ANY_LAYOUT)
     while len(readers := result.consumers()) == 1 and readers[0].op_type in _IN_ANY_LAYOUT:
         result = readers[0].outputs[0]
     before = maker(image, "Transpose")
@@ -84,8 +83,7 @@ def _wrapping_perm(node: ir.Node) -> tuple[int, ...] | None:
 
 def _is_weight(value: ir.Value | None) -> bool:
     """Whether it is a constant, or only a part or a view of one, which the optimiser folds first."""
-    while (node := maker(value, "Cast", "Gather", "Identity", "Reshape", "Slice", "Unsqueeze")) is not None:
-        value = node.inputs[0]
+    value = upstream_of(value, "Cast", "Gather", "Identity", "Reshape", "Slice", "Unsqueeze")
     return value is not None and constant_tensor(value) is not None
 
 

@@ -10,7 +10,7 @@ from halfpixel._runtime.tensors import ValueInfo
 from halfpixel._shapes import as_shape
 from halfpixel.errors import InvalidInputError
 
-_MODES = {1: "L", 3: "RGB", 4: "RGBA"}
+PILLOW_MODES = {1: "L", 3: "RGB", 4: "RGBA"}
 _FLAGS = {1: "IMREAD_GRAYSCALE", 3: "IMREAD_COLOR"}
 
 
@@ -56,10 +56,10 @@ def with_decoder(description: Description) -> Description:
 def _loader(framework: str, channels: int) -> tuple[str, list[dict[str, Any]]]:
     if framework == "opencv":
         return "opencv", [{"op": "imdecode", "flags": _FLAGS[channels]}] if channels in _FLAGS else []
-    if channels not in _MODES:
+    if channels not in PILLOW_MODES:
         return framework, []
     if framework in ("tensorflow", "tflite"):
         return "tensorflow", [{"op": "DecodeImage", "channels": channels, "expand_animations": False}]
     # Hugging Face's load_image turns a photograph upright. torchvision's and timm's data sets do not.
     upright = [{"op": "exif_transpose"}] if framework == "transformers" else []
-    return "pillow", [{"op": "open"}, *upright, {"op": "convert", "mode": _MODES[channels]}]
+    return "pillow", [{"op": "open"}, *upright, {"op": "convert", "mode": PILLOW_MODES[channels]}]

@@ -32,10 +32,10 @@ def contents(path: Path, member: str | None = None) -> Contents:
 @cache
 def _child(process: int) -> Child:
     """One serves every file, since it is slow to start. A copy of this process gets its own."""
-    return Child("the HDF5 library", _Reader)
+    return Child("the HDF5 library", _Hdf5Reader)
 
 
-class _Reader:
+class _Hdf5Reader:
     def read(self, path: Path, member: str | None) -> Contents:
         import h5py
 

@@ -12,7 +12,7 @@ from flatbuffers import flexbuffers
 from numpy.typing import NDArray
 
 from halfpixel import _limits as limits
-from halfpixel._formats.handlers import Handlers
+from halfpixel._formats.handlers import CheckedNode, Handlers
 from halfpixel._formats.tflite.model import ELEMENT_TYPES, Operator, Subgraph, Tensor
 from halfpixel._formats.tflite.scope import Scope
 from halfpixel._graph.builder import Builder
@@ -70,7 +70,7 @@ class Refusal(UnsupportedError):
         self.cause, self.remedy = cause, remedy
 
 
-class TfliteNode:
+class TfliteNode(CheckedNode):
     """Inputs go by position, and come in three forms.
 
     `real` is what the numbers mean, for arithmetic. `raw` suits ops that only move or order elements.
@@ -92,10 +92,6 @@ class TfliteNode:
 
     def invalid(self, cause: str) -> InvalidModelError:
         return InvalidModelError(f"node {self.name!r} ({self.operator.kind}) is not valid: {cause}.")
-
-    def require(self, condition: object, cause: str) -> None:
-        if not condition:
-            raise self.invalid(cause)
 
     def option(self, name: str) -> Any:
         """LiteRT zeroes the options of a node that has none."""
@@ -119,10 +115,6 @@ class TfliteNode:
             name = {4: "TANH", 5: "SIGN_BIT"}.get(code, code)
             raise Refusal(f"has the fused activation {name}", "Export the activation as an op of its own")
         return list(ACTIVATION_BOUNDS.values())[int(code)]
-
-    def axis(self, axis: int, rank: int) -> int:
-        self.require(-rank <= axis < rank, f"axis {axis} lies outside {rank} dimensions")
-        return axis % rank
 
     @property
     def positions(self) -> range:

@@ -10,7 +10,7 @@ from halfpixel._graph.values import constant_of, dtype_of, shape_of, size_of
 
 _MAX_ENTRIES = 64
 _MAX_DEPTH = 12
-_KEEP_ENTRIES = ("Cast", "Identity", "Reshape", "Squeeze", "Unsqueeze")
+KEEP_ENTRIES = ("Cast", "Identity", "Reshape", "Squeeze", "Unsqueeze")
 
 
 @dataclass(frozen=True)
@@ -79,12 +79,12 @@ def _origin(tensor: ir.Value, axis: int) -> tuple[ir.Value, int]:
 def _trace_node(node: ir.Node, depth: int) -> list[Entry] | None:
     if node.op_type == "Shape":
         return _dims(node)
-    if node.op_type not in ("Concat", "Gather", "Mul", "Slice", *_KEEP_ENTRIES):
+    if node.op_type not in ("Concat", "Gather", "Mul", "Slice", *KEEP_ENTRIES):
         return None
     if node.op_type == "Cast" and (whole := _whole_floats(node.inputs[0], depth)) is not None:
         return whole
     first = trace_entries(node.inputs[0], depth)
-    if first is None or node.op_type in _KEEP_ENTRIES:
+    if first is None or node.op_type in KEEP_ENTRIES:
         return first
     others = [trace_entries(operand, depth) for operand in node.inputs[1:]]
     rest: list[list[Any]] = [entries for entries in others if entries is not None]

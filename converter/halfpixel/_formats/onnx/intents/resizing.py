@@ -21,7 +21,7 @@ from halfpixel._graph.image.onnx_emitter import emit_resize
 from halfpixel._graph.image.sizes import growth, trace_entries
 from halfpixel._graph.strict_tracing import position_tracer
 from halfpixel._graph.tracing import OnnxTracer
-from halfpixel._graph.values import dtype_of, maker
+from halfpixel._graph.values import dtype_of, upstream_of
 from halfpixel._sampling.arrays import Array, known, unknown
 from halfpixel._sampling.distance import error_budget
 from halfpixel._sampling.grids import Axis
@@ -219,8 +219,7 @@ class ResizeIntent(Intent):
 
 def _is_quantized(value: ir.Value | None) -> bool:
     """Whether its integers stand for floats, which the source never rounded."""
-    while (node := maker(value, "Concat", "MaxPool", "Reshape", "Resize", "Slice", "Transpose")) is not None:
-        value = node.inputs[0]
+    value = upstream_of(value, "Concat", "MaxPool", "Reshape", "Resize", "Slice", "Transpose")
     node = None if value is None else value.producer()
     return node is not None and node.op_type.startswith(("QLinear", "Quantize"))
 

@@ -8,7 +8,7 @@ from halfpixel._dialects.tensorflow.nodes import OPS, image_op
 from halfpixel._formats.tensorflow.to_onnx.registry import TfNode, takes_over
 from halfpixel._graph.image import decoding
 from halfpixel._graph.image.onnx_emitter import emit_op
-from halfpixel._graph.values import constant_of, shape_of
+from halfpixel._graph.values import constant_of, shape_of, subgraphs_of
 from halfpixel.errors import UnsupportedError
 
 _OTHER_FORMATS = {"DecodeJxl": "JPEG XL"}
@@ -69,9 +69,8 @@ def refuse_used_substrings(nodes: Iterable[ir.Node], outputs: Iterable[ir.Value]
     read = list(outputs)
     for node in nodes:
         read += [value for value in node.inputs if value is not None]
-        for attribute in node.attributes.values():
-            if attribute.type == ir.AttributeType.GRAPH:
-                refuse_used_substrings(attribute.as_graph(), ())
+        for graph in subgraphs_of(node):
+            refuse_used_substrings(graph, ())
     for value in read:
         if (cut := value.producer()) is not None and cut.op_type == _SUBSTRING:
             raise UnsupportedError.at(cut.attributes["source"].as_string(), *_ONLY_PREFIXES)
