@@ -84,7 +84,8 @@ def test_no_error_is_a_traceback(tmp_path, monkeypatch, capfd, error, status, wo
 def test_a_closed_pipe_is_no_error():
     reader, writer = os.pipe()
     os.close(reader)
-    for option in ("--version", "--help"):
+    # Typer prints the help itself, and on Windows its error is like any other.
+    for option in ("--version", *["--help"] * (os.name == "posix")):
         done = subprocess.run(
             [sys.executable, "-m", "halfpixel", option], stdout=writer, stderr=subprocess.PIPE
         )

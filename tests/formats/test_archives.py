@@ -74,7 +74,7 @@ def test_a_bundle_that_fails_writes_nothing(bundle, tmp_path):
     commands.halfpixel("inspect", bundle / "nose").assert_refused("'mesh.tflite'", "Name one")
     bundle.write_bytes(zipped({"a.tflite": one_op("ABS"), "b.tflite": one_op("SKIP_GRAM")}))
     done = commands.halfpixel("convert", bundle, "-o", tmp_path / "face.onnx", "--no-verify")
-    assert done.status == 2 and "face.task/b.tflite" in done.err and "SKIP_GRAM" in done.err
+    assert done.status == 2 and repr(str(bundle / "b.tflite")) in done.err and "SKIP_GRAM" in done.err
     assert list(tmp_path.iterdir()) == [bundle]
 
 
@@ -155,6 +155,9 @@ def test_models_of_one_name_do_not_overwrite_each_other(tmp_path):
     done = commands.halfpixel(
         "convert", tmp_path / "all.zip", "-o", tmp_path / "m.onnx", "--no-verify", "--json"
     )
+    if (tmp_path / "ALL.ZIP").exists():
+        done.assert_refused("for one file")
+        return
     assert [Path(each["output"]).name for each in done.json["models"]] == ["m.A.1.onnx", "m.a.2.onnx"]
 
 

@@ -11,6 +11,7 @@ from onnx import helper
 from PIL import Image
 
 from tests.support.commands import halfpixel
+from tests.support.systems import posix_only
 from tests.support.verifying import SEGMENTER
 
 COLOR = (255, 102, 0)
@@ -165,7 +166,7 @@ def test_a_tflite_model_runs_too():
     ("arguments", "cause"),
     [
         ([], "no file for input 'x'"),
-        (["missing.png"], "No such file"),
+        (["missing.png"], "cannot read"),
         (["model.onnx"], "not an image"),
         (["cut.png"], "cannot read the image"),
         (["cut.npy"], "cannot read the arrays"),
@@ -253,6 +254,7 @@ def test_outputs_cannot_hide_each_other_or_point_out_of_the_archive():
         assert all(Path(name).resolve().is_relative_to(Path.cwd()) for name in archive.namelist())
 
 
+@posix_only
 def test_a_file_that_is_overwritten_keeps_its_mode():
     _echo({"x": ("uint8", [1, 2, 2, 3])})
     Path("out.npz").touch(0o600)

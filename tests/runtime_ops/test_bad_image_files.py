@@ -14,10 +14,10 @@ import pytest
 from halfpixel.errors import RunError
 from tests.support import image_files as files
 from tests.support.decoders import decoder, decoder_model
+from tests.support.systems import linux_only
 
 PICTURE = files.picture(40, 50)
 GOOD = {kind: files.saved(PICTURE, kind) for kind in ("PNG", "JPEG", "GIF", "BMP")}
-linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads and caps memory as Linux does")
 
 
 def declaring(kind, side, progressive=False):

@@ -1,7 +1,6 @@
 """The delegate alone, on models that are written without TensorFlow."""
 
 import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -14,6 +13,7 @@ from halfpixel._formats.tflite.own_options import OwnOptions
 from tests.support.image_files import picture, saved
 from tests.support.litert import interpreter_for, invoke, run_tflite
 from tests.support.resizing import assert_same_bits, noise
+from tests.support.systems import linux_only
 from tests.support.tflite_models import ModelWriter
 
 AXES = {"height_axis": 1, "width_axis": 2}
@@ -177,7 +177,7 @@ def test_an_unknown_option_is_refused():
         load_delegate(halfpixel_ops.get_delegate_path(), {"fast": "1"})
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads ELF symbols")
+@linux_only
 def test_only_the_entry_points_are_exported():
     symbols = subprocess.check_output(
         ["nm", "-D", "--defined-only", halfpixel_ops.get_delegate_path()], text=True

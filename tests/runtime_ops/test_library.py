@@ -14,9 +14,9 @@ import pytest
 import halfpixel_ops
 from tests.runtime_ops import calls
 from tests.runtime_ops.digest import digest
+from tests.support.systems import linux_only
 
 ROOT = Path(__file__).parents[2]
-linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads ELF files or /proc")
 
 
 def run_python(*arguments, **environment):

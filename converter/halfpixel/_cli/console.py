@@ -1,5 +1,6 @@
 """What every command shares: results on stdout, as text or JSON, and progress and errors on stderr."""
 
+import errno
 import json
 import math
 import os
@@ -46,7 +47,10 @@ def write(text: str, stream: TextIO | None = None) -> None:
     encoding = stream.encoding or "utf-8"
     try:
         print(shown.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
-    except BrokenPipeError:
+    except OSError as error:
+        # The second is how Windows reports a closed pipe.
+        if error.errno not in (errno.EPIPE, errno.EINVAL):
+            raise
         silence(stream.fileno())
 
 

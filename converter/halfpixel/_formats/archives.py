@@ -8,7 +8,7 @@ import tempfile
 import weakref
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from halfpixel._formats.tensorflow.keras_config import KERAS_FOLDER
@@ -48,6 +48,15 @@ def _is_tar(path: Path) -> bool:
             return True
     except tarfile.TarError:
         return False
+
+
+def _refuse_merged(folder: Path, names: Iterable[str]) -> None:
+    """Where a file system ignores case, one model would stand in silently for another."""
+    first: dict[str, str] = {}
+    for name in names:
+        twin, path = first.setdefault(name.casefold(), name), folder / name
+        if twin != name and path.is_file() and path.samefile(folder / twin):
+            raise ValueError(f"this file system takes {twin!r} and {name!r} for one file. Rename one")
 
 
 def is_archive(path: Path) -> bool:
@@ -102,11 +111,13 @@ class Unpacked:
         if _is_tar(archive):
             with tarfile.open(archive, tarinfo=_TarEntry) as tar:
                 tar.extractall(folder, self._checked(tar), filter="data")
+                _refuse_merged(folder, tar.getnames())
             return
         with zipfile.ZipFile(archive) as zipped:
             for entry in zipped.infolist():
                 self._count(entry.file_size)
             zipped.extractall(folder)
+            _refuse_merged(folder, zipped.namelist())
 
     def _checked(self, tar: tarfile.TarFile) -> Iterator[tarfile.TarInfo]:
         for entry in tar:

@@ -37,7 +37,7 @@ class Child:
         process, self._process = self._process, None
         if process is not None:
             process.kill()
-            with suppress(BrokenPipeError), process:
+            with suppress(OSError), process:
                 pass
 
     def call(self, method: str, *arguments: object) -> Any:
@@ -58,7 +58,8 @@ class Child:
                 process.stdin.writelines(map(pickle.dumps, messages))
                 process.stdin.flush()
                 reply = pickle.load(process.stdout)
-            except (BrokenPipeError, EOFError, pickle.UnpicklingError) as error:
+            # On Windows, a closed pipe is no BrokenPipeError.
+            except (OSError, EOFError, pickle.UnpicklingError) as error:
                 status = process.wait()
                 self.close()
                 late = f"took over {self._seconds:g} s ({TIME_LIMIT_VARIABLE} sets that limit)"

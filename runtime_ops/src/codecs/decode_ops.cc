@@ -1,13 +1,13 @@
 // The ops that decode. docs/decoding.md specifies them.
 #include <algorithm>
 #include <charconv>
-#include <cstdlib>
 #include <cstring>
 
 #include "codecs/decode.h"
 #include "codecs/encoded_input.h"
 #include "codecs/load.h"
 #include "codecs/loaders/colors.h"
+#include "host/process.h"
 #include "ops/fused.h"
 
 namespace halfpixel {
@@ -25,10 +25,10 @@ codecs::Bytes FileIn(const Tensor& tensor) {
 }
 
 int64_t LimitFromEnvironment(const char* variable, int64_t limit) {
-  const char* text = std::getenv(variable);
-  if (text == nullptr || *text == '\0') return limit;
-  const char* end = text + std::strlen(text);
-  const auto [stop, error] = std::from_chars(text, end, limit);
+  const std::string text = host::Variable(variable);
+  if (text.empty()) return limit;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, limit);
   if (error != std::errc() || stop != end || limit < 1) {
     Fail(variable, " must be a positive whole number; got \"", text, "\"");
   }

@@ -27,6 +27,13 @@ void KeepLoaded() {
 // The host's C runtime uses the process's heap. MinGW's may be the older one, with a heap of its own.
 void* Allocate(size_t bytes) { return HeapAlloc(GetProcessHeap(), 0, bytes); }
 
+// That older runtime also keeps its own copy of the environment.
+std::string Variable(const char* name) {
+  std::string text(GetEnvironmentVariableA(name, nullptr, 0), '\0');
+  text.resize(GetEnvironmentVariableA(name, text.data(), text.size()));
+  return text;
+}
+
 #else
 
 void KeepLoaded() {
@@ -35,6 +42,11 @@ void KeepLoaded() {
 }
 
 void* Allocate(size_t bytes) { return std::malloc(bytes); }
+
+std::string Variable(const char* name) {
+  const char* text = std::getenv(name);
+  return text == nullptr ? "" : text;
+}
 
 #endif
 

@@ -1,8 +1,8 @@
 #include "kernels/vector_path.h"
 
-#include <cstdlib>
 #include <stdexcept>
 
+#include "host/process.h"
 #include "kernels/row_kernels.h"
 
 namespace halfpixel {
@@ -50,10 +50,7 @@ Target FindTarget(const std::string& wanted) {
 }
 
 Target& ActiveTarget() {
-  static Target target = [] {
-    const char* variable = std::getenv("HALFPIXEL_VECTOR_PATH");
-    return FindTarget(variable == nullptr ? "" : variable);
-  }();
+  static Target target = FindTarget(host::Variable("HALFPIXEL_VECTOR_PATH"));
   return target;
 }
 

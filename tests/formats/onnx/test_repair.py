@@ -1,5 +1,7 @@
 """Repairing ONNX files: what is rewritten, what is left, and what a file may not do."""
 
+import gc
+
 import numpy as np
 import onnx
 import pytest
@@ -14,6 +16,7 @@ from tests.support.frameworks import torch
 from tests.support.onnx_models import model_of, pytorch_nearest, resize_model, run_onnxruntime
 from tests.support.pytorch_cases import exported, in_pytorch, module_of
 from tests.support.resizing import assert_equivalent, assert_same_bits, noise, op_types
+from tests.support.systems import posix_only
 
 IMAGE = noise((1, 3, 26, 104), "float32")
 # As PyTorch picks them: a float32 step, times each output's index.
@@ -346,6 +349,7 @@ def test_external_weights_go_with_the_model(is_huge, tmp_path, monkeypatch):
     source = with_weights(tmp_path / "theirs")
     assert halfpixel.inspect(source).needs_repair
     halfpixel.convert(source).save(tmp_path / "fixed.onnx")
+    gc.collect()  # Windows cannot delete a file that is still mapped.
     source.with_name("weights.bin").unlink()
     assert_same_bits(run(tmp_path / "fixed.onnx"), MEANT.copy())
     assert len(list(tmp_path.glob("*.data"))) == is_huge
@@ -354,7 +358,13 @@ def test_external_weights_go_with_the_model(is_huge, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "location", ["../secret.bin", "inner/../../secret.bin", "link.bin", "{folder}/secret.bin"]
+    "location",
+    [
+        "../secret.bin",
+        "inner/../../secret.bin",
+        pytest.param("link.bin", marks=posix_only),
+        "{folder}/secret.bin",
+    ],
 )
 def test_external_weights_cannot_lie_outside_the_folder(location, tmp_path):
     source = with_weights(tmp_path / "theirs", location.format(folder=tmp_path))

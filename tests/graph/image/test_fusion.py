@@ -34,6 +34,7 @@ from tests.support.pipelines import (
     pixels,
 )
 from tests.support.resizing import assert_same_bits, noise
+from tests.support.systems import linux_only
 from tests.support.training_libraries import opencv_resize
 
 OPEN = [{"op": "open"}, {"op": "exif_transpose"}, {"op": "convert", "mode": "RGB"}]
@@ -289,7 +290,7 @@ print(peak() - before)
 
 
 @pytest.mark.exhaustive
-@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
+@linux_only
 @pytest.mark.parametrize("orientation", [1, 6])
 @pytest.mark.parametrize(
     "pipeline", [CLASSIFIER, calls("opencv", {"op": "letterbox", "size": 640, "scale_output": "scale"}, UNIT)]
