@@ -42,6 +42,7 @@ def in_plain_onnxruntime(folder, inputs, code):
 import pathlib, resource, numpy, onnxruntime, halfpixel_ops
 options = onnxruntime.SessionOptions()
 options.log_severity_level, options.intra_op_num_threads = 4, 1
+options.enable_cpu_mem_arena = False  # It would keep what a failed run took.
 options.register_custom_ops_library(halfpixel_ops.get_library_path())
 session = onnxruntime.InferenceSession("model.onnx", options)
 files = [numpy.fromfile(path, numpy.uint8) for path in sorted(pathlib.Path().glob("*.image"))]

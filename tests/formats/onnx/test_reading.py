@@ -61,8 +61,6 @@ METHODS = [
 @pytest.mark.parametrize("coordinates", [*ALIGNMENTS, REGION_MODE])
 @pytest.mark.parametrize("method", METHODS, ids=lambda method: "-".join(map(str, method.values())))
 def test_every_mode_as_onnxruntime_computes_it(method, coordinates):
-    if coordinates == REGION_MODE and method.get("antialias"):
-        pytest.importorskip("onnxruntime", "1.31", reason="earlier releases fail on some of these regions")
     rng = np.random.default_rng(len(coordinates))
     for trial in range(8):
         source, target = rng.integers(2, 30, 2), rng.integers(1, 40, 2)
