@@ -2,9 +2,13 @@
 
 import copy
 import tempfile
+from functools import cache
 from pathlib import Path
 
+import numpy as np
 import onnx
+
+import halfpixel
 
 
 def _onnxsim(model, feeds):
@@ -25,11 +29,20 @@ def to_float16(model, feeds=(), **keywords):
     return convert_float_to_float16(copy.deepcopy(model), **keywords)
 
 
+@cache
+def _sums_saturate():
+    """As on x86 without VNNI, where onnxruntime's quantizers are to be given `reduce_range`."""
+    model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["": 18]>
+        sums (uint8[2, 4] x) => (int32[2, 1] y) <int8[4, 1] w = {127, 127, 127, 127}>
+        { y = MatMulInteger(x, w) }""")
+    return halfpixel.session(model).run(np.full((2, 4), 255, np.uint8))[0].min() != 4 * 255 * 127
+
+
 def _through_files(quantize, model, *arguments, **keywords):
     with tempfile.TemporaryDirectory() as folder:
         before, after = Path(folder, "before.onnx"), Path(folder, "after.onnx")
         onnx.save(model, before)
-        quantize(before, after, *arguments, **keywords)
+        quantize(before, after, *arguments, reduce_range=bool(_sums_saturate()), **keywords)
         return onnx.load(after)
 
 
