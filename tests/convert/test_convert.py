@@ -8,7 +8,7 @@ import pytest
 
 from halfpixel._convert import api as conversion
 from tests.support.commands import halfpixel
-from tests.support.systems import posix_only
+from tests.support.systems import NO_SUCH_FILE, posix_only
 from tests.support.verifying import SEGMENTER, resizer, shifted
 
 EARLIER = b"an earlier model"
@@ -74,7 +74,7 @@ def test_a_bad_file_is_one_line_and_the_output_stays(tmp_path, output, content, 
 def test_bad_paths_and_options_are_refused(tmp_path, output):
     halfpixel("convert", SEGMENTER, "-o", tmp_path / "no" / "m.onnx").assert_refused("does not exist")
     halfpixel("convert", SEGMENTER, "-o", tmp_path).assert_refused("is a folder")
-    halfpixel("convert", tmp_path / "no.tflite", "-o", output).assert_refused("cannot read")
+    halfpixel("convert", tmp_path / "no.tflite", "-o", output).assert_refused(NO_SUCH_FILE)
     halfpixel("convert", SEGMENTER, "-o", output, "--shape", "1,a").assert_refused("--shape")
     halfpixel("convert", SEGMENTER, "-o", output, "--shape", "other=1,2").assert_refused("no input 'other'")
     assert output.read_bytes() == EARLIER

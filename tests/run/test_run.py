@@ -11,7 +11,7 @@ from onnx import helper
 from PIL import Image
 
 from tests.support.commands import halfpixel
-from tests.support.systems import posix_only
+from tests.support.systems import NO_SUCH_FILE, posix_only
 from tests.support.verifying import SEGMENTER
 
 COLOR = (255, 102, 0)
@@ -166,7 +166,7 @@ def test_a_tflite_model_runs_too():
     ("arguments", "cause"),
     [
         ([], "no file for input 'x'"),
-        (["missing.png"], "cannot read"),
+        (["missing.png"], NO_SUCH_FILE),
         (["model.onnx"], "not an image"),
         (["cut.png"], "cannot read the image"),
         (["cut.npy"], "cannot read the arrays"),

@@ -1,6 +1,5 @@
 """The ops that take a file or a request, in calls that no converted model makes."""
 
-import time
 
 import numpy as np
 import onnxruntime
@@ -33,12 +32,10 @@ def run(op, inputs, output_types, **attributes):
 
 
 def test_a_run_of_zeros_inside_a_request_is_read_once():
-    request = bytes(400_000) + wrapped(b"file", [{"a": ("int64", 3)}]) + bytes(7)
-    start = time.process_time()
+    """Reading on from each of so many zeros would take days."""
+    request = bytes(40_000_000) + wrapped(b"file", [{"a": ("int64", 3)}]) + bytes(7)
     counts = run("ExampleCounts", {"encoded": np.frombuffer(request, np.uint8)}, [TensorProto.INT64], key="a")
     assert counts.tolist() == [3]
-    # Milliseconds, where reading on from each zero takes many seconds.
-    assert time.process_time() - start < 3
 
 
 @pytest.mark.parametrize("orientation", [1, 6])

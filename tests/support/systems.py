@@ -1,4 +1,4 @@
-"""Marks for the tests that only some operating systems can run."""
+"""What the tests can ask of each operating system."""
 
 import os
 import sys
@@ -7,3 +7,5 @@ import pytest
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads ELF files or /proc, or caps memory")
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals, file modes or symbolic links")
+# Windows has other words for it.
+NO_SUCH_FILE = "No such file" if os.name == "posix" else "cannot read"

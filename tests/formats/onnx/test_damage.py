@@ -126,6 +126,8 @@ def test_a_missing_file_of_weights_gets_one_line(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("first", [0, *(pytest.param(x, marks=pytest.mark.exhaustive) for x in (25, 50, 75))])
+@pytest.mark.parametrize(
+    "first", [0, *(pytest.param(x, marks=pytest.mark.exhaustive) for x in range(25, 300, 25))]
+)
 def test_a_mutant_is_repaired_or_refused(first, tmp_path):
     assert {mutations.converts(seed, tmp_path) for seed in range(first, first + 25)} == {True, False}

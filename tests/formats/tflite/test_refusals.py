@@ -185,6 +185,7 @@ def test_one_weight_cannot_be_multiplied_without_bound():
 
 
 @pytest.mark.slow
-def test_mutated_files_give_a_model_or_a_typed_error():
-    outcomes = [converts(seed) for seed in range(500)]
+@pytest.mark.parametrize("first", [0, pytest.param(500, marks=pytest.mark.exhaustive)])
+def test_mutated_files_give_a_model_or_a_typed_error(first):
+    outcomes = [converts(seed) for seed in range(first, first + 500)]
     assert 50 < sum(outcomes) < 450
