@@ -28,7 +28,7 @@ def damage_bytes(rng, data):
 def damage_tree(rng, tree):
     """A copy, with an entry left out or replaced: by a wild value, or by another of its own."""
     tree = copy.deepcopy(tree)
-    entries = list(_entries(tree))
+    entries = list(slots(tree))
     numeric = [(owner, key) for owner, key in entries if isinstance(owner[key], int | float)]
     owner, key = rng.choice(rng.choice([entries, numeric or entries]))
     if rng.random() < 0.1:
@@ -39,10 +39,11 @@ def damage_tree(rng, tree):
     return tree
 
 
-def _entries(tree):
+def slots(tree):
+    """Each entry of JSON data, at any depth, as its owner and its key."""
     for key in tree if isinstance(tree, dict) else range(len(tree)) if isinstance(tree, list) else ():
         yield tree, key
-        yield from _entries(tree[key])
+        yield from slots(tree[key])
 
 
 def _fields(message):

@@ -12,6 +12,7 @@ import typing
 import halfpixel
 from halfpixel._formats.descriptions import frameworks as registry
 from halfpixel._parameters import parameters_of
+from tests.formats.damage import slots
 from tests.support.calls import one_call
 from tests.support.fuzzing import fuzz, succeeds
 
@@ -158,13 +159,6 @@ def _literals(annotation):
     if typing.get_origin(annotation) is typing.Literal:
         return list(typing.get_args(annotation))
     return [word for part in typing.get_args(annotation) for word in _literals(part)]
-
-
-def slots(node):
-    for key in list(node) if isinstance(node, dict) else range(len(node)):
-        yield node, key
-        if isinstance(node[key], dict | list):
-            yield from slots(node[key])
 
 
 def spellings(owner, declared):

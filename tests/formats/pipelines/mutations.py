@@ -15,7 +15,8 @@ from halfpixel._formats.pipelines.huggingface_config import ProcessorConfig
 from halfpixel._formats.pipelines.processors import PROCESSORS
 from halfpixel._formats.pipelines.timm import TimmConfig
 from halfpixel.errors import InvalidInputError, RunError
-from tests.formats.descriptions.mutations import NUMBERS, damage, slots, spellings
+from tests.formats.damage import slots
+from tests.formats.descriptions.mutations import NUMBERS, damage, spellings
 from tests.support.fuzzing import fuzz, succeeds
 from tests.support.pipelines import MEAN, STD, UNIT, encoded, network, pixels, quantized_tflite
 

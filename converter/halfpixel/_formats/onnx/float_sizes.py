@@ -20,7 +20,6 @@ from halfpixel._sampling.arrays import Array, known
 
 _LONGEST_LENGTH, _SHORT_LENGTH = 8192, 256
 _MOST_TERMS = 64
-
 _ROUNDINGS: dict[str, Callable[[Array], Array]] = {
     "Floor": Array.floor,
     "Ceil": Array.ceil,

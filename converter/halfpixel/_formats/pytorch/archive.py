@@ -84,8 +84,7 @@ def _mend_examples(program: Any) -> None:
 
 
 def _copy_checked(given: Unpacked, copy: zipfile.ZipFile) -> None:
-    files = {file.relative_to(given.folder).as_posix(): file for file in given.folder.rglob("*")}
-    entries = {name.partition("/")[2] or name: file for name, file in files.items()}
+    entries = {"/".join(file.parts[1:]) or file.name: given.folder / file for file in given.files()}
     if any(name.endswith(("data.pkl", "serialized_state_dict.pt", "weights/model.pt")) for name in entries):
         raise _Unsafe("pickled weights, as torch.save and older releases of torch.export.save write them")
     if _PROGRAM not in entries:

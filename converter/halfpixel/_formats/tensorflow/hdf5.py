@@ -24,7 +24,7 @@ def contents(path: Path, member: str | None = None) -> Contents:
     """Of a file, or of a member of a zip file. Damage is a ValueError."""
     try:
         with _LOCK:
-            return Contents(*_child(os.getpid()).call("read", path.absolute(), member))
+            return _child(os.getpid()).call("read", path.absolute(), member)  # type: ignore[no-any-return]
     except RunError as error:
         raise ValueError(str(error)) from error
 

@@ -52,7 +52,7 @@ class Operator:
     kind: str
     """A builtin's name, such as CONV_2D, or a custom op's."""
     is_custom: bool
-    inputs: Shape
+    inputs: tuple[int | None, ...]
     outputs: tuple[int, ...]
     options: Mapping[str, Any]
     """By the schema's field names, such as stride_w."""
