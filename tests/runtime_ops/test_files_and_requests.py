@@ -1,6 +1,5 @@
 """The ops that take a file or a request, in calls that no converted model makes."""
 
-
 import numpy as np
 import onnxruntime
 import pytest
